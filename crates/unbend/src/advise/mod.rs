@@ -1,0 +1,14 @@
+//! Finding the model: a joint search over the response's scale, the predictors' forms and their interactions.
+
+mod advice;
+mod charges;
+mod forms;
+mod reasons;
+mod search;
+mod space;
+mod validation;
+mod workspace;
+
+pub use advice::{Advice, Alternative, Assessment, Step};
+pub(crate) use advice::{Adviser, SAMPLE};
+pub use validation::Errors;

@@ -1,0 +1,100 @@
+//! Each advised change with its evidence, and the notes that go with the advice.
+
+use super::Step;
+use super::search::Search;
+use super::space::{Choice, Space};
+use crate::model::Regression;
+use crate::numeric::distributions::f_tail;
+use crate::words::{number, p_clause, percent, range};
+
+/// `powered` is the advised model with the response's power estimated, if it has one.
+pub fn steps(
+    space: &Space<'_>,
+    search: &mut Search<'_>,
+    best: &Choice,
+    powered: Option<&Regression>,
+    level: f64,
+) -> Vec<Step> {
+    let (design, rows) = (&space.base.design, search.workspace.rows as f64);
+    let (least, rank) = (search.deviance(best), search.workspace.outcome(&best.right).rank);
+    // What undoing one change costs, with the others in place: the deviance, and the F test if it had columns.
+    let mut undone = |choice: Choice| {
+        let (gain, df) = (
+            search.deviance(&choice) - least,
+            rank.saturating_sub(search.workspace.outcome(&choice.right).rank) as f64,
+        );
+        let left = rows - rank as f64;
+        let test = if df > 0.0 {
+            format!(" (F test, {})", p_clause(f_tail((gain / rows).exp_m1() * left / df, df, left)))
+        } else {
+            String::new()
+        };
+        (
+            gain,
+            format!(
+                "lowers the residual sum of squares by {}{test}",
+                percent(-(-gain / rows).exp_m1(), if gain / rows > 4.0 { 4 } else { 2 })
+            ),
+        )
+    };
+    let mut steps = Vec::new();
+    let response = &space.responses[best.response];
+    if response.text != design.response.label {
+        let gain = undone(Choice { response: 0, right: best.right.clone() }).0;
+        let evidence = powered.and_then(|fit| Some((fit.lambda(), fit.lambda_evidence(level)?.ci)));
+        let power = evidence.map(|(lambda, ci)| {
+            format!(
+                " The best power for this model is {} ({} CI {}).",
+                number(lambda, 2),
+                percent(level, 4),
+                range(ci, 2)
+            )
+        });
+        let shift = match space.original.range.low {
+            0.0 if response.text.contains(" + ") => " The shift is there because the response has zeros.",
+            ..0.0 => " Unlike a plain power, it allows the response's negative values.",
+            _ => "",
+        };
+        let reason = format!(
+            "Taking {} raises the log-likelihood by {}.{}{shift}",
+            response.name,
+            number(gain / 2.0, 3),
+            power.unwrap_or_default()
+        );
+        steps.push(Step { change: format!("{} → {}", design.response.label, response.text), reason });
+    }
+    for variable in (0..best.right.forms.len()).filter(|&variable| best.right.forms[variable] != 0) {
+        let (form, label) = (space.form(&best.right, variable), &design.variables[variable].label);
+        let effect = undone(Choice { right: best.right.with_form(variable, 0), ..*best }).1;
+        steps.push(Step {
+            change: format!("{label} → {}", form.text),
+            reason: format!("The relation with {label} is curved: {} {effect}.", form.name),
+        });
+    }
+    for &(a, b) in &best.right.pairs {
+        let effect = undone(Choice { right: best.right.toggled((a, b)), ..*best }).1;
+        let reason = format!(
+            "The effect of {} depends on {}: their interaction {effect}.",
+            design.variables[a].label, design.variables[b].label
+        );
+        steps.push(Step { change: format!("add {}", space.pair_label(&best.right, (a, b))), reason });
+    }
+    steps
+}
+
+/// When another kind of regression suits the response better.
+pub fn better_tool(space: &Space<'_>) -> Option<String> {
+    let (values, y) = (&space.original, &space.base.design.response.original_label);
+    match values.distinct[..] {
+        [_, _] => Some(format!(
+            "{y} takes only two values, which no transformation changes. Logistic regression is the better tool."
+        )),
+        _ if values.are_whole() && (0.0..=5.0).contains(&values.range.low) => Some(format!(
+            "If {y} is a count, Poisson or negative binomial regression is the better tool: small counts are not normal on any scale."
+        )),
+        _ if values.are_proportions() && (values.range.high > 0.6 || values.range.low == 0.0) => Some(format!(
+            "If {y} is a proportion of known totals, logistic regression on the counts is the better tool."
+        )),
+        _ => None,
+    }
+}

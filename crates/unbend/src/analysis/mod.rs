@@ -1,0 +1,23 @@
+//! A function for each verb. This module alone decides which folds run.
+
+mod answer;
+mod columns;
+mod comparing;
+mod examining;
+mod model;
+mod predicting;
+mod profiling;
+pub mod remote;
+mod rows;
+mod saved;
+mod summarising;
+
+pub use answer::{Answer, GroupAnswer, Groups};
+pub use columns::{ColumnSummary, Columns, columns};
+pub use comparing::compare;
+pub use model::Model;
+pub use predicting::{Calibration, Predictions, Residuals};
+pub use profiling::Grid;
+pub use rows::{Accuracy, Row, RowGroup, RowPlan, Sink, Written};
+pub use saved::FORMAT_VERSION;
+pub use summarising::Inference;

@@ -1,0 +1,301 @@
+//! The fitted model, and the plumbing that its verbs share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::{Answer, GroupAnswer, Groups};
+use crate::data::{Data, Fold, threads};
+use crate::design::{Options, Selection, Tally, bind};
+use crate::inference::{About, GroupTests, Range, Scope, model_notes};
+use crate::model::{Fitter, Member, Regression};
+use crate::numeric::Extent;
+use crate::predict::{Fingerprint, Surveyed};
+use crate::{Error, Result, words};
+
+/// A formula fitted to data. It holds no rows, so the verbs that need them take the same data again.
+///
+/// ```
+/// use unbend::{Model, Options, Table};
+///
+/// let speed = [4.0, 7.0, 9.0, 12.0, 14.0, 17.0, 19.0, 22.0, 24.0, 25.0];
+/// let distance = [6.0, 13.0, 18.0, 28.0, 39.0, 48.0, 63.0, 74.0, 93.0, 94.0];
+/// let table = Table::new().numbers("speed", &speed).numbers("distance", &distance);
+///
+/// let model = Model::fit("boxcox(distance) ~ speed", &table.data(), &Options::default())?;
+/// let lambda = model.summary()?.one()?.lambda.unwrap();
+/// assert_eq!(lambda.rounded_formula.unwrap(), "sqrt(distance) ~ speed");
+/// # Ok::<(), unbend::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Model {
+    pub(super) options: Options,
+    pub(super) fitted: Arc<Fitted>,
+}
+
+pub(super) struct Fitted {
+    pub formula: String,
+    /// The names of all the data's columns, which give `.` its meaning.
+    pub columns: Vec<String>,
+    pub selection: Selection,
+    pub members: Vec<Member>,
+    pub tally: Tally,
+    /// How the data were read.
+    pub notes: Vec<String>,
+    /// That of the data, if the model was loaded from a file.
+    pub fingerprint: Option<u64>,
+    pub surveys: OnceLock<BTreeMap<String, Surveyed>>,
+    pub group_tests: OnceLock<GroupTests>,
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Model")
+            .field("formula", &self.formula())
+            .field("rows", &self.fitted.tally.rows)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Model {
+    /// Fits `formula`, in one pass over the data unless it learns constants or needs more precision.
+    ///
+    /// # Errors
+    /// If the formula is malformed or names an unknown column, a value is outside a function's domain, or there are too
+    /// few usable rows. With [`Options::by`], only if that is so in every group.
+    pub fn fit(formula: &str, data: &Data<'_>, options: &Options) -> Result<Self> {
+        Self::fit_all(&[formula], data, options)
+    }
+
+    /// Fits several formulas to the rows that all of them can use. The verbs of the result are those of the first.
+    pub(super) fn fit_all(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<Self> {
+        let (selection, designs) = bind(formulas, data.source(), options)?;
+        let formula = designs[0].formula.clone();
+        let (members, tally) = Fitter { data, selection: &selection }.fit(designs, options.level)?;
+        if let (Some(Member { label, state: Err(error), .. }), false) =
+            (members.first(), members.iter().any(|member| member.state.is_ok()))
+        {
+            return Err(if options.by.is_some() {
+                error.clone().within(format!("no group can be fitted; in {}", words::quoted(label)))
+            } else {
+                error.clone()
+            });
+        }
+        if let Some(row) = selection.dropped.iter().find(|&&row| row == 0 || row > tally.rows.read) {
+            return Err(Error::new(format!("there is no row {row} to drop"))
+                .with_hint(format!("the rows are numbered 1 to {}", tally.rows.read)));
+        }
+        let (columns, notes) = (data.source().names().to_vec(), data.source().notes());
+        let fitted = Fitted {
+            formula,
+            columns,
+            selection,
+            members,
+            tally,
+            notes,
+            fingerprint: None,
+            surveys: OnceLock::new(),
+            group_tests: OnceLock::new(),
+        };
+        Ok(Self { options: options.clone(), fitted: Arc::new(fitted) })
+    }
+
+    /// The formula, as it was given.
+    pub fn formula(&self) -> &str {
+        &self.fitted.formula
+    }
+
+    /// The options that it was fitted with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The same model, with its intervals at another level.
+    ///
+    /// # Errors
+    /// If the level is not between 0 and 1, or predictors' powers were estimated, whose intervals need a new fit.
+    pub fn at_level(&self, level: f64) -> Result<Self> {
+        let options = Options { level, ..self.options.clone() };
+        options.check_level()?;
+        match self.regressions().find_map(|(_, regression)| regression.joint.as_ref()) {
+            Some(joint) if joint.level != level => Err(Error::new(format!(
+                "the intervals of the predictors' powers were found at the level {}",
+                joint.level
+            ))
+            .with_hint("fit the formula again at the new level")),
+            _ => Ok(Self { options, fitted: self.fitted.clone() }),
+        }
+    }
+
+    /// Checks that a loaded model was fitted to `data`. Every verb that takes rows does this itself.
+    ///
+    /// # Errors
+    /// If it was not.
+    pub fn verify(&self, data: &Data<'_>) -> Result<()> {
+        let Some(saved) = self.fitted.fingerprint else { return Ok(()) };
+        match self.fingerprint(data) {
+            Ok(fingerprint) if fingerprint == saved => Ok(()),
+            Ok(_) => Err(other_data()),
+            Err(error) => Err(error.within(other_data().message())),
+        }
+    }
+
+    pub(super) fn fingerprint(&self, data: &Data<'_>) -> Result<u64> {
+        let selection = self.fitted.selection.merging(self.failed_groups(), false);
+        Fitter { data, selection: &selection }.fold(Fingerprint::new(&selection))
+    }
+
+    pub(super) fn failed_groups(&self) -> Vec<String> {
+        self.fitted.members.iter().filter(|member| member.state.is_err()).map(|member| member.label.clone()).collect()
+    }
+
+    /// The groups that could be fitted.
+    pub(super) fn regressions(&self) -> impl Iterator<Item = (&Member, &Regression)> {
+        self.fitted.members.iter().filter_map(|member| Some((member, member.state.as_ref().ok()?.first()?)))
+    }
+
+    /// The first group's fit, whose design all the groups share.
+    pub(super) fn first(&self) -> &Regression {
+        self.regressions().next().expect("a model has a fitted group").1
+    }
+
+    /// The means to go over `data` again, once they are known to be the model's own.
+    pub(super) fn fitter<'a>(&'a self, data: Option<&'a Data<'a>>, purpose: &str) -> Result<Fitter<'a>> {
+        let lacking = || {
+            Error::new(format!("{purpose} needs the rows, which a model does not hold"))
+                .with_hint("give the data that it was fitted to")
+        };
+        let data = data.ok_or_else(lacking)?;
+        self.verify(data).map(|()| Fitter { data, selection: &self.fitted.selection })
+    }
+
+    /// One pass, with a fold for each group that `fold` makes one for. The states are by label.
+    pub(super) fn pass<F: Fold>(
+        &self,
+        fitter: Fitter<'_>,
+        fold: impl Fn(&Member, &Regression) -> Option<F>,
+    ) -> Result<BTreeMap<String, F::State>> {
+        let folds: Vec<_> =
+            self.regressions().filter_map(|(member, regression)| Some((member, fold(member, regression)?))).collect();
+        let expected: BTreeMap<_, _> =
+            folds.iter().map(|(member, _)| (member.label.as_str(), member.tally.rows.used)).collect();
+        let groups = fitter.each(folds.into_iter().map(|(member, fold)| (member.label.as_str(), fold)))?;
+        if groups.len() != expected.len()
+            || groups.iter().any(|group| expected.get(group.label.as_str()) != Some(&group.tally.rows.used))
+        {
+            return Err(other_data());
+        }
+        groups.into_iter().map(|group| Ok((group.label, group.state?))).collect()
+    }
+
+    /// Maps each fitted group, in parallel.
+    pub(super) fn answer<T: Send>(
+        &self,
+        data: Option<&Data<'_>>,
+        each: impl Fn(&Member, &Regression, About) -> Result<T> + Sync,
+    ) -> Result<Answer<T>> {
+        let threads =
+            if self.fitted.members.len() > 1 { data.map_or_else(threads::available, Data::thread_count) } else { 1 };
+        self.gathered(threads::map(threads, self.regressions(), |(member, regression)| {
+            each(member, regression, self.about_group(member, regression))
+        }))
+    }
+
+    /// The answer made of a result for each fitted group.
+    pub(super) fn gathered<T>(&self, mut results: Vec<Result<T>>) -> Result<Answer<T>> {
+        if results.iter().all(Result::is_err) || self.options.by.is_none() {
+            return results.swap_remove(0).map(Answer::One);
+        }
+        let mut results = results.into_iter();
+        let group = |member: &Member| {
+            let result = member
+                .state
+                .as_ref()
+                .map_err(Error::clone)
+                .and_then(|_| results.next().expect("each fitted group has a result"));
+            GroupAnswer {
+                group: member.label.clone(),
+                error: result.as_ref().err().map(Error::headline),
+                result: result.ok(),
+            }
+        };
+        let groups = self.fitted.members.iter().map(group).collect();
+        Ok(Answer::Groups(Box::new(Groups {
+            about: self.about(),
+            by: self.by().unwrap_or_default().to_owned(),
+            groups,
+            tests: None,
+        })))
+    }
+
+    /// The name of the column that the groups are the levels of.
+    pub(super) fn by(&self) -> Option<&str> {
+        self.fitted.selection.by.map(|input| self.fitted.selection.inputs[input].name.as_str())
+    }
+
+    /// What the model as a whole is about.
+    pub(super) fn about(&self) -> About {
+        let mut ranges = vec![Extent::default(); self.fitted.selection.inputs.len()];
+        self.regressions().for_each(|(_, regression)| {
+            ranges.iter_mut().zip(&regression.totals.inputs).for_each(|(range, own)| range.include(*own))
+        });
+        let mut about = self.about_rows(&self.fitted.tally, &ranges);
+        about.notes.splice(0..0, self.fitted.notes.iter().cloned());
+        let (labels, failed): (Vec<_>, _) =
+            (self.fitted.members.iter().map(|member| member.label.clone()).collect(), self.failed_groups());
+        match self.by() {
+            None => about.notes.extend(model_notes(self.first())),
+            Some(by) => about.notes.extend(crate::data::twins_note(by, &labels)),
+        }
+        if !failed.is_empty() {
+            about.notes.push(format!(
+                "{} could not be fitted: {}.",
+                words::counted(failed.len() as u64, "group"),
+                words::list(failed)
+            ));
+        }
+        about
+    }
+
+    pub(super) fn about_group(&self, member: &Member, regression: &Regression) -> About {
+        if self.options.by.is_none() {
+            return self.about();
+        }
+        let mut about = self.about_rows(&member.tally, &regression.totals.inputs);
+        about.notes.extend(model_notes(regression));
+        about
+    }
+
+    fn about_rows(&self, tally: &Tally, ranges: &[Extent]) -> About {
+        let selection = &self.fitted.selection;
+        let numeric =
+            selection.inputs.iter().zip(ranges).filter(|(input, range)| {
+                input.want == crate::data::Want::Numbers && input.required && !range.is_empty()
+            });
+        let scope = Scope {
+            condition: self.options.condition.clone(),
+            drop_rows: selection.dropped.clone(),
+            weights: self.options.weights.clone(),
+            ranges: numeric
+                .map(|(input, range)| Range { column: input.name.clone(), min: range.low, max: range.high })
+                .collect(),
+        };
+        About {
+            formula: self.formula().to_owned(),
+            rows: tally.rows,
+            level: self.options.level,
+            scope,
+            notes: selection.omissions(tally),
+        }
+    }
+}
+
+pub(super) fn other_data() -> Error {
+    Error::new("these are not the data that the model was fitted to")
+        .with_hint("give the same rows in the same order, or fit the formula again; `predict --new` takes other rows")
+}
+
+/// Fails unless residuals with this sum of squares can be those of `regression`, as they are not if the data changed.
+pub(super) fn check_unchanged(regression: &Regression, sse: f64) -> Result<()> {
+    let slack = 1e-4 * regression.sse + 1e4 * regression.solver.rounding_sse(regression.lambda());
+    if (sse - regression.sse).abs() > slack { Err(other_data()) } else { Ok(()) }
+}

@@ -1,0 +1,141 @@
+//! The verb `profile`: the fit at each power on a grid.
+
+use super::{Answer, Model};
+use crate::data::{Data, threads};
+use crate::inference::{ProfilePoint, Profiled, describe_lambda};
+use crate::model::{PowerSearch, Regression};
+use crate::numeric::chebyshev::Tabulated;
+use crate::numeric::{Extent, finite};
+use crate::{Error, Result, limits, words};
+
+/// Evenly spaced powers.
+///
+/// ```
+/// let grid: unbend::Grid = "-1:1:0.5".parse()?;
+/// assert_eq!(grid.powers(), [-1.0, -0.5, 0.0, 0.5, 1.0]);
+/// # Ok::<(), unbend::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    from: f64,
+    step: f64,
+    count: usize,
+}
+
+impl Grid {
+    /// The powers from `from` up to `to`, `step` apart.
+    ///
+    /// # Errors
+    /// If the step is not positive, the ends are in the wrong order, or the grid is past its [`limits`].
+    pub fn new(from: f64, to: f64, step: f64) -> Result<Self> {
+        let count = ((to - from) / step + 1e-9).floor() + 1.0;
+        if !(step > 0.0 && step.is_finite() && from <= to) {
+            return Err(
+                Error::new("a grid runs upward, in steps greater than 0").with_hint("for example: --grid=-2:2:0.25")
+            );
+        }
+        if from.abs().max(to.abs()) > limits::GRID_POWER || count > limits::GRID as f64 {
+            return Err(Error::new(format!(
+                "a grid is limited to {} points within ±{}",
+                words::count(limits::GRID as u64),
+                limits::GRID_POWER
+            )));
+        }
+        Ok(Self { from, step, count: count as usize })
+    }
+
+    /// Its points.
+    pub fn powers(&self) -> Vec<f64> {
+        // Rounding gives 0.3 rather than 0.30000000000000004, and an exact 0.
+        (0..self.count).map(|index| ((self.from + index as f64 * self.step) * 1e13).round() / 1e13 + 0.0).collect()
+    }
+}
+
+impl std::str::FromStr for Grid {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split(':').map(|part| part.trim().parse()).collect::<Result<Vec<f64>, _>>().as_deref() {
+            Ok(&[from, to, step]) => Self::new(from, to, step),
+            _ => Err(Error::new("a grid is written FROM:TO:STEP").with_hint("for example: --grid=-2:2:0.25")),
+        }
+    }
+}
+
+impl Model {
+    /// The fit at each power of the response. The default grid is quarter steps over [−2, 2], or wider if the estimate is.
+    ///
+    /// A model whose response has no estimated power is profiled as `boxcox(y)`. That needs `data`, as do estimated
+    /// powers of predictors, which are estimated again at each point.
+    ///
+    /// # Errors
+    /// If `data` is needed and lacking, or the response is not positive.
+    pub fn profile(&self, data: Option<&Data<'_>>, grid: Option<Grid>) -> Result<Answer<Profiled>> {
+        let design = &self.first().design;
+        if !design.response.estimates_lambda() {
+            let (family, y) = design.response.family.map_or(("boxcox", &design.response.original_label), |family| {
+                (family.name(), &design.response.fixed_label)
+            });
+            let data = self.fitter(data, "the profile of a fixed response")?.data;
+            return Self::fit(&format!("{family}({y}) ~ {}", design.written_right_side), data, &self.options)?
+                .profile(Some(data), grid);
+        }
+        let profiled = |member, regression: &Regression, log_sses: &dyn Fn(&[f64]) -> Result<Vec<f64>>| {
+            let (reach, step) = if regression.lambda().abs() > 1.75 { (5.0, 0.5) } else { (2.0, 0.25) };
+            let powers = grid.map_or_else(|| Grid::new(-reach, reach, step), Ok)?.powers();
+            let point = |(&lambda, log_sse): (&f64, f64)| ProfilePoint {
+                lambda,
+                sse: finite(log_sse.exp()),
+                log_likelihood: finite(regression.log_likelihood_at(log_sse)),
+            };
+            let profile = powers.iter().zip(log_sses(&powers)?).map(point).collect();
+            Ok(Profiled {
+                about: self.about_group(member, regression),
+                lambda: describe_lambda(regression, self.options.level),
+                profile,
+            })
+        };
+        if design.powers.is_empty() {
+            let threads = data.map_or_else(threads::available, Data::thread_count);
+            let (outer, inner) = if self.options.by.is_some() { (threads, 1) } else { (1, threads) };
+            return self.gathered(threads::map(outer, self.regressions(), |(member, regression)| {
+                let profile = regression.profile();
+                let log_sse = |&lambda: &f64| {
+                    if regression.sse == 0.0 && regression.is_perfect_at(lambda) {
+                        f64::NEG_INFINITY
+                    } else {
+                        profile.log_sse(lambda)
+                    }
+                };
+                profiled(member, regression, &|powers| {
+                    Ok(threads::map(inner, powers.chunks(1024), |powers| {
+                        powers.iter().map(log_sse).collect::<Vec<_>>()
+                    })
+                    .concat())
+                })
+            }));
+        }
+        let groups = self
+            .regressions()
+            .map(|(member, regression)| (member.label.as_str(), regression.totals.rows, (member, regression)))
+            .collect();
+        let fitter = self.fitter(data, "a profile with the predictors' powers estimated")?;
+        self.gathered(fitter.map_cohorts(groups, PowerSearch::SAMPLE, |cohort, (member, regression)| {
+            profiled(member, regression, &|powers| {
+                let search = PowerSearch::new(cohort, regression);
+                let direct = |lambda| search.log_sse_at_lambda(&regression.design.constants.powers, lambda);
+                let table = Tabulated::over(Extent { low: powers[0], high: powers[powers.len() - 1] });
+                let from_table = |lambda| {
+                    table.at(lambda, 1e-6, &|lambda| (direct(lambda) - regression.log_sse()).exp()).ln()
+                        + regression.log_sse()
+                };
+                search.finished(
+                    powers
+                        .iter()
+                        .map(|&lambda| if powers.len() > 400 { from_table(lambda) } else { direct(lambda) })
+                        .collect(),
+                )
+            })
+        })?)
+    }
+}

@@ -1,0 +1,89 @@
+//! The verb `fit`: describing a fitted model.
+
+use std::collections::BTreeMap;
+
+use super::{Answer, Model};
+use crate::Result;
+use crate::data::{Data, threads};
+use crate::design::bind;
+use crate::inference::{AnovaType, Fit, GroupTests, Reweigh, Robust, Weighting, describe, group_tests};
+use crate::model::{Fitter, Regression};
+use crate::numeric::{Dd, Real};
+use crate::summary::Moments;
+
+/// How a model's terms are to be tested.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inference {
+    /// The type of the sums of squares.
+    pub anova: AnovaType,
+    /// Standard errors that allow unequal variances. They take one more pass over the data.
+    pub robust: Option<Robust>,
+}
+
+impl Model {
+    /// The powers, the equation, the coefficients, the ANOVA and the quality of the fit.
+    ///
+    /// # Errors
+    /// None today: the signature is that of [`Self::summary_with`].
+    pub fn summary(&self) -> Result<Answer<Fit>> {
+        self.summary_with(None, Inference::default())
+    }
+
+    /// [`Self::summary`] with other tests. Robust errors, and the test of equal coefficients across groups, need `data`.
+    ///
+    /// # Errors
+    /// If robust errors are asked for without the model's data.
+    pub fn summary_with(&self, data: Option<&Data<'_>>, inference: Inference) -> Result<Answer<Fit>> {
+        let meats = match inference.robust {
+            Some(robust) => {
+                self.reweighed(self.fitter(data, "a robust standard error")?, Weighting::Sandwich(robust))?
+            }
+            None => BTreeMap::new(),
+        };
+        let mut answer = self.answer(data, |member, regression, about| {
+            let meat = inference.robust.map(|robust| (robust, meats.get(&member.label).map(|moments| &moments.gram)));
+            Ok(describe(regression, about, inference.anova, meat))
+        })?;
+        if let Answer::Groups(groups) = &mut answer {
+            groups.tests = Some(self.group_tests(data)?);
+        }
+        Ok(answer)
+    }
+
+    /// Each group's cross-products under other weights, where those are defined.
+    pub(super) fn reweighed(&self, fitter: Fitter<'_>, weighting: Weighting) -> Result<BTreeMap<String, Moments<Dd>>> {
+        let mut moments = self.reweighed_in::<f64>(fitter, weighting)?;
+        moments.append(&mut self.reweighed_in::<Dd>(fitter, weighting)?);
+        Ok(moments)
+    }
+
+    fn reweighed_in<T: Real>(&self, fitter: Fitter<'_>, weighting: Weighting) -> Result<BTreeMap<String, Moments<Dd>>> {
+        let fold = |regression: &Regression| {
+            (regression.solver.is_precise() == T::PRECISE).then(|| Reweigh::<T>::new(regression.scorer(), weighting))
+        };
+        let mut products = self.pass(fitter, |_, regression| fold(regression))?;
+        let moments = self.regressions().filter_map(|(member, regression)| {
+            Some((member.label.clone(), Reweigh::moments(regression, products.remove(&member.label)?)?))
+        });
+        Ok(moments.collect())
+    }
+
+    pub(super) fn group_tests(&self, data: Option<&Data<'_>>) -> Result<GroupTests> {
+        if let Some(tests) = self.fitted.group_tests.get() {
+            return Ok(tests.clone());
+        }
+        let groups: Vec<_> = self.regressions().map(|(_, regression)| regression).collect();
+        let Some(data) = data else { return Ok(group_tests(&groups, None, threads::available())) };
+        let pooled = match groups.len() > 1 && self.first().design.powers.is_empty() {
+            true => {
+                let selection = self.fitted.selection.merging(self.failed_groups(), false);
+                Fitter { data, selection: &selection }
+                    .fit_whole(bind(&[self.formula()], data.source(), &self.options)?.1, self.options.level)
+                    .ok()
+            }
+            false => None,
+        };
+        let tests = group_tests(&groups, pooled.as_ref().and_then(|pooled| pooled.first()), data.thread_count());
+        Ok(self.fitted.group_tests.get_or_init(|| tests).clone())
+    }
+}

@@ -1,0 +1,91 @@
+//! The Durbin-Watson test: the statistic is e'Ae / e'e, where A takes differences between neighbours.
+
+use nalgebra::DMatrix;
+
+use super::Test;
+use crate::model::{Regression, Scored};
+use crate::numeric::distributions::normal_cdf;
+
+/// With the rows in memory and up to this many columns, the statistic's distribution is worked out exactly.
+pub const EXACT_WIDTH: usize = 100;
+
+/// `all` holds every row, if they were kept; `neighbours` is the sum of the hat matrix's entries between neighbours.
+pub fn durbin_watson(
+    regression: &Regression,
+    statistic: f64,
+    all: Option<&Scored>,
+    neighbours: f64,
+) -> Result<Test, String> {
+    let (rows, df) = (regression.rows(), regression.df());
+    if df < 2.0 {
+        return Err("it needs 2 residual degrees of freedom".into());
+    }
+    let basis = all.filter(|_| regression.layout.width <= EXACT_WIDTH).map(|scored| basis(regression, scored));
+    let below = match basis {
+        Some(basis) if rows < 100.0 => exact_cdf(&basis, statistic),
+        _ => {
+            // The traces of MA and (MA)², where M makes residuals.
+            let (trace, square_trace) = match basis {
+                Some(basis) => {
+                    let differenced = differenced(&basis);
+                    let inner = basis.tr_mul(&differenced);
+                    (
+                        2.0 * (rows - 1.0) - inner.trace(),
+                        6.0 * rows - 8.0 - 2.0 * differenced.norm_squared() + inner.norm_squared(),
+                    )
+                }
+                None => {
+                    let trace = 2.0 * df * (1.0 - 1.0 / rows) + 2.0 * neighbours;
+                    (trace, trace * trace / df + 2.0 * df * df / rows)
+                }
+            };
+            let variance = 2.0 * (square_trace - trace * trace / df) / (df * (df + 2.0));
+            normal_cdf(-(statistic - trace / df).abs() / variance.sqrt())
+        }
+    };
+    Ok(Test { statistic, p_value: (2.0 * below.min(1.0 - below)).clamp(0.0, 1.0) })
+}
+
+/// An orthonormal basis of the weighted model matrix.
+fn basis(regression: &Regression, scored: &Scored) -> DMatrix<f64> {
+    let mut matrix = DMatrix::zeros(scored.coded.rows, regression.layout.width);
+    for (row, root) in scored.roots.iter().enumerate() {
+        scored.coded.row(row).into_iter().for_each(|(column, value)| matrix[(row, column)] = root * value);
+    }
+    let aliased: Vec<_> = regression.solver.aliases().iter().map(|alias| alias.column).collect();
+    matrix.remove_columns_at(&aliased).qr().q()
+}
+
+/// A times `matrix`.
+fn differenced(matrix: &DMatrix<f64>) -> DMatrix<f64> {
+    let last = matrix.nrows() - 1;
+    DMatrix::from_fn(last + 1, matrix.ncols(), |i, j| {
+        2.0 * matrix[(i, j)] - matrix[(i.saturating_sub(1), j)] - matrix[(last.min(i + 1), j)]
+    })
+}
+
+/// P(e'(A − d)e < 0), by Imhof's (1961) inversion of the characteristic function.
+fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
+    const STEP: f64 = 0.06;
+    let residual_maker = DMatrix::identity(basis.nrows(), basis.nrows()) - basis * basis.transpose();
+    let eigenvalues =
+        (&residual_maker * differenced(&residual_maker) - &residual_maker * statistic).symmetric_eigenvalues();
+    // With u = eˢ the integrand dies away in both directions, and the trapezoid rule converges geometrically.
+    let integrand = |step: i32| {
+        let u = (f64::from(step) * STEP).exp();
+        let log_size: f64 = eigenvalues.iter().map(|value| (value * u).powi(2).ln_1p() / 4.0).sum();
+        if log_size > 40.0 {
+            0.0
+        } else {
+            eigenvalues.iter().map(|value| (value * u).atan() / 2.0).sum::<f64>().sin() * (-log_size).exp()
+        }
+    };
+    // Below the first step the integrand is u Σ eigenvalues / 2, whose steps form a geometric series.
+    let head = integrand(-200) / STEP.exp_m1();
+    let tail = (-200..450)
+        .map(integrand)
+        .enumerate()
+        .take_while(|(step, value)| *step < 10 || *value != 0.0)
+        .map(|(_, value)| value);
+    0.5 - STEP * (head + tail.sum::<f64>()) / std::f64::consts::PI
+}

@@ -1,0 +1,122 @@
+//! Each row's studentized residuals, leverage, Cook's distance and DFFITS.
+
+use serde::Serialize;
+
+use crate::data::Block;
+use crate::model::{Scored, Scorer};
+use crate::numeric::finite;
+use crate::numeric::kernels::{map, zip};
+
+/// The columns that `residuals` writes after `row`.
+pub const RESIDUAL_COLUMNS: [&str; 7] =
+    ["fitted", "residual", "internal", "external", "leverage", "cooks_distance", "dffits"];
+
+/// One row's fit and influence, on the coefficients' scale.
+#[derive(Clone, Debug, Serialize)]
+pub struct Residual {
+    /// Its number in the data.
+    pub row: u64,
+    /// The fitted value.
+    pub fitted: Option<f64>,
+    /// The observed value less that.
+    pub residual: Option<f64>,
+    /// The residual over its standard error (R's `rstandard`).
+    pub internal: Option<f64>,
+    /// The same, with σ estimated without the row (R's `rstudent`).
+    pub external: Option<f64>,
+    /// The row's share in its own fit.
+    pub leverage: Option<f64>,
+    /// How far the coefficients move without the row.
+    pub cooks_distance: Option<f64>,
+    /// How far its own fit moves without it, in standard errors.
+    pub dffits: Option<f64>,
+}
+
+impl Residual {
+    /// `value` gives each of [`RESIDUAL_COLUMNS`] by its index.
+    pub(crate) fn new(row: u64, value: impl Fn(usize) -> f64) -> Self {
+        let [fitted, residual, internal, external, leverage, cooks_distance, dffits] =
+            std::array::from_fn(|index| finite(value(index)));
+        Self { row, fitted, residual, internal, external, leverage, cooks_distance, dffits }
+    }
+}
+
+/// A row that deserves a second look.
+#[derive(Clone, Debug, Serialize)]
+pub struct UnusualRow {
+    /// Its fit and influence.
+    #[serde(flatten)]
+    pub residual: Residual,
+    /// Its response, in the original units.
+    pub observed: f64,
+    /// Any of "large residual", "high leverage" and "influential".
+    pub reasons: Vec<&'static str>,
+}
+
+/// The values of [`RESIDUAL_COLUMNS`]. Those that are undefined are not finite.
+pub fn residual_columns(scorer: &Scorer, scored: &Scored) -> [Vec<f64>; 7] {
+    let (scale, sigma, df) = (scorer.estimate.scale, scorer.sigma(), scorer.df);
+    let (unit, origin) = (scale.unit(), scale.origin());
+    let internal = zip(&scored.weighted, &scored.leverages, |e, leverage| {
+        if leverage < 1.0 { e / (sigma * (1.0 - leverage).sqrt()) } else { f64::NAN }
+    });
+    // Where the other rows fit perfectly, rounding could leave the difference on either side of zero.
+    let external =
+        map(
+            &internal,
+            |r| if df > 1.0 { r * ((df - 1.0) / (df - r * r - 1e-14 * df).max(0.0)).sqrt() } else { f64::NAN },
+        );
+    let cooks_distance =
+        zip(&internal, &scored.leverages, |r, leverage| r * r * leverage / ((1.0 - leverage) * scorer.rank));
+    let dffits = zip(&external, &scored.leverages, |t, leverage| t * (leverage / (1.0 - leverage)).sqrt());
+    let (fitted, residuals) =
+        (map(&scored.fits, |fit| unit * fit + origin), map(&scored.residuals, |residual| unit * residual));
+    [fitted, residuals, internal, external, scored.leverages.clone(), cooks_distance, dffits]
+}
+
+/// The rows of `block` that lead in residual, influence, leverage or either extreme of the response.
+pub fn leaders(block: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7]) -> Block<'static> {
+    const EACH: usize = 20;
+    let [_, _, internal, _, leverages, cooks_distances, _] = columns;
+    let mut chosen = vec![false; block.len()];
+    for scores in
+        [&map(internal, f64::abs), cooks_distances, leverages, &scored.original, &map(&scored.original, |y| -y)]
+    {
+        let mut leading: Vec<usize> = Vec::with_capacity(EACH + 1);
+        let mut least = f64::NEG_INFINITY;
+        for (row, &score) in scores.iter().enumerate() {
+            if score > least {
+                leading.insert(leading.partition_point(|&other| scores[other] >= score), row);
+                leading.truncate(EACH);
+                least = leading.get(EACH - 1).map_or(least, |&last| scores[last]);
+            }
+        }
+        leading.into_iter().for_each(|row| chosen[row] = true);
+    }
+    block.filter(|row| chosen[row])
+}
+
+/// The rows among `candidates` that pass a threshold, the most influential first.
+pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7]) -> Vec<UnusualRow> {
+    const MOST: usize = 20;
+    let rows = scorer.df + scorer.rank;
+    // The thresholds grow with the rows, so that a sound model of any size lists only a few.
+    let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), scorer.df - 1.0);
+    let high = (3.0f64.max(0.75 * rows.ln()) * scorer.rank / rows).min(0.99);
+    let describe = |index: usize| {
+        let [external, leverage, cooks_distance] = [3, 4, 5].map(|column| columns[column][index]);
+        let reasons = [
+            (external.abs() > large, "large residual"),
+            (leverage > high, "high leverage"),
+            (cooks_distance > 0.5, "influential"),
+        ];
+        let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
+        let residual = Residual::new(candidates.rows[index], |column| columns[column][index]);
+        (!reasons.is_empty()).then(|| UnusualRow { residual, observed: scored.original[index], reasons })
+    };
+    let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();
+    unusual
+        .sort_by(|a, b| b.residual.cooks_distance.unwrap_or(0.0).total_cmp(&a.residual.cooks_distance.unwrap_or(0.0)));
+    unusual.truncate(MOST);
+    unusual
+}

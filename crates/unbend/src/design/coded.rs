@@ -1,0 +1,154 @@
+//! A block's rows of the model matrix, with a factor's columns held sparsely.
+
+use std::borrow::Cow;
+
+use super::{Design, Layout, Rows};
+use crate::data::MISSING;
+use crate::numeric::Real;
+use crate::numeric::kernels::{add_scaled, dot, map, product, zip};
+use crate::{Error, Result, words};
+
+pub struct Coded<T> {
+    pub rows: usize,
+    /// Each column's index and its values, less their shift.
+    pub dense: Vec<(usize, Vec<T>)>,
+    /// For each strand with factors, each row's column, or [`MISSING`] for none, and its value there.
+    pub sparse: Vec<(Vec<u32>, Vec<T>)>,
+}
+
+impl<T: Real> Coded<T> {
+    /// Codes `rows`. A missing level gives NaN, and one that the layout lacks is an error.
+    pub fn new(design: &Design, layout: &Layout, shift: &[f64], rows: Rows<'_, T>) -> Result<Self> {
+        let length = rows.numbers.len();
+        let levels: Vec<_> =
+            rows.factors.iter().zip(&layout.levels).map(|(column, levels)| levels.find_column(column)).collect();
+        let mut undefined = Vec::new();
+        for (variable, codes) in levels.iter().enumerate().filter(|(_, codes)| codes.contains(&MISSING)) {
+            for row in (0..length).filter(|&row| codes[row] == MISSING) {
+                if let Some(label) = rows.factors[variable].level(row) {
+                    let message = format!(
+                        "{} has no level {} in the fitted data",
+                        design.variables[variable].label,
+                        words::quoted(&label)
+                    );
+                    let hint = format!("its levels are {}", words::list(layout.levels[variable].labels()));
+                    return Err(Error::new(message).at_row(rows.numbers[row]).with_hint(hint));
+                }
+                undefined.push(row);
+            }
+        }
+        let ones = || vec![T::ONE; length];
+        let mut coded = Self {
+            rows: length,
+            dense: design.intercept.then(|| (0, ones())).into_iter().collect(),
+            sparse: Vec::new(),
+        };
+        for (values, place) in rows.strands.into_iter().zip(&layout.strands) {
+            let values = values.unwrap_or_else(|| Cow::Owned(ones()));
+            if place.factors.is_empty() {
+                let shift = T::of(shift[place.first]);
+                coded.dense.push((place.first, map(&values, |value| value - shift)));
+            } else {
+                let level = |variable: usize, row: usize| {
+                    Some(levels[variable][row]).filter(|&code| code != MISSING).unwrap_or(0) as usize
+                };
+                let column =
+                    |row| place.column(|variable| level(variable, row)).map_or(MISSING, |column| column as u32);
+                coded.sparse.push(((0..length).map(column).collect(), values.into_owned()));
+            }
+        }
+        if let Some((_, values)) = coded.sparse.first_mut() {
+            undefined.into_iter().for_each(|row| values[row] = T::of(f64::NAN));
+        }
+        Ok(coded)
+    }
+
+    /// Xβ. A row with an undefined value gives NaN, even where that value's coefficient is 0.
+    pub fn times(&self, coefficient: impl Fn(usize) -> T) -> Vec<T> {
+        let mut out = vec![T::ZERO; self.rows];
+        self.dense.iter().for_each(|(column, values)| add_scaled(&mut out, coefficient(*column), values));
+        for (columns, values) in &self.sparse {
+            for ((out, &column), &value) in out.iter_mut().zip(columns).zip(values) {
+                *out += value * if column == MISSING { T::ZERO } else { coefficient(column as usize) };
+            }
+        }
+        out
+    }
+
+    /// Adds X'v to `out`.
+    pub fn add_transposed(&self, v: &[T], out: &mut [T]) {
+        self.dense.iter().for_each(|(column, values)| out[*column] += dot(values, v));
+        for (columns, values) in &self.sparse {
+            for ((&column, &value), &v) in
+                columns.iter().zip(values).zip(v).filter(|((column, _), _)| **column != MISSING)
+            {
+                out[column as usize] += value * v;
+            }
+        }
+    }
+
+    /// Each row's x'Cx, for the symmetric C with these entries.
+    pub fn quadratic(&self, entry: impl Fn(usize, usize) -> T) -> Vec<T> {
+        let mut out = vec![T::ZERO; self.rows];
+        let mut partial = out.clone();
+        let twice = T::of(2.0);
+        for (position, (i, values)) in self.dense.iter().enumerate() {
+            partial.fill(T::ZERO);
+            add_scaled(&mut partial, entry(*i, *i), values);
+            self.dense[..position]
+                .iter()
+                .for_each(|(j, earlier)| add_scaled(&mut partial, twice * entry(*i, *j), earlier));
+            out.iter_mut().zip(&partial).zip(values).for_each(|((out, &partial), &value)| *out += partial * value);
+        }
+        for (position, (columns, values)) in self.sparse.iter().enumerate() {
+            for row in (0..self.rows).filter(|&row| columns[row] != MISSING) {
+                let i = columns[row] as usize;
+                let dense = self.dense.iter().map(|(j, values)| (*j, values[row]));
+                let earlier = self.sparse[..position].iter().filter(|(columns, _)| columns[row] != MISSING);
+                let others = dense.chain(earlier.map(|(columns, values)| (columns[row] as usize, values[row])));
+                let across = others.fold(T::ZERO, |sum, (j, value)| sum + entry(i, j) * value);
+                out[row] += values[row] * (twice * across + entry(i, i) * values[row]);
+            }
+        }
+        out
+    }
+
+    /// One row's columns and values.
+    pub fn row(&self, row: usize) -> Vec<(usize, T)> {
+        let sparse = self
+            .sparse
+            .iter()
+            .filter(|(columns, _)| columns[row] != MISSING)
+            .map(|(columns, values)| (columns[row] as usize, values[row]));
+        self.dense.iter().map(|(column, values)| (*column, values[row])).chain(sparse).collect()
+    }
+
+    /// Each row but the first less the one before it, both times their `scales`.
+    pub fn differences(&self, scales: &[T]) -> Self {
+        let rows = self.rows - 1;
+        let dense = self.dense.iter().map(|(column, values)| {
+            let values = product(values, scales);
+            (*column, zip(&values[1..], &values, |value, before| value - before))
+        });
+        let sparse = self.sparse.iter().flat_map(|(columns, values)| {
+            let values = product(values, scales);
+            [
+                (columns[1..].to_vec(), values[1..].to_vec()),
+                (columns[..rows].to_vec(), map(&values[..rows], |value| -value)),
+            ]
+        });
+        Self { rows, dense: dense.collect(), sparse: sparse.collect() }
+    }
+
+    pub fn converted<U>(self, convert: impl Fn(Vec<T>) -> Vec<U>) -> Coded<U> {
+        Coded {
+            rows: self.rows,
+            dense: self.dense.into_iter().map(|(column, values)| (column, convert(values))).collect(),
+            sparse: self.sparse.into_iter().map(|(columns, values)| (columns, convert(values))).collect(),
+        }
+    }
+
+    pub fn rounded(self) -> Coded<f64> {
+        self.converted(|values| T::lower(values.into()).into_owned())
+    }
+}

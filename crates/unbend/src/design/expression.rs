@@ -1,0 +1,323 @@
+//! Turning written expressions into nodes: looking up columns and functions, and checking types.
+
+use super::learn::{Lesson, Topic};
+use super::node::Function;
+use super::{Constants, Family, Input, Node, Power};
+use crate::data::{self, Source, Want, find_column};
+use crate::formula::{Argument, Expr, Kind, Operator};
+use crate::{Error, Result, words};
+
+const FUNCTIONS: [(&str, Function); 10] = [
+    ("log", Function::Log),
+    ("ln", Function::Log),
+    ("log10", Function::Log10),
+    ("log2", Function::Log2),
+    ("log1p", Function::Log1p),
+    ("exp", Function::Exp),
+    ("sqrt", Function::Sqrt),
+    ("abs", Function::Abs),
+    ("asin", Function::Asin),
+    ("logit", Function::Logit),
+];
+pub const FACTOR: [&str; 3] = ["factor", "C", "as.factor"];
+pub const POWERS: [&str; 2] = ["boxcox", "yeojohnson"];
+
+/// Collects the inputs and lessons of the expressions that it compiles.
+pub struct Compiler<'a> {
+    pub source: &'a dyn Source,
+    /// The text that the expressions came from.
+    pub text: &'a str,
+    pub inputs: Vec<Input>,
+    pub lessons: Vec<Lesson>,
+    /// An expression that compiles to the first input, for a function of it alone.
+    pub argument: Option<String>,
+    /// Whether a row that lacks one of the columns is left out.
+    pub required: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(source: &'a dyn Source, text: &'a str) -> Self {
+        Self { source, text, inputs: Vec::new(), lessons: Vec::new(), argument: None, required: true }
+    }
+
+    pub fn error(&self, expr: &Expr, message: impl Into<String>) -> Error {
+        Error::new(message).pointing_at(self.text, &expr.span)
+    }
+
+    /// Replaces each name by that of the column that it means.
+    pub fn resolve(&self, expr: &mut Expr) -> Result<()> {
+        let names = self.source.names();
+        if let Kind::Name(name) = &mut expr.kind {
+            match find_column(names, name) {
+                Ok(column) => name.clone_from(&names[column]),
+                Err(_) if name == "pi" => expr.kind = Kind::Number(std::f64::consts::PI),
+                Err(error) => return Err(error.pointing_at(self.text, &expr.span)),
+            }
+        }
+        if let Kind::Call(_, arguments) = &mut expr.kind {
+            // R's short forms of TRUE and FALSE, and an unquoted level, are not columns.
+            return arguments
+                .iter_mut()
+                .filter(|a| !matches!(a.name.as_deref(), Some("ref" | "raw")))
+                .try_for_each(|a| self.resolve(&mut a.value));
+        }
+        expr.children_mut().into_iter().try_for_each(|child| self.resolve(child))
+    }
+
+    /// The index of the input called `name`, which is added if it is new.
+    pub fn input(&mut self, name: &str, want: Want) -> Result<usize> {
+        let index = match self.inputs.iter().position(|input| input.name == name) {
+            Some(index) => index,
+            None => {
+                let column = find_column(self.source.names(), name)?;
+                let name = self.source.names()[column].clone();
+                self.inputs.iter().position(|input| input.name == name).map_or_else(
+                    || {
+                        self.inputs.push(Input { name, field: self.source.field(column)?, want, required: false });
+                        Ok::<_, Error>(self.inputs.len() - 1)
+                    },
+                    Ok,
+                )?
+            }
+        };
+        let input = &mut self.inputs[index];
+        input.required |= self.required;
+        if want == Want::Numbers || input.want == Want::Text {
+            input.want = want;
+        }
+        Ok(index)
+    }
+
+    /// What `expr` holds, if it is a column.
+    pub fn column_kind(&self, expr: &Expr) -> Result<Option<data::Kind>> {
+        let Kind::Name(name) = &expr.bare().kind else { return Ok(None) };
+        Ok(Some(self.source.field(find_column(self.source.names(), name)?)?.kind))
+    }
+
+    /// Whether `expr` is true or false rather than a quantity.
+    pub fn is_logical(&self, expr: &Expr) -> Result<bool> {
+        Ok(match &expr.bare().kind {
+            Kind::Binary(operator, ..) => {
+                !matches!(operator, Operator::Times | Operator::Over | Operator::Power | Operator::Colon)
+            }
+            Kind::Not(_) | Kind::Boolean(_) => true,
+            Kind::Call(name, arguments) if name == "I" => self.is_logical(&arguments[0].value)?,
+            _ => self.column_kind(expr)? == Some(data::Kind::Boolean),
+        })
+    }
+
+    pub fn number(&mut self, expr: &Expr) -> Result<Node> {
+        if self.argument.as_ref().is_some_and(|argument| *argument == expr.to_string()) {
+            return Ok(Node::Column(0));
+        }
+        let node = match &expr.kind {
+            Kind::Number(value) => Node::Constant(*value),
+            Kind::Boolean(value) => Node::Constant(f64::from(*value)),
+            Kind::Text(text) => match text.trim().parse() {
+                Ok(value) => Node::Constant(value),
+                Err(_) => return Err(self.error(expr, "this is text where a number is needed")),
+            },
+            Kind::Dot => return Err(self.error(expr, ". stands for the other columns only as a term")),
+            Kind::Name(name) => match self.column_kind(expr)? {
+                Some(data::Kind::Text) => {
+                    let message = format!("column {} holds text where numbers are needed", words::quoted(name));
+                    return Err(self
+                        .error(expr, message)
+                        .with_hint("`unbend columns DATA` shows what was read; --na and --decimal change it"));
+                }
+                Some(data::Kind::Boolean) => {
+                    Node::TextTest(self.input(name, Want::Text)?, Operator::Equal, vec!["TRUE".into()])
+                }
+                _ => Node::Column(self.input(name, Want::Numbers)?),
+            },
+            Kind::Group(inner) => self.number(inner)?,
+            Kind::Negate(inner) => Node::Sum(vec![(true, self.number(inner)?)]),
+            Kind::Not(inner) => Node::Not(Box::new(self.number(inner)?)),
+            Kind::Sum(parts) => {
+                Node::Sum(parts.iter().map(|(minus, part)| Ok((*minus, self.number(part)?))).collect::<Result<_>>()?)
+            }
+            Kind::Binary(operator, left, right) => self.binary(expr, *operator, left, right)?,
+            Kind::Call(name, arguments) => self.call(expr, name, arguments)?,
+        };
+        let children = node.children();
+        if children.is_empty() || children.iter().any(|child| child.constant().is_none()) {
+            return Ok(node);
+        }
+        match node.at(&[0.0], &Constants::default())[0] {
+            value if value.is_finite() => Ok(Node::Constant(value)),
+            _ => Err(self.error(expr, "this is not a finite number")),
+        }
+    }
+
+    pub fn constant(&mut self, expr: &Expr) -> Result<f64> {
+        let value = if expr.names().is_empty() { self.number(expr)?.constant() } else { None };
+        value.filter(|value| value.is_finite()).ok_or_else(|| self.error(expr, "a number is needed here"))
+    }
+
+    fn binary(&mut self, whole: &Expr, operator: Operator, left: &Expr, right: &Expr) -> Result<Node> {
+        use Operator::{And, AtLeast, AtMost, Colon, Equal, Greater, In, Less, Or, Over, Power, Times, Unequal};
+        let labelled = |expr: &Expr, other: &Expr| -> Result<Option<String>> {
+            let as_text = match self.column_kind(expr)? {
+                Some(data::Kind::Text) => true,
+                Some(data::Kind::Boolean) => matches!(other.bare().kind, Kind::Text(_)),
+                _ => false,
+            };
+            Ok(expr.names().first().filter(|_| as_text).map(|name| (*name).to_owned()))
+        };
+        let mirrored = [(Less, Greater), (Greater, Less), (AtMost, AtLeast), (AtLeast, AtMost)];
+        match (operator, labelled(left, right)?, labelled(right, left)?) {
+            (Colon, ..) => {
+                Err(self.error(whole, ": crosses terms and does no arithmetic").with_hint("multiply with *"))
+            }
+            (Times | Over | Power | And | Or, ..) => {
+                Ok(Node::binary(operator, self.number(left)?, self.number(right)?))
+            }
+            (Equal | Unequal, Some(a), Some(b)) => {
+                let same = Node::SameText(self.input(&a, Want::Text)?, self.input(&b, Want::Text)?);
+                Ok(if operator == Equal { same } else { Node::Not(Box::new(same)) })
+            }
+            (_, Some(name), _) => {
+                let mut texts = members(operator, right)
+                    .into_iter()
+                    .map(|member| self.label(member))
+                    .collect::<Result<Vec<_>>>()?;
+                texts.sort();
+                Ok(Node::TextTest(self.input(&name, Want::Text)?, operator, texts))
+            }
+            (In, ..) => {
+                let mut values = Vec::new();
+                for member in members(operator, right) {
+                    values.extend(self.sequence(member)?);
+                }
+                Ok(Node::Among(Box::new(self.number(left)?), values))
+            }
+            (_, _, Some(_)) => self.binary(
+                whole,
+                mirrored.iter().find(|pair| pair.0 == operator).map_or(operator, |pair| pair.1),
+                right,
+                left,
+            ),
+            _ => Ok(Node::binary(operator, self.number(left)?, self.number(right)?)),
+        }
+    }
+
+    /// One number, or the whole steps `from:to`.
+    fn sequence(&mut self, expr: &Expr) -> Result<Vec<f64>> {
+        let Kind::Binary(Operator::Colon, from, to) = &expr.bare().kind else { return Ok(vec![self.constant(expr)?]) };
+        let (from, to) = (self.constant(from)?, self.constant(to)?);
+        match (to - from).abs() {
+            length @ ..10_000.0 => {
+                Ok((0..=length as u32).map(|step| from + f64::from(step).copysign(to - from)).collect())
+            }
+            _ => Err(self
+                .error(expr, "this sequence is longer than the limit of 10,000")
+                .with_hint("compare with >= and <=")),
+        }
+    }
+
+    /// A level, as written in quotes or as a number.
+    pub fn label(&mut self, expr: &Expr) -> Result<String> {
+        match &expr.bare().kind {
+            Kind::Text(text) => Ok(text.clone()),
+            Kind::Boolean(_) => Ok(expr.bare().to_string()),
+            _ => self
+                .constant(expr)
+                .map(|value| value.to_string())
+                .map_err(|_| self.error(expr, "quoted text is needed here")),
+        }
+    }
+
+    /// The values of `names`, given by position or by name. The first is required.
+    pub fn arguments<'e, const N: usize>(
+        &self,
+        call: &Expr,
+        given: &'e [Argument],
+        names: [&str; N],
+    ) -> Result<(&'e Expr, [Option<&'e Expr>; N])> {
+        let mut values = [None; N];
+        for (position, Argument { name, value }) in given.iter().enumerate() {
+            let place = name.as_ref().map_or(Some(position), |name| names.iter().position(|known| known == name));
+            match place.and_then(|place| values.get_mut(place)) {
+                Some(slot @ None) => *slot = Some(value),
+                _ => {
+                    return Err(self
+                        .error(value, "unexpected argument")
+                        .with_hint(format!("the function takes {}", words::list(names))));
+                }
+            }
+        }
+        Ok((values[0].ok_or_else(|| self.error(call, "the function needs a column"))?, values))
+    }
+
+    /// The family, the argument and the fixed power, if `expr` is a call to `boxcox` or `yeojohnson`.
+    pub fn power_call<'e>(&mut self, expr: &'e Expr) -> Result<Option<(Family, &'e Expr, Option<f64>)>> {
+        let Some(arguments) = expr.call_to(&POWERS) else { return Ok(None) };
+        let family = if expr.call_to(&["boxcox"]).is_some() { Family::BoxCox } else { Family::YeoJohnson };
+        let (of, [_, lambda]) = self.arguments(expr, arguments, ["x", "lambda"])?;
+        Ok(Some((family, of, lambda.map(|lambda| self.constant(lambda)).transpose()?)))
+    }
+
+    /// Asks for something to be learned about `of`, and returns the lesson's index.
+    pub fn lesson(&mut self, call: &Expr, topic: Topic, of: &Node) -> Result<usize> {
+        if of.constant().is_some() {
+            return Err(self.error(call, "the function needs a column"));
+        }
+        let lesson = Lesson { label: call.to_string(), topic, of: of.clone(), of_response: self.argument.is_some() };
+        let same = |other: &Lesson| (other.topic, &other.of, other.of_response) == (topic, of, lesson.of_response);
+        Ok(self.lessons.iter().position(same).unwrap_or_else(|| {
+            self.lessons.push(lesson);
+            self.lessons.len() - 1
+        }))
+    }
+
+    fn call(&mut self, call: &Expr, name: &str, arguments: &[Argument]) -> Result<Node> {
+        if let Some((family, of, lambda)) = self.power_call(call)? {
+            let unknown = || {
+                self.error(call, "a power is estimated only for a whole response or predictor")
+                    .with_hint("give the power: boxcox(x, 0.5)")
+            };
+            let power = Power { family, fixed: lambda.ok_or_else(unknown)?, estimated: None, centre: None };
+            return Ok(Node::Power(power, Box::new(self.number(of)?)));
+        }
+        if let ("log", [_, _]) = (name, arguments) {
+            let (of, [_, base]) = self.arguments(call, arguments, ["x", "base"])?;
+            let base = base.map_or(Ok(std::f64::consts::E), |base| self.constant(base))?;
+            return Ok(Node::binary(
+                Operator::Over,
+                Node::Function(Function::Log, Box::new(self.number(of)?)),
+                Node::Constant(base.ln()),
+            ));
+        }
+        let function = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
+        let (others, whole_terms) = (["I", "center", "scale"], ["poly", "offset", "factor", "C", "as.factor"]);
+        if whole_terms.contains(&name) {
+            return Err(
+                self.error(call, format!("{name}() can only be a term right of ~, or part of an interaction there"))
+            );
+        }
+        if function.is_none() && !others.contains(&name) {
+            let known: Vec<_> =
+                FUNCTIONS.iter().map(|(known, _)| *known).chain(others).chain(whole_terms).chain(POWERS).collect();
+            let hint = words::nearest(name, known.iter().copied())
+                .map_or(format!("the functions are {}", known.join(", ")), |near| format!("did you mean {near}()?"));
+            return Err(self.error(call, format!("there is no function {}", words::quoted(name))).with_hint(hint));
+        }
+        let of = self.number(self.arguments(call, arguments, ["x"])?.0)?;
+        Ok(match (function, name) {
+            (Some(function), _) => Node::Function(function, Box::new(of)),
+            (_, "I") => of,
+            _ => Node::Standardised(
+                self.lesson(call, if name == "scale" { Topic::Spread } else { Topic::Centre }, &of)?,
+                Box::new(of),
+            ),
+        })
+    }
+}
+
+/// The values that a comparison is with: those in `c(...)` after `%in%`, or else just one.
+fn members(operator: Operator, expr: &Expr) -> Vec<&Expr> {
+    match expr.call_to(&["c"]) {
+        Some(arguments) if operator == Operator::In => arguments.iter().map(|argument| &argument.value).collect(),
+        _ => vec![expr],
+    }
+}

@@ -1,0 +1,26 @@
+//! A formula bound to a table: which rows to use, and which columns they give.
+
+mod bind;
+mod coded;
+mod expression;
+mod inverse;
+mod layout;
+mod learn;
+mod node;
+mod pass;
+mod rows;
+mod scale;
+mod selection;
+mod structure;
+
+pub use bind::{bind, degree_of, function_of};
+pub use coded::Coded;
+pub use inverse::Inverse;
+pub use layout::{Layout, too_many_levels, too_wide};
+pub use learn::{Learn, learn};
+pub use node::{Constants, Function, Node, Power};
+pub use pass::{Folds, Group, Pass, split_by_level};
+pub use rows::Rows;
+pub use scale::{Family, Scale};
+pub use selection::{Input, Options, RowCounts, Selection, Tally};
+pub use structure::{Design, Strand, Structure, Term, Values, Variable};

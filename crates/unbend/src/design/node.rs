@@ -1,0 +1,310 @@
+//! Expressions that are ready to be evaluated on a block.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Family, Scale};
+use crate::data::{Block, Column};
+use crate::formula::Operator;
+use crate::numeric::kernels::{map, zip};
+use crate::numeric::{Real, elementary};
+
+/// A number for each row. Truth is 1 or 0, and NaN is undefined.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Node {
+    Constant(f64),
+    /// The input with this index.
+    Column(usize),
+    /// Whether an input's label stands in this relation to any of the texts, which are sorted.
+    TextTest(usize, Operator, Vec<String>),
+    SameText(usize, usize),
+    Not(Box<Node>),
+    /// Each part with whether it is subtracted.
+    Sum(Vec<(bool, Node)>),
+    Binary(Operator, Box<Node>, Box<Node>),
+    Among(Box<Node>, Vec<f64>),
+    Function(Function, Box<Node>),
+    Power(Power, Box<Node>),
+    /// Less the centre and over the spread that the lesson with this index learned.
+    Standardised(usize, Box<Node>),
+    Orthogonal {
+        lesson: usize,
+        degree: usize,
+        of: Box<Node>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Function {
+    Log,
+    Log10,
+    Log2,
+    Log1p,
+    Exp,
+    Sqrt,
+    Abs,
+    Asin,
+    Logit,
+}
+
+/// A Box-Cox or Yeo-Johnson transformation inside an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Power {
+    pub family: Family,
+    /// The power, unless it is estimated.
+    pub fixed: f64,
+    /// Its index among [`Constants::powers`], if it is estimated.
+    pub estimated: Option<usize>,
+    /// The lesson that learns the mean logarithm, if the values are first divided by their geometric mean.
+    pub centre: Option<usize>,
+}
+
+/// What a design has learned from its rows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Constants {
+    pub lessons: Vec<Vec<f64>>,
+    pub powers: Vec<f64>,
+}
+
+impl Power {
+    pub fn scale(&self, constants: &Constants) -> Scale {
+        let lambda = self.estimated.map_or(self.fixed, |index| constants.powers[index]);
+        Scale::power(self.family, lambda, self.centre.map_or(1.0, |lesson| constants.lessons[lesson][0].exp()))
+    }
+}
+
+impl Function {
+    pub fn apply(self, x: f64) -> f64 {
+        match self {
+            Self::Log => x.ln(),
+            Self::Log10 => x.log10(),
+            Self::Log2 => x.log2(),
+            Self::Log1p => x.ln_1p(),
+            Self::Exp => x.exp(),
+            Self::Sqrt => x.sqrt(),
+            Self::Abs => x.abs(),
+            Self::Asin => x.asin(),
+            Self::Logit => (x / (1.0 - x)).ln(),
+        }
+    }
+
+    /// The inverse on the side where the argument is not negative. Values out of range go to the nearest limit.
+    pub fn invert(self, values: &[f64]) -> Vec<f64> {
+        use std::f64::consts::{FRAC_PI_2, LN_2, LN_10};
+        match self {
+            Self::Log => map(values, elementary::exp),
+            Self::Log10 => map(values, |z| elementary::exp(z * LN_10)),
+            Self::Log2 => map(values, |z| elementary::exp(z * LN_2)),
+            Self::Log1p => map(values, elementary::exp_m1),
+            Self::Exp => map(values, |z| z.clamp(0.0, f64::INFINITY).ln()),
+            Self::Sqrt => map(values, |z| z.clamp(0.0, f64::INFINITY).powi(2)),
+            Self::Abs => map(values, |z| z.clamp(0.0, f64::INFINITY)),
+            Self::Asin => map(values, |z| z.clamp(-FRAC_PI_2, FRAC_PI_2).sin()),
+            Self::Logit => map(values, |z| 1.0 / (1.0 + elementary::exp(-z))),
+        }
+    }
+}
+
+impl Node {
+    pub fn binary(operator: Operator, left: Self, right: Self) -> Self {
+        Self::Binary(operator, Box::new(left), Box::new(right))
+    }
+
+    pub fn raised(self, power: f64) -> Self {
+        if power == 1.0 { self } else { Self::binary(Operator::Power, self, Self::Constant(power)) }
+    }
+
+    pub fn children(&self) -> Vec<&Self> {
+        match self {
+            Self::Constant(_) | Self::Column(_) | Self::TextTest(..) | Self::SameText(..) => Vec::new(),
+            Self::Sum(parts) => parts.iter().map(|(_, part)| part).collect(),
+            Self::Binary(_, left, right) => vec![left, right],
+            Self::Not(of) | Self::Among(of, _) | Self::Function(_, of) | Self::Power(_, of) => vec![of],
+            Self::Standardised(_, of) | Self::Orthogonal { of, .. } => vec![of],
+        }
+    }
+
+    /// Its value, if it reads no column.
+    pub fn constant(&self) -> Option<f64> {
+        if let Self::Constant(value) = self { Some(*value) } else { None }
+    }
+
+    /// Evaluates a function of the first input alone.
+    pub fn at(&self, values: &[f64], constants: &Constants) -> Vec<f64> {
+        let block = Block { rows: vec![0; values.len()].into(), columns: vec![Column::Numbers(values.into())] };
+        self.evaluate::<f64>(&block, constants).into_owned()
+    }
+
+    /// Sums, products, quotients and whole powers are formed in `T`; other functions in `f64`.
+    pub fn evaluate<'a, T: Real>(&self, block: &'a Block<'_>, constants: &Constants) -> Cow<'a, [T]> {
+        let of = |node: &Self| node.evaluate::<T>(block, constants);
+        let rows = 0..block.len();
+        let values = match self {
+            Self::Column(input) => return T::lift(block.columns[*input].numbers().into()),
+            Self::Constant(value) => vec![T::of(*value); block.len()],
+            Self::TextTest(input, operator, texts) => test_text(&block.columns[*input], *operator, texts),
+            Self::SameText(a, b) => {
+                let same = |row| block.columns[*a].level(row).zip(block.columns[*b].level(row)).map(|(a, b)| a == b);
+                rows.map(|row| truth(same(row))).collect()
+            }
+            Self::Not(node) => map(&of(node), |x| truth(known(x).map(|x| x == 0.0))),
+            Self::Among(node, values) => map(&of(node), |x| truth(known(x).map(|x| values.contains(&x)))),
+            Self::Sum(parts) => {
+                parts.iter().fold(vec![T::ZERO; block.len()], |sum, (subtracted, part)| match subtracted {
+                    true => zip(&sum, &of(part), |sum, x| sum - x),
+                    false => zip(&sum, &of(part), |sum, x| sum + x),
+                })
+            }
+            Self::Binary(Operator::Power, base, exponent)
+                if exponent.constant().is_some_and(|k| k.fract() == 0.0 && k.abs() <= 64.0) =>
+            {
+                whole_power(&of(base), exponent.constant().unwrap_or_default() as i32)
+            }
+            Self::Binary(operator, left, right) => combine(*operator, &of(left), &of(right)),
+            Self::Function(Function::Abs, node) => map(&of(node), |x| if x.rounded() < 0.0 { -x } else { x }),
+            Self::Function(Function::Sqrt, node) => map(&of(node), |x| T::of(x.rounded().sqrt())),
+            Self::Function(function, node) => of(node).iter().map(|x| T::of(function.apply(x.rounded()))).collect(),
+            Self::Power(power, node) => return T::lift(power.scale(constants).apply(&T::lower(of(node))).into()),
+            Self::Standardised(lesson, node) => {
+                let [centre, spread] = [0, 1].map(|index| T::of(constants.lessons[*lesson][index]));
+                let reciprocal = T::ONE / spread;
+                map(&of(node), |x| (x - centre) * reciprocal)
+            }
+            Self::Orthogonal { lesson, degree, of: node } => {
+                orthogonal(&of(node), &constants.lessons[*lesson], *degree)
+            }
+        };
+        values.into()
+    }
+
+    /// The derivative by the first input, or `None` for a step function.
+    pub fn derivative(&self) -> Option<Self> {
+        use Operator::{Over, Power, Times};
+        let (number, binary) = (Self::Constant, Self::binary);
+        let times = |a: Self, b: Self| if b == number(1.0) { a } else { binary(Times, a, b) };
+        let sum = |a: Self, subtracted, b: Self| Self::Sum(vec![(false, a), (subtracted, b)]);
+        let call = |function, of: &Self| Self::Function(function, Box::new(of.clone()));
+        Some(match self {
+            Self::Constant(_) => number(0.0),
+            Self::Column(_) => number(1.0),
+            Self::Sum(parts) => {
+                Self::Sum(parts.iter().map(|(minus, part)| Some((*minus, part.derivative()?))).collect::<Option<_>>()?)
+            }
+            Self::Binary(operator, a, b) => {
+                let (da, db, a, b) = (a.derivative()?, b.derivative()?, (**a).clone(), (**b).clone());
+                match (operator, b.constant()) {
+                    (Times, _) => sum(times(b, da), false, times(a, db)),
+                    (Over, _) => binary(Over, sum(da, true, times(self.clone(), db)), b),
+                    (Power, Some(power)) => times(times(a.raised(power - 1.0), number(power)), da),
+                    (Power, None) => times(
+                        self.clone(),
+                        sum(times(call(Function::Log, &a), db), false, binary(Over, times(b, da), a)),
+                    ),
+                    _ => return None,
+                }
+            }
+            Self::Function(function, of) => {
+                let x = (**of).clone();
+                let reciprocal = match function {
+                    Function::Log => x,
+                    Function::Log10 => times(x, number(std::f64::consts::LN_10)),
+                    Function::Log2 => times(x, number(std::f64::consts::LN_2)),
+                    Function::Log1p => sum(x, false, number(1.0)),
+                    Function::Exp => return Some(times(self.clone(), of.derivative()?)),
+                    Function::Sqrt => times(self.clone(), number(2.0)),
+                    Function::Abs => sum(number(1.0), true, times(number(2.0), binary(Operator::Less, x, number(0.0)))),
+                    Function::Asin => call(Function::Sqrt, &sum(number(1.0), true, x.raised(2.0))),
+                    Function::Logit => times(x.clone(), sum(number(1.0), true, x)),
+                };
+                binary(Over, of.derivative()?, reciprocal)
+            }
+            Self::Power(power, of) if power.family == Family::BoxCox => {
+                times((**of).clone().raised(power.fixed - 1.0), of.derivative()?)
+            }
+            Self::Power(power, of) => {
+                let sign =
+                    sum(number(1.0), true, times(number(2.0), binary(Operator::Less, (**of).clone(), number(0.0))));
+                let base = sum(call(Function::Abs, of), false, number(1.0));
+                times(binary(Power, base, times(sign, number(power.fixed - 1.0))), of.derivative()?)
+            }
+            Self::Standardised(lesson, of) => {
+                let at = |x| Self::Standardised(*lesson, Box::new(x));
+                times(sum(at(number(1.0)), true, at(number(0.0))), of.derivative()?)
+            }
+            _ => return None,
+        })
+    }
+}
+
+#[inline(always)]
+fn known<T: Real>(value: T) -> Option<f64> {
+    Some(value.rounded()).filter(|value| !value.is_nan())
+}
+
+#[inline(always)]
+fn truth<T: Real>(value: Option<bool>) -> T {
+    T::of(value.map_or(f64::NAN, f64::from))
+}
+
+#[inline(always)]
+fn compare<V: PartialOrd + ?Sized>(operator: Operator, a: &V, b: &V) -> bool {
+    match operator {
+        Operator::Unequal => a != b,
+        Operator::Less => a < b,
+        Operator::AtMost => a <= b,
+        Operator::Greater => a > b,
+        Operator::AtLeast => a >= b,
+        _ => a == b,
+    }
+}
+
+fn combine<T: Real>(operator: Operator, left: &[T], right: &[T]) -> Vec<T> {
+    match operator {
+        Operator::Times => zip(left, right, |a, b| a * b),
+        Operator::Over => zip(left, right, |a, b| a / b),
+        Operator::Power => zip(left, right, |a, b| T::of(known(a).zip(known(b)).map_or(f64::NAN, |(a, b)| a.powf(b)))),
+        // As in R, one side settles the answer even where the other is undefined.
+        Operator::And | Operator::Or => zip(left, right, |a, b| {
+            let (settling, sides) = (operator == Operator::Or, [a, b].map(|side| known(side).map(|side| side != 0.0)));
+            truth(if sides.contains(&Some(settling)) { Some(settling) } else { sides[0].and(sides[1]) })
+        }),
+        _ => zip(left, right, |a, b| truth(known(a).zip(known(b)).map(|(a, b)| compare(operator, &a, &b)))),
+    }
+}
+
+fn test_text<T: Real>(column: &Column<'_>, operator: Operator, texts: &[String]) -> Vec<T> {
+    let holds = |label: &str| match operator {
+        Operator::In => texts.binary_search_by(|text| text.as_str().cmp(label)).is_ok(),
+        _ => texts.iter().any(|text| compare(operator, label, text.as_str())),
+    };
+    match column {
+        Column::Labels { .. } => (0..column.len()).map(|row| truth(column.label(row).map(holds))).collect(),
+        _ => (0..column.len()).map(|row| truth(column.level(row).as_deref().map(holds))).collect(),
+    }
+}
+
+fn whole_power<T: Real>(base: &[T], power: i32) -> Vec<T> {
+    let raised = match power.abs() {
+        0 => map(base, |x| if known(x).is_some() { T::ONE } else { x }),
+        1 => base.to_vec(),
+        2 => map(base, |x| x * x),
+        even if even % 2 == 0 => map(&whole_power(base, even / 2), |x| x * x),
+        odd => zip(&whole_power(base, odd - 1), base, |a, b| a * b),
+    };
+    if power < 0 { map(&raised, |x| T::ONE / x) } else { raised }
+}
+
+/// An orthonormal polynomial by its three-term recurrence: the constant's value, then a centre and a length a degree.
+fn orthogonal<T: Real>(x: &[T], recurrence: &[f64], degree: usize) -> Vec<T> {
+    let steps = recurrence[1..].as_chunks::<2>().0;
+    map(x, |x| {
+        let (mut earlier, mut current, mut last_length) = (T::ZERO, T::of(recurrence[0]), T::ZERO);
+        for &[centre, length] in &steps[..degree] {
+            (earlier, current) =
+                (current, ((x - T::of(centre)) * current - last_length * earlier) * T::of(1.0 / length));
+            last_length = T::of(length);
+        }
+        current
+    })
+}

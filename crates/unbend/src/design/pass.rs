@@ -1,0 +1,200 @@
+//! One pass over the data: select the rows, and fold each group's by itself.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Selection;
+use super::selection::Tally;
+use crate::data::{Block, Column, Data, Dictionary, Fold, MISSING, level_order, threads};
+use crate::{Error, Result, limits, words};
+
+/// The folds of a pass. Without `by`, the only group has an empty label.
+#[derive(Serialize, Deserialize)]
+pub enum Folds<F> {
+    /// One fold for every group.
+    Shared(F),
+    /// A fold for each of these groups; other rows are passed over.
+    Each(BTreeMap<String, F>),
+}
+
+impl<F> Folds<F> {
+    pub fn map<G>(&self, function: impl Fn(&F) -> G) -> Folds<G> {
+        match self {
+            Self::Shared(fold) => Folds::Shared(function(fold)),
+            Self::Each(folds) => {
+                Folds::Each(folds.iter().map(|(label, fold)| (label.clone(), function(fold))).collect())
+            }
+        }
+    }
+
+    pub fn any(&self, holds: impl Fn(&F) -> bool) -> bool {
+        match self {
+            Self::Shared(fold) => holds(fold),
+            Self::Each(folds) => folds.values().any(holds),
+        }
+    }
+
+    pub fn get(&self, label: &str) -> Option<&F> {
+        match self {
+            Self::Shared(fold) => Some(fold),
+            Self::Each(folds) => folds.get(label),
+        }
+    }
+}
+
+/// What a pass found for one group. A fault in one group does not stop the others.
+#[derive(Serialize, Deserialize)]
+pub struct Group<S> {
+    pub label: String,
+    pub tally: Tally,
+    pub state: Result<S>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Pass<F> {
+    selection: Selection,
+    folds: Folds<F>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PassState<S> {
+    labels: Dictionary,
+    /// By the code of their label.
+    groups: Vec<Option<Box<Group<S>>>>,
+    /// The rows that name no group.
+    homeless: Tally,
+    /// Rows wait here until each group has enough of them to be worth a fold's while.
+    waiting: Vec<Block<'static>>,
+}
+
+impl<F: Fold> Pass<F> {
+    /// The groups in level order, and the tally of all the rows.
+    pub fn run(data: &Data<'_>, selection: &Selection, folds: Folds<F>) -> Result<(Vec<Group<F::State>>, Tally)> {
+        let mut state = data.fold(&selection.columns(), &Self { selection: selection.clone(), folds })?;
+        let own_order = selection.by.map_or(&[][..], |input| &selection.inputs[input].field.order);
+        let order = level_order(state.labels.labels(), own_order);
+        let groups: Vec<_> =
+            order.into_iter().filter_map(|code| state.groups.get_mut(code)?.take()).map(|group| *group).collect();
+        groups.iter().for_each(|group| state.homeless.merge(&group.tally));
+        Ok((groups, state.homeless))
+    }
+
+    fn feed(&self, group: &mut Option<Box<Group<F::State>>>, label: &str, block: &Block<'_>) {
+        let Some(fold) = self.folds.get(label) else { return };
+        let start = || Box::new(Group { label: label.to_owned(), tally: Tally::default(), state: Ok(fold.start()) });
+        let Group { tally, state, .. } = &mut **group.get_or_insert_with(start);
+        let used = self.selection.select(block, tally);
+        if let Ok(folded) = state
+            && let Err(error) = used.and_then(|used| if used.len() == 0 { Ok(()) } else { fold.add(folded, &used) })
+        {
+            *state = Err(error);
+        }
+    }
+
+    fn flush(&self, state: &mut PassState<F::State>, threads: usize) -> Result<()> {
+        let Some(by) = self.selection.by.filter(|_| !state.waiting.is_empty()) else { return Ok(()) };
+        let waiting = Block::concatenate(&std::mem::take(&mut state.waiting));
+        let (rows, homeless) = split_by_level(&waiting.columns[by], &mut state.labels);
+        within_limit(&state.labels)?;
+        self.selection.select(&waiting.gather(&homeless), &mut state.homeless)?;
+        state.groups.resize_with(state.labels.len(), || None);
+        let work = state.groups.iter_mut().zip(state.labels.labels()).zip(rows).filter(|(_, rows)| !rows.is_empty());
+        threads::map(threads, work, |((group, label), rows)| {
+            rows.chunks(1024).for_each(|rows| self.feed(group, label, &waiting.gather(rows)));
+        });
+        Ok(())
+    }
+
+    /// Without groups, the first fault ends the pass.
+    fn stop_on_fault(&self, state: &PassState<F::State>) -> Result<()> {
+        match state.groups.first() {
+            Some(Some(group)) if self.selection.by.is_none() => group.state.as_ref().map(|_| ()).map_err(Error::clone),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The rows of each of `labels`, which gains the new ones, and the rows without a label.
+pub fn split_by_level(column: &Column<'_>, labels: &mut Dictionary) -> (Vec<Vec<u32>>, Vec<u32>) {
+    let codes = labels.intern_column(column);
+    let (mut rows, mut homeless) = (vec![Vec::new(); labels.len()], Vec::new());
+    for (row, code) in codes.into_iter().enumerate() {
+        if code == MISSING { &mut homeless } else { &mut rows[code as usize] }.push(row as u32);
+    }
+    (rows, homeless)
+}
+
+fn within_limit(labels: &Dictionary) -> Result<()> {
+    if labels.len() <= limits::GROUPS {
+        return Ok(());
+    }
+    Err(Error::new(format!("--by gives more than the limit of {} groups", words::count(limits::GROUPS as u64)))
+        .with_hint("group by a column whose values repeat"))
+}
+
+impl<F: Fold> Fold for Pass<F> {
+    type State = PassState<F::State>;
+
+    fn name() -> String {
+        F::name()
+    }
+
+    fn start(&self) -> Self::State {
+        PassState { labels: Dictionary::default(), groups: Vec::new(), homeless: Tally::default(), waiting: Vec::new() }
+    }
+
+    fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
+        if self.selection.by.is_some() {
+            state.waiting.push(block.borrowed().into_owned());
+            return Ok(());
+        }
+        if state.groups.is_empty() {
+            state.labels.intern("");
+            state.groups.push(None);
+        }
+        self.feed(&mut state.groups[0], "", block);
+        self.stop_on_fault(state)
+    }
+
+    fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
+        /// The most cells that may wait.
+        const WAITING: usize = 2_000_000;
+        if !later.groups.is_empty() {
+            self.flush(state, 1)?;
+        }
+        for group in later.groups.into_iter().flatten() {
+            let code = state.labels.intern(&group.label) as usize;
+            state.groups.resize_with(state.labels.len(), || None);
+            let (Some(earlier), Some(fold)) = (&mut state.groups[code], self.folds.get(&group.label)) else {
+                state.groups[code] = Some(group);
+                continue;
+            };
+            earlier.tally.merge(&group.tally);
+            if let Ok(folded) = &mut earlier.state
+                && let Err(error) = group.state.and_then(|later| fold.merge(folded, later))
+            {
+                earlier.state = Err(error);
+            }
+        }
+        state.homeless.merge(&later.homeless);
+        state.waiting.extend(later.waiting);
+        if state.waiting.iter().map(Block::len).sum::<usize>() * self.selection.inputs.len() > WAITING {
+            self.flush(state, 1)?;
+        }
+        within_limit(&state.labels).and_then(|()| self.stop_on_fault(state))
+    }
+
+    fn settle(&self, state: &mut Self::State, threads: usize, last: bool) -> Result<()> {
+        /// With this many rows a group, folding a chunk by itself costs less than handing its rows on.
+        const WORTHWHILE: usize = 200;
+        if let Some(by) = self.selection.by.filter(|_| !last) {
+            let mut labels = Dictionary::default();
+            let rows: usize = state.waiting.iter().map(|block| labels.intern_column(&block.columns[by]).len()).sum();
+            if rows < WORTHWHILE * labels.len() {
+                return Ok(());
+            }
+        }
+        self.flush(state, threads)
+    }
+}

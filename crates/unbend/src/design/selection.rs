@@ -1,0 +1,239 @@
+//! Which columns are read and which rows are used.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Constants, Node};
+use crate::data::{Block, Column, Field, MISSING, Want};
+use crate::formula::Operator;
+use crate::numeric::kernels::{all_finite, extent};
+use crate::{Error, Result, words};
+
+/// The settings that every analysis shares.
+///
+/// ```
+/// let options = unbend::Options { condition: Some("age >= 18".into()), level: 0.9, ..Default::default() };
+/// assert!(options.weights.is_none());
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// A column of precision weights. Rows of weight 0 are left out.
+    pub weights: Option<String>,
+    /// Uses only the rows where this expression holds, such as `year == 1960 & x < 550`.
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// Rows to leave out, numbered from 1 as they stand in the data.
+    pub drop_rows: Vec<u64>,
+    /// Fits a model for each level of this column.
+    pub by: Option<String>,
+    /// The level of every interval. The default is 0.95.
+    pub level: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { weights: None, condition: None, drop_rows: Vec::new(), by: None, level: 0.95 }
+    }
+}
+
+impl Options {
+    pub(crate) fn check_level(&self) -> Result<()> {
+        if self.level > 0.0 && self.level < 1.0 {
+            return Ok(());
+        }
+        Err(Error::new(format!("the level must lie between 0 and 1, not {}", self.level))
+            .with_hint("write 0.95 for 95%"))
+    }
+}
+
+/// How many rows there were, and what became of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RowCounts {
+    /// All the rows.
+    pub read: u64,
+    /// Those that the model was fitted to.
+    pub used: u64,
+    /// Those left out for a missing value.
+    pub missing: u64,
+    /// Those left out by the condition, by number, or for a weight of 0.
+    pub excluded: u64,
+}
+
+impl std::ops::AddAssign for RowCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.read += other.read;
+        self.used += other.used;
+        self.missing += other.missing;
+        self.excluded += other.excluded;
+    }
+}
+
+/// What became of the rows, and why.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub rows: RowCounts,
+    /// How many rows lack each input.
+    pub gaps: Vec<u64>,
+    pub weightless: u64,
+    /// How many rows the condition is undefined for.
+    pub undefined: u64,
+}
+
+impl Tally {
+    pub fn merge(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.weightless += other.weightless;
+        self.undefined += other.undefined;
+        self.gaps.resize(self.gaps.len().max(other.gaps.len()), 0);
+        self.gaps.iter_mut().zip(&other.gaps).for_each(|(gaps, more)| *gaps += more);
+    }
+}
+
+/// A column that is read. Blocks hold the inputs in order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub field: Field,
+    pub want: Want,
+    /// Whether a row that lacks it is left out.
+    pub required: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Selection {
+    pub inputs: Vec<Input>,
+    pub condition: Option<Node>,
+    /// In increasing order.
+    pub dropped: Vec<u64>,
+    pub weights: Option<usize>,
+    pub by: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Used,
+    Missing,
+    Excluded,
+}
+
+impl Selection {
+    pub fn columns(&self) -> Vec<(String, Want)> {
+        self.inputs.iter().map(|input| (input.name.clone(), input.want)).collect()
+    }
+
+    /// Sentences on the rows that were left out, and why.
+    pub fn omissions(&self, tally: &Tally) -> Vec<String> {
+        let left_out = |count: u64, why: String| {
+            (count > 0).then(|| {
+                format!("{} left out {why}.", words::counted(count, "row") + if count == 1 { " was" } else { " were" })
+            })
+        };
+        let gaps = self
+            .inputs
+            .iter()
+            .zip(&tally.gaps)
+            .filter(|(_, gaps)| **gaps > 0)
+            .map(|(input, gaps)| format!("{} in {}", words::count(*gaps), input.name));
+        let undefined = (tally.undefined > 0)
+            .then(|| format!("{} where the condition is undefined", words::count(tally.undefined)));
+        let choices = [self.condition.as_ref().map(|_| "--where"), self.dropped.first().map(|_| "--drop-rows")];
+        let sentences = [
+            left_out(tally.rows.missing, format!("for missing values ({})", words::list(gaps.chain(undefined)))),
+            left_out(
+                tally.rows.excluded - tally.weightless,
+                format!("by {}", words::list(choices.into_iter().flatten())),
+            ),
+            left_out(tally.weightless, "for a weight of 0".into()),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
+
+    /// The rows of the groups with these labels or, unless `inside`, of the others, as one group.
+    pub fn merging(&self, mut labels: Vec<String>, inside: bool) -> Self {
+        labels.sort();
+        let test = self.by.filter(|_| !labels.is_empty()).map(|by| Node::TextTest(by, Operator::In, labels));
+        let test = test.map(|test| if inside { test } else { Node::Not(Box::new(test)) });
+        let condition = self.condition.clone().into_iter().chain(test).reduce(|a, b| Node::binary(Operator::And, a, b));
+        Self { condition, by: None, ..self.clone() }
+    }
+
+    /// The rows of `block` that are used.
+    pub fn select<'a>(&self, block: &'a Block<'_>, tally: &mut Tally) -> Result<Block<'a>> {
+        let weights = self.weights.map(|input| block.columns[input].numbers());
+        let incomplete = |(input, column): (&Input, &Column<'_>)| match column {
+            _ if !input.required => false,
+            Column::Labels { codes, .. } => codes.contains(&MISSING),
+            _ => !all_finite(column.numbers()),
+        };
+        let incomplete: Vec<_> = self.inputs.iter().zip(&block.columns).map(incomplete).collect();
+        let rows = block.len() as u64;
+        if self.condition.is_none()
+            && self.dropped.is_empty()
+            && !incomplete.contains(&true)
+            && weights.is_none_or(|w| extent(w).low > 0.0)
+        {
+            tally.rows += RowCounts { read: rows, used: rows, ..Default::default() };
+            return Ok(block.borrowed());
+        }
+        let mut fates = self.fates_by_choice(block);
+        tally.undefined += fates.iter().filter(|&&fate| fate == Fate::Missing).count() as u64;
+        tally.gaps.resize(self.inputs.len(), 0);
+        for input in (0..self.inputs.len()).filter(|&input| incomplete[input]) {
+            for (row, fate) in fates.iter_mut().enumerate() {
+                if block.columns[input].is_missing(row) && *fate != Fate::Excluded {
+                    *fate = Fate::Missing;
+                    tally.gaps[input] += 1;
+                }
+            }
+        }
+        for (fate, &weight) in fates.iter_mut().zip(weights.unwrap_or_default()) {
+            if weight == 0.0 && *fate == Fate::Used {
+                *fate = Fate::Excluded;
+                tally.weightless += 1;
+            }
+        }
+        let count = |fate| fates.iter().filter(|&&other| other == fate).count() as u64;
+        tally.rows += RowCounts {
+            read: rows,
+            used: count(Fate::Used),
+            missing: count(Fate::Missing),
+            excluded: count(Fate::Excluded),
+        };
+        let used = block.filter(|row| fates[row] == Fate::Used);
+        self.check_values(&used, &incomplete).map(|()| used)
+    }
+
+    fn fates_by_choice(&self, block: &Block<'_>) -> Vec<Fate> {
+        let fate = |&holds: &f64| match holds {
+            0.0 => Fate::Excluded,
+            _ if holds.is_nan() => Fate::Missing,
+            _ => Fate::Used,
+        };
+        let mut fates = match &self.condition {
+            Some(condition) => condition.evaluate::<f64>(block, &Constants::default()).iter().map(fate).collect(),
+            None => vec![Fate::Used; block.len()],
+        };
+        let within =
+            |end: Option<&u64>, past| self.dropped.partition_point(|row| *row < end.map_or(0, |end| end + past));
+        for row in &self.dropped[within(block.rows.first(), 0)..within(block.rows.last(), 1)] {
+            block.rows.binary_search(row).into_iter().for_each(|row| fates[row] = Fate::Excluded);
+        }
+        fates
+    }
+
+    fn check_values(&self, used: &Block<'_>, suspect: &[bool]) -> Result<()> {
+        let fault = |input: usize, is_bad: fn(&f64) -> bool, what: &str| match used.columns[input]
+            .numbers()
+            .iter()
+            .position(is_bad)
+        {
+            None => Ok(()),
+            Some(row) => Err(Error::new(format!("column {} holds {what}", words::quoted(&self.inputs[input].name)))
+                .at_row(used.rows[row])
+                .with_hint(format!("correct the value, or leave the row out with --drop-rows {}", used.rows[row]))),
+        };
+        (0..suspect.len())
+            .filter(|&input| suspect[input])
+            .try_for_each(|input| fault(input, |x| x.is_infinite(), "an infinite value"))?;
+        self.weights.map_or(Ok(()), |input| fault(input, |weight| *weight < 0.0, "a negative weight"))
+    }
+}

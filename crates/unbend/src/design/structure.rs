@@ -1,0 +1,211 @@
+//! A model's variables and terms, before any level is known.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::learn::Lesson;
+use super::{Constants, Family, Node, Power};
+
+/// A structure and what it has learned: all that is needed to turn rows into columns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Design {
+    pub structure: Arc<Structure>,
+    pub constants: Constants,
+}
+
+impl Deref for Design {
+    type Target = Structure;
+    fn deref(&self) -> &Structure {
+        &self.structure
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Structure {
+    pub formula: String,
+    /// The right side as the user wrote it, in standard spacing.
+    pub written_right_side: String,
+    /// The names of the inputs, as a formula writes them.
+    pub input_names: Vec<String>,
+    pub response: Response,
+    pub variables: Vec<Variable>,
+    pub terms: Vec<Term>,
+    pub intercept: bool,
+    /// Numeric variables of one column each.
+    pub offsets: Vec<Variable>,
+    pub weights: Option<usize>,
+    pub lessons: Vec<Lesson>,
+    /// The variables whose power is estimated.
+    pub powers: Vec<usize>,
+    pub notes: Vec<String>,
+    pub strands: Vec<Strand>,
+    /// The strands without a factor.
+    pub dense: Vec<usize>,
+    pub panels: Vec<Panel>,
+}
+
+/// The response is `power(fixed(original))`, where either function may be absent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Response {
+    pub label: String,
+    pub inputs: Vec<usize>,
+    /// The quantity in the original units.
+    pub original: Node,
+    pub original_label: String,
+    /// A function of its first input.
+    pub fixed: Node,
+    pub fixed_label: String,
+    /// The derivative of `fixed`.
+    pub slope: Option<Node>,
+    pub family: Option<Family>,
+    /// The family's power, unless it is estimated.
+    pub lambda: Option<f64>,
+}
+
+impl Response {
+    pub fn estimates_lambda(&self) -> bool {
+        self.family.is_some() && self.lambda.is_none()
+    }
+
+    pub fn has_fixed_part(&self) -> bool {
+        self.fixed != Node::Column(0)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    pub label: String,
+    pub inputs: Vec<usize>,
+    pub values: Values,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Values {
+    /// Each column with its label.
+    Numeric(Vec<(String, Node)>),
+    Factor(Factor),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Factor {
+    /// An input, of any type, or a computed value.
+    pub of: Node,
+    /// Whether the value is a truth, with the levels FALSE and TRUE.
+    pub logical: bool,
+    /// Whether the formula says `factor()`.
+    pub declared: bool,
+    pub reference: Option<String>,
+    pub order: Vec<String>,
+}
+
+impl Variable {
+    pub fn factor(&self) -> Option<&Factor> {
+        if let Values::Factor(factor) = &self.values { Some(factor) } else { None }
+    }
+
+    pub fn columns(&self) -> &[(String, Node)] {
+        if let Values::Numeric(columns) = &self.values { columns } else { &[] }
+    }
+
+    /// The power and its argument, if the variable is a Box-Cox or Yeo-Johnson transformation.
+    pub fn power(&self) -> Option<(Power, &Node)> {
+        if let [(_, Node::Power(power, of))] = self.columns() { Some((*power, of)) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Term {
+    pub label: String,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub variable: usize,
+    /// Whether a factor has no column for its baseline.
+    pub contrasts: bool,
+}
+
+impl Term {
+    pub fn variables(&self) -> impl Iterator<Item = usize> + Clone {
+        self.parts.iter().map(|part| part.variable)
+    }
+
+    pub fn has(&self, variable: usize) -> bool {
+        self.variables().any(|own| own == variable)
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        other.variables().all(|variable| self.has(variable))
+    }
+}
+
+/// One product of numeric columns in a term. In each row it lands in at most one of the term's columns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Strand {
+    pub term: usize,
+    /// Each variable with the index of its column. With none, the product is 1.
+    pub product: Vec<(usize, usize)>,
+}
+
+/// The strands that are crossed with one set of factors.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Panel {
+    pub factors: Vec<usize>,
+    pub strands: Vec<usize>,
+}
+
+impl Structure {
+    /// How many strands the terms have, counted without making them.
+    pub fn strand_count(&self) -> usize {
+        let width = |variable: usize| self.variables[variable].columns().len().max(1);
+        let term = |term: &Term| term.variables().map(width).fold(1, usize::saturating_mul);
+        self.terms.iter().map(term).fold(0, usize::saturating_add)
+    }
+
+    /// Works out the strands and panels from the variables and terms.
+    pub fn arranged(mut self) -> Self {
+        (self.strands, self.dense, self.panels) = Default::default();
+        for (index, term) in self.terms.iter().enumerate() {
+            let (factors, numeric): (Vec<_>, Vec<_>) =
+                term.variables().partition(|&v| self.variables[v].factor().is_some());
+            let mut products = vec![Vec::new()];
+            for variable in numeric {
+                let columns = 0..self.variables[variable].columns().len();
+                let extended =
+                    |column| products.iter().map(move |product| [&product[..], &[(variable, column)]].concat());
+                products = columns.flat_map(extended).collect();
+            }
+            let added = self.strands.len()..self.strands.len() + products.len();
+            self.strands.extend(products.into_iter().map(|product| Strand { term: index, product }));
+            match self.panels.iter_mut().find(|panel| panel.factors == factors) {
+                _ if factors.is_empty() => self.dense.extend(added),
+                Some(panel) => panel.strands.extend(added),
+                None => self.panels.push(Panel { factors, strands: added.collect() }),
+            }
+        }
+        self
+    }
+
+    /// The inputs that the right side reads, in order of appearance.
+    pub fn predictors(&self) -> Vec<usize> {
+        let mut seen = vec![false; self.input_names.len()];
+        let inputs = self.variables.iter().chain(&self.offsets).flat_map(|variable| variable.inputs.iter().copied());
+        inputs.filter(|&input| !std::mem::replace(&mut seen[input], true)).collect()
+    }
+
+    /// How many powers are estimated, the response's included.
+    pub fn estimated_powers(&self) -> usize {
+        self.powers.len() + usize::from(self.response.estimates_lambda())
+    }
+
+    /// The right side, with `.` and products written out, and each variable as `label` gives it.
+    pub fn right_side_with(&self, label: impl Fn(usize) -> String) -> String {
+        let terms = self.terms.iter().map(|term| term.variables().map(&label).collect::<Vec<_>>().join(":"));
+        let offsets = self.offsets.iter().map(|offset| offset.label.clone());
+        let terms: Vec<_> = (!self.intercept).then(|| "0".into()).into_iter().chain(terms).chain(offsets).collect();
+        if terms.is_empty() { "1".into() } else { terms.join(" + ") }
+    }
+}

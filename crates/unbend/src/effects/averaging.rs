@@ -1,0 +1,154 @@
+//! The fold that averages each change's effect over the rows.
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::{Setting, Step};
+use crate::Result;
+use crate::data::{Block, Column, Fold};
+use crate::design::Inverse;
+use crate::model::Scorer;
+use crate::numeric::elementary::ln_1p;
+use crate::numeric::kernels::{add_scaled, add_to, all_finite, map, sum, zip};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Average {
+    pub scorer: Scorer,
+    pub inverse: Inverse,
+    pub settings: Vec<Setting>,
+}
+
+/// A sum over the rows, and its derivatives by the coefficients.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Total {
+    pub value: f64,
+    pub gradient: Vec<f64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct EffectSums {
+    /// The rows whose medians are finite before and after the change.
+    pub rows: u64,
+    /// Of the medians' differences, and of the logarithms of their ratios.
+    pub totals: [Total; 2],
+}
+
+/// The medians of some rows, and the derivatives of their sum and of their logarithms' sum.
+struct Medians {
+    values: Vec<f64>,
+    gradients: [Vec<f64>; 2],
+}
+
+impl Average {
+    fn medians(&self, block: &Block<'_>) -> Result<Medians> {
+        let Scorer { design, estimate, .. } = &self.scorer;
+        let projected = self.scorer.project(block, &[estimate], false)?;
+        let fits = map(&projected.fits[0], |fit| if fit.is_finite() { fit } else { f64::NAN });
+        let bases = estimate.scale.invert(&fits);
+        let mut slopes = estimate.scale.inverse_slopes(&bases, &fits);
+        let values = self.inverse.apply(bases);
+        if let Some(slope) = design.response.slope.as_ref().filter(|_| design.response.has_fixed_part()) {
+            slopes =
+                zip(
+                    &slopes,
+                    &slope.at(&values, &design.constants),
+                    |outer, inner| if inner == 0.0 { 0.0 } else { outer / inner },
+                );
+        }
+        let gradients = [&slopes, &zip(&slopes, &values, |slope, value| slope / value)].map(|slopes| {
+            let mut gradient = vec![0.0; self.scorer.layout.width];
+            projected.coded.add_transposed(slopes, &mut gradient);
+            gradient
+        });
+        Ok(Medians { values, gradients })
+    }
+
+    /// Adds the effect of going from the first block, whose medians are `before`, to the second, where both are defined.
+    fn add_pair(&self, sums: &mut EffectSums, blocks: [&Block<'_>; 2], before: &Medians) -> Result<()> {
+        let after = self.medians(blocks[1])?;
+        let differences = zip(&after.values, &before.values, |after, before| after - before);
+        if !all_finite(&differences) {
+            let defined = blocks.map(|block| block.filter(|row| differences[row].is_finite()));
+            return if defined[0].len() == 0 {
+                Ok(())
+            } else {
+                self.add_pair(sums, [&defined[0], &defined[1]], &self.medians(&defined[0])?)
+            };
+        }
+        let log_ratios = zip(
+            &differences,
+            &before.values,
+            #[inline(always)]
+            |difference, before| if before > 0.0 { ln_1p(difference / before) } else { f64::NAN },
+        );
+        sums.rows += differences.len() as u64;
+        for (((total, values), gradient), earlier) in
+            sums.totals.iter_mut().zip([differences, log_ratios]).zip(after.gradients).zip(&before.gradients)
+        {
+            total.value += sum(&values);
+            add_to(&mut total.gradient, &gradient);
+            add_scaled(&mut total.gradient, -1.0, earlier);
+        }
+        Ok(())
+    }
+}
+
+/// `block` with other values for one input.
+fn replaced<'a>(block: &'a Block<'_>, input: usize, column: Column<'static>) -> Block<'a> {
+    let mut block = block.borrowed();
+    block.columns[input] = column;
+    block
+}
+
+impl Fold for Average {
+    type State = Vec<EffectSums>;
+
+    fn name() -> String {
+        "average".into()
+    }
+
+    fn start(&self) -> Self::State {
+        let total = Total { value: 0.0, gradient: vec![0.0; self.scorer.layout.width] };
+        vec![
+            EffectSums { rows: 0, totals: [total.clone(), total] };
+            self.settings.iter().map(|setting| setting.steps.len()).sum()
+        ]
+    }
+
+    fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
+        let repeated = |column: &Column<'_>| column.gather(&vec![0; block.len()]);
+        let mut state = state.iter_mut();
+        for setting in &self.settings {
+            let mut held = block.borrowed();
+            setting.held.iter().for_each(|(input, column)| held.columns[*input] = repeated(column));
+            let observed = self.medians(&held)?;
+            for ((input, step), sums) in setting.steps.iter().zip(&mut state) {
+                let moved = |values: Vec<f64>| replaced(&held, *input, Column::Numbers(values.into()));
+                let values = held.columns[*input].numbers();
+                match step {
+                    Step::Plus(by) => {
+                        self.add_pair(sums, [&held, &moved(map(values, |value| value + by))], &observed)?
+                    }
+                    Step::Times(by) => {
+                        self.add_pair(sums, [&held, &moved(map(values, |value| value * by))], &observed)?
+                    }
+                    Step::Levels([(_, from), (_, to)]) => {
+                        let [from, to] = [from, to].map(|level| replaced(&held, *input, repeated(level)));
+                        self.add_pair(sums, [&from, &to], &self.medians(&from)?)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
+        for (sums, later) in state.iter_mut().zip(later) {
+            sums.rows += later.rows;
+            for (total, later) in sums.totals.iter_mut().zip(later.totals) {
+                total.value += later.value;
+                add_to(&mut total.gradient, &later.gradient);
+            }
+        }
+        Ok(())
+    }
+}

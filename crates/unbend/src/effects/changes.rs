@@ -1,0 +1,158 @@
+//! Which changes to report: those asked for, or a natural one for each predictor.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Column, Kind, Want};
+use crate::design::{Function, Node, Selection};
+use crate::model::Regression;
+use crate::predict::{Point, column_for};
+use crate::{Error, Result, words};
+
+/// The changes whose effects are wanted. With none, each predictor gets a natural one.
+///
+/// ```
+/// let changes = unbend::Changes { times: vec![("dose".into(), 2.0)], ..Default::default() };
+/// assert!(changes.plus.is_empty());
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    /// Amounts to add to predictors.
+    pub plus: Vec<(String, f64)>,
+    /// Factors to multiply predictors by.
+    pub times: Vec<(String, f64)>,
+    /// Values to hold predictors at. Each change is reported at each point; other predictors keep their observed values.
+    pub at: Vec<Point>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Step {
+    Plus(f64),
+    Times(f64),
+    /// From the first level to the second, each with a one-row column that holds it.
+    Levels([(String, Column<'static>); 2]),
+}
+
+/// The changes that are made at one point.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setting {
+    pub label: String,
+    /// Each held input with a one-row column of its value.
+    pub held: Vec<(usize, Column<'static>)>,
+    pub steps: Vec<(usize, Step)>,
+}
+
+pub fn plan(
+    regression: &Regression,
+    selection: &Selection,
+    changes: &Changes,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Setting>> {
+    let predictors = regression.design.predictors();
+    let predictor = |name: &str| match selection.find(name)? {
+        input if predictors.contains(&input) => Ok(input),
+        _ => Err(Error::new(format!("{name} is not a predictor in the model"))),
+    };
+    let asked = changes
+        .plus
+        .iter()
+        .map(|(name, by)| (name, *by, Step::Plus(*by)))
+        .chain(changes.times.iter().map(|(name, by)| (name, *by, Step::Times(*by))));
+    let asked = asked.map(|(name, by, step)| match predictor(name)? {
+        input if levels(regression, selection, input).is_some() => {
+            Err(Error::new(format!("{name} is a factor, so it cannot be added to or multiplied"))
+                .with_hint("without --plus and --times, its levels are compared"))
+        }
+        _ if !by.is_finite() => Err(Error::new(format!("the change in {name} must be a finite number"))),
+        input => Ok((input, step)),
+    });
+    let mut steps = asked.collect::<Result<Vec<_>>>()?;
+    let chosen = steps.is_empty();
+    for &input in predictors.iter().filter(|_| chosen) {
+        steps.extend(natural_steps(regression, selection, input, notes)?.into_iter().map(|step| (input, step)));
+    }
+    let setting = |point: &Point| {
+        let held = point.bound(selection)?.into_iter().filter(|(input, _)| Some(*input) != selection.by);
+        let held = held
+            .map(|(input, value)| {
+                Ok((predictor(&selection.inputs[input].name)?, column_for(&selection.inputs[input], value, 1)?))
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let is_free = |(input, step): &(usize, Step)| {
+            !matches!(step, Step::Levels(_)) || held.iter().all(|(other, _)| other != input)
+        };
+        Ok(Setting {
+            label: point.to_string(),
+            steps: steps.iter().filter(|step| is_free(step)).cloned().collect(),
+            held,
+        })
+    };
+    if changes.at.is_empty() { Ok(vec![setting(&Point::new())?]) } else { changes.at.iter().map(setting).collect() }
+}
+
+/// The levels of `input`, if it is a factor in the model.
+fn levels(regression: &Regression, selection: &Selection, input: usize) -> Option<Vec<String>> {
+    let is_own =
+        |variable: &crate::design::Variable| variable.factor().is_some_and(|factor| factor.of == Node::Column(input));
+    match regression.design.variables.iter().position(is_own) {
+        Some(variable) => Some(regression.layout.levels[variable].labels().to_vec()),
+        None if selection.inputs[input].field.kind == Kind::Boolean => Some(vec!["FALSE".into(), "TRUE".into()]),
+        None => (selection.inputs[input].want != Want::Numbers).then(Vec::new),
+    }
+}
+
+fn natural_steps(
+    regression: &Regression,
+    selection: &Selection,
+    input: usize,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Step>> {
+    const MOST_LEVELS: usize = 30;
+    let (own, range) = (&selection.inputs[input], regression.totals.inputs[input]);
+    let pair = |from: &String, to: &String| {
+        Ok(Step::Levels([(from.clone(), column_for(own, from, 1)?), (to.clone(), column_for(own, to, 1)?)]))
+    };
+    if let Some(levels) = levels(regression, selection, input) {
+        if levels.len() > MOST_LEVELS + 1 {
+            notes.push(format!(
+                "{} has {} levels; the first {MOST_LEVELS} are compared with the baseline, and `fit` has the rest.",
+                own.name,
+                words::count(levels.len() as u64)
+            ));
+        } else if levels.is_empty() {
+            notes.push(format!(
+                "{} enters only through comparisons, so it has no natural change; its coefficients give its effect.",
+                own.name
+            ));
+        }
+        return levels.iter().skip(1).take(MOST_LEVELS).map(|level| pair(&levels[0], level)).collect();
+    }
+    fn is_logged(node: &Node, input: usize) -> bool {
+        let logs =
+            matches!(node, Node::Function(Function::Log | Function::Log10 | Function::Log2, _) | Node::Power(..));
+        node.children().into_iter().any(|child| (logs && *child == Node::Column(input)) || is_logged(child, input))
+    }
+    let design = &regression.design;
+    let mut nodes =
+        design.variables.iter().chain(&design.offsets).flat_map(|variable| variable.columns()).map(|(_, node)| node);
+    Ok(match range.width() {
+        0.0 => Vec::new(),
+        _ if range.low > 0.0 && nodes.any(|node| is_logged(node, input)) => {
+            vec![Step::Times(if range.high >= 4.0 * range.low { 2.0 } else { 1.1 })]
+        }
+        1.0 if is_two_valued(regression, input) => vec![pair(&range.low.to_string(), &range.high.to_string())?],
+        // A power of ten from a twentieth to a half of the range.
+        width => vec![Step::Plus(10f64.powi((width / 2.0).log10().floor() as i32))],
+    })
+}
+
+/// Whether the input takes only the ends of its range, as it must if its variance is the greatest that its mean allows.
+fn is_two_valued(regression: &Regression, input: usize) -> bool {
+    let Regression { design, layout, solver, totals, .. } = regression;
+    let is_own = |strand: &&usize| matches!(design.strands[**strand].product[..], [(variable, column)] if design.variables[variable].columns()[column].1 == Node::Column(input));
+    design.dense.iter().find(is_own).is_some_and(|&strand| {
+        let column = layout.strands[strand].first;
+        let (mean, squares) = solver.column_spread(column);
+        let (mean, range) = (mean + solver.shift()[column], totals.inputs[input]);
+        squares / solver.weight() >= (1.0 - 1e-9) * (range.high - mean) * (mean - range.low)
+    })
+}

@@ -1,0 +1,101 @@
+//! Sums of squares for the terms.
+
+use serde::Serialize;
+
+use crate::model::Regression;
+use crate::numeric::distributions::f_tail;
+use crate::numeric::finite;
+
+/// What each term's sum of squares is adjusted for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum AnovaType {
+    /// The terms before it.
+    I,
+    /// Every term that does not contain it.
+    #[default]
+    II,
+    /// Every other term, in treatment coding.
+    III,
+}
+
+impl std::str::FromStr for AnovaType {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        match text {
+            "1" | "I" => Ok(Self::I),
+            "2" | "II" => Ok(Self::II),
+            "3" | "III" => Ok(Self::III),
+            _ => Err(crate::Error::new("the type of ANOVA must be 1, 2 or 3")),
+        }
+    }
+}
+
+/// The F test of one term.
+#[derive(Clone, Debug, Serialize)]
+pub struct AnovaRow {
+    /// The term.
+    pub term: String,
+    /// How many independent columns it adds.
+    pub df: u64,
+    /// How much it lowers the residual sum of squares.
+    pub sum_sq: Option<f64>,
+    /// Its mean square over the residuals'.
+    pub f: Option<f64>,
+    /// The p-value.
+    pub p_value: Option<f64>,
+}
+
+pub fn table(regression: &Regression, kind: AnovaType) -> Vec<AnovaRow> {
+    let Regression { design, layout, solver, .. } = regression;
+    let lambda = regression.lambda();
+    let sequential = if kind == AnovaType::I { solver.sequential(lambda) } else { None };
+    let whole = std::cell::LazyCell::new(|| solver.nested(&|_| true, lambda));
+    // Leaving a column out frees the columns that were aliased with it.
+    let independent = solver.aliases().iter().all(|alias| alias.depends_on.is_empty());
+    let exact = design.intercept || !solver.spans_constant() || regression.estimate.scale.family.is_none();
+    let degree = design.terms.last().map_or(0, |term| term.parts.len());
+    let row = |(index, term): (usize, &crate::design::Term)| {
+        let columns = layout.terms[index].clone();
+        let is_later = |other: usize| match kind {
+            AnovaType::I => other > index,
+            AnovaType::II => other > index && design.terms[other].contains(term),
+            AnovaType::III => false,
+        };
+        let later: Vec<_> = match kind == AnovaType::I || term.parts.len() < degree {
+            true => (index..design.terms.len())
+                .filter(|&other| is_later(other))
+                .map(|other| layout.terms[other].clone())
+                .collect(),
+            false => Vec::new(),
+        };
+        let own_df = columns.clone().filter(|&column| !regression.is_aliased(column)).count();
+        let (df, sum) = match &sequential {
+            Some(squares) => (own_df, squares[columns].iter().sum()),
+            None if later.is_empty() && columns.len() == 1 && independent && exact => (
+                own_df,
+                regression.estimate.coefficients[columns.start].0.powi(2)
+                    / solver.covariance().get(columns.start, columns.start).0,
+            ),
+            None => {
+                let mut keep = vec![true; layout.width];
+                later.iter().for_each(|later| keep[later.clone()].fill(false));
+                let own = (!later.is_empty()).then(|| solver.nested(&|column| keep[column], lambda));
+                let with = own.as_ref().unwrap_or_else(|| &whole);
+                let without = solver.nested(&|column| keep[column] && !columns.contains(&column), lambda);
+                (with.rank.saturating_sub(without.rank), (without.sse - with.sse).0.max(0.0))
+            }
+        };
+        let sum = if df == 0 { f64::NAN } else { sum };
+        let f = finite(sum / df as f64 / regression.sigma().powi(2));
+        let p_value = f.and_then(|f| finite(f_tail(f, df as f64, regression.df())));
+        AnovaRow {
+            term: term.label.clone(),
+            df: df as u64,
+            sum_sq: finite(sum * regression.estimate.scale.unit().powi(2)),
+            f,
+            p_value,
+        }
+    };
+    design.terms.iter().enumerate().map(row).collect()
+}

@@ -1,0 +1,217 @@
+//! The answer to `fit`: the powers, the coefficients and the quality of the fit.
+
+use serde::Serialize;
+
+use super::coefficients::coefficients;
+use super::{About, AnovaRow, AnovaType, Coefficient, Robust, anova, equations, hierarchy_notes};
+use crate::Interval;
+use crate::model::{BOUND, Regression};
+use crate::numeric::distributions::f_tail;
+use crate::numeric::{Dd, finite};
+use crate::summary::Bordered;
+
+/// A fitted model, described.
+#[derive(Clone, Debug, Serialize)]
+pub struct Fit {
+    /// The formula, the rows and the notes.
+    #[serde(flatten)]
+    pub about: About,
+    /// The response's power, if it was estimated.
+    pub lambda: Option<Lambda>,
+    /// The predictors' estimated powers.
+    pub powers: Vec<PredictorPower>,
+    /// One for each column of the model matrix. Their standard errors take the powers as known.
+    pub coefficients: Vec<Coefficient>,
+    /// The kind of standard errors, unless they are the classical ones.
+    pub robust: Option<Robust>,
+    /// How well the model fits.
+    pub fit: FitStatistics,
+    /// The fit written out, once for each level of the factors where those are few.
+    pub equations: Vec<String>,
+    /// The same in the original units, where the model is an exponential or a power law.
+    pub curves: Vec<String>,
+    /// Which terms matter.
+    pub anova: Vec<AnovaRow>,
+    /// The type of those sums of squares.
+    pub anova_type: AnovaType,
+}
+
+/// The response's estimated power.
+#[derive(Clone, Debug, Serialize)]
+pub struct Lambda {
+    /// The maximum-likelihood estimate within [−5, 5].
+    pub estimate: f64,
+    /// The profile interval from the F distribution. An end beyond [−5, 5] is `None`.
+    pub ci: Interval,
+    /// The textbook likelihood-ratio interval, which is too short in small samples.
+    pub ci_chi2: Interval,
+    /// 1 if `ci` holds it, or else the likeliest simple power that it holds.
+    pub rounded: Option<f64>,
+    /// The formula with the rounded power written in.
+    pub rounded_formula: Option<String>,
+    /// Whether the estimate is at the edge of the range that is searched.
+    pub at_bound: bool,
+    /// The tests of λ = 0 and of λ = 1.
+    pub tests: Vec<LambdaTest>,
+}
+
+/// The test of one value of λ.
+#[derive(Clone, Debug, Serialize)]
+pub struct LambdaTest {
+    /// The value.
+    pub lambda: f64,
+    /// Twice the drop in log-likelihood.
+    pub lr: Option<f64>,
+    /// From the F that defines the interval.
+    pub p_value: Option<f64>,
+}
+
+/// A predictor's estimated power.
+#[derive(Clone, Debug, Serialize)]
+pub struct PredictorPower {
+    /// What is raised to it.
+    pub variable: String,
+    /// The estimate.
+    pub estimate: f64,
+    /// The profile interval, with the other powers re-estimated along the way.
+    pub ci: Interval,
+}
+
+/// How well a model fits. Sums of squares are on the coefficients' scale.
+#[derive(Clone, Debug, Serialize)]
+pub struct FitStatistics {
+    /// The residual standard deviation.
+    pub sigma: Option<f64>,
+    /// The rows less the independent columns.
+    pub df_residual: u64,
+    /// The residual sum of squares.
+    pub sse: Option<f64>,
+    /// The share of the variation that is explained: about the mean, or about zero without an intercept.
+    pub r_squared: Option<f64>,
+    /// The same, adjusted for the number of columns.
+    pub adj_r_squared: Option<f64>,
+    /// The F statistic of all the terms together.
+    pub f: Option<f64>,
+    /// Its p-value.
+    pub p_value: Option<f64>,
+    /// That of the response in its original units, so that it compares across scales.
+    pub log_likelihood: Option<f64>,
+    /// Akaike's criterion, counting σ and each estimated power.
+    pub aic: Option<f64>,
+    /// Schwarz's criterion, counting the same.
+    pub bic: Option<f64>,
+}
+
+/// How the fit changes with the response's power.
+#[derive(Clone, Debug, Serialize)]
+pub struct Profiled {
+    /// The formula, the rows and the notes.
+    #[serde(flatten)]
+    pub about: About,
+    /// The best power, whatever the grid.
+    pub lambda: Option<Lambda>,
+    /// The fit at each point of the grid.
+    pub profile: Vec<ProfilePoint>,
+}
+
+/// The fit at one power.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct ProfilePoint {
+    /// The power.
+    pub lambda: f64,
+    /// The residual sum of squares of the response as standardised by its geometric mean.
+    pub sse: Option<f64>,
+    /// In the original units.
+    pub log_likelihood: Option<f64>,
+}
+
+/// `meat` is the middle of the sandwich, for robust standard errors.
+pub fn describe(
+    regression: &Regression,
+    mut about: About,
+    anova_type: AnovaType,
+    meat: Option<(Robust, Option<&Bordered<Dd>>)>,
+) -> Fit {
+    let design = &regression.design;
+    about.notes.extend(hierarchy_notes(design));
+    about.notes.extend(meat.as_ref().map(|(robust, meat)| match meat {
+        Some(_) => format!(
+            "The coefficients have {} standard errors; the F tests and the interval for λ still assume one variance.",
+            robust.name()
+        ),
+        None => format!(
+            "{} standard errors are undefined, because a row has leverage 1. HC0 and HC1 are not.",
+            robust.name()
+        ),
+    }));
+    let coefficients = coefficients(regression, about.level, meat.map(|(_, meat)| meat));
+    let (equations, curves) = equations::equations(regression, &coefficients);
+    let intervals = regression.joint.iter().flat_map(|joint| &joint.intervals);
+    let powers =
+        design.powers.iter().zip(&design.constants.powers).zip(intervals).map(|((&variable, &estimate), &ci)| {
+            PredictorPower { variable: equations::argument(&design.variables[variable].label).to_owned(), estimate, ci }
+        });
+    Fit {
+        lambda: describe_lambda(regression, about.level),
+        powers: powers.collect(),
+        robust: meat.map(|(robust, _)| robust),
+        fit: statistics(regression),
+        anova: anova::table(regression, anova_type),
+        about,
+        coefficients,
+        equations,
+        curves,
+        anova_type,
+    }
+}
+
+pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
+    let (evidence, df) = (regression.lambda_evidence(level)?, regression.free_df());
+    let test = |(lambda, rise): (f64, f64)| LambdaTest {
+        lambda,
+        lr: finite(regression.rows() * rise),
+        p_value: finite(f_tail(rise.exp_m1() * df, 1.0, df)),
+    };
+    let formula = |power| {
+        format!("{} ~ {}", equations::simple_response(&regression.design, power), regression.design.written_right_side)
+    };
+    Some(Lambda {
+        estimate: regression.lambda(),
+        ci: evidence.ci,
+        ci_chi2: evidence.ci_chi2,
+        rounded: evidence.rounded,
+        rounded_formula: evidence.rounded.map(formula),
+        at_bound: regression.lambda().abs() >= BOUND,
+        tests: [0.0, 1.0].into_iter().zip(evidence.rises).map(test).collect(),
+    })
+}
+
+pub(super) fn statistics(regression: &Regression) -> FitStatistics {
+    let (rows, df, unit) = (regression.rows(), regression.df(), regression.estimate.scale.unit());
+    let baseline = usize::from(regression.design.intercept);
+    let total = regression.solver.nested(&|column| column < baseline, regression.lambda()).sse;
+    let model_df = (regression.solver.rank() - baseline) as f64;
+    let explained = match (model_df, regression.sse) {
+        (0.0, _) => 0.0,
+        (_, 0.0) => total.0,
+        _ => (total - regression.solver.sse(regression.lambda())).0.max(0.0),
+    };
+    let varies =
+        !regression.design.intercept || regression.totals.base.width() > 0.0 || !regression.design.offsets.is_empty();
+    let total = if varies { explained + regression.sse } else { f64::NAN };
+    let f = explained / model_df / (regression.sse / df);
+    let log_likelihood = regression.log_likelihood();
+    let parameters = (regression.solver.rank() + 1 + regression.design.estimated_powers()) as f64;
+    FitStatistics {
+        sigma: finite(unit * regression.sigma()),
+        df_residual: df as u64,
+        sse: finite(unit * regression.sse * unit),
+        r_squared: finite(explained / total),
+        adj_r_squared: finite(1.0 - regression.sse / df / (total / (rows - baseline as f64))),
+        f: finite(f),
+        p_value: finite(f).and_then(|f| finite(f_tail(f, model_df, df))),
+        log_likelihood: finite(log_likelihood),
+        aic: finite(2.0 * (parameters - log_likelihood)),
+        bic: finite(rows.ln() * parameters - 2.0 * log_likelihood),
+    }
+}

@@ -1,0 +1,98 @@
+//! Whether groups share a power, and whether they share their coefficients.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::threads;
+use crate::model::{BOUND, Regression};
+use crate::numeric::distributions::{chi2_tail, f_tail};
+use crate::numeric::finite;
+use crate::numeric::search::minimum;
+
+/// The tests across the groups that could be fitted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct GroupTests {
+    /// `None` unless λ is estimated in two groups or more.
+    pub common_lambda: Option<CommonLambda>,
+    /// `None` with fewer than two groups, or where predictors' powers are estimated.
+    pub equal_coefficients: Option<EqualCoefficients>,
+}
+
+/// The likelihood-ratio test that all groups have one λ. Each keeps its own coefficients and σ.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommonLambda {
+    /// The shared power.
+    pub estimate: f64,
+    /// Twice the drop in log-likelihood from sharing it.
+    pub lr: Option<f64>,
+    /// The groups less one.
+    pub df: u64,
+    /// From χ².
+    pub p_value: Option<f64>,
+}
+
+/// The F test of one model for all groups against one for each, at the shared power.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EqualCoefficients {
+    /// The statistic.
+    pub f: Option<f64>,
+    /// How many coefficients the separate models add.
+    pub df: u64,
+    /// The separate models' residual degrees of freedom.
+    pub df_residual: u64,
+    /// The p-value.
+    pub p_value: Option<f64>,
+}
+
+/// `pooled` is the one model for the rows of all the `groups`.
+pub fn group_tests(groups: &[&Regression], pooled: Option<&Regression>, threads: usize) -> GroupTests {
+    let common_lambda = common_lambda(groups, threads);
+    let equal_coefficients = pooled.filter(|_| groups.len() > 1).map(|pooled| {
+        let lambda = common_lambda.as_ref().map_or(pooled.lambda(), |common| common.estimate);
+        let unit = pooled.solver.scale(lambda).unit();
+        let sse = |fit: &Regression| {
+            if fit.sse == 0.0 && fit.lambda() == lambda {
+                0.0
+            } else {
+                fit.solver.sse(lambda).0.max(0.0) * (fit.solver.scale(lambda).unit() / unit).powi(2)
+            }
+        };
+        let (apart, df_residual) = groups.iter().fold((0.0, 0.0), |(sum, df), fit| (sum + sse(fit), df + fit.df()));
+        let df = (pooled.df() - df_residual).max(0.0);
+        let f = finite((sse(pooled) - apart).max(0.0) / df / (apart / df_residual));
+        EqualCoefficients {
+            f,
+            df: df as u64,
+            df_residual: df_residual as u64,
+            p_value: f.and_then(|f| finite(f_tail(f, df, df_residual))),
+        }
+    });
+    GroupTests { common_lambda, equal_coefficients }
+}
+
+fn common_lambda(groups: &[&Regression], threads: usize) -> Option<CommonLambda> {
+    let groups: Vec<_> = groups
+        .iter()
+        .filter(|fit| fit.has_estimated_lambda() && fit.sse > 0.0 && fit.design.powers.is_empty())
+        .collect();
+    let df = groups.len().checked_sub(1).filter(|&df| df > 0)?;
+    let least: Vec<_> = groups.iter().map(|fit| fit.profile().relative(fit.lambda())).collect();
+    let deviance = |lambda: f64| -> f64 {
+        let part = |(fits, least): (&[&&Regression], &[f64])| {
+            fits.iter()
+                .zip(least)
+                .map(|(fit, least)| fit.rows() * (fit.profile().relative(lambda) / least).ln())
+                .sum::<f64>()
+        };
+        threads::map(threads, groups.chunks(256).zip(least.chunks(256)), part).into_iter().sum()
+    };
+    let scanned =
+        |step: usize| groups.iter().zip(&least).map(|(fit, least)| fit.rows() * (fit.scan[step].1 / least).ln()).sum();
+    let scan: Vec<_> = (0..groups[0].scan.len()).map(|step| (groups[0].scan[step].0, scanned(step))).collect();
+    let (estimate, lr) = minimum(deviance, &scan, 1e-7);
+    Some(CommonLambda {
+        estimate: estimate.clamp(-BOUND, BOUND),
+        lr: finite(lr.max(0.0)),
+        df: df as u64,
+        p_value: finite(chi2_tail(lr, df as f64)),
+    })
+}

@@ -1,0 +1,26 @@
+//! What a fitted regression says about its terms, and how models compare.
+
+mod anova;
+mod coefficients;
+mod compare;
+mod equations;
+mod fit;
+mod groups;
+mod nesting;
+mod notes;
+mod robust;
+
+pub(crate) use anova::table as anova_table;
+pub use anova::{AnovaRow, AnovaType};
+pub use coefficients::Coefficient;
+pub use compare::{ComparedModel, Comparison, NestedTest};
+pub(crate) use compare::{compared, nested_test};
+pub use fit::{Fit, FitStatistics, Lambda, LambdaTest, PredictorPower, ProfilePoint, Profiled};
+pub(crate) use fit::{describe, describe_lambda};
+pub(crate) use groups::group_tests;
+pub use groups::{CommonLambda, EqualCoefficients, GroupTests};
+pub(crate) use nesting::{Nesting, hierarchy_notes, nesting, union_formula};
+pub(crate) use notes::model_notes;
+pub use notes::{About, Range, Scope};
+pub use robust::Robust;
+pub(crate) use robust::{Reweigh, Weighting};

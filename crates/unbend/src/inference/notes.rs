@@ -1,0 +1,138 @@
+//! What every result says about its model: the formula, the rows, the scope and the notes.
+
+use serde::Serialize;
+
+use crate::data::looks_like_date;
+use crate::design::{Node, RowCounts};
+use crate::model::{BOUND, Regression};
+use crate::words;
+
+/// What a result is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct About {
+    /// The model's formula.
+    pub formula: String,
+    /// How many rows were read, used and left out.
+    pub rows: RowCounts,
+    /// The level of the intervals.
+    pub level: f64,
+    /// Where the model applies.
+    pub scope: Scope,
+    /// Whatever else the reader should know, in sentences.
+    pub notes: Vec<String>,
+}
+
+/// What was left out of a model, and what remains.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Scope {
+    /// The condition that the rows meet.
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// The rows that were dropped by number.
+    pub drop_rows: Vec<u64>,
+    /// The column of weights.
+    pub weights: Option<String>,
+    /// The range of each numeric column over the rows used.
+    pub ranges: Vec<Range>,
+}
+
+/// The range of a column.
+#[derive(Clone, Debug, Serialize)]
+pub struct Range {
+    /// Its name.
+    pub column: String,
+    /// Its least value.
+    pub min: f64,
+    /// Its greatest value.
+    pub max: f64,
+}
+
+/// Plain statements of whatever is degenerate or doubtful in a fit.
+pub fn model_notes(regression: &Regression) -> Vec<String> {
+    let design = &regression.design;
+    let mut notes = design.notes.clone();
+    notes.extend(alias_notes(regression));
+    notes.extend((0..design.variables.len()).flat_map(|variable| level_notes(regression, variable)));
+    let unestimated = if design.response.estimates_lambda() && !regression.has_estimated_lambda() {
+        " No power fits better than another, so λ is left at 1."
+    } else {
+        ""
+    };
+    if regression.totals.base.width() == 0.0 {
+        notes.push(format!("The response is constant, so there is nothing to explain or test.{unestimated}"));
+    } else if regression.df() == 0.0 {
+        notes.push("There are as many columns as rows, so the fit is perfect and nothing can be tested.".into());
+    } else if regression.sse == 0.0 {
+        notes.push(format!("The fit is perfect: the residuals are zero but for rounding, so there are no tests and no likelihood.{unestimated}"));
+    }
+    if regression.has_estimated_lambda() && regression.lambda().abs() >= BOUND {
+        notes.push(format!("λ is at the edge of the range that is searched, -{BOUND} to {BOUND}: the data may say little about the power, or no power may suit them."));
+    }
+    for (&variable, _) in design.powers.iter().zip(&design.constants.powers).filter(|(_, power)| power.abs() >= BOUND) {
+        notes.push(format!(
+            "The power of {} is at the edge of the range that is searched, so the data say little about it.",
+            design.variables[variable].label
+        ));
+    }
+    let response = &design.response;
+    if regression.inverse().is_none() && regression.totals.base.width() > 0.0 {
+        notes.push(format!(
+            "{} is not monotone over the data, so it has no original units, and no likelihood or predictions in them.",
+            response.label
+        ));
+    } else if regression.totals.singular {
+        notes.push(format!(
+            "The slope of {} is zero or infinite in some row, so there is no likelihood in the original units.",
+            response.fixed_label
+        ));
+    }
+    notes
+}
+
+fn alias_notes(regression: &Regression) -> Vec<String> {
+    const MOST: usize = 10;
+    let label = |column: usize| regression.layout.label(&regression.design, column);
+    let (empty, dependent): (Vec<_>, Vec<_>) =
+        regression.solver.aliases().iter().partition(|alias| alias.depends_on.is_empty());
+    let mut notes: Vec<_> = dependent
+        .iter()
+        .take(MOST)
+        .map(|alias| {
+            let others = words::list(alias.depends_on.iter().map(|&column| label(column)));
+            format!(
+                "{} is aliased: it is a linear combination of {others}, so it has no coefficient of its own.",
+                label(alias.column)
+            )
+        })
+        .collect();
+    if dependent.len() > MOST {
+        notes
+            .push(format!("Also aliased: {}.", words::list(dependent[MOST..].iter().map(|alias| label(alias.column)))));
+    }
+    if !empty.is_empty() {
+        notes.push(format!(
+            "Aliased for being zero in every row used: {}.",
+            words::list(empty.iter().map(|alias| label(alias.column)))
+        ));
+    }
+    notes
+}
+
+fn level_notes(regression: &Regression, variable: usize) -> Vec<String> {
+    let (name, levels) = (&regression.design.variables[variable].label, regression.layout.levels[variable].labels());
+    let Some(factor) = regression.design.variables[variable].factor() else { return Vec::new() };
+    let mut notes = Vec::new();
+    if let [only] = levels {
+        notes.push(format!(
+            "{name} has the one level {} in the rows used, so it explains nothing.",
+            words::quoted(only)
+        ));
+    }
+    if !factor.declared && levels.len() > 1 && levels.iter().all(|level| looks_like_date(level)) {
+        notes.push(format!("{name} looks like dates, and is fitted as a factor of {} levels. For a trend, use a column of days or years.", levels.len()));
+    }
+    if matches!(factor.of, Node::Column(_)) {
+        notes.extend(crate::data::twins_note(name, levels));
+    }
+    notes
+}

@@ -1,0 +1,97 @@
+//! Transformed linear regression: find the scales on which a linear model holds, check it, and answer in the original units.
+//!
+//! ```
+//! use unbend::{Model, Options, Table};
+//!
+//! let diameter = [4.4, 5.1, 6.0, 7.6, 9.1, 10.2, 12.0, 14.3, 16.9, 18.3, 21.0, 23.4];
+//! let volume = [2.4, 3.9, 5.4, 10.9, 15.8, 22.6, 31.5, 54.0, 77.2, 101.0, 133.0, 190.0];
+//! let table = Table::new().numbers("diameter", &diameter).numbers("volume", &volume);
+//! let data = table.data();
+//!
+//! // Which power of the volume suits this model?
+//! let model = Model::fit("boxcox(volume) ~ log(diameter)", &data, &Options::default())?;
+//! let fit = model.summary()?.one()?;
+//! assert_eq!(fit.lambda.unwrap().rounded, Some(0.0));
+//!
+//! // Predictions are in the original units, and their intervals allow for the estimated power.
+//! let answer = model.predict_at(Some(&data), &["diameter=15".parse()?])?;
+//! let [low, high] = answer.predictions[0].pi.unwrap();
+//! assert!(low < Some(58.0) && Some(58.0) < high);
+//! # Ok::<(), unbend::Error>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | hold data in memory | [`Table`]; the `unbend-io` crate reads files, and [`source`] is for other stores |
+//! | fit a formula | [`Model::fit`] with [`Options`], then [`Model::summary`] and [`Model::profile`] |
+//! | check it | [`Model::check`], [`Model::residuals`], [`compare`] |
+//! | find a better one | [`Model::advise`] |
+//! | answer in the original units | [`Model::predict_at`], [`Model::predict`], [`Model::solve`], [`Model::effects`] |
+//! | keep it | [`Model::to_json`], [`Model::from_json`] |
+//!
+//! # Formulas
+//!
+//! The notation is R's: `+ - : * /`, `(a + b + c)^2`, `.`, `0` or `-1`, `I()`, `factor()`, `offset()` and back-quoted
+//! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `logit`, `center`, `scale`
+//! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right. Unlike in R, `x^2`
+//! is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
+//!
+//! # Results
+//!
+//! Every result is a plain struct in [`results`] that serialises to the JSON of the `unbend` command. A value that is
+//! undefined is `None`, never NaN, and the reason is among the result's notes.
+
+mod advise;
+mod analysis;
+mod check;
+mod data;
+mod design;
+mod effects;
+mod error;
+mod formula;
+mod inference;
+pub mod limits;
+mod model;
+mod numeric;
+mod predict;
+mod summary;
+pub mod words;
+
+pub use analysis::{Answer, FORMAT_VERSION, Grid, Inference, Model, RowPlan, Sink, columns, compare, remote};
+pub use check::Verdict;
+pub use data::{Cluster, Data, Progress, Table};
+pub use design::Options;
+pub use effects::Changes;
+pub use error::{Error, Result};
+pub use inference::{AnovaType, Robust};
+pub use predict::Point;
+
+/// The low and the high end of an interval. An unbounded end is `None`.
+pub type Interval = [Option<f64>; 2];
+
+/// What the verbs return.
+pub mod results {
+    pub use crate::advise::{Advice, Alternative, Assessment, Errors, Step};
+    pub use crate::analysis::{
+        Accuracy, Calibration, ColumnSummary, Columns, GroupAnswer, Groups, Predictions, Residuals, Row, RowGroup,
+        Written,
+    };
+    pub use crate::check::{
+        Assumption, Check, Finding, LambdaInfluence, Outlier, Residual, Suggestion, Test, Tests, UnusualRow, Verdicts,
+        Vif,
+    };
+    pub use crate::design::RowCounts;
+    pub use crate::effects::{Effect, Effects};
+    pub use crate::inference::{
+        About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, EqualCoefficients, Fit, FitStatistics,
+        GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range, Scope,
+    };
+    pub use crate::predict::{Prediction, Solution};
+}
+
+/// What it takes to read rows from a store of your own, or to write results to one.
+pub mod source {
+    pub use crate::data::{Block, Column, Field, Kind, MISSING, Reader, Source, Want, Wanted, find_column};
+}

@@ -1,0 +1,213 @@
+//! Factoring the cross-products, and telling aliased columns from ill-conditioned ones.
+
+use serde::{Deserialize, Serialize};
+
+use crate::numeric::kernels::{add_scaled, dot, inline_dot, packed, vectorised};
+use crate::numeric::{Dd, Real};
+use crate::summary::{Bordered, Moments};
+
+/// A column that is a combination of others.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Alias {
+    pub column: usize,
+    /// The shifted columns that it is the sum of, each with its multiplier.
+    pub combination: Vec<(usize, f64)>,
+    /// The unshifted columns that it depends on. Empty if it is all zeros.
+    pub depends_on: Vec<usize>,
+}
+
+/// The diagonal block is eliminated first; `lower` factors what remains of the outer columns.
+pub struct Cholesky<T> {
+    /// The reciprocal of each diagonal entry of the block, or 0 for a column that is left out.
+    block: Vec<T>,
+    /// A packed lower triangle, with the reciprocals of its diagonal, or 0 for a column that is left out.
+    lower: Vec<T>,
+    pub rank: usize,
+    pub log_determinant: f64,
+    pub aliases: Vec<Alias>,
+    /// Whether a pivot was too small to judge in this precision.
+    pub doubtful: bool,
+}
+
+impl<T: Real> Cholesky<T> {
+    /// Factors the columns that `keep` holds for.
+    pub fn new(moments: &Moments<T>, keep: &dyn Fn(usize) -> bool) -> Self {
+        let gram = &moments.gram;
+        let mut lower: Vec<T> =
+            gram.outer().enumerate().flat_map(|(i, column)| gram.row(column)[..=i].iter().copied()).collect();
+        let mut factor = Self {
+            block: Vec::new(),
+            lower: Vec::new(),
+            rank: 0,
+            log_determinant: 0.0,
+            aliases: Vec::new(),
+            doubtful: false,
+        };
+        for (column, &diagonal) in gram.block.clone().zip(&gram.diagonal) {
+            if keep(column) && diagonal.rounded() <= 0.0 {
+                factor.aliases.push(Alias { column, combination: Vec::new(), depends_on: Vec::new() });
+            }
+            let reciprocal = if keep(column) && diagonal.rounded() > 0.0 { factor.accept(diagonal) } else { T::ZERO };
+            factor.block.push(reciprocal);
+        }
+        // A few block rows at a time stay in the cache while they update each row of the triangle.
+        let eliminated: Vec<_> =
+            gram.block.clone().zip(&factor.block).filter(|(_, reciprocal)| reciprocal.rounded() != 0.0).collect();
+        for rows in eliminated.chunks(16) {
+            for (i, _) in gram.outer().enumerate().filter(|(_, column)| keep(*column)) {
+                for &(row, &reciprocal) in rows.iter().filter(|(row, _)| gram.row(*row)[i].rounded() != 0.0) {
+                    add_scaled(&mut lower[packed(i, 0)..][..=i], -gram.row(row)[i] * reciprocal, gram.row(row));
+                }
+            }
+        }
+        factor.lower = lower;
+        for (i, column) in gram.outer().enumerate() {
+            let (earlier, rest) = factor.lower.split_at_mut(packed(i, 0));
+            if !keep(column) {
+                rest[..=i].fill(T::ZERO);
+                continue;
+            }
+            forward(earlier, &mut rest[..i], 0);
+            let pivot = rest[i] - dot(&rest[..i], &rest[..i]);
+            match factor.alias(moments, i, column, pivot.rounded()) {
+                Some(alias) => {
+                    factor.aliases.push(alias);
+                    factor.lower[packed(i, 0)..][..=i].fill(T::ZERO);
+                }
+                None => factor.lower[packed(i, i)] = factor.accept(pivot).root(),
+            }
+        }
+        factor.aliases.sort_by_key(|alias| alias.column);
+        factor
+    }
+
+    fn accept(&mut self, pivot: T) -> T {
+        self.rank += 1;
+        self.log_determinant += pivot.rounded().ln();
+        T::ONE / pivot
+    }
+
+    /// Judges a column by its residual on the earlier ones, beside the rounding error that its terms carry.
+    ///
+    /// Its own relative residual cannot tell: that is 8e-8 for `end - start` on timestamps and 5e-8 for Filip's x¹⁰.
+    fn alias(&mut self, moments: &Moments<T>, place: usize, column: usize, pivot: f64) -> Option<Alias> {
+        const ROUNDING: f64 = 4e-15;
+        let gram = &moments.gram;
+        let (diagonal, length) = (gram.get(column, column).rounded(), moments.length(column));
+        if pivot > 1e-10 * diagonal && pivot > 1e-18 * length * length {
+            return None;
+        }
+        self.doubtful |= !T::PRECISE && diagonal > 0.0;
+        let mut regression = self.lower[packed(place, 0)..][..place].to_vec();
+        backward(&self.lower, &mut regression);
+        let regression = self.completed(gram, &regression, |row| gram.get(row, column));
+        let mut sizes: Vec<_> =
+            regression.iter().enumerate().map(|(other, b)| b.rounded().abs() * moments.length(other)).collect();
+        let moved = regression
+            .iter()
+            .zip(&moments.shift)
+            .fold(T::of(moments.shift[column]), |sum, (&b, &shift)| sum - b * T::of(shift));
+        sizes[0] = (regression[0] + moved).rounded().abs() * moments.length(0);
+        if T::PRECISE && pivot > (ROUNDING * (length + sizes.iter().sum::<f64>())).powi(2) {
+            return None;
+        }
+        let depends_on = (0..sizes.len()).filter(|&other| sizes[other] > 1e-9 * length).collect();
+        let matters = |&other: &usize| {
+            regression[other].rounded().abs() * gram.get(other, other).rounded().sqrt() > 1e-14 * diagonal.sqrt()
+        };
+        let combination = (0..sizes.len()).filter(matters).map(|other| (other, regression[other].rounded())).collect();
+        Some(Alias { column, combination, depends_on })
+    }
+
+    /// All the coefficients, given those of the first outer columns and the right-hand side of the block's rows.
+    fn completed(&self, gram: &Bordered<T>, outer: &[T], right: impl Fn(usize) -> T) -> Vec<T> {
+        let mut all = vec![T::ZERO; gram.size];
+        gram.outer().zip(outer).for_each(|(column, &value)| all[column] = value);
+        gram.block
+            .clone()
+            .zip(&self.block)
+            .for_each(|(row, &reciprocal)| all[row] = (right(row) - dot(gram.row(row), outer)) * reciprocal);
+        all
+    }
+
+    /// The outer columns' orthogonal effects on the response with these cross-products, and the block's sum of squares.
+    pub fn effects(&self, gram: &Bordered<T>, cross: &[T]) -> (Vec<T>, T) {
+        let mut outer: Vec<_> = gram.outer().map(|column| cross[column]).collect();
+        let mut explained = T::ZERO;
+        for (row, &reciprocal) in gram.block.clone().zip(&self.block).filter(|(row, _)| cross[*row].rounded() != 0.0) {
+            explained += cross[row] * reciprocal * cross[row];
+            add_scaled(&mut outer, -cross[row] * reciprocal, gram.row(row));
+        }
+        forward(&self.lower, &mut outer, 0);
+        (outer, explained)
+    }
+
+    /// v'G⁻¹v.
+    pub fn explained(&self, gram: &Bordered<T>, cross: &[T]) -> T {
+        let (effects, block) = self.effects(gram, cross);
+        block + dot(&effects, &effects)
+    }
+
+    /// G⁻¹v, with 0 for the columns that are left out.
+    pub fn solve(&self, gram: &Bordered<T>, cross: &[T]) -> Vec<T> {
+        let mut outer = self.effects(gram, cross).0;
+        backward(&self.lower, &mut outer);
+        self.completed(gram, &outer, |row| cross[row])
+    }
+
+    /// G⁻¹, without the entries between two of the block's columns, which no row needs.
+    pub fn inverse(&self, gram: &Bordered<T>) -> Bordered<Dd> {
+        let count = gram.outer_count();
+        let mut columns = vec![T::ZERO; count * count];
+        for (j, column) in columns.chunks_exact_mut(count.max(1)).enumerate() {
+            column[j] = T::ONE;
+            forward(&self.lower, column, j);
+        }
+        let mut triangle = vec![T::ZERO; packed(count, 0)];
+        for start in (0..count).step_by(256) {
+            let end = count.min(start + 256);
+            let pieces: Vec<_> = columns.chunks_exact(count).take(end).map(|column| &column[start..end]).collect();
+            T::add_gram(&pieces, &pieces, &mut triangle);
+        }
+        let outer = &mut columns;
+        (0..count * count).for_each(|entry| outer[entry] = triangle[packed(entry / count, entry % count)]);
+        let mut inverse = Bordered::zeros(gram.size, gram.block.clone());
+        for (row, entries) in gram.outer().zip(outer.chunks_exact(count.max(1))) {
+            inverse.border[row * count..][..count].copy_from_slice(entries);
+        }
+        for first in gram.block.clone().step_by(16) {
+            for (j, entries) in outer.chunks_exact(count.max(1)).enumerate() {
+                for row in (first..gram.block.end.min(first + 16)).filter(|&row| gram.row(row)[j].rounded() != 0.0) {
+                    add_scaled(
+                        &mut inverse.border[row * count..][..count],
+                        -gram.row(row)[j] * self.block[row - gram.block.start],
+                        entries,
+                    );
+                }
+            }
+        }
+        for (index, (row, &reciprocal)) in gram.block.clone().zip(&self.block).enumerate() {
+            inverse.diagonal[index] = (T::ONE - dot(gram.row(row), inverse.row(row))) * reciprocal;
+        }
+        inverse.converted(T::wide)
+    }
+}
+
+/// Replaces `values`, which are zero before `start`, by L⁻¹ times them.
+fn forward<T: Real>(lower: &[T], values: &mut [T], start: usize) {
+    vectorised! {
+        for i in start..values.len() {
+            let row = &lower[packed(i, 0)..][..=i];
+            values[i] = (values[i] - inline_dot(&row[start..i], &values[start..i])) * row[i];
+        }
+    }
+}
+
+/// Replaces `values` by L⁻ᵀ times them.
+fn backward<T: Real>(lower: &[T], values: &mut [T]) {
+    for i in (0..values.len()).rev() {
+        let value = values[i] * lower[packed(i, i)];
+        values[i] = value;
+        add_scaled(&mut values[..i], -value, &lower[packed(i, 0)..][..i]);
+    }
+}

@@ -1,0 +1,21 @@
+//! From the summary to a fitted regression.
+
+mod cholesky;
+mod cohort;
+mod fitting;
+mod powers;
+mod profile;
+mod regression;
+mod residuals;
+mod scorer;
+mod solver;
+
+pub use cholesky::{Alias, Cholesky};
+pub use cohort::Cohort;
+pub use fitting::{Fitter, Member};
+pub use powers::{Joint, PowerSearch};
+pub use profile::{BOUND, LambdaEvidence, Profile, ascending};
+pub use regression::Regression;
+pub use residuals::{Histogram, Residuals};
+pub use scorer::{Estimate, Scored, Scorer};
+pub use solver::Stored;

@@ -1,0 +1,142 @@
+//! Values that a user types for some columns.
+
+use std::str::FromStr;
+
+use crate::data::{Block, Column, Kind, Want, find_column};
+use crate::design::{Input, Selection};
+use crate::{Error, Result, words};
+
+/// Values for some columns, such as `x=1,g=a`.
+///
+/// ```
+/// let typed: unbend::Point = "dose=2.5, `sex at birth`=\"female\"".parse()?;
+/// assert_eq!(typed, unbend::Point::new().with("dose", 2.5).with("sex at birth", "female"));
+/// # Ok::<(), unbend::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Point(Vec<(String, String)>);
+
+impl Point {
+    /// A point without values.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a number or a level for `column`.
+    #[must_use]
+    pub fn with(mut self, column: &str, value: impl ToString) -> Self {
+        self.0.push((column.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Each column with its value.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(column, value)| (column.as_str(), value.as_str()))
+    }
+
+    /// Each value with the index of its input.
+    pub(crate) fn bound(&self, selection: &Selection) -> Result<Vec<(usize, &str)>> {
+        let mut bound: Vec<(usize, &str)> = Vec::new();
+        for (name, value) in self.values() {
+            let input = selection.find(name)?;
+            if bound.iter().any(|(other, _)| *other == input) {
+                return Err(Error::new(format!("{name} is given two values in \"{self}\""))
+                    .with_hint("repeat --at for each point"));
+            }
+            bound.push((input, value));
+        }
+        Ok(bound)
+    }
+}
+
+impl Selection {
+    /// The input that a user means by `name`.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        find_column(&self.inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>(), name)
+            .map_err(|error| error.within("in the model"))
+    }
+}
+
+impl std::fmt::Display for Point {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(
+            &self.values().map(|(column, value)| format!("{column} = {value}")).collect::<Vec<_>>().join(", "),
+        )
+    }
+}
+
+impl FromStr for Point {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (mut point, mut rest) = (Self::new(), text.trim());
+        while !rest.is_empty() {
+            let malformed = || {
+                Error::new(format!("{} is not of the form column=value", words::quoted(rest)))
+                    .with_hint("write x=1.5,g=a; quote a level that holds a comma")
+            };
+            let (name, after) =
+                piece(rest, '=').filter(|(name, after)| !name.is_empty() && after.is_some()).ok_or_else(malformed)?;
+            let (value, after) = piece(after.unwrap_or_default(), ',').ok_or_else(malformed)?;
+            (point, rest) = (point.with(name, value), after.unwrap_or_default().trim());
+        }
+        Ok(point)
+    }
+}
+
+/// The text up to `end`, without any quotes around it, and what follows `end` if it is there.
+fn piece(text: &str, end: char) -> Option<(&str, Option<&str>)> {
+    let text = text.trim_start();
+    let Some(quote) = text.chars().next().filter(|first| "\"'`".contains(*first)) else {
+        return Some(text.split_once(end).map_or((text.trim(), None), |(piece, rest)| (piece.trim(), Some(rest))));
+    };
+    let (inside, rest) = text[1..].split_once(quote)?;
+    if rest.trim().is_empty() {
+        Some((inside, None))
+    } else {
+        Some((inside, Some(rest.trim_start().strip_prefix(end)?)))
+    }
+}
+
+/// A column that holds the typed `value` in each of `rows` rows.
+pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'static>> {
+    let number = value.replace('−', "-").parse::<f64>().ok().filter(|number| number.is_finite());
+    Ok(match (input.field.kind, number) {
+        (Kind::Number, Some(number)) => Column::Numbers(vec![number; rows].into()),
+        (Kind::Number, None) if input.want == Want::Numbers => {
+            return Err(Error::new(format!("{} needs a number, not {}", input.name, words::quoted(value))));
+        }
+        (Kind::Boolean, Some(number @ (0.0 | 1.0))) => Column::booleans(vec![Some(number == 1.0); rows]),
+        (Kind::Boolean, _) if ["TRUE", "FALSE"].contains(&value.to_uppercase().as_str()) => {
+            Column::repeated_label(&value.to_uppercase(), rows)
+        }
+        (Kind::Boolean, _) => {
+            return Err(Error::new(format!("{} needs TRUE or FALSE, not {}", input.name, words::quoted(value))));
+        }
+        _ => Column::repeated_label(value, rows),
+    })
+}
+
+/// `rows` copies of a point as the row numbered `number`. Each of the `needed` inputs must have a value.
+pub fn point_block(
+    selection: &Selection,
+    point: &Point,
+    needed: &[usize],
+    number: u64,
+    rows: usize,
+) -> Result<Block<'static>> {
+    let mut block = Block { rows: vec![number; rows].into(), columns: vec![Column::Absent; selection.inputs.len()] };
+    for (input, value) in point.bound(selection)? {
+        block.columns[input] = column_for(&selection.inputs[input], value, rows)?;
+    }
+    let lacking: Vec<_> = needed
+        .iter()
+        .filter(|&&input| matches!(block.columns[input], Column::Absent))
+        .map(|&input| &selection.inputs[input].name)
+        .collect();
+    match lacking.first() {
+        None => Ok(block),
+        Some(first) => Err(Error::new(format!("no value is given for {}", words::list(&lacking)))
+            .with_hint(format!("give every predictor one, as in --at \"{first}=...\""))),
+    }
+}

@@ -1,0 +1,89 @@
+//! Duan's (1983) smearing estimate of the mean: the average back-transform of the fit plus each residual.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::Units;
+use crate::numeric::Extent;
+use crate::numeric::chebyshev::Tabulated;
+use crate::numeric::kernels::{dot, map, product};
+
+#[derive(Serialize, Deserialize)]
+pub struct Smearing {
+    units: Units,
+    residuals: Vec<f64>,
+    /// Each residual's share of the rows.
+    shares: Vec<f64>,
+    rows: f64,
+    /// The working values over which the tables are kept.
+    span: Extent,
+    /// The mean and its variance are smooth functions of the fit, so no row needs a pass over the residuals.
+    #[serde(skip)]
+    tables: OnceLock<[Tabulated; 2]>,
+}
+
+impl Smearing {
+    /// `atoms` are residuals with their counts, and `observed` spans the response's working values.
+    pub fn new(units: Units, atoms: &[(f64, f64)], observed: Extent) -> Self {
+        let rows: f64 = atoms.iter().map(|(_, count)| count).sum();
+        let (residuals, shares) = atoms.iter().map(|(residual, count)| (residual, count / rows)).unzip();
+        let span = Extent { low: observed.along(-4.0), high: observed.along(5.0) };
+        Self { units, residuals, shares, rows, span, tables: OnceLock::new() }
+    }
+
+    fn values(&self, fit: f64) -> Vec<f64> {
+        self.units.original(&map(&self.residuals, |residual| fit + residual))
+    }
+
+    fn tabulated(&self, table: usize, fit: f64, tolerance: f64, direct: &impl Fn(f64) -> f64) -> f64 {
+        self.tables.get_or_init(|| [Tabulated::over(self.span), Tabulated::over(self.span)])[table]
+            .at(fit, tolerance, direct)
+    }
+
+    /// The mean at each of `fits`. It is not finite where a back-transform is not.
+    pub fn means(&self, fits: &[f64]) -> Vec<f64> {
+        if self.units.is_linear() {
+            let mean = dot(&self.residuals, &self.shares);
+            // With an intercept and no weights the residuals sum to zero, but for rounding.
+            let negligible = mean * mean <= 1e-18 * dot(&product(&self.residuals, &self.residuals), &self.shares);
+            return self.units.original(&map(fits, |fit| fit + if negligible { 0.0 } else { mean }));
+        }
+        let direct = |fit| dot(&self.values(fit), &self.shares);
+        fits.iter()
+            .map(
+                |&fit| {
+                    if fit.is_finite() {
+                        self.tabulated(0, fit, 1e-11, &direct)
+                    } else {
+                        self.units.original(&[fit])[0]
+                    }
+                },
+            )
+            .collect()
+    }
+
+    /// The variance that the sample of residuals adds to each mean, as the variance of a fit that would add as much.
+    ///
+    /// The part of the back-transform that is linear in the residual is already in the fit's own variance.
+    pub fn variances(&self, fits: &[f64]) -> Vec<f64> {
+        if self.units.is_linear() {
+            return vec![0.0; fits.len()];
+        }
+        let centred = |values: &[f64]| {
+            let mean = dot(values, &self.shares);
+            map(values, |value| value - mean)
+        };
+        let residuals = centred(&self.residuals);
+        let weighted = product(&residuals, &self.shares);
+        let variance = dot(&weighted, &residuals);
+        // 1/r², for the correlation r of the back-transforms with the residuals.
+        let direct = |fit| {
+            let values = centred(&self.values(fit));
+            let (covariance, own) = (dot(&weighted, &values), dot(&product(&values, &self.shares), &values));
+            if own == 0.0 { 1.0 } else { own / covariance * (variance / covariance) }
+        };
+        let added = |fit: f64| variance * (self.tabulated(1, fit, 1e-4, &direct) - 1.0).max(0.0) / self.rows;
+        fits.iter().map(|&fit| if fit.is_finite() { added(fit) } else { 0.0 }).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Calibration: which value of a predictor gives a response.
+
+use serde::Serialize;
+
+use super::Predictor;
+use crate::data::{Block, Column};
+use crate::model::ascending;
+use crate::numeric::Extent;
+use crate::numeric::search::root;
+use crate::{Interval, Result};
+
+/// A value of the predictor at which the median response is the target.
+#[derive(Clone, Debug, Serialize)]
+pub struct Solution {
+    /// The predictor.
+    pub variable: String,
+    /// The values that the other predictors were held at.
+    pub at: String,
+    /// The solution, which lies within the fitted range.
+    pub value: f64,
+    /// The values around it at which the median could be the target.
+    pub ci: Interval,
+    /// The values around it at which one observed response could be the target.
+    pub pi: Interval,
+}
+
+const STEPS: i32 = 512;
+
+/// Each solution within `range` with its two intervals, and the span of the medians over the range.
+///
+/// `template` is one row that holds the other predictors.
+pub fn solve(
+    predictor: &Predictor,
+    template: &Block<'_>,
+    input: usize,
+    range: Extent,
+    target: f64,
+) -> Result<(Vec<(f64, Interval, Interval)>, Extent)> {
+    // For each x: the median and the ends of its two intervals, less the target.
+    let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
+        let mut block = template.gather(&vec![0; xs.len()]);
+        block.columns[input] = Column::Numbers(xs.to_vec().into());
+        let spans = predictor.spans(&block, None)?;
+        let gap = |working: &Vec<f64>| {
+            predictor
+                .units
+                .original(working)
+                .into_iter()
+                .zip(&spans.fits)
+                .map(|(y, fit)| (y - target).clamp(-1e300, 1e300) + 0.0 * fit)
+                .collect()
+        };
+        Ok([&spans.fits, &spans.median[0], &spans.median[1], &spans.observation[0], &spans.observation[1]].map(gap))
+    };
+    // An interval may reach past the fitted range, so the grid goes on for twice its width on either side.
+    let xs: Vec<_> = (-2 * STEPS..=3 * STEPS).map(|step| range.along(f64::from(step) / f64::from(STEPS))).collect();
+    let (grid, fitted) = (gaps(&xs)?, 2 * STEPS as usize..3 * STEPS as usize + 1);
+    let refine = |function: &dyn Fn(&[Vec<f64>; 5], usize) -> f64, a: (f64, f64), b: usize| {
+        root(
+            |x| gaps(&[x]).map_or(f64::NAN, |gaps| function(&gaps, 0)),
+            a,
+            (xs[b], function(&grid, b)),
+            1e-13 * range.width(),
+        )
+    };
+    let mut solutions = Vec::new();
+    for point in fitted.clone().filter(|&point| {
+        grid[0][point] == 0.0 || (point + 1 < fitted.end && grid[0][point].signum() * grid[0][point + 1] < 0.0)
+    }) {
+        let value = refine(&|gaps, row| gaps[0][row], (xs[point], grid[0][point]), point + 1);
+        let here = gaps(&[value])?;
+        let interval = |low: usize| {
+            // Positive where the target is outside the band.
+            let outside = |gaps: &[Vec<f64>; 5], row: usize| {
+                gaps[low][row].min(gaps[low + 1][row]).max(-gaps[low][row].max(gaps[low + 1][row]))
+            };
+            let end = |outward: &mut dyn Iterator<Item = usize>| {
+                let mut inside = (value, outside(&here, 0));
+                for point in outward.take_while(|&point| !grid[low][point].is_nan()) {
+                    if outside(&grid, point) > 0.0 {
+                        return if inside.1 < 0.0 { refine(&outside, inside, point) } else { inside.0 };
+                    }
+                    inside = (xs[point], outside(&grid, point));
+                }
+                f64::NAN
+            };
+            ascending(end(&mut (0..=point).rev()), end(&mut (point + 1..xs.len())))
+        };
+        solutions.push((value, interval(1), interval(3)));
+    }
+    let medians = crate::numeric::kernels::extent(&grid[0][fitted]);
+    // A median that never moves meets its target everywhere, which singles out no value.
+    solutions.retain(|_| medians.width() > 0.0);
+    Ok((solutions, Extent { low: medians.low + target, high: medians.high + target }))
+}

@@ -1,0 +1,261 @@
+//! Sums for terms with factors. A row touches one cell of each panel, and cells are made on first use.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::bins::{Series, add_series, powers_of};
+use super::products::Matrix;
+use crate::data::Dictionary;
+use crate::design::{Rows, Structure, too_many_levels, too_wide};
+use crate::numeric::Real;
+use crate::numeric::kernels::{add_to, vectorised};
+use crate::{Result, limits};
+
+/// A run of `width` sums for each pair of indexes that occurs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Grid<V> {
+    width: usize,
+    /// Each pair's run number plus one, or 0.
+    runs: Vec<Vec<u32>>,
+    sums: Vec<V>,
+}
+
+impl<V: Copy + Default> Grid<V> {
+    fn new(width: usize) -> Self {
+        Self { width, runs: Vec::new(), sums: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn at(&mut self, a: u32, b: u32) -> &mut [V] {
+        let run = match self.runs.get(a as usize).and_then(|runs| runs.get(b as usize)) {
+            Some(&run) if run > 0 => run,
+            _ => self.add(a as usize, b as usize),
+        };
+        &mut self.sums[(run as usize - 1) * self.width..][..self.width]
+    }
+
+    #[inline(never)]
+    fn add(&mut self, a: usize, b: usize) -> u32 {
+        if self.runs.len() <= a {
+            self.runs.resize_with(a + 1, Vec::new);
+        }
+        if self.runs[a].len() <= b {
+            self.runs[a].resize(b + 1, 0);
+        }
+        self.sums.resize(self.sums.len() + self.width, V::default());
+        self.runs[a][b] = (self.sums.len() / self.width) as u32;
+        self.runs[a][b]
+    }
+
+    pub fn row(&self, a: usize) -> impl Iterator<Item = (u32, &[V])> {
+        let runs = self.runs.get(a).into_iter().flatten().enumerate().filter(|(_, run)| **run > 0);
+        runs.map(|(b, &run)| (b as u32, &self.sums[(run as usize - 1) * self.width..][..self.width]))
+    }
+
+    /// Adds `other`, whose indexes stand for `a` and `b` here.
+    fn merge(&mut self, other: &Self, a: &[u32], b: &[u32], add: impl Fn(&mut [V], &[V])) {
+        for (index, &a) in a.iter().enumerate() {
+            other.row(index).for_each(|(index, sums)| add(self.at(a, b[index as usize]), sums));
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PanelSums<T> {
+    /// Each cell's level of each of the panel's factors.
+    pub cells: Vec<Vec<u32>>,
+    numbers: HashMap<Vec<u32>, u32>,
+    /// For each cell and strand, its weighted products with the dense columns and then with the panel's strands.
+    pub products: Vec<T>,
+    /// For each cell and bin, each strand's Σ w u δᵏ.
+    pub binned: Grid<Series<T>>,
+    /// For each earlier panel, and each cell here and there, the weighted products of their strands.
+    pub crossed: Vec<Grid<T>>,
+}
+
+impl<T> PanelSums<T> {
+    fn cell(&mut self, levels: &[u32]) -> u32 {
+        self.numbers.get(levels).copied().unwrap_or_else(|| {
+            self.numbers.insert(levels.to_vec(), self.cells.len() as u32);
+            self.cells.push(levels.to_vec());
+            self.cells.len() as u32 - 1
+        })
+    }
+
+    fn cells_of(&mut self, factors: &[usize], codes: &[Vec<u32>], levels: &[Dictionary]) -> Vec<u32> {
+        if let [factor] = *factors {
+            // One factor's cells are its levels.
+            (self.cells.len()..levels[factor].len()).for_each(|level| _ = self.cell(&[level as u32]));
+            return codes[factor].clone();
+        }
+        let mut key = vec![0; factors.len()];
+        let cell = |row| {
+            key.iter_mut().zip(factors).for_each(|(level, &factor)| *level = codes[factor][row]);
+            self.cell(&key)
+        };
+        (0..codes[factors[0]].len()).map(cell).collect()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FactorSums<T> {
+    /// The levels that were met, by variable. Their order and the baseline are settled at the end.
+    pub levels: Vec<Dictionary>,
+    pub panels: Vec<PanelSums<T>>,
+    dense_width: usize,
+}
+
+impl<T: Real> FactorSums<T> {
+    pub fn new(structure: &Structure, dense_width: usize) -> Self {
+        let strands = |panel: usize| structure.panels[panel].strands.len();
+        let panel = |panel| PanelSums {
+            cells: Vec::new(),
+            numbers: HashMap::default(),
+            products: Vec::new(),
+            binned: Grid::new(strands(panel)),
+            crossed: (0..panel).map(|earlier| Grid::new(strands(panel) * strands(earlier))).collect(),
+        };
+        let variables = if structure.panels.is_empty() { 0 } else { structure.variables.len() };
+        Self {
+            levels: vec![Dictionary::default(); variables],
+            panels: (0..structure.panels.len()).map(panel).collect(),
+            dense_width,
+        }
+    }
+
+    /// Adds `rows`, whose dense columns times their weights are `weighted`, and whose response has these bins and δ.
+    pub fn add(
+        &mut self,
+        structure: &Structure,
+        rows: &Rows<'_, T>,
+        weighted: &Matrix<'_, T>,
+        binned: Option<&(Vec<u32>, Vec<T>)>,
+    ) -> Result<()> {
+        if self.panels.is_empty() {
+            return Ok(());
+        }
+        let codes: Vec<_> =
+            self.levels.iter_mut().zip(&rows.factors).map(|(levels, column)| levels.intern_column(column)).collect();
+        let cells: Vec<_> = self
+            .panels
+            .iter_mut()
+            .zip(&structure.panels)
+            .map(|(sums, panel)| sums.cells_of(&panel.factors, &codes, &self.levels))
+            .collect();
+        self.make_room(structure)?;
+        let ones = vec![T::ONE; rows.numbers.len()];
+        let values = |panel: usize| -> Vec<&[T]> {
+            structure.panels[panel]
+                .strands
+                .iter()
+                .map(|&strand| rows.strands[strand].as_deref().unwrap_or(&ones))
+                .collect()
+        };
+        let (weights, dense_width) = (weighted.column(0), self.dense_width);
+        for (index, sums) in self.panels.iter_mut().enumerate() {
+            let (strands, own_cells) = (values(index), &cells[index]);
+            let run = dense_width + strands.len();
+            vectorised! {
+                for (row, &cell) in own_cells.iter().enumerate() {
+                    let products = &mut sums.products[cell as usize * run * strands.len()..];
+                    for (products, strand) in products.chunks_exact_mut(run).zip(&strands) {
+                        let (dense, own) = products.split_at_mut(dense_width);
+                        for (sum, value) in dense.iter_mut().zip(weighted.row(row)) {
+                            *sum = sum.plus_product(strand[row], value);
+                        }
+                        for (sum, other) in own.iter_mut().zip(&strands) {
+                            *sum = sum.plus_product(weights[row] * strand[row], other[row]);
+                        }
+                    }
+                }
+                if let Some((bins, deltas)) = binned {
+                    for (row, &cell) in own_cells.iter().enumerate() {
+                        let powers = powers_of(deltas[row]);
+                        for (sums, strand) in sums.binned.at(cell, bins[row]).iter_mut().zip(&strands) {
+                            add_series(sums, weights[row] * strand[row], &powers);
+                        }
+                    }
+                }
+            }
+            for (earlier, grid) in sums.crossed.iter_mut().enumerate() {
+                let others = values(earlier);
+                for (row, (&cell, &other_cell)) in own_cells.iter().zip(&cells[earlier]).enumerate() {
+                    for (sums, strand) in grid.at(cell, other_cell).chunks_exact_mut(others.len()).zip(&strands) {
+                        sums.iter_mut()
+                            .zip(&others)
+                            .for_each(|(sum, other)| *sum += weights[row] * strand[row] * other[row]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes room for the new cells, unless there are too many.
+    fn make_room(&mut self, structure: &Structure) -> Result<()> {
+        let (mut all, mut largest) = (self.dense_width, 0);
+        for (sums, panel) in self.panels.iter().zip(&structure.panels) {
+            if sums.cells.len() > limits::LEVELS {
+                return Err(too_many_levels(&structure.terms[structure.strands[panel.strands[0]].term].label));
+            }
+            all += sums.cells.len() * panel.strands.len();
+            largest = largest.max(sums.cells.len());
+        }
+        // Baselines have cells but no columns, so the exact limits wait for the layout.
+        if all - largest > 4 * limits::WIDTH || all * (all - largest) > 4 * limits::CELLS {
+            return Err(too_wide());
+        }
+        for (sums, panel) in self.panels.iter_mut().zip(&structure.panels) {
+            sums.products
+                .resize(sums.cells.len() * panel.strands.len() * (self.dense_width + panel.strands.len()), T::ZERO);
+        }
+        Ok(())
+    }
+
+    /// Adds `moves` to the dense columns.
+    pub fn shift(&mut self, structure: &Structure, moves: &[T]) {
+        for (sums, panel) in self.panels.iter_mut().zip(&structure.panels) {
+            for products in sums.products.chunks_exact_mut(self.dense_width + panel.strands.len()) {
+                let total = products[0];
+                products.iter_mut().zip(moves).for_each(|(sum, &moved)| *sum += moved * total);
+            }
+        }
+    }
+
+    /// Adds `later`, whose bins have the numbers `bins` here.
+    pub fn merge(&mut self, structure: &Structure, later: &Self, bins: &[u32]) -> Result<()> {
+        let codes = self
+            .levels
+            .iter_mut()
+            .zip(&later.levels)
+            .map(|(levels, later)| later.labels().iter().map(|label| levels.intern(label)).collect());
+        let codes: Vec<Vec<u32>> = codes.collect();
+        let mut cells: Vec<Vec<u32>> = Vec::new();
+        for ((sums, later), panel) in self.panels.iter_mut().zip(&later.panels).zip(&structure.panels) {
+            let translate = |levels: &Vec<u32>| {
+                panel
+                    .factors
+                    .iter()
+                    .zip(levels)
+                    .map(|(&factor, &level)| codes[factor][level as usize])
+                    .collect::<Vec<_>>()
+            };
+            cells.push(later.cells.iter().map(|levels| sums.cell(&translate(levels))).collect());
+        }
+        self.make_room(structure)?;
+        for (index, (sums, later)) in self.panels.iter_mut().zip(&later.panels).enumerate() {
+            let strands = structure.panels[index].strands.len();
+            let run = strands * (self.dense_width + strands);
+            for (&cell, products) in cells[index].iter().zip(later.products.chunks_exact(run)) {
+                add_to(&mut sums.products[cell as usize * run..], products);
+            }
+            sums.binned.merge(&later.binned, &cells[index], bins, |sums, more| {
+                add_to(sums.as_flattened_mut(), more.as_flattened())
+            });
+            for (earlier, (grid, later)) in sums.crossed.iter_mut().zip(&later.crossed).enumerate() {
+                grid.merge(later, &cells[index], &cells[earlier], add_to);
+            }
+        }
+        Ok(())
+    }
+}

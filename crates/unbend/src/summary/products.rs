@@ -1,0 +1,180 @@
+//! Weighted cross-products of a design's columns, with each other and with the response's bins.
+
+use serde::{Deserialize, Serialize};
+
+use super::bins::{Bins, Series, add_series, powers_of};
+use super::factors::FactorSums;
+use crate::Result;
+use crate::design::{Family, Rows, Structure};
+use crate::numeric::Real;
+use crate::numeric::kernels::{add_to, extent, packed, sum, vectorised};
+
+/// Columns that lie a fixed stride apart.
+pub struct Matrix<'a, T> {
+    values: &'a [T],
+    rows: usize,
+    stride: usize,
+}
+
+impl<'a, T: Real> Matrix<'a, T> {
+    pub fn column(&self, column: usize) -> &'a [T] {
+        &self.values[column * self.stride..][..self.rows]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = T> {
+        self.values.chunks_exact(self.stride).map(move |column| column[row])
+    }
+}
+
+/// The dense columns are the constant, the strands without factors, and then any extra column, each less its shift.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Products<T> {
+    /// A typical value of each dense column, or 0 in a model without an intercept.
+    pub(super) shift: Vec<f64>,
+    /// A packed lower triangle.
+    pub(super) gram: Vec<T>,
+    pub(super) bins: Bins,
+    /// For each bin, the series of each dense column and then that of δ⁸.
+    pub(super) binned: Vec<Series<T>>,
+    pub(super) factors: FactorSums<T>,
+}
+
+thread_local! {
+    /// Room for a block's dense columns. Fresh pages cost more than the arithmetic on them.
+    static SCRATCH: std::cell::Cell<Option<Box<dyn std::any::Any>>> = const { std::cell::Cell::new(None) };
+}
+
+impl<T: Real> Products<T> {
+    pub fn new(structure: &Structure, extra: bool) -> Self {
+        let width = 1 + structure.dense.len() + usize::from(extra);
+        let factors = FactorSums::new(structure, width);
+        Self {
+            shift: vec![0.0; width],
+            gram: vec![T::ZERO; packed(width, 0)],
+            bins: Bins::default(),
+            binned: Vec::new(),
+            factors,
+        }
+    }
+
+    /// Adds `rows` with their `extra` column, and bins them by the values whose power is wanted.
+    pub fn add(
+        &mut self,
+        structure: &Structure,
+        rows: &Rows<'_, T>,
+        weights: Option<&[f64]>,
+        extra: Option<&[T]>,
+        powered: Option<(Family, &[T])>,
+    ) -> Result<()> {
+        let (length, width) = (rows.numbers.len(), self.shift.len());
+        let columns = || structure.dense.iter().filter_map(|&strand| rows.strands[strand].as_deref()).chain(extra);
+        if structure.intercept && self.gram[0].rounded() == 0.0 {
+            for (shift, column) in self.shift[1..].iter_mut().zip(columns()) {
+                // Rounding can carry the mean of equal values off them, and a constant column must shift to zero.
+                let span = extent(column);
+                *shift = (sum(column).rounded() / length as f64).max(span.low).min(span.high);
+            }
+        }
+        // Columns start on cache lines, and not a power of two apart, which would make them share cache sets.
+        let stride = length.next_multiple_of(16) + 8;
+        let mut scratch = SCRATCH.take().and_then(|scratch| scratch.downcast::<Vec<T>>().ok()).unwrap_or_default();
+        let size = stride * width;
+        scratch.resize(scratch.len().max(size * (1 + usize::from(weights.is_some())) + 8), T::ZERO);
+        let aligned = scratch.as_ptr().align_offset(64).min(8);
+        let (plain, rest) = scratch[aligned..].split_at_mut(size);
+        plain[..length].fill(T::ONE);
+        vectorised! {
+            for ((out, column), &shift) in plain[stride..].chunks_exact_mut(stride).zip(columns()).zip(&self.shift[1..]) {
+                for (out, &value) in out.iter_mut().zip(column) {
+                    *out = value - T::of(shift);
+                }
+            }
+            for (out, column) in rest.chunks_exact_mut(stride).zip(plain.chunks_exact(stride)) {
+                for ((out, &value), &weight) in out.iter_mut().zip(column).zip(weights.unwrap_or_default()) {
+                    *out = value * T::of(weight);
+                }
+            }
+        }
+        let weighted = Matrix { values: if weights.is_some() { &rest[..size] } else { plain }, rows: length, stride };
+        let left: Vec<_> = (0..width).map(|column| weighted.column(column)).collect();
+        let right: Option<Vec<_>> =
+            weights.map(|_| plain.chunks_exact(stride).map(|column| &column[..length]).collect());
+        T::add_gram(&left, right.as_ref().unwrap_or(&left), &mut self.gram);
+        let binned = powered.map(|(family, values)| self.bins.place(family, values));
+        if let Some((bins, deltas)) = &binned {
+            self.add_binned(&weighted, bins, deltas);
+        }
+        self.factors.add(structure, rows, &weighted, binned.as_ref())?;
+        SCRATCH.set(Some(scratch));
+        Ok(())
+    }
+
+    fn add_binned(&mut self, weighted: &Matrix<'_, T>, bins: &[u32], deltas: &[T]) {
+        let width = self.shift.len();
+        self.make_room_for_bins();
+        let binned = &mut self.binned[..];
+        vectorised! {
+            for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
+                let powers = powers_of(delta);
+                let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
+                for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
+                    add_series(sums, value, &powers);
+                }
+                add_series(&mut high[0], weight * (powers[4] * powers[4]), &powers);
+            }
+        }
+    }
+
+    fn make_room_for_bins(&mut self) {
+        let length = self.bins.centres.len() * (self.shift.len() + 1);
+        self.binned.reserve_exact(length - self.binned.len());
+        self.binned.resize(length, Series::default());
+    }
+
+    /// Changes the shifts of the first dense columns, algebraically.
+    pub fn reshift(&mut self, structure: &Structure, shift: &[f64]) {
+        let width = self.shift.len();
+        let mut moves = vec![T::ZERO; width];
+        for ((moved, old), &new) in moves.iter_mut().zip(&mut self.shift).zip(shift) {
+            *moved = T::of(std::mem::replace(old, new)) - T::of(new);
+        }
+        let totals: Vec<_> = (0..width).map(|column| self.gram[packed(column, 0)]).collect();
+        for i in 0..width {
+            let (moved, total) = (moves[i], totals[i] + moves[i] * totals[0]);
+            for ((sum, &other_move), &other_total) in
+                self.gram[packed(i, 0)..][..=i].iter_mut().zip(&moves).zip(&totals)
+            {
+                *sum += moved * other_total + other_move * total;
+            }
+        }
+        for bin in self.binned.chunks_exact_mut(width + 1) {
+            let own = bin[0];
+            vectorised!(bin.iter_mut().zip(&moves).for_each(|(sums, &moved)| add_series(sums, moved, &own)));
+        }
+        self.factors.shift(structure, &moves);
+    }
+
+    /// Adds the products of later rows. Each part has its own shifts, so none needs a look at the data beforehand.
+    pub fn merge(&mut self, structure: &Structure, mut later: Self) -> Result<()> {
+        if self.gram[0].rounded() == 0.0 {
+            self.shift.clone_from(&later.shift);
+        }
+        later.reshift(structure, &self.shift);
+        add_to(&mut self.gram, &later.gram);
+        let bins: Vec<_> = later.bins.centres.iter().map(|&centre| self.bins.number::<T>(centre)).collect();
+        self.make_room_for_bins();
+        let run = self.shift.len() + 1;
+        for (&bin, sums) in bins.iter().zip(later.binned.chunks_exact(run)) {
+            add_to(self.binned[bin as usize * run..].as_flattened_mut(), sums.as_flattened());
+        }
+        self.factors.merge(structure, &later.factors, &bins)
+    }
+
+    /// The labels that each variable was met with.
+    pub fn levels(&self, structure: &Structure) -> Vec<crate::data::Dictionary> {
+        (0..structure.variables.len())
+            .map(|variable| self.factors.levels.get(variable).cloned().unwrap_or_default())
+            .collect()
+    }
+}
