@@ -1,1 +1,30 @@
-//! x
+//! Files for [`unbend`]: delimited text, Parquet, Arrow, workbooks and Stata to read, and CSV and Parquet to write.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("growth.csv");
+//! std::fs::write(&path, "day;cells\n1;2,1\n2;3,9\n3;8,3\n4;15,5\n")?;
+//! let files = unbend_io::Files::open(&[path], &Default::default())?;
+//! let model = unbend::Model::fit("log(cells) ~ day", &unbend::Data::new(&files), &Default::default())?;
+//! assert_eq!(model.summary()?.one()?.about.rows.used, 4);
+//! # Ok::<(), unbend::Error>(())
+//! ```
+
+mod arrow;
+mod blob;
+mod files;
+mod output;
+mod sinks;
+mod stata;
+mod text;
+mod workbook;
+
+pub use arrow::{Batches, record_batch};
+pub use files::{Files, ReadOptions, is_guarded, load_model};
+pub use output::{Output, remove_unfinished, write_whole};
+pub use sinks::RowFile;
+
+/// The longest record of a text file, in bytes.
+pub const RECORD_LIMIT: usize = 16 << 20;
+/// The most bytes that a workbook may unpack to.
+pub const WORKBOOK_LIMIT: u64 = 1 << 30;

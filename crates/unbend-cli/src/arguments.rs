@@ -1,0 +1,234 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser};
+use unbend::{AnovaType, Grid, Point, Robust};
+
+/// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original units.
+#[derive(Parser)]
+#[command(
+    name = "unbend",
+    version,
+    max_term_width = 110,
+    after_help = "Start with:\n  unbend advise \"y ~ x + z\" data.csv"
+)]
+pub enum Command {
+    /// Which power, what equation, which terms matter?
+    #[command(
+        after_help = "Example:\n  unbend fit \"boxcox(volume) ~ log(girth) + log(height)\" trees.csv --save trees.json"
+    )]
+    Fit {
+        #[command(flatten)]
+        common: Common,
+        /// Save the model, to use in place of the formula
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+        /// The type of the sums of squares [default: 2]
+        #[arg(long, value_name = "1|2|3")]
+        anova: Option<AnovaType>,
+        /// Standard errors that allow unequal variances
+        #[arg(long, value_name = "hc0..hc3")]
+        robust: Option<Robust>,
+    },
+    /// How does the fit change with lambda?
+    #[command(after_help = "Example:\n  unbend profile \"boxcox(volume) ~ girth\" trees.csv --grid=-1:1:0.1")]
+    Profile {
+        #[command(flatten)]
+        common: Common,
+        /// The powers to try [default: -2:2:0.25]
+        #[arg(long, value_name = "FROM:TO:STEP", allow_hyphen_values = true)]
+        grid: Option<Grid>,
+    },
+    /// Do the assumptions hold, and which rows are unusual?
+    #[command(after_help = "Example:\n  unbend check \"volume ~ girth + height\" trees.csv")]
+    Check {
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Each row's fit, residuals and influence
+    #[command(
+        after_help = "Example:\n  unbend residuals \"log(volume) ~ log(girth)\" trees.csv --keep girth -o residuals.csv"
+    )]
+    Residuals {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        rows: RowOutput,
+    },
+    /// Which of these models is better?
+    #[command(
+        after_help = "Example:\n  unbend compare \"volume ~ girth\" trees.csv --with \"log(volume) ~ log(girth)\""
+    )]
+    Compare {
+        #[command(flatten)]
+        common: Common,
+        /// Another model of the same response, tested against the one before it; repeatable
+        #[arg(long, value_name = "FORMULA", required = true, allow_hyphen_values = true)]
+        with: Vec<String>,
+    },
+    /// What do I expect, in the original units?
+    #[command(
+        after_help = "Examples:\n  unbend predict \"log(volume) ~ log(girth)\" trees.csv --at girth=15\n  unbend predict trees.json --new stand.csv -o volumes.parquet\n  unbend predict trees.json --solve girth --target 50 --at height=80"
+    )]
+    Predict {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        question: Question,
+        #[command(flatten)]
+        rows: RowOutput,
+    },
+    /// What does a change in x do to y?
+    #[command(
+        after_help = "Example:\n  unbend effects \"log(volume) ~ log(girth) + log(height)\" trees.csv --times girth=2"
+    )]
+    Effects {
+        #[command(flatten)]
+        common: Common,
+        /// Add to a predictor; repeatable
+        #[arg(long, value_name = "x=10")]
+        plus: Vec<Point>,
+        /// Multiply a predictor; repeatable
+        #[arg(long, value_name = "x=2")]
+        times: Vec<Point>,
+        /// Hold predictors at these values; repeatable
+        #[arg(long, value_name = "z=4,g=a")]
+        at: Vec<Point>,
+    },
+    /// Which model should I fit?
+    #[command(after_help = "Example:\n  unbend advise \"volume ~ girth + height\" trees.csv")]
+    Advise {
+        #[command(flatten)]
+        common: Common,
+        /// Save the advised model
+        #[arg(long, value_name = "FILE", conflicts_with = "by")]
+        save: Option<PathBuf>,
+    },
+    /// What was read: each column's type, missing count and range or levels
+    #[command(after_help = "Example:\n  unbend columns survey.xlsx --sheet 2024")]
+    Columns {
+        /// Files with the same columns, a folder of them, or - for standard input
+        #[arg(required = true)]
+        data: Vec<PathBuf>,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// Print the completions for a shell
+    #[command(after_help = "Example:\n  unbend completions bash > ~/.local/share/bash-completion/completions/unbend")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each verb
+    #[command(after_help = "Example:\n  unbend man ~/.local/share/man/man1")]
+    Man { folder: Option<PathBuf> },
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// A formula, such as "boxcox(y) ~ x + factor(g)", or the file that `fit --save` wrote
+    #[arg(allow_hyphen_values = true)]
+    pub model: String,
+    /// Files with the same columns, a folder of them, or - for standard input
+    pub data: Vec<PathBuf>,
+    /// A column of precision weights
+    #[arg(long, value_name = "COLUMN", help_heading = "Rows")]
+    pub weights: Option<String>,
+    /// Use only the rows where this holds, such as "year >= 1970 & site != 'north'"
+    #[arg(long = "where", value_name = "EXPRESSION", help_heading = "Rows", allow_hyphen_values = true)]
+    pub condition: Option<String>,
+    /// Leave out these rows, numbered from 1
+    #[arg(long, value_name = "8,38", value_delimiter = ',', value_parser = |row: &str| row.trim().parse::<u64>(), help_heading = "Rows")]
+    pub drop_rows: Vec<u64>,
+    /// Fit a model for each level of this column
+    #[arg(long, value_name = "COLUMN", help_heading = "Rows")]
+    pub by: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
+    /// The level of the intervals [default: 0.95]
+    #[arg(long, help_heading = "Output")]
+    pub level: Option<f64>,
+    #[command(flatten)]
+    pub running: Running,
+}
+
+#[derive(Args)]
+pub struct Running {
+    /// Write the result as JSON
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+    /// How many threads to use; the result is the same for any number [default: all]
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    pub threads: Option<std::num::NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub struct Reading {
+    /// The character between cells, or "tab" or "space"
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter, help_heading = "Reading files")]
+    pub delimiter: Option<u8>,
+    /// The decimal mark
+    #[arg(long, value_name = ".|,", value_parser = decimal, help_heading = "Reading files")]
+    pub decimal: Option<u8>,
+    /// How many lines come before the header
+    #[arg(long, value_name = "LINES", help_heading = "Reading files")]
+    pub skip: Option<usize>,
+    /// More cells that mean a missing value; repeatable
+    #[arg(
+        long,
+        value_name = "-999,n.d.",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        help_heading = "Reading files"
+    )]
+    pub na: Vec<String>,
+    /// The text's encoding, such as windows-1252, unless it is UTF-8 or has a byte-order mark
+    #[arg(long, value_name = "NAME", help_heading = "Reading files")]
+    pub encoding: Option<String>,
+    /// A workbook's sheet, by name or number
+    #[arg(long, value_name = "NAME", help_heading = "Reading files")]
+    pub sheet: Option<String>,
+}
+
+#[derive(Args)]
+pub struct RowOutput {
+    /// Write the rows to a .csv or .parquet file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Copy these columns of the input beside the results, or . for all of them
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub keep: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Question {
+    /// A point to predict at; repeatable
+    #[arg(long, value_name = "x=1,g=a", conflicts_with_all = ["new", "keep"])]
+    pub at: Vec<Point>,
+    /// Predict each row of this file or folder; with neither this nor --at, the fitted rows are predicted
+    #[arg(long, value_name = "FILE")]
+    pub new: Option<PathBuf>,
+    /// Find the value of this predictor that gives the target
+    #[arg(long, value_name = "COLUMN", requires = "target", conflicts_with_all = ["new", "output", "keep"])]
+    pub solve: Option<String>,
+    /// The response to solve for
+    #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true)]
+    pub target: Option<f64>,
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match (text, text.as_bytes()) {
+        ("tab" | "\\t", _) => Ok(b'\t'),
+        ("space" | "whitespace", _) => Ok(b' '),
+        (_, &[byte]) if !byte.is_ascii_alphanumeric() && !b"\"\n\r.+-".contains(&byte) => Ok(byte),
+        _ => Err("give one punctuation character, or \"tab\" or \"space\""),
+    }
+}
+
+fn decimal(text: &str) -> Result<u8, &'static str> {
+    match text {
+        "." | "point" => Ok(b'.'),
+        "," | "comma" => Ok(b','),
+        _ => Err("the decimal mark is . or ,"),
+    }
+}

@@ -1,0 +1,180 @@
+//! What one call works on: its files, its model and its way of answering.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use unbend::{Data, Error, Model, Options, Progress, Result};
+use unbend_io::{Files, ReadOptions};
+use unbend_report::{Invocation, View};
+
+use crate::arguments::{Common, Reading};
+use crate::console;
+
+pub struct Session<'a> {
+    pub common: &'a Common,
+    files: Option<&'a Files>,
+    bar: &'a console::Progress,
+    progress: Progress<'a>,
+}
+
+impl Reading {
+    pub fn options(&self) -> ReadOptions {
+        let Self { delimiter, decimal, skip, na, encoding, sheet } = self;
+        ReadOptions {
+            delimiter: *delimiter,
+            decimal: *decimal,
+            skip: *skip,
+            na: na.iter().map(|token| token.trim().to_owned()).collect(),
+            encoding: encoding.clone(),
+            sheet: sheet.clone(),
+        }
+    }
+}
+
+impl Common {
+    fn is_formula(&self) -> bool {
+        self.model.contains('~') && !Path::new(&self.model).is_file()
+    }
+
+    /// Opens the files and runs `verb`.
+    pub fn open(&self, verb: impl FnOnce(&Session<'_>) -> Result<()>) -> Result<()> {
+        if self.is_formula() && self.data.is_empty() {
+            return Err(Error::new("a formula needs data to be fitted to")
+                .with_hint("name a file after it, or - for standard input"));
+        }
+        if !self.is_formula() && !Path::new(&self.model).exists() {
+            return Err(Error::new(format!(
+                "{} is neither a formula, which holds ~, nor a file",
+                unbend::words::quoted(&self.model)
+            ))
+            .with_hint("put the formula in quotes, before the data: unbend fit \"y ~ x\" data.csv"));
+        }
+        let files = (!self.data.is_empty()).then(|| Files::open(&self.data, &self.reading.options())).transpose()?;
+        let bar = console::Progress::new();
+        let progress = |done, total| {
+            bar.update(done, total);
+            Ok(())
+        };
+        verb(&Session { common: self, files: files.as_ref(), bar: &bar, progress: &progress })
+    }
+
+    fn options(&self) -> Options {
+        let Self { weights, condition, drop_rows, by, level, .. } = self;
+        Options {
+            weights: weights.clone(),
+            condition: condition.clone(),
+            drop_rows: drop_rows.clone(),
+            by: by.clone(),
+            level: level.unwrap_or(Options::default().level),
+        }
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn read(&self, files: &'a Files) -> Data<'a> {
+        Data::new(files).threads(self.common.running.threads.map(usize::from)).progress(self.progress)
+    }
+
+    pub fn data(&self) -> Option<Data<'a>> {
+        self.files.map(|files| self.read(files))
+    }
+
+    /// The data, for a verb that cannot do without them.
+    pub fn rows(&self) -> Result<Data<'a>> {
+        self.data().ok_or_else(|| {
+            Error::new("this needs the rows, which a saved model does not hold")
+                .with_hint("name the data that it was fitted to after the model")
+        })
+    }
+
+    /// The formula and the options, whether typed or saved.
+    pub fn specification(&self) -> Result<(String, Options)> {
+        match self.common.is_formula() {
+            true => Ok((self.common.model.clone(), self.common.options())),
+            false => self.model().map(|model| (model.formula().to_owned(), model.options().clone())),
+        }
+    }
+
+    pub fn model(&self) -> Result<Model> {
+        let typed = self.common.options();
+        if self.common.is_formula() {
+            return Model::fit(&self.common.model, &self.rows()?, &typed);
+        }
+        let model = unbend_io::load_model(&self.common.model)?;
+        let saved = model.options();
+        let conflicts = |typed: &Option<String>, saved: &Option<String>| typed.is_some() && typed != saved;
+        let dropped = !typed.drop_rows.is_empty() && typed.drop_rows != saved.drop_rows;
+        if dropped
+            || conflicts(&typed.weights, &saved.weights)
+            || conflicts(&typed.condition, &saved.condition)
+            || conflicts(&typed.by, &saved.by)
+        {
+            return Err(Error::new(
+                "a saved model is used as saved, so --weights, --where, --drop-rows and --by cannot change it",
+            )
+            .with_hint(format!("fit its formula again: {}", model.formula())));
+        }
+        self.data().map_or(Ok(()), |data| model.verify(&data))?;
+        self.common.level.map_or(Ok(model.clone()), |level| model.at_level(level))
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.files
+            .into_iter()
+            .flat_map(Files::paths)
+            .cloned()
+            .chain((!self.common.is_formula()).then(|| PathBuf::from(&self.common.model)))
+            .collect()
+    }
+
+    /// Makes Ctrl-C remove whatever is half written. Call it before any output file is made.
+    pub fn guard_outputs(&self) {
+        _ = ctrlc::set_handler(|| unbend_io::remove_unfinished(130));
+    }
+
+    pub fn save(&self, model: &Model, path: &Path) -> Result<()> {
+        let json = model.to_json(self.data().as_ref())?;
+        self.guard_outputs();
+        unbend_io::write_whole(path, json + "\n", &self.inputs())
+    }
+
+    /// The arguments that a suggested command repeats.
+    pub fn invocation(&self, options: &Options) -> Invocation {
+        let Reading { delimiter, decimal, skip, na, encoding, sheet } = &self.common.reading;
+        let mark = |byte: &Option<u8>| {
+            byte.map(|byte| if byte == b'\t' { "tab".into() } else { char::from(byte).to_string() })
+        };
+        let joined = |items: Vec<String>| Some(items.join(",")).filter(|_| !items.is_empty());
+        let given = [
+            ("--weights", options.weights.clone()),
+            ("--where", options.condition.clone()),
+            ("--drop-rows", joined(options.drop_rows.iter().map(u64::to_string).collect())),
+            ("--by", options.by.clone()),
+            ("--delimiter", mark(delimiter)),
+            ("--decimal", mark(decimal)),
+            ("--skip", skip.map(|lines| lines.to_string())),
+            ("--na", joined(na.clone())),
+            ("--encoding", encoding.clone()),
+            ("--sheet", sheet.clone()),
+        ];
+        let options = given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        Invocation {
+            arguments: self.common.data.iter().map(|path| path.display().to_string()).chain(options).collect(),
+        }
+    }
+
+    /// Makes way for output on the terminal.
+    pub fn clear_progress(&self) {
+        self.bar.clear();
+    }
+
+    pub fn show(&self, result: &(impl View + Serialize), options: &Options) -> Result<()> {
+        self.clear_progress();
+        if self.common.running.json {
+            console::write(console::to_json(result)? + "\n")
+        } else {
+            console::print(&result.document(&self.invocation(options)))
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Sending rows of results to a file or to standard output, in bounded memory.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use unbend::results::Written;
+use unbend::source::Block;
+use unbend::{Data, Model, Result, RowPlan, Sink};
+use unbend_io::RowFile;
+use unbend_report::RowPrinter;
+
+use crate::console;
+use crate::session::Session;
+
+/// Writes the rows that `run` gives to `path`, and then shows what it found.
+pub fn to_file(
+    session: &Session<'_>,
+    model: &Model,
+    plan: &RowPlan,
+    path: &Path,
+    inputs: &[PathBuf],
+    run: impl FnOnce(Sink<'_>) -> Result<Written>,
+) -> Result<()> {
+    session.guard_outputs();
+    let (mut file, mut rows) = (RowFile::create(path, plan.columns(), inputs)?, 0);
+    let written = run(&mut |block| {
+        rows += block.rows.len() as u64;
+        file.write(block)
+    })?;
+    file.finish()?;
+    session.show(&written, model.options())?;
+    console::remark(&format!("Wrote {} to {}.", unbend::words::counted(rows, "row"), path.display()));
+    Ok(())
+}
+
+/// Prints a plan's results for `data` as a table, or as JSON under `key`, where `typed` gives a block's rows.
+pub fn to_console<T: Serialize>(
+    session: &Session<'_>,
+    model: &Model,
+    plan: &RowPlan,
+    data: &Data<'_>,
+    key: &str,
+    typed: fn(&RowPlan, &Block<'_>) -> Vec<T>,
+) -> Result<()> {
+    session.clear_progress();
+    if !session.common.running.json {
+        let mut printer = RowPrinter::new(&plan.columns());
+        let written = model.write_rows(plan, data, &mut |block| console::write(printer.lines(block)))?;
+        return console::write("\n").and_then(|()| session.show(&written, model.options()));
+    }
+    // The object is opened with the first rows, so that an early error leaves no output.
+    let mut opening = Some(format!("{{\"{key}\":["));
+    let written = model.write_rows(plan, data, &mut |block| match console::to_json(&typed(plan, block))? {
+        _ if block.rows.is_empty() => Ok(()),
+        rows => console::write(opening.take().unwrap_or(",".into()) + &rows[1..rows.len() - 1]),
+    })?;
+    console::write(format!("{}],{}\n", opening.unwrap_or_default(), &console::to_json(&written)?[1..]))
+}

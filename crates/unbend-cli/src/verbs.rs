@@ -1,0 +1,136 @@
+//! Each verb, as a call to the library.
+
+use clap::CommandFactory;
+use unbend::{Answer, Changes, Data, Error, Inference, Model, Point, Result, RowPlan};
+use unbend_io::Files;
+use unbend_report::View;
+
+use crate::arguments::{Command, Question, RowOutput};
+use crate::session::Session;
+use crate::{console, streaming};
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Fit { common, save, anova, robust } => common.open(|session| {
+            let model = session.model()?;
+            let fit =
+                model.summary_with(session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust })?;
+            save.map_or(Ok(()), |path| session.save(&model, &path))?;
+            session.show(&fit, model.options())
+        }),
+        Command::Profile { common, grid } => common.open(|session| {
+            let model = session.model()?;
+            session.show(&model.profile(session.data().as_ref(), grid)?, model.options())
+        }),
+        Command::Check { common } => common.open(|session| {
+            let model = session.model()?;
+            session.show(&model.check(&session.rows()?)?, model.options())
+        }),
+        Command::Residuals { common, rows } => common.open(|session| residuals(session, &rows)),
+        Command::Compare { common, with } => common.open(|session| {
+            let (formula, options) = session.specification()?;
+            let formulas: Vec<_> = std::iter::once(&formula).chain(&with).map(String::as_str).collect();
+            session.show(&unbend::compare(&formulas, &session.rows()?, &options)?, &options)
+        }),
+        Command::Predict { common, question, rows } => common.open(|session| predict(session, &question, &rows)),
+        Command::Effects { common, plus, times, at } => common.open(|session| {
+            let (changes, model) = (Changes { plus: amounts(&plus)?, times: amounts(&times)?, at }, session.model()?);
+            session.show(&model.effects(&session.rows()?, &changes)?, model.options())
+        }),
+        Command::Advise { common, save } => common.open(|session| {
+            let (model, data) = (session.model()?, session.rows()?);
+            let advice = model.advise(&data)?;
+            match (save, &advice) {
+                (Some(path), Answer::One(advice)) => {
+                    session.save(&Model::fit(&advice.about.formula, &data, model.options())?, &path)?
+                }
+                (Some(_), Answer::Groups(_)) => {
+                    return Err(Error::new("the groups may be advised different formulas, which one file cannot hold"));
+                }
+                (None, _) => {}
+            }
+            session.show(&advice, model.options())
+        }),
+        Command::Columns { data, reading, running } => {
+            let files = Files::open(&data, &reading.options())?;
+            let columns = unbend::columns(&Data::new(&files).threads(running.threads.map(usize::from)))?;
+            if running.json {
+                console::write(console::to_json(&columns)? + "\n")
+            } else {
+                console::print(&columns.document(&Default::default()))
+            }
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "unbend", &mut script);
+            console::write(script)
+        }
+        Command::Man { folder: Some(folder) } => {
+            Ok(std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Command::command(), &folder))?)
+        }
+        Command::Man { folder: None } => {
+            clap_mangen::Man::new(Command::command()).render(&mut std::io::stdout()).map_err(console::failed_write)
+        }
+    }
+}
+
+fn amounts(points: &[Point]) -> Result<Vec<(String, f64)>> {
+    let amount = |(name, value): (&str, &str)| match value.parse() {
+        Ok(amount) => Ok((name.to_owned(), amount)),
+        Err(_) => {
+            Err(Error::new(format!("the change in {name} must be a number, not {}", unbend::words::quoted(value))))
+        }
+    };
+    points.iter().flat_map(Point::values).map(amount).collect()
+}
+
+fn residuals(session: &Session<'_>, rows: &RowOutput) -> Result<()> {
+    let (model, data) = (session.model()?, session.rows()?);
+    if rows.output.is_none() && session.common.running.json && model.options().by.is_some() {
+        return session.show(&model.residuals(&data, &rows.keep)?, model.options());
+    }
+    let plan = model.plan_residuals(&data, &rows.keep)?;
+    match &rows.output {
+        Some(path) => streaming::to_file(session, &model, &plan, path, &session.inputs(), |sink| {
+            model.write_rows(&plan, &data, sink)
+        }),
+        None => streaming::to_console(session, &model, &plan, &data, "residuals", RowPlan::residuals),
+    }
+}
+
+fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Result<()> {
+    let (model, data) = (session.model()?, session.data());
+    if let Some((variable, target)) = question.solve.as_ref().zip(question.target) {
+        return session.show(&model.solve(data.as_ref(), variable, target, &question.at)?, model.options());
+    }
+    if !question.at.is_empty() {
+        let Some(path) = &rows.output else {
+            return session.show(&model.predict_at(data.as_ref(), &question.at)?, model.options());
+        };
+        let (plan, blocks, written) = model.point_rows(data.as_ref(), &question.at)?;
+        return streaming::to_file(session, &model, &plan, path, &session.inputs(), |sink| {
+            blocks.iter().try_for_each(sink).map(|()| written)
+        });
+    }
+    let mut reading = session.common.reading.options();
+    if data.is_some() {
+        // These say where the table lies in the fitted data, and the new file has a layout of its own.
+        (reading.sheet, reading.skip) = (None, None);
+    }
+    let files = question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()?;
+    let new = files.as_ref().map(|files| session.read(files)).or(data);
+    let new = new.ok_or_else(|| {
+        Error::new("there is nothing to predict").with_hint("give a point with --at \"x=1\", or a file with --new")
+    })?;
+    if rows.output.is_none() && session.common.running.json && model.options().by.is_some() {
+        return session.show(&model.predict(data.as_ref(), &new, &rows.keep)?, model.options());
+    }
+    let plan = model.plan_predictions(data.as_ref(), &new, &rows.keep)?;
+    match &rows.output {
+        Some(path) => {
+            let inputs = [session.inputs(), files.iter().flat_map(Files::paths).cloned().collect()].concat();
+            streaming::to_file(session, &model, &plan, path, &inputs, |sink| model.write_rows(&plan, &new, sink))
+        }
+        None => streaming::to_console(session, &model, &plan, &new, "predictions", RowPlan::predictions),
+    }
+}

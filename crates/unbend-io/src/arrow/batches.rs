@@ -1,0 +1,156 @@
+//! Arrow batches in memory, or in an IPC or Feather file.
+
+use std::io::BufReader;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::SchemaRef;
+use unbend::Result;
+use unbend::source::{Column, Field, Kind, Reader, Source, Wanted};
+
+use super::convert::{self, Converter};
+use super::unreadable;
+use crate::blob::{Blob, lock};
+use crate::files::{Part, guarded};
+
+/// Arrow record batches as a source. Columns of `f64` without nulls are not copied.
+pub struct Batches {
+    schema: SchemaRef,
+    names: Vec<String>,
+    supply: Supply,
+}
+
+enum Supply {
+    Memory(Vec<RecordBatch>),
+    File(Blob),
+}
+
+type Stream<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
+
+fn open_ipc(blob: &Blob, projection: Option<Vec<usize>>) -> Result<Box<dyn RecordBatchReader + Send>> {
+    let (reader, mut magic) = (blob.reader()?, Vec::new());
+    reader.append(1, &mut magic)?;
+    match magic[..] {
+        [b'A'] => FileReader::try_new(BufReader::new(reader), projection).map(|reader| Box::new(reader) as _),
+        _ => StreamReader::try_new(BufReader::new(reader), projection).map(|reader| Box::new(reader) as _),
+    }
+    .map_err(|error| unreadable("Arrow", error))
+}
+
+impl Batches {
+    /// The rows of `batches`, which all have `schema`.
+    pub fn new(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self { names: convert::names(&schema), schema, supply: Supply::Memory(batches) }
+    }
+
+    pub(crate) fn open(blob: Blob) -> Result<Self> {
+        let schema = open_ipc(&blob, None)?.schema();
+        Ok(Self { names: convert::names(&schema), schema, supply: Supply::File(blob) })
+    }
+
+    fn stream(&self, projection: Vec<usize>) -> Result<Stream<'_>> {
+        let checked = |batch: Result<RecordBatch, _>| batch.map_err(|error| unreadable("Arrow", error));
+        Ok(match &self.supply {
+            Supply::Memory(batches) => {
+                Box::new(batches.iter().map(move |batch| batch.project(&projection)).map(checked))
+            }
+            Supply::File(blob) => Box::new(open_ipc(blob, Some(projection))?.map(checked)),
+        })
+    }
+}
+
+impl Part for Batches {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn field(&self, column: usize) -> Result<Option<Field>> {
+        convert::field(self.schema.field(column), || {
+            Ok(self.stream(vec![column])?.next().transpose()?.map(|batch| batch.column(0).clone()))
+        })
+    }
+
+    fn size(&self) -> u64 {
+        match &self.supply {
+            Supply::Memory(batches) => {
+                batches.iter().map(|batch| (8 * batch.num_rows() * self.names.len()) as u64).sum()
+            }
+            Supply::File(blob) => blob.length,
+        }
+    }
+
+    fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
+        let projection = Converter::new(wanted.clone()).projection();
+        let supply = Arc::new(Mutex::new((self.stream(projection.clone())?, None)));
+        let reader = || BatchReader {
+            supply: supply.clone(),
+            converter: Converter::new(wanted.clone()),
+            projection: projection.clone(),
+            width: self.names.len(),
+            chunk: Vec::new(),
+        };
+        Ok((0..count).map(|_| Box::new(reader()) as _).collect())
+    }
+}
+
+impl Source for Batches {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn field(&self, column: usize) -> Result<Field> {
+        Ok(Part::field(self, column)?.unwrap_or(Kind::Number.into()))
+    }
+
+    fn size(&self) -> u64 {
+        Part::size(self)
+    }
+
+    fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
+        Part::readers(self, wanted.to_vec(), count)
+    }
+}
+
+struct BatchReader<'a> {
+    /// The batches, and what is left of the last one taken.
+    supply: Arc<Mutex<(Stream<'a>, Option<RecordBatch>)>>,
+    converter: Converter,
+    projection: Vec<usize>,
+    width: usize,
+    chunk: Vec<RecordBatch>,
+}
+
+impl Reader for BatchReader<'_> {
+    fn claim(&mut self) -> Result<Option<u64>> {
+        const CHUNK_ROWS: usize = 1 << 16;
+        let ((stream, rest), mut rows) = (&mut *lock(&self.supply), 0);
+        self.chunk.clear();
+        while rows < CHUNK_ROWS
+            && let Some(batch) =
+                rest.take().map_or_else(|| guarded(|| stream.next().transpose()), |batch| Ok(Some(batch)))?
+        {
+            let taken = batch.num_rows().min(CHUNK_ROWS - rows);
+            *rest = (taken < batch.num_rows()).then(|| batch.slice(taken, batch.num_rows() - taken));
+            self.chunk.push(if rest.is_some() { batch.slice(0, taken) } else { batch });
+            rows += taken;
+        }
+        Ok((rows > 0).then_some((8 * rows * self.width) as u64))
+    }
+
+    fn decode(&mut self) -> Result<usize> {
+        Ok(self.chunk.iter().map(RecordBatch::num_rows).sum())
+    }
+
+    fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
+        // Columns that need converting then stay in the cache until they are used.
+        const RUN: usize = 1 << 13;
+        for batch in &self.chunk {
+            for start in (0..batch.num_rows()).step_by(RUN) {
+                let run = batch.slice(start, RUN.min(batch.num_rows() - start));
+                visit(run.num_rows(), &self.converter.columns(&run, &self.projection)?)?;
+            }
+        }
+        Ok(())
+    }
+}

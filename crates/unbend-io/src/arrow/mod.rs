@@ -1,0 +1,14 @@
+//! Arrow batches, and the files that hold them.
+
+mod batches;
+mod convert;
+mod parquet;
+
+pub use batches::Batches;
+pub use convert::record_batch;
+pub use parquet::ParquetFile;
+
+/// A library's complaint about a file, as our error.
+pub fn unreadable(format: &str, error: impl std::fmt::Display) -> unbend::Error {
+    unbend::Error::new(format!("it cannot be read as {format}, and may be cut short or damaged ({error})"))
+}

@@ -1,0 +1,136 @@
+//! Reading text in chunks of whole records.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use unbend::{Error, Result};
+
+use super::cells::{last_boundary, unclosed_quote};
+use super::footer::TAIL;
+use crate::RECORD_LIMIT;
+use crate::blob::Blob;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compression {
+    None,
+    Gzip,
+    Zstd,
+}
+
+struct Counted<R>(R, Arc<AtomicU64>);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
+    }
+}
+
+/// A buffer that is reused, since fresh pages are expensive.
+#[derive(Default)]
+pub struct Buffer {
+    bytes: Vec<u8>,
+    pub length: usize,
+}
+
+impl Buffer {
+    pub fn text(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
+    fn make_room(&mut self, length: usize) {
+        self.bytes.resize(self.bytes.len().max(length), 0);
+    }
+}
+
+/// A file's text as UTF-8.
+pub struct Stream {
+    reader: Box<dyn Read + Send>,
+    /// The bytes of the file that were read since they were last reported.
+    unreported: Arc<AtomicU64>,
+    /// What was read beyond the last chunk.
+    carried: Vec<u8>,
+    chunks: u32,
+    pub ended: bool,
+}
+
+impl Stream {
+    pub fn open(
+        blob: &Blob,
+        compression: Compression,
+        encoding: Option<&'static encoding_rs::Encoding>,
+    ) -> Result<Self> {
+        let unreported = Arc::<AtomicU64>::default();
+        let raw = Counted(blob.reader()?, unreported.clone());
+        let unpacked: Box<dyn Read + Send> = match compression {
+            Compression::None => Box::new(raw),
+            Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(1 << 16, raw))),
+            Compression::Zstd => Box::new(zstd::Decoder::new(raw)?),
+        };
+        let reader = encoding_rs_io::DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(unpacked);
+        Ok(Self { reader: Box::new(reader), unreported, carried: Vec::new(), chunks: 0, ended: false })
+    }
+
+    /// Reads until `buffer` holds `length` bytes or the text ends.
+    pub fn fill(&mut self, buffer: &mut Buffer, length: usize) -> Result<()> {
+        while buffer.length < length && !self.ended {
+            buffer.make_room(length.min(2 * buffer.length + (1 << 14)));
+            let end = length.min(buffer.bytes.len());
+            match self.reader.read(&mut buffer.bytes[buffer.length..end]) {
+                Ok(count) => (buffer.length, self.ended) = (buffer.length + count, count == 0),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(Error::new(format!("it is cut short or damaged ({error})"))),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn skip(&mut self, length: usize) -> Result<()> {
+        self.fill(&mut Buffer::default(), length)
+    }
+
+    pub fn is_at_start(&self) -> bool {
+        self.chunks == 0
+    }
+
+    /// Reads the next chunk into `buffer`, and returns the bytes of the file that it took. `None` at the end.
+    pub fn next(&mut self, buffer: &mut Buffer, delimiter: u8) -> Result<Option<u64>> {
+        if self.ended {
+            return Ok(None);
+        }
+        buffer.make_room(self.carried.len());
+        buffer.bytes[..self.carried.len()].copy_from_slice(&self.carried);
+        buffer.length = self.carried.len();
+        // Chunks start small, so that a modest file still uses every thread.
+        let mut size = (1 << 18) << (self.chunks / 2).min(4);
+        self.chunks += 1;
+        loop {
+            self.fill(buffer, size + TAIL)?;
+            // The tail is held back, so that the last chunk has the whole footer.
+            match if self.ended { Some(buffer.length) } else { last_boundary(buffer.text(), size, delimiter) } {
+                Some(end) => {
+                    self.carried.clear();
+                    self.carried.extend_from_slice(&buffer.text()[end..]);
+                    buffer.length = end;
+                    return Ok(Some(self.unreported.swap(0, Ordering::Relaxed)));
+                }
+                None if size >= RECORD_LIMIT => return Err(too_long(buffer.text()).at_row(1)),
+                None => size *= 2,
+            }
+        }
+    }
+}
+
+pub fn too_long(text: &[u8]) -> Error {
+    let limit = format!("the limit of {} MB for a record", RECORD_LIMIT >> 20);
+    match text.contains(&b'"') {
+        true => Error::new(format!("{} within {limit}", unclosed_quote().message()))
+            .with_hint(unclosed_quote().hint().unwrap_or_default()),
+        false => Error::new(format!("a line is longer than {limit}")),
+    }
+}

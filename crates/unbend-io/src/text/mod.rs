@@ -1,0 +1,12 @@
+//! Delimited text, as people save it.
+
+mod cells;
+mod chunks;
+mod decode;
+mod file;
+mod footer;
+mod header;
+mod numbers;
+
+pub use chunks::Compression;
+pub use file::TextFile;

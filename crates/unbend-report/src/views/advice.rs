@@ -1,0 +1,76 @@
+//! The view of `advise`.
+
+use unbend::results::{About, Advice, Assessment};
+use unbend::words::percent;
+
+use super::{Invocation, View, check};
+use crate::document::{Document, Finding, Part, cell, decimals, verdict_word};
+
+pub(crate) fn changes(document: &mut Document, advice: &Advice) {
+    if advice.steps.is_empty() {
+        document.paragraph(
+            "Leave the model as it is: no transformation or interaction improves it enough to be worth explaining.",
+        );
+        return;
+    }
+    let steps = advice.steps.iter().map(|step| Finding {
+        label: step.change.clone(),
+        verdict: None,
+        text: step.reason.clone(),
+        command: None,
+    });
+    document.heading(format!("Changes from {}", advice.before.formula)).push(Part::Findings(steps.collect()));
+}
+
+pub(crate) fn before_and_after(document: &mut Document, Advice { before, after, steps, .. }: &Advice) {
+    let models = if steps.is_empty() { vec![before] } else { vec![before, after] };
+    let row = |name: &str, value: &dyn Fn(&Assessment) -> String| {
+        std::iter::once(name.to_owned()).chain(models.iter().map(|model| value(model))).collect::<Vec<_>>()
+    };
+    let verdict = |(index, (name, _))| {
+        row(name, &|model| model.verdict.named().nth(index).map_or("", |(_, verdict)| verdict_word(verdict)).into())
+    };
+    let mut rows: Vec<_> = before.verdict.named().enumerate().map(verdict).collect();
+    rows.push(row("AIC", &|model| decimals(model.aic, 1)));
+    if before.errors.is_some() {
+        rows.push(row("out-of-sample RMSE", &|model| cell(model.errors.and_then(|errors| errors.rmse), 4)));
+        rows.push(row("out-of-sample MAE", &|model| cell(model.errors.and_then(|errors| errors.mae), 4)));
+    }
+    match steps.is_empty() {
+        true => document.heading("The model").table(&["", "as given"], 1, rows),
+        false => document.heading("Before and after").table(&["", "before", "after"], 1, rows),
+    };
+    let ratio =
+        || Some(after.errors?.rmse? / before.errors?.rmse?).filter(|ratio| ratio.is_finite() && !steps.is_empty());
+    if let Some(ratio) = ratio() {
+        document.paragraph(format!(
+            "On rows that the search did not see, the RMSE in the original units is {} {}.",
+            percent((ratio - 1.0).abs(), 2),
+            if ratio < 1.0 { "lower" } else { "higher" }
+        ));
+    }
+}
+
+impl View for Advice {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, invocation: &Invocation) {
+        changes(document, self);
+        before_and_after(document, self);
+        if !self.remaining.is_empty() {
+            document.heading("Still wrong").push(check::findings(&self.remaining, invocation));
+        }
+        if !self.alternatives.is_empty() {
+            let gain = |gain: Option<f64>| gain.map_or_else(|| cell(None, 0), |gain| format!("{gain:+.1}"));
+            let rows =
+                self.alternatives.iter().map(|other| vec![other.formula.clone(), gain(other.log_likelihood_gain)]);
+            document.heading("Close alternatives").table(&["formula", "log-likelihood"], 1, rows);
+        }
+    }
+
+    fn digest(&self) -> Vec<(String, String)> {
+        vec![("advice".into(), self.about.formula.clone())]
+    }
+}

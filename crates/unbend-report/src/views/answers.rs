@@ -1,0 +1,206 @@
+//! The views of `predict`, `effects`, `residuals` and `columns`.
+
+use unbend::results::{About, Calibration, Columns, Effects, Predictions, Residuals, Row, Written};
+use unbend::source::Kind;
+use unbend::words::{count, counted, list, number, percent};
+
+use super::{Invocation, View, ci_name, notes};
+use crate::document::{Document, Part, UNDEFINED, cell, interval_cell};
+
+/// The most rows that a document lists.
+const MOST_ROWS: usize = 1_000;
+
+/// A table of `rows`, each led by its copied columns and, unless it is a typed point, its number.
+fn row_table<T>(document: &mut Document, rows: &[Row<T>], header: &[&str], cells: impl Fn(&T) -> Vec<String>) {
+    let Some(first) = rows.first() else { return };
+    let skipped = usize::from(first.kept.contains_key("at"));
+    let header: Vec<_> = first.kept.keys().map(String::as_str).chain(header[skipped..].iter().copied()).collect();
+    let line = |row: &Row<T>| {
+        let kept = row.kept.values().map(|value| {
+            value
+                .as_str()
+                .map_or_else(|| if value.is_null() { UNDEFINED.into() } else { value.to_string() }, str::to_owned)
+        });
+        kept.chain(cells(row).into_iter().skip(skipped)).collect()
+    };
+    document.table(&header, first.kept.len(), rows.iter().take(MOST_ROWS).map(line));
+    if rows.len() > MOST_ROWS {
+        document.aside(format!("These are the first of {}.", counted(rows.len() as u64, "row")));
+    }
+}
+
+impl View for Written {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        let Some(accuracy) = self.accuracy else { return };
+        let errors = format!(
+            "RMSE of the means {}; mean absolute error of the medians {}",
+            cell(accuracy.rmse, 4),
+            cell(accuracy.mae, 4)
+        );
+        let coverage = accuracy.pi_coverage.map(|share| {
+            format!(
+                "The {} prediction intervals hold {} of the responses.",
+                percent(self.about.level, 4),
+                percent(share, 3)
+            )
+        });
+        document
+            .heading(format!("Against the responses in {}", counted(accuracy.rows, "row")))
+            .push(Part::Lines(std::iter::once(errors).chain(coverage).collect()));
+    }
+}
+
+impl View for Predictions {
+    fn about(&self) -> Option<&About> {
+        Some(&self.written.about)
+    }
+
+    fn body(&self, document: &mut Document, invocation: &Invocation) {
+        let level = self.written.about.level;
+        let (ci, pi) = (ci_name(level), format!("{} prediction interval", percent(level, 4)));
+        row_table(document, &self.predictions, &["row", "median", &ci, "mean", &ci, &pi, ""], |own| {
+            let flag = if own.extrapolates == Some(true) { "extrapolates" } else { "" };
+            vec![
+                own.row.to_string(),
+                cell(own.median, 5),
+                interval_cell(own.median_ci, 4),
+                cell(own.mean, 5),
+                interval_cell(own.mean_ci, 4),
+                interval_cell(own.pi, 4),
+                flag.into(),
+            ]
+        });
+        document.aside("Half of the responses lie below the median; the mean is their average, for totals. The prediction interval is for one new response.");
+        self.written.body(document, invocation);
+    }
+}
+
+impl View for Residuals {
+    fn about(&self) -> Option<&About> {
+        Some(&self.written.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        row_table(
+            document,
+            &self.residuals,
+            &["row", "fitted", "residual", "internal", "external", "leverage", "Cook's distance", "DFFITS"],
+            |own| {
+                let values = [
+                    own.fitted,
+                    own.residual,
+                    own.internal,
+                    own.external,
+                    own.leverage,
+                    own.cooks_distance,
+                    own.dffits,
+                ];
+                std::iter::once(own.row.to_string()).chain(values.map(|value| cell(value, 5))).collect()
+            },
+        );
+    }
+}
+
+impl View for Calibration {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        let (Some(first), level) = (self.solutions.first(), self.about.level) else { return };
+        let header = [
+            "at",
+            &first.variable,
+            &format!("{} for the median", ci_name(level)),
+            &format!("{} interval for one response", percent(level, 4)),
+        ];
+        let skipped = usize::from(first.at.is_empty());
+        let rows = self.solutions.iter().map(|own| {
+            [own.at.clone(), number(own.value, 5), interval_cell(Some(own.ci), 4), interval_cell(Some(own.pi), 4)]
+                [skipped..]
+                .to_vec()
+        });
+        document.heading(format!("Where the median response is {}", number(self.target, 8))).table(
+            &header[skipped..],
+            1 - skipped,
+            rows,
+        );
+    }
+}
+
+impl View for Effects {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        if self.effects.is_empty() {
+            return;
+        }
+        let (ci, skipped) =
+            (ci_name(self.about.level), usize::from(self.effects.iter().all(|effect| effect.at.is_none())));
+        let rows = self.effects.iter().map(|own| {
+            let (difference, ratio) = (interval_cell(own.difference_ci, 4), interval_cell(own.ratio_ci, 4));
+            [
+                own.at.clone().unwrap_or_default(),
+                own.variable.clone(),
+                own.change.clone(),
+                cell(own.difference, 4),
+                difference,
+                cell(own.ratio, 4),
+                ratio,
+            ][skipped..]
+                .to_vec()
+        });
+        document.push(Part::Bullets(self.effects.iter().map(|effect| effect.sentence.clone()).collect()));
+        document.table(&["at", "predictor", "change", "difference", &ci, "ratio", &ci][skipped..], 3 - skipped, rows);
+    }
+}
+
+impl View for Columns {
+    fn about(&self) -> Option<&About> {
+        None
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        let rows = self.columns.iter().map(|column| {
+            let (kind, values) = match (column.kind, column.level_count) {
+                (None, _) => ("unreadable", String::new()),
+                (Some(Kind::Boolean), _) => ("boolean", list(&column.levels)),
+                (Some(Kind::Number), None) if column.levels.is_empty() => {
+                    ("number", interval_cell(column.min.map(|_| [column.min, column.max]), 6))
+                }
+                (Some(kind), levels) => {
+                    let shown = column
+                        .levels
+                        .iter()
+                        .take(6)
+                        .map(|level| level.chars().take(24).collect())
+                        .collect::<Vec<String>>()
+                        .join(", ");
+                    let how_many = levels.map_or(
+                        if column.levels.is_empty() { "no levels" } else { "over 10,000 levels" }.into(),
+                        |levels| counted(levels, "level"),
+                    );
+                    (
+                        if kind == Kind::Number { "number" } else { "text" },
+                        format!("{how_many}: {shown}{}", if column.levels.len() > 6 { ", …" } else { "" }),
+                    )
+                }
+            };
+            vec![
+                if column.name.is_empty() { "(no name)".into() } else { column.name.clone() },
+                kind.into(),
+                count(column.missing),
+                values,
+            ]
+        });
+        document.heading(format!("{}, {}", counted(self.rows, "row"), counted(self.columns.len() as u64, "column")));
+        document.table(&["column", "type", "missing", "range or levels"], 4, rows);
+        notes(document, &self.notes);
+    }
+}

@@ -1,0 +1,215 @@
+//! The views of `fit`, `profile` and `compare`.
+
+use unbend::results::{About, Comparison, Fit, Lambda, Profiled};
+use unbend::words::{count, number, p_clause, range};
+
+use super::{Invocation, View, ci_name};
+use crate::document::{Document, Part, UNDEFINED, cell, decimals, interval_cell, p_cell};
+
+/// An interval for a power, whose open ends are the bounds of the search.
+pub(crate) fn power_range(ci: unbend::Interval) -> String {
+    match ci {
+        [None, None] => "wider than -5 to 5".into(),
+        [None, Some(high)] => format!("below -5 to {}", number(high, 3)),
+        [Some(low), None] => format!("{} to above 5", number(low, 3)),
+        _ => range(ci, 3),
+    }
+}
+
+pub(crate) fn lambda(document: &mut Document, lambda: &Lambda, level: f64) {
+    let tests = lambda
+        .tests
+        .iter()
+        .filter_map(|test| Some(format!("λ = {}: {}", test.lambda, p_clause(test.p_value?))))
+        .collect::<Vec<_>>()
+        .join("; ");
+    let advice = match (lambda.rounded, &lambda.rounded_formula) {
+        (Some(1.0), Some(formula)) => format!("No transformation is needed: {formula}"),
+        (Some(power), Some(formula)) => format!(
+            "A simple power to use is {}: {formula}",
+            if power == 1.0 / 3.0 { "1/3".into() } else { power.to_string() }
+        ),
+        _ => "No simple power lies in the interval.".into(),
+    };
+    let estimate = format!(
+        "λ = {}, {} {}{}",
+        number(lambda.estimate, 4),
+        ci_name(level),
+        power_range(lambda.ci),
+        if tests.is_empty() { tests } else { format!("  ({tests})") }
+    );
+    document.heading("Power").push(Part::Lines(vec![estimate, advice]));
+}
+
+pub(crate) fn equations(document: &mut Document, fit: &Fit) {
+    /// An equation longer than this says less than the table does.
+    const READABLE: usize = 400;
+    if fit.equations[0].chars().count() <= READABLE {
+        document
+            .heading(if fit.equations.len() > 1 { "Equations" } else { "Equation" })
+            .push(Part::Lines([&fit.equations[..], &fit.curves].concat()));
+    }
+}
+
+pub(crate) fn coefficients(document: &mut Document, fit: &Fit) {
+    const MOST: usize = 120;
+    let error = fit.robust.map_or("std. error".into(), |robust| format!("{} error", robust.name()));
+    let row = |own: &unbend::results::Coefficient| {
+        let estimate = own.estimate.map_or("aliased".into(), |estimate| number(estimate, 6));
+        vec![
+            own.term.clone(),
+            estimate,
+            cell(own.std_error, 4),
+            decimals(own.t, 2),
+            p_cell(own.p_value),
+            interval_cell(own.ci, 4),
+        ]
+    };
+    let (shown, all) = (fit.coefficients.len().min(MOST), fit.coefficients.len());
+    let ends = fit.coefficients[..shown / 2].iter().chain(&fit.coefficients[all - (shown - shown / 2)..]);
+    document.heading("Coefficients").table(
+        &["term", "estimate", &error, "t", "p", &ci_name(fit.about.level)],
+        1,
+        ends.map(row),
+    );
+    if shown < all {
+        document
+            .aside(format!("These are the first and last of {} coefficients; --json has them all.", count(all as u64)));
+    }
+}
+
+pub(crate) fn anova(document: &mut Document, fit: &Fit) {
+    let rows = fit.anova.iter().take(120).map(|row| {
+        vec![row.term.clone(), row.df.to_string(), cell(row.sum_sq, 5), decimals(row.f, 2), p_cell(row.p_value)]
+    });
+    let residuals =
+        vec!["residuals".into(), fit.fit.df_residual.to_string(), cell(fit.fit.sse, 5), String::new(), String::new()];
+    document.heading(format!("ANOVA, type {:?}", fit.anova_type)).table(
+        &["term", "df", "sum of squares", "F", "p"],
+        1,
+        rows.chain([residuals]),
+    );
+}
+
+pub(crate) fn quality(document: &mut Document, Fit { fit, .. }: &Fit) {
+    let digits = 4 + fit
+        .r_squared
+        .filter(|&share| share < 1.0)
+        .map_or(0, |share| (-(1.0 - share).log10() - 2.0).clamp(0.0, 8.0) as usize);
+    let overall =
+        fit.f.zip(fit.p_value).map(|(f, p)| format!("; F = {}, {}", number(f, 4), p_clause(p))).unwrap_or_default();
+    let spread = format!(
+        "R² = {} (adjusted {}); σ = {} on {} df{overall}",
+        cell(fit.r_squared, digits),
+        cell(fit.adj_r_squared, digits),
+        cell(fit.sigma, 4),
+        count(fit.df_residual)
+    );
+    let likelihood = fit.log_likelihood.map(|value| {
+        format!(
+            "In the original units: log-likelihood {value:.2}, AIC {}, BIC {}",
+            decimals(fit.aic, 2),
+            decimals(fit.bic, 2)
+        )
+    });
+    document.heading("Fit").push(Part::Lines(std::iter::once(spread).chain(likelihood).collect()));
+}
+
+impl View for Fit {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        self.lambda.iter().for_each(|own| lambda(document, own, self.about.level));
+        if !self.powers.is_empty() {
+            let rows = self
+                .powers
+                .iter()
+                .map(|power| vec![power.variable.clone(), number(power.estimate, 4), power_range(power.ci)]);
+            document.heading("Powers of predictors").table(
+                &["predictor", "power", &ci_name(self.about.level)],
+                1,
+                rows,
+            );
+        }
+        equations(document, self);
+        coefficients(document, self);
+        // Where every term is one column, the default table only repeats the t tests.
+        if self.anova.iter().any(|row| row.df > 1 || row.term.contains(':')) || self.anova_type != unbend::AnovaType::II
+        {
+            anova(document, self);
+        }
+        quality(document, self);
+    }
+
+    fn digest(&self) -> Vec<(String, String)> {
+        let lambda = self.lambda.as_ref().map(|lambda| ("λ".to_owned(), number(lambda.estimate, 3)));
+        let coefficients = self.coefficients.iter().take(6).map(|own| (own.term.clone(), cell(own.estimate, 4)));
+        lambda
+            .into_iter()
+            .chain([("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 3))])
+            .chain(coefficients)
+            .collect()
+    }
+}
+
+impl View for Profiled {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        self.lambda.iter().for_each(|own| lambda(document, own, self.about.level));
+        let best = self.profile.iter().filter_map(|point| point.sse).fold(f64::INFINITY, f64::min);
+        let is_inside = |power: f64| {
+            self.lambda.as_ref().is_some_and(|Lambda { ci: [low, high], .. }| {
+                low.unwrap_or(-5.0) <= power && power <= high.unwrap_or(5.0)
+            })
+        };
+        let rows = self.profile.iter().map(|point| {
+            let mark = if point.sse == Some(best) {
+                "lowest"
+            } else {
+                &"in the interval"[..15 * usize::from(is_inside(point.lambda))]
+            };
+            vec![point.lambda.to_string(), cell(point.sse, 8), decimals(point.log_likelihood, 4), mark.into()]
+        });
+        document.heading("Profile").table(&["λ", "SSE", "log-likelihood", ""], 0, rows);
+    }
+}
+
+impl View for Comparison {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        let least = self.models.iter().filter_map(|model| model.aic).fold(f64::INFINITY, f64::min);
+        let rows = self.models.iter().zip(1..).map(|(model, index)| {
+            let values = [model.log_likelihood, model.aic, model.aic.map(|aic| aic - least), model.bic]
+                .map(|value| decimals(value, 2));
+            [
+                vec![format!("{index}. {}", model.formula), model.parameters.to_string(), cell(model.lambda, 3)],
+                values.into(),
+            ]
+            .concat()
+        });
+        document.heading("Models, in the original units").table(
+            &["model", "parameters", "λ", "log-likelihood", "AIC", "ΔAIC", "BIC"],
+            1,
+            rows,
+        );
+        let rows = self.tests.iter().zip(1..).map(|(test, index): (_, usize)| {
+            let values = match test {
+                Some(test) => [test.df.to_string(), decimals(test.f, 2), decimals(test.lr, 2), p_cell(test.p_value)],
+                None => [UNDEFINED, UNDEFINED, UNDEFINED, "not nested"].map(str::to_owned),
+            };
+            [vec![format!("{} against {index}", index + 1)], values.into()].concat()
+        });
+        document.heading("Tests").table(&["models", "df", "F", "LR", "p"], 1, rows);
+        if let Some(best) = self.models.iter().find(|model| model.aic == Some(least)) {
+            document.paragraph(format!("The lowest AIC is that of {}.", best.formula));
+        }
+    }
+}
