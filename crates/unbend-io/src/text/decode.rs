@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use unbend::source::{Column, Kind, MISSING, Want, Wanted};
 use unbend::words::{counted, quoted};
 use unbend::{Error, Result};
+use unicode_normalization::UnicodeNormalization;
 
 use super::TextFile;
 use super::cells::Cursor;
@@ -240,7 +241,8 @@ impl Target {
             _ => Some(utf8(cell)?.to_owned()),
         };
         let code = label.map_or(MISSING, |label| {
-            self.labels.push(label);
+            // An accented letter is one level however the keyboard composed it.
+self.labels.push(if label.is_ascii() || self.want == Want::Verbatim { label } else { label.nfc().collect() });
             self.labels.len() as u32 - 1
         });
         self.known.insert(cell.into(), code);
