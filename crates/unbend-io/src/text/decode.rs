@@ -9,9 +9,9 @@ use unbend::{Error, Result};
 use unicode_normalization::UnicodeNormalization;
 
 use super::TextFile;
-use super::cells::Cursor;
+use super::cells::{Cursor, SPACES, ends_line};
 use super::header::utf8;
-use super::numbers::{Marks, Reading, boolean, is_missing, is_missing_number, is_numeric};
+use super::numbers::{Marks, Reading, boolean, is_missing, is_missing_number, is_numeric, short_decimal};
 
 /// One wanted column, as it is being read.
 pub struct Target {
@@ -89,26 +89,39 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     fn record(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
-        let (start, mut more) = (cursor.at, true);
+        let (text, delimiter, start) = (cursor.text, cursor.delimiter, cursor.at);
+        // The place is kept apart from the cursor so that it stays in a register from one number to the next.
+        let (mut at, mut more) = (start, true);
         for (column, &action) in self.actions.iter().enumerate() {
             if !more {
                 return self.short_record(cursor, start, column);
+            }
+            if let Action::Number(target) = action
+                && let Some((value, length, next)) =
+                    text.get(at..).and_then(<[u8]>::first_chunk).and_then(short_decimal)
+                && (next == delimiter && delimiter != SPACES || ends_line(next))
+            {
+                self.targets[target].numbers.push(value);
+                more = next == delimiter;
+                at += length + usize::from(more);
+                cursor.at = at;
+                continue;
             }
             // Letting the parser find the end of a number reads each byte once.
             if let Action::Number(target) = action
                 && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(&cursor.text[cursor.at..])
             {
-                let cell = cursor.at;
                 cursor.at += length;
                 if let Some(follows) = cursor.end_cell() {
                     self.targets[target].numbers.push(value);
-                    more = follows;
+                    (at, more) = (cursor.at, follows);
                     continue;
                 }
-                cursor.at = cell;
+                cursor.at = at;
             }
             let cell;
             (cell, more) = cursor.cell()?;
+            at = cursor.at;
             match action {
                 Action::Skip => {}
                 Action::Number(target) | Action::Cell(target, false) => self.targets[target].push(&cell, self.file)?,
@@ -242,7 +255,11 @@ impl Target {
         };
         let code = label.map_or(MISSING, |label| {
             // An accented letter is one level however the keyboard composed it.
-self.labels.push(if label.is_ascii() || self.want == Want::Verbatim { label } else { label.nfc().collect() });
+            self.labels.push(if label.is_ascii() || self.want == Want::Verbatim {
+                label
+            } else {
+                label.nfc().collect()
+            });
             self.labels.len() as u32 - 1
         });
         self.known.insert(cell.into(), code);

@@ -89,9 +89,14 @@ pub fn better_tool(space: &Space<'_>) -> Option<String> {
         [_, _] => Some(format!(
             "{y} takes only two values, which no transformation changes. Logistic regression is the better tool."
         )),
-        _ if values.are_whole() && (values.range.low == 0.0 || values.range.low > 0.0 && values.range.low <= 5.0 && values.range.high <= 100.0) => Some(format!(
-            "If {y} is a count, Poisson or negative binomial regression is the better tool: small counts are not normal on any scale."
-        )),
+        _ if values.are_whole()
+            && (values.range.low == 0.0
+                || values.range.low > 0.0 && values.range.low <= 5.0 && values.range.high <= 100.0) =>
+        {
+            Some(format!(
+                "If {y} is a count, Poisson or negative binomial regression is the better tool: small counts are not normal on any scale."
+            ))
+        }
         _ if values.are_proportions() && (values.range.high > 0.6 || values.range.low == 0.0) => Some(format!(
             "If {y} is a proportion of known totals, logistic regression on the counts is the better tool."
         )),

@@ -77,7 +77,12 @@ impl Model {
             let mut notes = Vec::new();
             let settings = plan(regression, &self.fitted.selection, changes, &mut notes)?;
             Ok::<_, Error>((
-                Average { scorer: regression.scorer(), inverse: Units::of(regression)?.inverse, settings },
+                Average {
+                    scorer: regression.scorer(),
+                    inverse: Units::of(regression)?.inverse,
+                    settings,
+                    abridged: regression.totals.rows > 50_000,
+                },
                 notes,
             ))
         };

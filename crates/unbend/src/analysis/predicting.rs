@@ -139,7 +139,10 @@ impl Model {
     pub fn residuals(&self, data: &Data<'_>, keep: &[String]) -> Result<Residuals> {
         let plan = self.plan_residuals(data, keep)?;
         let mut residuals = Vec::new();
-        let written = self.write_rows(&plan, data, &mut |block| Ok(residuals.extend(plan.residuals(block))))?;
+        let written = self.write_rows(&plan, data, &mut |block| {
+            residuals.extend(plan.residuals(block));
+            Ok(())
+        })?;
         Ok(Residuals { groups: self.grouped(&residuals, "residuals"), written, residuals })
     }
 
@@ -150,7 +153,10 @@ impl Model {
     pub fn predict(&self, data: Option<&Data<'_>>, new: &Data<'_>, keep: &[String]) -> Result<Predictions> {
         let plan = self.plan_predictions(data, new, keep)?;
         let mut predictions = Vec::new();
-        let written = self.write_rows(&plan, new, &mut |block| Ok(predictions.extend(plan.predictions(block))))?;
+        let written = self.write_rows(&plan, new, &mut |block| {
+            predictions.extend(plan.predictions(block));
+            Ok(())
+        })?;
         Ok(Predictions { groups: self.grouped(&predictions, "predictions"), written, predictions })
     }
 
@@ -262,7 +268,7 @@ impl Model {
                     1 => {}
                     count => about.notes.push(format!("There are {count} solutions{at}: the fitted curve turns, and meets the target more than once.")),
                 }
-                solutions.extend(found.into_iter().map(|(value, ci, pi)| Solution { variable: name.clone(), at: point.to_string(), value, ci, pi }));
+                solutions.extend(found.into_iter().map(|solution| Solution { at: point.to_string(), ..solution }));
             }
             Ok(Calibration { about, target, solutions })
         })

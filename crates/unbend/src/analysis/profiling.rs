@@ -1,9 +1,9 @@
 //! The verb `profile`: the fit at each power on a grid.
 
 use super::{Answer, Model};
-use crate::data::{Data, threads};
+use crate::data::Data;
 use crate::inference::{ProfilePoint, Profiled, describe_lambda};
-use crate::model::{PowerSearch, Regression};
+use crate::model::{Member, PowerSearch, Regression};
 use crate::numeric::chebyshev::Tabulated;
 use crate::numeric::{Extent, finite};
 use crate::{Error, Result, limits, words};
@@ -80,7 +80,7 @@ impl Model {
             return Self::fit(&format!("{family}({y}) ~ {}", design.written_right_side), data, &self.options)?
                 .profile(Some(data), grid);
         }
-        let profiled = |member, regression: &Regression, log_sses: &dyn Fn(&[f64]) -> Result<Vec<f64>>| {
+        let profiled = |member: &Member, regression: &Regression, log_sses: &dyn Fn(&[f64]) -> Result<Vec<f64>>| {
             let (reach, step) = if regression.lambda().abs() > 1.75 { (5.0, 0.5) } else { (2.0, 0.25) };
             let powers = grid.map_or_else(|| Grid::new(-reach, reach, step), Ok)?.powers();
             let point = |(&lambda, log_sse): (&f64, f64)| ProfilePoint {
@@ -96,24 +96,12 @@ impl Model {
             })
         };
         if design.powers.is_empty() {
-            let threads = data.map_or_else(threads::available, Data::thread_count);
-            let (outer, inner) = if self.options.by.is_some() { (threads, 1) } else { (1, threads) };
-            return self.gathered(threads::map(outer, self.regressions(), |(member, regression)| {
+            return self.answer(data, |member, regression, _| {
                 let profile = regression.profile();
-                let log_sse = |&lambda: &f64| {
-                    if regression.sse == 0.0 && regression.is_perfect_at(lambda) {
-                        f64::NEG_INFINITY
-                    } else {
-                        profile.log_sse(lambda)
-                    }
-                };
-                profiled(member, regression, &|powers| {
-                    Ok(threads::map(inner, powers.chunks(1024), |powers| {
-                        powers.iter().map(log_sse).collect::<Vec<_>>()
-                    })
-                    .concat())
-                })
-            }));
+                let is_perfect = |lambda| regression.sse == 0.0 && regression.is_perfect_at(lambda);
+                let log_sse = |lambda| if is_perfect(lambda) { f64::NEG_INFINITY } else { profile.log_sse(lambda) };
+                profiled(member, regression, &|powers| Ok(over_grid(powers, regression, (2_000, 1e-11), log_sse)))
+            });
         }
         let groups = self
             .regressions()
@@ -124,18 +112,26 @@ impl Model {
             profiled(member, regression, &|powers| {
                 let search = PowerSearch::new(cohort, regression);
                 let direct = |lambda| search.log_sse_at_lambda(&regression.design.constants.powers, lambda);
-                let table = Tabulated::over(Extent { low: powers[0], high: powers[powers.len() - 1] });
-                let from_table = |lambda| {
-                    table.at(lambda, 1e-6, &|lambda| (direct(lambda) - regression.log_sse()).exp()).ln()
-                        + regression.log_sse()
-                };
-                search.finished(
-                    powers
-                        .iter()
-                        .map(|&lambda| if powers.len() > 400 { from_table(lambda) } else { direct(lambda) })
-                        .collect(),
-                )
+                search.finished(over_grid(powers, regression, (400, 1e-6), direct))
             })
         })?)
     }
+}
+
+/// `log_sse` at each of `powers`. SSE is smooth, so more than `most` of them are interpolated, to `tolerance`.
+fn over_grid(
+    powers: &[f64],
+    fit: &Regression,
+    (most, tolerance): (usize, f64),
+    log_sse: impl Fn(f64) -> f64,
+) -> Vec<f64> {
+    let least = fit.log_sse();
+    if powers.len() <= most || !least.is_finite() {
+        return powers.iter().map(|&lambda| log_sse(lambda)).collect();
+    }
+    let table = Tabulated::over(Extent { low: powers[0], high: powers[powers.len() - 1] });
+    powers
+        .iter()
+        .map(|&lambda| table.at(lambda, tolerance, &|lambda| (log_sse(lambda) - least).exp()).ln() + least)
+        .collect()
 }

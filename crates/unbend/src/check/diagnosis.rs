@@ -13,7 +13,7 @@ use crate::data::Block;
 use crate::inference::About;
 use crate::model::{Regression, Residuals};
 use crate::numeric::distributions::t_tail;
-use crate::numeric::{Dd, finite};
+use crate::numeric::finite;
 
 /// Whether a model's assumptions hold.
 #[derive(Clone, Debug, Serialize)]
@@ -103,7 +103,7 @@ pub fn diagnose(
     regression: &Regression,
     examine: &Examine,
     evidence: &Evidence,
-    unweighted: Option<&dyn Fn(&[Dd]) -> f64>,
+    unweighted: Option<score_tests::Explained<'_>>,
     mut about: About,
 ) -> Result<Check> {
     let (scorer, rows, df) = (&examine.scorer, regression.rows(), regression.df());

@@ -17,6 +17,9 @@ pub struct Signal {
     pub size: f64,
 }
 
+/// Gives v'(X'X)⁻¹v, without weights.
+pub type Explained<'a> = &'a dyn Fn(&[Dd]) -> f64;
+
 pub struct Curvature {
     pub tukey: Result<Test, String>,
     pub reset: Result<Test, String>,
@@ -60,12 +63,8 @@ pub fn curvature(regression: &Regression, examine: &Examine, evidence: &Evidence
     Curvature { tukey, reset: test(gain, added_df), signals }
 }
 
-/// Koenker's n R² of the squared residuals on the model's columns. `explained` gives v'(X'X)⁻¹v, without weights.
-pub fn breusch_pagan(
-    regression: &Regression,
-    evidence: &Evidence,
-    explained: &dyn Fn(&[Dd]) -> f64,
-) -> Result<Test, String> {
+/// Koenker's n R² of the squared residuals on the model's columns.
+pub fn breusch_pagan(regression: &Regression, evidence: &Evidence, explained: Explained<'_>) -> Result<Test, String> {
     let (rows, [_, squares, _, fourths]) = (regression.rows(), evidence.powers);
     let df = (regression.solver.rank() - usize::from(regression.solver.spans_constant())) as f64;
     let total = fourths - squares * squares / rows;

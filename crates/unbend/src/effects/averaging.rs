@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::{Setting, Step};
+use super::changes::{Setting, Step, is_uniform};
 use crate::Result;
 use crate::data::{Block, Column, Fold};
 use crate::design::Inverse;
@@ -15,6 +15,8 @@ pub struct Average {
     pub scorer: Scorer,
     pub inverse: Inverse,
     pub settings: Vec<Setting>,
+    /// Whether a change that moves every fit alike is summed without its derivatives, which a sample then gives.
+    pub abridged: bool,
 }
 
 /// A sum over the rows, and its derivatives by the coefficients.
@@ -32,13 +34,29 @@ pub struct EffectSums {
     pub totals: [Total; 2],
 }
 
+impl EffectSums {
+    /// Takes the derivatives from a sample's sums, in proportion to the effects.
+    pub fn take_gradients(&mut self, sampled: &Self) {
+        for (total, sampled_total) in self.totals.iter_mut().zip(&sampled.totals) {
+            let scale = Some(total.value / sampled_total.value).filter(|scale| scale.is_normal() && *scale > 0.0);
+            let scale = scale.unwrap_or(self.rows as f64 / sampled.rows as f64);
+            total.gradient = map(&sampled_total.gradient, |slope| slope * scale);
+        }
+    }
+}
+
 /// The medians of some rows, and the derivatives of their sum and of their logarithms' sum.
 struct Medians {
+    fits: Vec<f64>,
     values: Vec<f64>,
     gradients: [Vec<f64>; 2],
 }
 
 impl Average {
+    pub fn is_abridged(&self, setting: &Setting, input: usize, step: &Step) -> bool {
+        self.abridged && is_uniform(&self.scorer.design, setting, input, step)
+    }
+
     fn medians(&self, block: &Block<'_>) -> Result<Medians> {
         let Scorer { design, estimate, .. } = &self.scorer;
         let projected = self.scorer.project(block, &[estimate], false)?;
@@ -59,19 +77,27 @@ impl Average {
             projected.coded.add_transposed(slopes, &mut gradient);
             gradient
         });
-        Ok(Medians { values, gradients })
+        Ok(Medians { fits, values, gradients })
     }
 
     /// Adds the effect of going from the first block, whose medians are `before`, to the second, where both are defined.
-    fn add_pair(&self, sums: &mut EffectSums, blocks: [&Block<'_>; 2], before: &Medians) -> Result<()> {
-        let after = self.medians(blocks[1])?;
+    fn add_pair(&self, sums: &mut EffectSums, blocks: [&Block<'_>; 2], before: &Medians, uniform: bool) -> Result<()> {
+        let after = match uniform {
+            true => {
+                let shift = self.medians(&blocks[1].slice(0..1))?.fits[0] - before.fits[0];
+                let values =
+                    self.inverse.apply(self.scorer.estimate.scale.invert(&map(&before.fits, |fit| fit + shift)));
+                Medians { fits: Vec::new(), values, gradients: Default::default() }
+            }
+            false => self.medians(blocks[1])?,
+        };
         let differences = zip(&after.values, &before.values, |after, before| after - before);
         if !all_finite(&differences) {
             let defined = blocks.map(|block| block.filter(|row| differences[row].is_finite()));
             return if defined[0].len() == 0 {
                 Ok(())
             } else {
-                self.add_pair(sums, [&defined[0], &defined[1]], &self.medians(&defined[0])?)
+                self.add_pair(sums, [&defined[0], &defined[1]], &self.medians(&defined[0])?, uniform)
             };
         }
         let log_ratios = zip(
@@ -123,17 +149,17 @@ impl Fold for Average {
             let observed = self.medians(&held)?;
             for ((input, step), sums) in setting.steps.iter().zip(&mut state) {
                 let moved = |values: Vec<f64>| replaced(&held, *input, Column::Numbers(values.into()));
-                let values = held.columns[*input].numbers();
+                let (values, uniform) = (held.columns[*input].numbers(), self.is_abridged(setting, *input, step));
                 match step {
                     Step::Plus(by) => {
-                        self.add_pair(sums, [&held, &moved(map(values, |value| value + by))], &observed)?
+                        self.add_pair(sums, [&held, &moved(map(values, |value| value + by))], &observed, uniform)?
                     }
                     Step::Times(by) => {
-                        self.add_pair(sums, [&held, &moved(map(values, |value| value * by))], &observed)?
+                        self.add_pair(sums, [&held, &moved(map(values, |value| value * by))], &observed, uniform)?
                     }
                     Step::Levels([(_, from), (_, to)]) => {
                         let [from, to] = [from, to].map(|level| replaced(&held, *input, repeated(level)));
-                        self.add_pair(sums, [&from, &to], &self.medians(&from)?)?;
+                        self.add_pair(sums, [&from, &to], &self.medians(&from)?, uniform)?;
                     }
                 }
             }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Column, Kind, Want};
-use crate::design::{Function, Node, Selection};
+use crate::design::{Design, Function, Node, Selection};
 use crate::model::Regression;
 use crate::predict::{Point, column_for};
 use crate::{Error, Result, words};
@@ -155,4 +155,30 @@ fn is_two_valued(regression: &Regression, input: usize) -> bool {
         let (mean, range) = (mean + solver.shift()[column], totals.inputs[input]);
         squares / solver.weight() >= (1.0 - 1e-9) * (range.high - mean) * (mean - range.low)
     })
+}
+
+pub fn is_stated(setting: &Setting, input: usize) -> bool {
+    setting.held.iter().any(|(held, _)| *held == input)
+}
+
+/// Whether the change moves every row's fit by the same amount.
+pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
+    let shifts_evenly = |node: &Node| match (step, node) {
+        (Step::Plus(_), Node::Standardised(_, of))
+        | (Step::Times(_), Node::Function(Function::Log | Function::Log10 | Function::Log2, of)) => {
+            **of == Node::Column(input)
+        }
+        (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
+        _ => is_stated(setting, input),
+    };
+    let is_even = |variable: &crate::design::Variable| {
+        variable.inputs.iter().all(|&other| other == input || is_stated(setting, other))
+            && (!variable.inputs.contains(&input)
+                || variable.columns().iter().all(|(_, node)| shifts_evenly(node))
+                    && (variable.factor().is_none() || matches!(step, Step::Levels(_))))
+    };
+    let reads = |variable: usize| design.variables[variable].inputs.contains(&input);
+    design.terms.iter().filter(|term| term.variables().any(reads)).all(|term| {
+        term.variables().filter(|&v| reads(v)).count() == 1 && term.variables().all(|v| is_even(&design.variables[v]))
+    }) && design.offsets.iter().filter(|offset| offset.inputs.contains(&input)).all(is_even)
 }

@@ -80,11 +80,21 @@ pub fn effects(
     mut about: About,
 ) -> Result<Effects> {
     let band = Band::new(regression, about.level);
-    let (values, errors) = means(regression, sums);
+    let steps = || average.settings.iter().flat_map(|setting| setting.steps.iter().map(move |step| (setting, step)));
+    let in_full = Average { abridged: false, ..average.clone() };
+    let (sampled, mut sums) = (sample.fold(&in_full)?, sums.to_vec());
+    for (((setting, (input, step)), sums), sampled) in steps().zip(&mut sums).zip(&sampled) {
+        if average.is_abridged(setting, *input, step) {
+            sums.take_gradients(sampled);
+        }
+    }
+    let (values, errors) = means(regression, &sums);
     let mut reaches = [-1.0, 1.0].map(|side| errors.iter().map(|error| side * band.radius * error).collect::<Vec<_>>());
     if band.nodes.len() > 1 || !band.neighbours.is_empty() {
-        let on_sample = |scorer: Scorer| Ok(means(regression, &sample.fold(&Average { scorer, ..average.clone() })?));
-        let (centres, sample_errors) = on_sample(average.scorer.clone())?;
+        let on_sample = |scorer: Scorer| {
+            Ok::<_, crate::Error>(means(regression, &sample.fold(&Average { scorer, ..in_full.clone() })?))
+        };
+        let (centres, sample_errors) = means(regression, &sampled);
         let nodes = band
             .nodes
             .iter()
@@ -106,9 +116,8 @@ pub fn effects(
             }
         }
     }
-    let steps = average.settings.iter().flat_map(|setting| setting.steps.iter().map(move |step| (setting, step)));
     let mut effects = Vec::new();
-    for (index, ((setting, (input, step)), sums)) in steps.zip(sums).enumerate() {
+    for (index, ((setting, (input, step)), sums)) in steps().zip(&sums).enumerate() {
         let estimable = is_estimable(regression, sums);
         let measure = |index: usize, back: fn(f64) -> f64| {
             let value = finite(values[index]).filter(|_| estimable).and_then(|value| finite(back(value)));

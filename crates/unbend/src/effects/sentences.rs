@@ -1,7 +1,7 @@
 //! An effect in words.
 
 use super::Effect;
-use super::changes::{Setting, Step};
+use super::changes::{Setting, Step, is_stated, is_uniform};
 use crate::design::{Family, Function, Node};
 use crate::model::Regression;
 use crate::words::{number, percent, range};
@@ -33,7 +33,7 @@ pub fn sentence(
         _ => false,
     };
     let is_linear = response.family.is_none() && regression.inverse().is_some_and(|inverse| inverse.is_linear());
-    let averaged = if (is_log || is_linear) && is_uniform(regression, setting, input, step)
+    let averaged = if (is_log || is_linear) && is_uniform(&regression.design, setting, input, step)
         || holds_all(regression, setting, input, step)
     {
         ""
@@ -67,31 +67,4 @@ fn holds_all(regression: &Regression, setting: &Setting, input: usize, step: &St
         .predictors()
         .into_iter()
         .all(|other| is_stated(setting, other) || (other == input && matches!(step, Step::Levels(_))))
-}
-
-fn is_stated(setting: &Setting, input: usize) -> bool {
-    setting.held.iter().any(|(held, _)| *held == input)
-}
-
-/// Whether the change moves every row's fit by the same amount.
-fn is_uniform(regression: &Regression, setting: &Setting, input: usize, step: &Step) -> bool {
-    let design = &regression.design;
-    let shifts_evenly = |node: &Node| match (step, node) {
-        (Step::Plus(_), Node::Standardised(_, of))
-        | (Step::Times(_), Node::Function(Function::Log | Function::Log10 | Function::Log2, of)) => {
-            **of == Node::Column(input)
-        }
-        (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
-        _ => is_stated(setting, input),
-    };
-    let is_even = |variable: &crate::design::Variable| {
-        variable.inputs.iter().all(|&other| other == input || is_stated(setting, other))
-            && (!variable.inputs.contains(&input)
-                || variable.columns().iter().all(|(_, node)| shifts_evenly(node))
-                    && (variable.factor().is_none() || matches!(step, Step::Levels(_))))
-    };
-    let reads = |variable: usize| design.variables[variable].inputs.contains(&input);
-    design.terms.iter().filter(|term| term.variables().any(reads)).all(|term| {
-        term.variables().filter(|&v| reads(v)).count() == 1 && term.variables().all(|v| is_even(&design.variables[v]))
-    }) && design.offsets.iter().filter(|offset| offset.inputs.contains(&input)).all(is_even)
 }

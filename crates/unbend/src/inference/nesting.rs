@@ -45,7 +45,7 @@ pub fn hierarchy_notes(design: &Design) -> Option<String> {
                 degree @ 2.0.. if degree.fract() == 0.0 => lower.values[index].1 -= 1.0,
                 _ => _ = lower.values.remove(index),
             }
-            !(lower.values.is_empty() && lower.factors.is_empty())
+            lower.values.len() + lower.factors.len() > 0
                 && !spans.iter().any(|other| lower.lies_in(other, |a, b| a == b))
         })
     };

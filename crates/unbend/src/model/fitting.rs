@@ -12,6 +12,9 @@ use crate::{Error, Result};
 /// One group's regressions, one for each design. Without `by` there is a single group, whose label is empty.
 pub type Member = Group<Vec<Regression>>;
 
+/// Each group's designs.
+type Designs = Folds<Vec<Design>>;
+
 /// Rows and the selection of those that are used.
 #[derive(Clone, Copy)]
 pub struct Fitter<'a> {
@@ -64,7 +67,7 @@ impl Fitter<'_> {
     }
 
     /// Each group's designs with their constants, and the groups for which those could not be learned.
-    fn learn(&self, designs: Vec<Design>) -> Result<(Folds<Vec<Design>>, Vec<Group<()>>)> {
+    fn learn(&self, designs: Vec<Design>) -> Result<(Designs, Vec<Group<()>>)> {
         let (mut designs, mut faults) = (Folds::Shared(designs), Vec::new());
         while designs.any(|designs| designs.iter().any(|design| design.constants.lessons.len() < design.lessons.len()))
         {
@@ -92,7 +95,7 @@ impl Fitter<'_> {
         Ok((designs, faults))
     }
 
-    fn summarise<T: Real>(&self, designs: &Folds<Vec<Design>>) -> Result<(Vec<Member>, Tally)> {
+    fn summarise<T: Real>(&self, designs: &Designs) -> Result<(Vec<Member>, Tally)> {
         let folds = designs.map(|designs| designs.iter().cloned().map(Summarise::<T>::new).collect::<Vec<_>>());
         let (groups, tally) = Pass::run(self.data, self.selection, folds)?;
         let threads = if groups.len() > 1 { self.data.thread_count() } else { 1 };

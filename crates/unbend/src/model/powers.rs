@@ -78,7 +78,7 @@ impl<'a> PowerSearch<'a> {
             }
         }
         let lambda = (best.len() > count).then(|| {
-            let rise = |lambda| (self.log_sse_at_lambda(&best[..count], lambda) - least).max(0.0).min(f64::MAX);
+            let rise = |lambda| (self.log_sse_at_lambda(&best[..count], lambda) - least).clamp(0.0, f64::MAX);
             LambdaEvidence::gather(
                 level,
                 fit.rows(),

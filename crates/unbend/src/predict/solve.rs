@@ -26,7 +26,7 @@ pub struct Solution {
 
 const STEPS: i32 = 512;
 
-/// Each solution within `range` with its two intervals, and the span of the medians over the range.
+/// Each solution within `range`, and the span of the medians over the range.
 ///
 /// `template` is one row that holds the other predictors.
 pub fn solve(
@@ -35,7 +35,7 @@ pub fn solve(
     input: usize,
     range: Extent,
     target: f64,
-) -> Result<(Vec<(f64, Interval, Interval)>, Extent)> {
+) -> Result<(Vec<Solution>, Extent)> {
     // For each x: the median and the ends of its two intervals, less the target.
     let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
         let mut block = template.gather(&vec![0; xs.len()]);
@@ -63,7 +63,7 @@ pub fn solve(
             1e-13 * range.width(),
         )
     };
-    let mut solutions = Vec::new();
+    let (variable, mut solutions) = (crate::formula::unquoted(&predictor.scorer.design.input_names[input]), Vec::new());
     for point in fitted.clone().filter(|&point| {
         grid[0][point] == 0.0 || (point + 1 < fitted.end && grid[0][point].signum() * grid[0][point + 1] < 0.0)
     }) {
@@ -86,7 +86,13 @@ pub fn solve(
             };
             ascending(end(&mut (0..=point).rev()), end(&mut (point + 1..xs.len())))
         };
-        solutions.push((value, interval(1), interval(3)));
+        solutions.push(Solution {
+            variable: variable.clone(),
+            at: String::new(),
+            value,
+            ci: interval(1),
+            pi: interval(3),
+        });
     }
     let medians = crate::numeric::kernels::extent(&grid[0][fitted]);
     // A median that never moves meets its target everywhere, which singles out no value.

@@ -76,11 +76,16 @@ impl Bins {
     }
 }
 
+/// 1, hidden from the compiler. Knowing it, the compiler adds that lane by itself and breaks up the vector.
+pub fn opaque_one<T: Real>() -> T {
+    std::hint::black_box(T::ONE)
+}
+
 #[inline(always)]
-pub fn powers_of<T: Real>(delta: T) -> Series<T> {
+pub fn powers_of<T: Real>(delta: T, one: T) -> Series<T> {
     let square = delta * delta;
     let (cube, fourth) = (square * delta, square * square);
-    [T::ONE, delta, square, cube, fourth, fourth * delta, fourth * square, fourth * cube]
+    [one, delta, square, cube, fourth * one, fourth * delta, fourth * square, fourth * cube]
 }
 
 #[inline(always)]
@@ -105,6 +110,7 @@ pub struct BinSums<T> {
 }
 
 impl<T: Real> BinSums<T> {
+    #[inline(always)]
     pub fn entries(&self, column: usize) -> impl Iterator<Item = (u32, &Series<T>)> {
         let range = column.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[column];
         self.bins[range.clone()].iter().copied().zip(&self.sums[range])

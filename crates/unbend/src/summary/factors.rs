@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Series, add_series, powers_of};
+use super::bins::{Series, add_series, opaque_one, powers_of};
 use super::products::Matrix;
 use crate::data::Dictionary;
 use crate::design::{Rows, Structure, too_many_levels, too_wide};
@@ -151,7 +151,7 @@ impl<T: Real> FactorSums<T> {
                 .map(|&strand| rows.strands[strand].as_deref().unwrap_or(&ones))
                 .collect()
         };
-        let (weights, dense_width) = (weighted.column(0), self.dense_width);
+        let (weights, dense_width, one) = (weighted.column(0), self.dense_width, opaque_one());
         for (index, sums) in self.panels.iter_mut().enumerate() {
             let (strands, own_cells) = (values(index), &cells[index]);
             let run = dense_width + strands.len();
@@ -170,7 +170,7 @@ impl<T: Real> FactorSums<T> {
                 }
                 if let Some((bins, deltas)) = binned {
                     for (row, &cell) in own_cells.iter().enumerate() {
-                        let powers = powers_of(deltas[row]);
+                        let powers = powers_of(deltas[row], one);
                         for (sums, strand) in sums.binned.at(cell, bins[row]).iter_mut().zip(&strands) {
                             add_series(sums, weights[row] * strand[row], &powers);
                         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Bins, Series, add_series, powers_of};
+use super::bins::{Bins, Series, add_series, opaque_one, powers_of};
 use super::factors::FactorSums;
 use crate::Result;
 use crate::design::{Family, Rows, Structure};
@@ -113,10 +113,10 @@ impl<T: Real> Products<T> {
     fn add_binned(&mut self, weighted: &Matrix<'_, T>, bins: &[u32], deltas: &[T]) {
         let width = self.shift.len();
         self.make_room_for_bins();
-        let binned = &mut self.binned[..];
+        let (binned, one) = (&mut self.binned[..], opaque_one());
         vectorised! {
             for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
-                let powers = powers_of(delta);
+                let powers = powers_of(delta, one);
                 let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
                 for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
                     add_series(sums, value, &powers);
