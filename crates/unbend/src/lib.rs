@@ -29,6 +29,7 @@
 //! | check it | [`Model::check`], [`Model::residuals`], [`compare`] |
 //! | find a better one | [`Model::advise`] |
 //! | answer in the original units | [`Model::predict_at`], [`Model::predict`], [`Model::solve`], [`Model::effects`] |
+//! | plot it | [`Model::portrait`] gives the numbers; the `unbend-report` crate draws them |
 //! | keep it | [`Model::to_json`], [`Model::from_json`] |
 //!
 //! # Formulas
@@ -55,6 +56,7 @@ mod inference;
 pub mod limits;
 mod model;
 mod numeric;
+mod portrait;
 mod predict;
 mod summary;
 pub mod words;
@@ -87,6 +89,10 @@ pub mod results {
     pub use crate::inference::{
         About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, EqualCoefficients, Fit, FitStatistics,
         GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range, Scope,
+    };
+    pub use crate::portrait::{
+        Axis, Bar, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
+        ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
     };
     pub use crate::predict::{Prediction, Solution};
 }

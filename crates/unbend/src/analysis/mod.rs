@@ -5,6 +5,7 @@ mod columns;
 mod comparing;
 mod examining;
 mod model;
+mod portraying;
 mod predicting;
 mod profiling;
 pub mod remote;

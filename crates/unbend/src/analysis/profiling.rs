@@ -73,12 +73,7 @@ impl Model {
     pub fn profile(&self, data: Option<&Data<'_>>, grid: Option<Grid>) -> Result<Answer<Profiled>> {
         let design = &self.first().design;
         if !design.response.estimates_lambda() {
-            let (family, y) = design.response.family.map_or(("boxcox", &design.response.original_label), |family| {
-                (family.name(), &design.response.fixed_label)
-            });
-            let data = self.fitter(data, "the profile of a fixed response")?.data;
-            return Self::fit(&format!("{family}({y}) ~ {}", design.written_right_side), data, &self.options)?
-                .profile(Some(data), grid);
+            return self.with_estimated_power(data)?.profile(data, grid);
         }
         let profiled = |member: &Member, regression: &Regression, log_sses: &dyn Fn(&[f64]) -> Result<Vec<f64>>| {
             let (reach, step) = if regression.lambda().abs() > 1.75 { (5.0, 0.5) } else { (2.0, 0.25) };
@@ -115,6 +110,19 @@ impl Model {
                 search.finished(over_grid(powers, regression, (400, 1e-6), direct))
             })
         })?)
+    }
+
+    /// This model if it estimates the response's power, and otherwise the same terms fitted so.
+    pub(super) fn with_estimated_power(&self, data: Option<&Data<'_>>) -> Result<Self> {
+        let design = &self.first().design;
+        if design.response.estimates_lambda() {
+            return Ok(self.clone());
+        }
+        let (family, y) = design.response.family.map_or(("boxcox", &design.response.original_label), |family| {
+            (family.name(), &design.response.fixed_label)
+        });
+        let data = self.fitter(data, "the profile of a fixed response")?.data;
+        Self::fit(&format!("{family}({y}) ~ {}", design.written_right_side), data, &self.options)
     }
 }
 

@@ -69,6 +69,10 @@ impl Response {
         self.family.is_some() && self.lambda.is_none()
     }
 
+    pub fn is_transformed(&self) -> bool {
+        self.family.is_some() || self.has_fixed_part()
+    }
+
     pub fn has_fixed_part(&self) -> bool {
         self.fixed != Node::Column(0)
     }
