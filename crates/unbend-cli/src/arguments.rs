@@ -105,6 +105,18 @@ pub enum Command {
         #[arg(long, value_name = "FILE", conflicts_with = "by")]
         save: Option<PathBuf>,
     },
+    /// All of it as one page, with plots
+    #[command(after_help = "Example:\n  unbend report \"boxcox(volume) ~ girth + height\" trees.csv -o trees.html")]
+    Report {
+        #[command(flatten)]
+        common: Common,
+        /// Write the page here [default: standard output, if that is not a terminal]
+        #[arg(short, long, value_name = "FILE.html")]
+        output: Option<PathBuf>,
+        /// Write each plot to this folder, as SVG
+        #[arg(long, value_name = "FOLDER")]
+        plots: Option<PathBuf>,
+    },
     /// What was read: each column's type, missing count and range or levels
     #[command(after_help = "Example:\n  unbend columns survey.xlsx --sheet 2024")]
     Columns {

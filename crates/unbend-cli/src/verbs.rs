@@ -7,7 +7,7 @@ use unbend_report::View;
 
 use crate::arguments::{Command, Question, RowOutput};
 use crate::session::Session;
-use crate::{console, streaming};
+use crate::{console, report, streaming};
 
 pub fn run(command: Command) -> Result<()> {
     match command {
@@ -20,11 +20,15 @@ pub fn run(command: Command) -> Result<()> {
         }),
         Command::Profile { common, grid } => common.open(|session| {
             let model = session.model()?;
-            session.show(&model.profile(session.data().as_ref(), grid)?, model.options())
+            let profiled = model.profile(session.data().as_ref(), grid)?;
+            session.show(&profiled, model.options())?;
+            report::sketch_profile(session, &profiled)
         }),
         Command::Check { common } => common.open(|session| {
-            let model = session.model()?;
-            session.show(&model.check(&session.rows()?)?, model.options())
+            let (model, data) = (session.model()?, session.rows()?);
+            let check = model.check(&data)?;
+            session.show(&check, model.options())?;
+            report::sketch_residuals(session, &model, &data, &check)
         }),
         Command::Residuals { common, rows } => common.open(|session| residuals(session, &rows)),
         Command::Compare { common, with } => common.open(|session| {
@@ -51,6 +55,9 @@ pub fn run(command: Command) -> Result<()> {
             }
             session.show(&advice, model.options())
         }),
+        Command::Report { common, output, plots } => {
+            common.open(|session| report::run(session, output.as_deref(), plots.as_deref()))
+        }
         Command::Columns { data, reading, running } => {
             let files = Files::open(&data, &reading.options())?;
             let columns = unbend::columns(&Data::new(&files).threads(running.threads.map(usize::from)))?;

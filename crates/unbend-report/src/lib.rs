@@ -10,11 +10,16 @@
 //! ```
 
 mod document;
+mod html;
+mod page;
+mod plot;
 mod rows;
+pub mod sketch;
 mod text;
 mod views;
 
 pub use document::Document;
+pub use page::Report;
 pub use rows::RowPrinter;
 pub use text::printable;
 pub use views::{Invocation, View};

@@ -41,6 +41,16 @@ pub(crate) fn lambda(document: &mut Document, lambda: &Lambda, level: f64) {
     document.heading("Power").push(Part::Lines(vec![estimate, advice]));
 }
 
+pub(crate) fn powers(document: &mut Document, fit: &Fit) {
+    if !fit.powers.is_empty() {
+        let rows = fit
+            .powers
+            .iter()
+            .map(|power| vec![power.variable.clone(), number(power.estimate, 4), power_range(power.ci)]);
+        document.heading("Powers of predictors").table(&["predictor", "power", &ci_name(fit.about.level)], 1, rows);
+    }
+}
+
 pub(crate) fn equations(document: &mut Document, fit: &Fit) {
     /// An equation longer than this says less than the table does.
     const READABLE: usize = 400;
@@ -122,17 +132,7 @@ impl View for Fit {
 
     fn body(&self, document: &mut Document, _: &Invocation) {
         self.lambda.iter().for_each(|own| lambda(document, own, self.about.level));
-        if !self.powers.is_empty() {
-            let rows = self
-                .powers
-                .iter()
-                .map(|power| vec![power.variable.clone(), number(power.estimate, 4), power_range(power.ci)]);
-            document.heading("Powers of predictors").table(
-                &["predictor", "power", &ci_name(self.about.level)],
-                1,
-                rows,
-            );
-        }
+        powers(document, self);
         equations(document, self);
         coefficients(document, self);
         // Where every term is one column, the default table only repeats the t tests.

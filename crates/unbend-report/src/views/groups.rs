@@ -8,7 +8,7 @@ use super::{Invocation, View, notes, title};
 use crate::document::{Document, Part, UNDEFINED, cell};
 
 /// With more groups, a table stands for their full results.
-const IN_FULL: usize = 12;
+pub(crate) const IN_FULL: usize = 12;
 
 pub(crate) fn tests(document: &mut Document, tests: &GroupTests) {
     let judged = |p: Option<f64>, same: &str, apart: &str| {

@@ -1,10 +1,10 @@
 //! Each result as a document.
 
-mod advice;
+pub(crate) mod advice;
 mod answers;
-mod check;
-mod fit;
-mod groups;
+pub(crate) mod check;
+pub(crate) mod fit;
+pub(crate) mod groups;
 
 use unbend::results::About;
 use unbend::words::{count, counted, list, number, shell_word};

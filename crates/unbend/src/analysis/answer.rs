@@ -57,6 +57,11 @@ impl<T> Answer<T> {
         }
     }
 
+    /// What to call the group with this level: `site = north`.
+    pub fn name_of(&self, level: &str) -> String {
+        if let Self::Groups(groups) = self { format!("{} = {level}", groups.by) } else { level.to_owned() }
+    }
+
     /// Each result with its group's level, leaving out the groups that have none.
     pub fn each(&self) -> Vec<(Option<&str>, &T)> {
         match self {

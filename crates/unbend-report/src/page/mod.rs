@@ -1,0 +1,98 @@
+//! The report: every verb's answer and the plots, as one page.
+
+mod figures;
+mod layout;
+mod sections;
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+use unbend::results::{About, Advice, Check, Effects, Fit};
+use unbend::{Answer, Data, Inference, Model, Result};
+
+use crate::{Invocation, View};
+use figures::Figures;
+
+/// All that there is to say about a model. It serialises to the JSON of `unbend report`.
+///
+/// ```
+/// let table = unbend::Table::new().numbers("x", &[1.0, 2.0, 3.0, 4.0, 5.0]).numbers("y", &[2.0, 4.1, 7.9, 16.2, 31.5]);
+/// let model = unbend::Model::fit("log(y) ~ x", &table.data(), &Default::default())?;
+///
+/// let report = unbend_report::Report::new(&model, &table.data(), &Default::default())?;
+/// assert!(report.html().starts_with("<!DOCTYPE html>"));
+/// assert_eq!(report.plots()[0].0, "fit-x");
+/// # Ok::<(), unbend::Error>(())
+/// ```
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    about: About,
+    fit: Answer<Fit>,
+    check: Answer<Check>,
+    effects: Option<Answer<Effects>>,
+    advice: Option<Answer<Advice>>,
+    #[serde(skip)]
+    figures: Figures,
+    #[serde(skip)]
+    invocation: Invocation,
+    #[serde(skip)]
+    outputs: Vec<String>,
+}
+
+impl Report {
+    /// Runs `fit`, `check`, `effects` and `advise`, and draws the plots. Where one of the last two does not apply, a note
+    /// says why.
+    ///
+    /// # Errors
+    /// If `data` are not those that the model was fitted to, or cannot be read.
+    pub fn new(model: &Model, data: &Data<'_>, invocation: &Invocation) -> Result<Self> {
+        let (fit, check) = (model.summary_with(Some(data), Inference::default())?, model.check(data)?);
+        let (effects, advice) = (model.effects(data, &Default::default()), model.advise(data));
+        // This pass comes last, so that data that have become unreadable end in an error and not in a note.
+        let figures = Figures::new(&model.portrait_after(data, &check)?);
+        let mut about = match &fit {
+            Answer::One(fit) => fit.about.clone(),
+            Answer::Groups(groups) => groups.about.clone(),
+        };
+        let reasons = [("are no effects", effects.as_ref().err()), ("is no advice", advice.as_ref().err())];
+        let reasons =
+            reasons.into_iter().filter_map(|(what, error)| Some(format!("There {what}: {}.", error?.message())));
+        let others = [check.about(), effects.as_ref().ok().and_then(View::about)];
+        for note in others.into_iter().flatten().flat_map(|other| other.notes.iter().cloned()).chain(reasons) {
+            if !about.notes.contains(&note) {
+                about.notes.push(note);
+            }
+        }
+        let (effects, advice, invocation) = (effects.ok(), advice.ok(), invocation.clone());
+        Ok(Self { about, fit, check, effects, advice, figures, invocation, outputs: Vec::new() })
+    }
+
+    /// Adds the options that name the output, such as `-o fit.html`, to the command that the page shows.
+    #[must_use]
+    pub fn written_with(self, outputs: Vec<String>) -> Self {
+        Self { outputs, ..self }
+    }
+
+    /// The page, which holds all that it needs.
+    pub fn html(&self) -> String {
+        layout::page(self).into_string()
+    }
+
+    /// Each plot as an SVG file, with a stem for its name that is unique and safe on any file system.
+    pub fn plots(&self) -> Vec<(String, String)> {
+        let mut taken = HashSet::new();
+        let file = |panel: &figures::Panel| {
+            let words: Vec<_> =
+                panel.name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            let plain: String = words.join("-").to_lowercase().chars().take(60).collect();
+            let (mut stem, mut copy) = (plain.clone(), 1);
+            while !taken.insert(stem.clone()) {
+                copy += 1;
+                stem = format!("{plain}-{copy}");
+            }
+            (stem, panel.svg.standalone())
+        };
+        self.figures.panels().map(file).collect()
+    }
+}

@@ -1,0 +1,186 @@
+//! What each section of the page says. The tables and most sentences are those of the verbs' own views.
+
+use maud::{Markup, html};
+use unbend::results::{Check, Fit, Lambda};
+use unbend::{Answer, Verdict, words};
+
+use super::Report;
+use super::layout::{each_group, figures, named, slider};
+use crate::document::{Document, Part, verdict_word};
+use crate::views::{self, advice, check, fit, groups};
+use crate::{View, printable};
+
+/// How many effects the page opens with.
+const LEADING: usize = 6;
+
+fn written(nested: bool, write: impl FnOnce(&mut Document)) -> Markup {
+    let mut document = Document::default();
+    write(&mut document);
+    document.markup(nested)
+}
+
+/// What `write` gives for the one result, or for each group in turn.
+fn documents<T>(answer: &Answer<T>, class: &str, write: impl Fn(&mut Document, &T)) -> Markup {
+    each_group(answer, class, |level, result| written(level.is_some(), |document| write(document, result)))
+}
+
+fn of_group<'a, T>(answer: Option<&'a Answer<T>>, level: Option<&str>) -> Option<&'a T> {
+    answer?.each().into_iter().find(|(own, _)| *own == level).map(|(_, result)| result)
+}
+
+/// The table that sets the groups side by side, if there are groups.
+fn overview<T: View>(answer: &Answer<T>) -> Markup {
+    written(false, |document| {
+        if let Answer::Groups(all) = answer {
+            groups::overview(document, all);
+            all.tests.iter().for_each(|tests| groups::tests(document, tests));
+        }
+    })
+}
+
+pub fn answer(report: &Report) -> Markup {
+    let summary = |level: Option<&str>, fit: &Fit| {
+        let effects = of_group(report.effects.as_ref(), level).map_or(&[][..], |own| &own.effects);
+        let advice = of_group(report.advice.as_ref(), level).filter(|advice| !advice.steps.is_empty());
+        html! {
+            ul.lead { @for effect in effects.iter().take(LEADING) { li { (printable(&effect.sentence)) } } }
+            p {
+                @if effects.len() > LEADING { a href="#model" { (words::counted((effects.len() - LEADING) as u64, "more effect")) } " below. " }
+                (standing(fit))
+                @if let Some(check) = of_group(Some(&report.check), level) { " " (trust(check)) }
+                @if let Some(advice) = advice { " A " a href="#advice" { "better model" } " is " code { (printable(&advice.about.formula)) } "." }
+            }
+            @if let Some(check) = of_group(Some(&report.check), level) {
+                ul.verdicts { @for (assumption, verdict) in check.verdict.named() {
+                    li class=(verdict_word(verdict)) { (assumption) ": " (verdict_word(verdict)) }
+                } }
+            }
+        }
+    };
+    html! {
+        (each_group(&report.fit, "columns", summary))
+        (figures(&report.figures.answer))
+        @if !report.figures.notes.is_empty() { p.notes { (printable(&report.figures.notes.join(" "))) } }
+    }
+}
+
+/// The power and the share explained, in words.
+fn standing(fit: &Fit) -> String {
+    let power = fit.lambda.as_ref().map(|lambda| {
+        let (estimate, level) = (words::number(lambda.estimate, 3), views::ci_name(fit.about.level));
+        format!("The best power of the response is {estimate} ({level} {}). ", fit::power_range(lambda.ci))
+    });
+    let share = fit.fit.r_squared.map(|share| {
+        let share = if (0.9995..1.0).contains(&share) { "over 99.9%".into() } else { words::percent(share, 3) };
+        format!("On its own scale the model accounts for {share} of the variation.")
+    });
+    power.into_iter().chain(share).collect()
+}
+
+/// How far the checks bear the answer out.
+fn trust(check: &Check) -> String {
+    let with = |wanted: Verdict| check.verdict.named().filter(move |(_, own)| *own == wanted).map(|(name, _)| name);
+    match (with(Verdict::Problem).count(), with(Verdict::Ok).count()) {
+        (0, 0) => "These data cannot test its assumptions.".into(),
+        (0, _) => "The checks found no problem.".into(),
+        _ => format!("Read this with care: the checks found a problem with {}.", words::list(with(Verdict::Problem))),
+    }
+}
+
+pub fn model(report: &Report) -> Markup {
+    let tables = |level: Option<&str>, own: &Fit| {
+        written(level.is_some(), |document| {
+            fit::equations(document, own);
+            fit::powers(document, own);
+            fit::coefficients(document, own);
+            if !own.anova.is_empty() {
+                fit::anova(document, own);
+            }
+            fit::quality(document, own);
+            if let Some(effects) = of_group(report.effects.as_ref(), level).filter(|own| !own.effects.is_empty()) {
+                effects.body(document.heading("Effects on the median"), &report.invocation);
+                // The page has opened with these sentences, and the table holds any that it left out.
+                document.parts.retain(|part| !matches!(part, Part::Bullets(_)));
+            }
+        })
+    };
+    html! { (overview(&report.fit)) (each_group(&report.fit, "stack", tables)) (figures(&report.figures.model)) }
+}
+
+pub fn power(report: &Report) -> Markup {
+    let described = |(group, lambda): &(Option<String>, Lambda)| {
+        let mut document = Document::default();
+        fit::lambda(&mut document, lambda, report.about.level);
+        // The section has a heading already.
+        document.parts.remove(0);
+        (group.clone(), document.markup(true))
+    };
+    html! {
+        (named("columns", report.figures.powers.iter().map(described)))
+        (figures(&report.figures.power))
+        @for (group, own) in &report.figures.sliders { (slider(group.as_deref(), own)) }
+    }
+}
+
+pub fn checks(report: &Report) -> Markup {
+    html! {
+        (overview(&report.check))
+        (documents(&report.check, "columns", |document, own| {
+            document.push(check::findings(&own.findings, &report.invocation));
+        }))
+        (figures(&report.figures.checks))
+        (documents(&report.check, "stack", |document, own| {
+            check::unusual(document, own);
+            check::tests(document, own);
+        }))
+    }
+}
+
+pub fn advice(report: &Report) -> Markup {
+    html! {
+        @if let Some(answer) = &report.advice {
+            (documents(answer, "columns", |document, own| {
+                if own.steps.is_empty() {
+                    return advice::changes(document, own);
+                }
+                document.push(Part::Lines(vec![own.about.formula.clone()]));
+                own.body(document, &report.invocation);
+                document.push(Part::Bullets(own.about.notes.iter().filter(|note| !report.about.notes.contains(note)).cloned().collect()));
+            }))
+        }
+    }
+}
+
+pub fn scope(report: &Report) -> Markup {
+    let about = &report.about;
+    let level = (about.level != unbend::Options::default().level).then(|| ["--level".into(), about.level.to_string()]);
+    let options: Vec<_> = level.into_iter().flatten().chain(report.outputs.iter().cloned()).collect();
+    let group_notes = |level: Option<&str>, fit: &Fit| {
+        let mut notes = fit.about.notes.clone();
+        notes.extend(
+            of_group(Some(&report.check), level)
+                .into_iter()
+                .flat_map(|check| &check.about.notes)
+                .filter(|note| !fit.about.notes.contains(note))
+                .cloned(),
+        );
+        notes.retain(|note| !about.notes.contains(note));
+        written(true, |document| views::notes(document, &notes))
+    };
+    html! {
+        (written(false, |document| {
+            document.paragraph(format!(
+                "The model rests on {} and is untested outside the ranges that they cover. It describes association, not cause.",
+                words::counted(about.rows.used, "row")
+            ));
+            let range = |range: &unbend::results::Range| vec![range.column.clone(), words::number(range.min, 6), words::number(range.max, 6)];
+            document.table(&["column", "lowest", "highest"], 1, about.scope.ranges.iter().map(range));
+            views::notes(document, &about.notes);
+        }))
+        (each_group(&report.fit, "columns", group_notes))
+        (written(false, |document| {
+            document.heading("To make this page again").push(Part::Lines(vec![report.invocation.command("report", &about.formula, &options)]));
+            document.aside(format!("Made by unbend {}.", env!("CARGO_PKG_VERSION")));
+        }))
+    }
+}
