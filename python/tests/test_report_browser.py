@@ -21,7 +21,8 @@ CROWDED_TEXT = """() => [...document.querySelectorAll("svg.plot")].flatMap((svg)
     const seen = boxes.filter(([, box]) => box.width > 0);
     const leaves = (a) => a.left < frame.left - 1 || a.right > frame.right + 1 || a.top < frame.top - 1
         || a.bottom > frame.bottom + 1;
-    const meets = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 4 && b.top < a.bottom - 4;
+    const meets = (a, b) => a.left < b.right - 1 && b.left < a.right - 1
+        && a.top < b.bottom - 4 && b.top < a.bottom - 4;
     return seen.filter(([, a], index) => leaves(a) || seen.slice(index + 1).some(([, b]) => meets(a, b)))
         .map(([text]) => `${svg.ariaLabel}: ${text}`);
 })"""

@@ -52,7 +52,7 @@ fn table(Table { header, rows, text_columns }: &Table) -> Markup {
         _ => Some("number"),
     };
     html! {
-        div.table { table {
+        div.table { table.broad[header.len() > 8] {
             thead { tr { @for (column, name) in header.iter().enumerate() { th class=[class(column, name)] { (printable(name)) } } } }
             tbody { @for row in rows {
                 tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column, cell)] { (printable(cell)) } } }

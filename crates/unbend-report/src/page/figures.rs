@@ -160,21 +160,28 @@ impl<'a> Studio<'a> {
         if names.len() == 1 || original.iter().all(Vec::is_empty) {
             original.append(&mut transformed);
         }
-        let first = self.groups.first().map(|group| group.portrait);
-        let held = first
-            .and_then(|portrait| portrait.fits.first())
-            .and_then(|fit| fit.original.as_ref().or(fit.transformed.as_ref()));
-        let mut caption = format!(
-            "The line is the fitted median. The darker band is its {0} confidence interval, and the lighter one should hold {0} of new rows",
-            self.level
-        );
-        caption += if first.is_some_and(|own| own.about.scope.weights.is_some()) { " of median weight." } else { "." };
-        if held.is_some_and(|plot| !plot.held.is_empty()) {
-            caption += " The other predictors are held at their medians or commonest levels, and the points are partial residuals: each row as it would be there.";
-        }
         (
-            self.figure(original, size, caption),
-            self.figure(transformed, size, "The same fits and partial residuals on the scales where the model is linear. Points that bend away from a line suggest another form for that predictor."),
+            self.figure(original, size, self.fit_caption()),
+            self.figure(transformed, size, "The same fits and partial residuals on the scales where the model is linear, with any powers taken as known. Points that bend away from a line suggest another form for that predictor."),
+        )
+    }
+
+    fn fit_caption(&self) -> String {
+        let is_weighted = self.groups.iter().any(|group| group.portrait.about.scope.weights.is_some());
+        let bands = format!(
+            "The line is the fitted median. The inner band is its {0} confidence interval, and the outer one should hold {0} of new rows{1}.",
+            self.level,
+            if is_weighted { " of median weight" } else { "" }
+        );
+        let plots =
+            |own: &'a Portrait| own.fits.iter().filter_map(|fit| fit.original.as_ref().or(fit.transformed.as_ref()));
+        let held = match &self.names(|own| plots(own).flat_map(|plot| &plot.held))[..] {
+            [] => return bands,
+            held if held.len() <= 5 && self.groups.len() == 1 => format!(" ({})", words::list(held)),
+            _ => String::new(),
+        };
+        format!(
+            "{bands} The other predictors are held at their medians or commonest levels{held}, and the points are partial residuals: each row as it would be there."
         )
     }
 
@@ -226,7 +233,7 @@ impl<'a> Studio<'a> {
         self.figure(
             vec![row],
             Size::Half,
-            format!("Each stem joins a row to its fit. At most about 400 rows are shown.{held}"),
+            format!("Each stem joins a row to its fit. Of more than 400 rows, a sample is shown.{held}"),
         )
     }
 

@@ -2,6 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use unbend::Answer;
+use unbend::results::About;
 
 use super::figures::Figure;
 use super::{Report, sections};
@@ -36,8 +37,8 @@ pub fn page(report: &Report) -> Markup {
             }
             body {
                 header {
-                    h1.long[formula.chars().count() > 90] { (formula) }
-                    p.quiet { (printable(&views::scope(&report.about))) }
+                    h1.long[formula.chars().count() > 56] { (formula) }
+                    p.quiet { (printable(&subtitle(&report.about))) }
                     nav { @for (id, name, _) in sections() { a href={ "#" (id) } { (name) } } }
                 }
                 main { @for (id, name, content) in sections() { section id=(id) { h2 { (name) } (content) } } }
@@ -48,12 +49,28 @@ pub fn page(report: &Report) -> Markup {
     }
 }
 
+/// The rows used, with their ranges if those are short. The last section has them in any case.
+fn subtitle(about: &About) -> String {
+    let (full, mut bare) = (views::scope(about), about.clone());
+    bare.scope.ranges.clear();
+    if full.chars().count() > 160 { views::scope(&bare) } else { full }
+}
+
+/// Figures of one plot stand in pairs. One that is left over has its caption beside it.
 pub fn figures(figures: &[Figure]) -> Markup {
+    let is_single = |figure: &Figure| figure.rows.iter().flatten().count() == 1;
+    let runs = figures.chunk_by(|a, b| is_single(a) && is_single(b));
+    let class = |pair: &[Figure]| match pair {
+        [alone] if is_single(alone) => "wide alone",
+        [_] => "wide",
+        _ => "paired",
+    };
+    let classed = runs.flat_map(|run| run.chunks(2)).flat_map(|pair| pair.iter().map(move |own| (class(pair), own)));
     html! {
         @if !figures.is_empty() {
-            div.figures { @for Figure { rows, size, caption } in figures {
+            div.figures { @for (class, Figure { rows, size, caption }) in classed {
                 @let is_turnable = rows.iter().flatten().any(|panel| panel.svg.is_turnable());
-                figure.wide[rows.iter().flatten().count() > 1] {
+                figure class=(class) {
                     @for row in rows {
                         div.row.thirds[*size == Size::Third] { @for panel in row { (PreEscaped(panel.svg.inline())) } }
                     }
@@ -79,8 +96,8 @@ pub fn slider(group: Option<&str>, slider: &Slider) -> Markup {
             div.row { @for plot in &slider.plots { (PreEscaped(plot.inline())) } }
             p.notes {
                 @if let Some(group) = group { (printable(group)) ". " }
-                "λ = 1 leaves the response as it is, and λ = 0 is its logarithm. At most about 400 rows are shown, "
-                "and one that would leave the plot stops at its edge."
+                "λ = 1 leaves the response as it is, and λ = 0 is its logarithm. " (slider.rows) " rows are shown, "
+                "and any that would leave a plot stop at its edge."
             }
         }
     }

@@ -1,7 +1,7 @@
 //! What each section of the page says. The tables and most sentences are those of the verbs' own views.
 
 use maud::{Markup, html};
-use unbend::results::{Check, Fit, Lambda};
+use unbend::results::{Check, Effect, Fit, Lambda};
 use unbend::{Answer, Verdict, words};
 
 use super::Report;
@@ -43,9 +43,11 @@ pub fn answer(report: &Report) -> Markup {
         let effects = of_group(report.effects.as_ref(), level).map_or(&[][..], |own| &own.effects);
         let advice = of_group(report.advice.as_ref(), level).filter(|advice| !advice.steps.is_empty());
         html! {
-            ul.lead { @for effect in effects.iter().take(LEADING) { li { (printable(&effect.sentence)) } } }
+            ul.lead { @for effect in clearest(effects) { li { (printable(&effect.sentence)) } } }
             p {
-                @if effects.len() > LEADING { a href="#model" { (words::counted((effects.len() - LEADING) as u64, "more effect")) } " below. " }
+                @if effects.len() > LEADING {
+                    "These are the clearest of " a href="#model" { (words::counted(effects.len() as u64, "effect")) } ". "
+                }
                 (standing(fit))
                 @if let Some(check) = of_group(Some(&report.check), level) { " " (trust(check)) }
                 @if let Some(advice) = advice { " A " a href="#advice" { "better model" } " is " code { (printable(&advice.about.formula)) } "." }
@@ -62,6 +64,20 @@ pub fn answer(report: &Report) -> Markup {
         (figures(&report.figures.answer))
         @if !report.figures.notes.is_empty() { p.notes { (printable(&report.figures.notes.join(" "))) } }
     }
+}
+
+/// All the effects if they are few, or else those that stand furthest from zero for the width of their intervals.
+fn clearest(effects: &[Effect]) -> Vec<&Effect> {
+    let clarity = |effect: &Effect| match (effect.difference, effect.difference_ci) {
+        (Some(difference), Some([Some(low), Some(high)])) if high > low => difference.abs() / (high - low),
+        _ => 0.0,
+    };
+    let mut effects: Vec<_> = effects.iter().collect();
+    if effects.len() > LEADING {
+        effects.sort_by(|a, b| clarity(b).total_cmp(&clarity(a)));
+        effects.truncate(LEADING);
+    }
+    effects
 }
 
 /// The power and the share explained, in words.
@@ -170,7 +186,7 @@ pub fn scope(report: &Report) -> Markup {
     html! {
         (written(false, |document| {
             document.paragraph(format!(
-                "The model rests on {} and is untested outside the ranges that they cover. It describes association, not cause.",
+                "The model rests on {} and is untested outside the ranges that they cover.",
                 words::counted(about.rows.used, "row")
             ));
             let range = |range: &unbend::results::Range| vec![range.column.clone(), words::number(range.min, 6), words::number(range.max, 6)];

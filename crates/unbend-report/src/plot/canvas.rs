@@ -43,19 +43,24 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn new(frame: Frame<'_>) -> Self {
+        Self::with_ceiling(frame, f64::INFINITY)
+    }
+
+    /// The room above the height `ceiling` is for labels, and gets no ticks.
+    pub fn with_ceiling(frame: Frame<'_>, ceiling: f64) -> Self {
         let Frame { title, size, x: (x_label, ruler), y: (y_label, y_span), legend } = frame;
         let (total, height) = if size == Size::Half { (450.0, 245.0) } else { (330.0, 185.0) };
         let mut body = String::new();
         write_title(&mut body, title, total);
         let top = 28.0 + write_legend(&mut body, &legend, total);
-        let y_ticks = enough_ticks(y_span, 6, |_| true);
+        let y_ticks = enough_ticks(Span { high: y_span.high.min(ceiling), ..y_span }, 7, |_| true);
         let left = 28.0 + y_ticks.iter().map(|(_, label)| width(label)).fold(20.0, f64::max);
         let (across, down) = (Span { low: left, high: total - 10.0 }, Span { low: top, high: top + height });
         let (x_span, x_ticks) = match &ruler {
             Ruler::Numbers(span) => {
                 let fits = |ticks: &[(f64, String)]| {
                     let widest = ticks.iter().map(|(_, label)| width(label)).fold(0.0, f64::max);
-                    ticks.windows(2).all(|pair| (pair[1].0 - pair[0].0) / span.width() * across.width() > widest + 10.0)
+                    ticks.windows(2).all(|pair| (pair[1].0 - pair[0].0) / span.width() * across.width() > widest + 12.0)
                 };
                 (*span, enough_ticks(*span, 7, fits))
             }
@@ -92,6 +97,9 @@ impl Canvas {
             let x = self.x(*value);
             let _ = write!(self.svg.body, r#"<path class="axis" d="M{x:.1} {}v4"/>"#, down.high);
             let inside = x.min(self.svg.width - width(text).min(slot) / 2.0);
+            if x - inside > 8.0 && !are_levels {
+                continue;
+            }
             match upright {
                 Some(room) => {
                     Label { turn: -90.0, ..Label::new(text, "tick end", [x + 4.0, down.high + 8.0]).within(room) }

@@ -70,8 +70,9 @@ pub fn write_density(canvas: &mut Canvas, rows: &[Placed]) {
         let _ = write!(path, "m{} {}h1", x - pen[0], y - pen[1]);
         *pen = [x + 1, y];
     }
+    let faintest = if fullest > 15 { 0.18 } else { 0.4 };
     for ((series, shade), (path, _)) in paths {
-        let opacity = 0.16 + 0.64 * f64::from(shade) / (SHADES - 1.0);
+        let opacity = faintest + (0.85 - faintest) * f64::from(shade) / (SHADES - 1.0);
         let _ = write!(
             canvas.marks,
             r#"<path class="density s{series}" transform="scale({CELL})" opacity="{opacity:.2}" d="M0 .5{path}"/>"#
@@ -103,7 +104,13 @@ pub fn write_unusual(canvas: &mut Canvas, rows: &[Placed], unusual: &[u64]) {
                     .iter()
                     .all(|other| own[2] < other[0] || other[2] < own[0] || own[3] < other[1] || other[3] < own[1])
         };
-        if let Some(free) = boxes.into_iter().find(is_free).filter(|_| rank < NUMBERED) {
+        let hidden = |own: &[f64; 4]| {
+            let is_under =
+                |at: [f64; 2]| (0..2).all(|axis| own[axis] - 3.0 < at[axis] && at[axis] < own[axis + 2] + 3.0);
+            rows.iter().filter(|other| is_under(other.at)).count()
+        };
+        let best = boxes.into_iter().filter(|own| rank < NUMBERED && is_free(own)).min_by_key(hidden);
+        if let Some(free) = best.filter(|best| hidden(best) < 3) {
             Label::new(&text, "note", [free[0], free[3] - 2.0]).write(&mut canvas.marks);
             taken.push(free);
         }

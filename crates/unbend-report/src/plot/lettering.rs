@@ -12,12 +12,12 @@ pub fn escaped(text: &str) -> String {
 /// About how wide `text` is at the plots' 12 pixels. It errs on the wide side, since the reader's fonts are unknown.
 pub fn width(text: &str) -> f64 {
     let own = |c: char| match c {
-        'i' | 'j' | 'l' | 'I' | '.' | ',' | ':' | ' ' | '|' | '\'' => 3.7,
+        'i' | 'j' | 'l' | 'I' | '.' | ',' | ':' | ' ' | '|' | '\'' => 3.9,
         'f' | 'r' | 't' | '(' | ')' | '-' | '/' => 4.7,
-        'm' | 'w' | 'M' | 'W' | '%' | '@' | '…' => 11.0,
+        'm' | 'w' | 'M' | 'W' | '%' | '@' | '…' => 11.6,
         'A'..='Z' | '=' | '−' | '+' | '&' | '<' | '>' => 8.6,
         '\u{1100}'.. => 12.0,
-        _ => 7.2,
+        _ => 7.6,
     };
     text.chars().map(own).sum()
 }
@@ -74,7 +74,7 @@ impl<'a> Label<'a> {
 
 /// A plot's title, whose letters are larger and bolder than the rest.
 pub fn write_title(out: &mut String, title: &str, plot_width: f64) {
-    Label::new(title, "title", [2.0, 15.0]).within((plot_width - 4.0) / 1.15).write(out);
+    Label::new(title, "title", [2.0, 15.0]).within((plot_width - 4.0) / 1.22).write(out);
 }
 
 #[cfg(test)]

@@ -23,14 +23,17 @@ pub fn profile(title: &str, size: Size, profile: &PowerProfile) -> Svg {
     let PowerProfile { lambda, curve, cut } = profile;
     let x = Span::of(curve.iter().map(|point| point[0])).padded(0.0);
     let deepest = Span::of(curve.iter().map(|point| point[1])).low.min(1.3 * cut);
-    let mut canvas = Canvas::new(Frame {
-        title,
-        size,
-        x: ("Power λ", Ruler::Numbers(x)),
-        y: ("Log-likelihood, below the best", Span { low: 1.04 * deepest, high: -0.24 * deepest }.padded(0.0)),
-        legend: Vec::new(),
-    });
-    let headroom = -0.13 * deepest;
+    let mut canvas = Canvas::with_ceiling(
+        Frame {
+            title,
+            size,
+            x: ("Power λ", Ruler::Numbers(x)),
+            y: ("Log-likelihood − best", Span { low: 1.04 * deepest, high: -0.28 * deepest }.padded(0.0)),
+            legend: Vec::new(),
+        },
+        0.0,
+    );
+    let headroom = -0.15 * deepest;
     let ends = [lambda.ci[0].unwrap_or(x.low), lambda.ci[1].unwrap_or(x.high)];
     canvas.band("confidence s0", ends.map(|end| (end, [None, Some(0.0)])));
     let mut named: Vec<(f64, f64)> = Vec::new();

@@ -1,5 +1,6 @@
 //! Rows with their curves, bands and smoother.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use unbend::results::{Curve, Dot, Scatter};
@@ -86,8 +87,14 @@ pub fn scatter(title: &str, plot: &Scatter, style: Style<'_>) -> Svg {
         at: [canvas.x(dot.x + jitter(dot.row)), canvas.y(dot.y)],
         series: dot.curve,
     };
-    let rows: Vec<_> = plot.dots.iter().map(place).collect();
-    if rows.len() > style.most_dots {
+    let mut rows: Vec<_> = plot.dots.iter().map(place).collect();
+    let is_crowded = rows.len() > style.most_dots;
+    if is_crowded && style.kind == Kind::Normal {
+        // A density would fade the tails, which are what this plot is for. Rows that others hide are left out instead.
+        let mut covered = HashSet::new();
+        rows.retain(|own| covered.insert(own.at.map(|pixel| (pixel / 2.5) as i32)) || style.unusual.contains(&own.row));
+    }
+    if is_crowded && style.kind != Kind::Normal {
         dots::write_density(&mut canvas, &rows);
     } else {
         dots::write_each(&mut canvas, &rows);
@@ -95,9 +102,8 @@ pub fn scatter(title: &str, plot: &Scatter, style: Style<'_>) -> Svg {
     if is_fit && has_levels {
         write_level_fits(&mut canvas, &plot.curves, style.kind);
     } else if is_fit {
-        let halo = rows.len() > style.most_dots;
         for (series, curve) in plot.curves.iter().enumerate() {
-            for class in halo.then(|| "halo".into()).into_iter().chain([format!("fit s{series}")]) {
+            for class in is_crowded.then(|| "halo".into()).into_iter().chain([format!("fit s{series}")]) {
                 canvas.line(&class, curve.points.iter().map(|point| [point.x, point.y]));
             }
         }

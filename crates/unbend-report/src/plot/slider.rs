@@ -16,8 +16,11 @@ pub struct Slider {
     pub frames: String,
     /// What the best power's frame is called.
     pub reading: String,
+    /// The index of that frame, among `count`.
     pub best: usize,
     pub count: usize,
+    /// How many rows each plot shows.
+    pub rows: usize,
 }
 
 pub fn slider(sweep: &Sweep) -> Slider {
@@ -62,6 +65,7 @@ pub fn slider(sweep: &Sweep) -> Slider {
         reading: reading(best, true),
         best: sweep.best,
         count: sweep.frames.len(),
+        rows: home.len(),
     }
 }
 

@@ -116,7 +116,7 @@ fn write_walls(out: &mut String, view: View, [sin, cos]: [f64; 2], spans: &[Span
     }
     let (left, right) = ([-cos, sin], [cos, -sin]);
     add("polyline", "axis", &[[left[0], left[1], -1.0], [left[0], left[1], 1.0]], "");
-    for (value, label) in ticks(spans[2], 5) {
+    for (value, label) in ticks(spans[2], 7) {
         let z = 2.0 * spans[2].share(value) - 1.0;
         add("polyline", "grid", &[[left[0], left[1], z], [sin, cos, z], [right[0], right[1], z]], "");
         add("text", "tick end", &[[1.04 * left[0], 1.04 * left[1], z - 0.02]], &label);

@@ -98,7 +98,7 @@ impl<'a> Drawn<'a> {
         let response = &self.regression.design.response;
         match response.family.filter(|_| response.estimates_lambda()) {
             Some(family) => {
-                format!("{}({}, {})", family.name(), response.fixed_label, words::number(self.regression.lambda(), 2))
+                format!("{}({}, {})", family.name(), response.fixed_label, words::number(self.regression.lambda(), 3))
             }
             None => response.label.clone(),
         }

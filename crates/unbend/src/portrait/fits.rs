@@ -27,6 +27,8 @@ struct Trace {
     block: Block<'static>,
     /// Working values: the fit, then the ends of the confidence and of the prediction interval.
     heights: [Vec<f64>; 5],
+    /// The same with the uncertainty of estimated powers, if the response has original units.
+    widened: Option<[Vec<f64>; 5]>,
 }
 
 impl<'a> Fits<'a> {
@@ -183,6 +185,7 @@ impl<'a> Fits<'a> {
     }
 
     /// Along `carrier`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
+    /// With weights, the prediction interval is that of a row of median weight.
     fn trace(&self, carrier: &Carrier, span: Extent, fixed: &[&Carrier], row: u32) -> Result<Trace> {
         const STEPS: u32 = 60;
         let columns = &self.drawn.block.columns;
@@ -197,18 +200,19 @@ impl<'a> Fits<'a> {
         fixed.iter().for_each(|own| block.columns[own.input] = columns[own.input].gather(&vec![row; column.len()]));
         block.columns[carrier.input] = column;
         let label = fixed.iter().map(|own| own.setting(row)).collect::<Vec<_>>().join(", ");
-        Ok(Trace { label, heights: self.heights(&block)?, block })
+        let roots = &self.drawn.scored.roots;
+        let weight = roots[quantile_row(roots, 0.5) as usize].powi(2);
+        let widened = |predictor: &Predictor| {
+            let spans = predictor.spans(&block, Some(&vec![weight; block.len()]))?;
+            let ([low, high], [lowest, highest]) = (spans.median, spans.observation);
+            Ok::<_, crate::Error>([spans.fits, low, high, lowest, highest])
+        };
+        let widened = self.predictor.as_ref().map(widened).transpose()?;
+        Ok(Trace { label, heights: self.t_intervals(&block, weight)?, widened, block })
     }
 
-    /// With weights, the prediction interval is that of a row of median weight.
-    fn heights(&self, block: &Block<'_>) -> Result<[Vec<f64>; 5]> {
-        let Drawn { scorer, scored, .. } = self.drawn;
-        let weight = scored.roots[quantile_row(&scored.roots, 0.5) as usize].powi(2);
-        if let Some(predictor) = &self.predictor {
-            let spans = predictor.spans(block, Some(&vec![weight; block.len()]))?;
-            let ([low, high], [lowest, highest]) = (spans.median, spans.observation);
-            return Ok([spans.fits, low, high, lowest, highest]);
-        }
+    fn t_intervals(&self, block: &Block<'_>, weight: f64) -> Result<[Vec<f64>; 5]> {
+        let scorer = &self.drawn.scorer;
         let projected = scorer.project(block, &[&scorer.estimate], true)?;
         let radius = t_critical(self.level, scorer.df) * scorer.sigma();
         let end = |(side, own): (f64, f64)| {
@@ -264,7 +268,8 @@ impl<'a> Fits<'a> {
                     .unwrap_or_else(|| trace.block.columns[carrier.input].numbers().to_vec()),
                 false => (0..trace.block.len()).map(|place| place as f64).collect(),
             };
-            let [fits, low, high, lowest, highest] = trace.heights.each_ref().map(|own| self.shown(own, original));
+            let heights = trace.widened.as_ref().filter(|_| original).unwrap_or(&trace.heights);
+            let [fits, low, high, lowest, highest] = heights.each_ref().map(|own| self.shown(own, original));
             let band = |a: f64, b: f64| (!a.is_nan() && !b.is_nan()).then(|| ascending(a, b));
             let point = |at: usize| CurvePoint {
                 x: places[at],

@@ -101,7 +101,7 @@ pub struct FitPlots {
     pub predictor: String,
     /// The median in the original units, if the response has them.
     pub original: Option<Scatter>,
-    /// The same on the scales on which the model is linear, if those differ.
+    /// The same on the scales on which the model is linear, if those differ. Its bands take the powers as known.
     pub transformed: Option<Scatter>,
 }
 

@@ -15,16 +15,18 @@ pub fn smooth(mut points: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
         return columns.into_iter().map(|column| [column[0][0], mean(column)]).collect();
     }
     let count = points.len();
-    let near = (count * if count > 500 { 2 } else { 4 } / 5).max(8);
+    let near = (count * if count > 500 { 2 } else { 4 } / 5).max(count.min(25));
     // A few far rows of a large sample would otherwise steer a long stretch of the line.
     let span = Extent { low: points[count / 500][0], high: points[count - 1 - count / 500][0] };
+    // A handful of rows would give wiggles that mean nothing.
+    let least = span.width() * (6.0 / count as f64).max(0.05);
     let mut first = 0;
     let at = |step: u32| {
         let x = span.along(f64::from(step) / f64::from(STEPS));
         while first + near < count && points[first + near][0] - x < x - points[first][0] {
             first += 1;
         }
-        let reach = (x - points[first][0]).max(points[first + near - 1][0] - x).max(0.05 * span.width());
+        let reach = (x - points[first][0]).max(points[first + near - 1][0] - x).max(least);
         [x, local_line(&points, x, 1.1 * reach)]
     };
     (0..=STEPS).map(at).filter(|point| point[1].is_finite()).collect()
