@@ -229,12 +229,12 @@ impl<'a> Studio<'a> {
             [only] => only.portrait.surface.as_ref().map(|own| &own.held).filter(|held| !held.is_empty()),
             _ => None,
         };
+        let is_thinned = |Group { portrait, .. }: &Group<'_>| {
+            portrait.surface.as_ref().is_some_and(|own| (own.dots.len() as u64) < portrait.about.rows.used)
+        };
+        let sample = if self.groups.iter().any(is_thinned) { " Only some of the rows are shown." } else { "" };
         let held = held.map(|held| format!(" The rest is held at {}.", words::list(held))).unwrap_or_default();
-        self.figure(
-            vec![row],
-            Size::Half,
-            format!("Each stem joins a row to its fit. Of more than 400 rows, a sample is shown.{held}"),
-        )
+        self.figure(vec![row], Size::Half, format!("Each stem joins a row to its fit.{sample}{held}"))
     }
 
     fn profiles(&self) -> Figure {

@@ -50,7 +50,7 @@ pub fn answer(report: &Report) -> Markup {
                 }
                 (standing(fit))
                 @if let Some(check) = of_group(Some(&report.check), level) { " " (trust(check)) }
-                @if let Some(advice) = advice { " A " a href="#advice" { "better model" } " is " code { (printable(&advice.about.formula)) } "." }
+                @if let Some(advice) = advice { " The " a href="#advice" { "advice" } " is to try " code { (printable(&advice.about.formula)) } "." }
             }
             @if let Some(check) = of_group(Some(&report.check), level) {
                 ul.verdicts { @for (assumption, verdict) in check.verdict.named() {

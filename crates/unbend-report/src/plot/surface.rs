@@ -13,7 +13,7 @@ type Corner = [f64; 3];
 
 pub const CLASS: &str = "plot surface";
 const WIDTH: f64 = 520.0;
-const HEIGHT: f64 = 440.0;
+const HEIGHT: f64 = 448.0;
 /// The middle of the cube in pixels, and the pixels in a unit across and in a unit up.
 const CAMERA: [f64; 4] = [280.0, 215.0, 125.0, 105.0];
 

@@ -12,7 +12,8 @@ pub fn smooth(mut points: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
     }
     if columns.len() < 8 {
         let mean = |column: &[[f64; 2]]| column.iter().map(|point| point[1]).sum::<f64>() / column.len() as f64;
-        return columns.into_iter().map(|column| [column[0][0], mean(column)]).collect();
+        let replicated = columns.into_iter().filter(|column| column.len() > 1);
+        return replicated.map(|column| [column[0][0], mean(column)]).collect();
     }
     let count = points.len();
     let near = (count * if count > 500 { 2 } else { 4 } / 5).max(count.min(25));
