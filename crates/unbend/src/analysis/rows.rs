@@ -137,6 +137,12 @@ impl RowPlan {
         .collect()
     }
 
+    /// The names of the columns that it reads, which are all that a cluster's workers need.
+    pub fn inputs(&self) -> Vec<String> {
+        let read = self.selection.inputs.iter().filter(|input| input.want != crate::data::Want::Nothing);
+        read.map(|input| input.name.clone()).collect()
+    }
+
     pub(super) fn value_names(&self) -> &'static [&'static str] {
         if matches!(self.work, Work::Residuals(_)) { &RESIDUAL_COLUMNS } else { &PREDICTION_COLUMNS }
     }
