@@ -1,0 +1,126 @@
+//! A column from a list of Python objects.
+
+use std::borrow::Cow;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
+use unbend::source::{Column, Kind};
+use unbend::{Error, words};
+
+use crate::call::exception;
+
+/// What a list holds.
+pub struct Cells {
+    pub kind: Kind,
+    /// The values or, if they are of several kinds, the error of using them but as levels.
+    pub values: unbend::Result<Column<'static>>,
+    /// The values as levels, if those differ.
+    pub levels: Option<Column<'static>>,
+}
+
+/// From this size on, whole numbers such as identifiers would run together as floating-point numbers.
+pub const LONG: f64 = 9e15;
+
+pub fn read(name: &str, cells: &[Bound<'_, PyAny>]) -> PyResult<Cells> {
+    let fault = |row: usize, what: &str, hint: String| -> PyResult<Error> {
+        let message = format!("column {} holds {} {what}", words::quoted(name), cells[row].repr()?);
+        Ok(Error::new(message).at_row(row as u64 + 1).in_column(name).with_hint(hint))
+    };
+    let mut read = Vec::with_capacity(cells.len());
+    for (row, object) in cells.iter().enumerate() {
+        let Some(cell) = Cell::of(object)? else {
+            let hint = "convert the column to numbers or text".into();
+            return Err(exception(fault(row, "where a number, text or a boolean is needed", hint)?));
+        };
+        read.push(cell);
+    }
+    let count = |kind: &Kind| read.iter().filter(|cell| cell.kind() == Some(*kind)).count();
+    let kind = [Kind::Boolean, Kind::Text, Kind::Number].into_iter().max_by_key(count).unwrap_or(Kind::Number);
+    let labels = || Column::text(read.iter().map(Cell::label));
+    let Some(odd) = read.iter().position(|cell| cell.kind().is_some_and(|own| own != kind)) else {
+        let values = match kind {
+            Kind::Number => Column::Numbers(read.iter().map(Cell::number).collect()),
+            Kind::Boolean => Column::booleans(read.iter().map(|cell| cell.kind().map(|_| cell.number() == 1.0))),
+            Kind::Text => labels(),
+        };
+        let has_long = read.iter().any(|cell| matches!(cell, Cell::Long(..)));
+        return Ok(Cells { kind, values: Ok(values), levels: has_long.then(labels) });
+    };
+    let among = match kind {
+        Kind::Number => "among numbers",
+        Kind::Text => "among text",
+        Kind::Boolean => "among booleans",
+    };
+    let hint = format!("correct the cell, or write factor({name}) if the values are levels");
+    Ok(Cells { kind, values: Err(fault(odd, among, hint)?), levels: Some(labels()) })
+}
+
+enum Cell<'a> {
+    Missing,
+    Number(f64),
+    /// A long whole number, with its digits.
+    Long(f64, Box<str>),
+    Text(&'a str),
+    Boolean(bool),
+}
+
+impl<'a> Cell<'a> {
+    /// The value of an object, unless it is of a type that cannot be modelled.
+    fn of(object: &'a Bound<'_, PyAny>) -> PyResult<Option<Self>> {
+        let number = || {
+            Some(match object.extract::<f64>().ok()? {
+                value if value.is_nan() => Self::Missing,
+                value if value.abs() < LONG => Self::Number(value),
+                value => {
+                    object.extract().map_or(Self::Number(value), |n: i128| Self::Long(value, n.to_string().into()))
+                }
+            })
+        };
+        if let Ok(text) = object.cast::<PyString>() {
+            let text = text.to_str()?;
+            return Ok(Some(if text.is_empty() { Self::Missing } else { Self::Text(text) }));
+        }
+        Ok(if object.is_none() {
+            Some(Self::Missing)
+        } else if object.is_instance_of::<PyBool>() {
+            Some(Self::Boolean(object.is_truthy()?))
+        } else if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
+            number()
+        } else {
+            // By name, so that neither pandas nor NumPy need be imported.
+            match object.get_type().name()?.to_str()? {
+                "NAType" | "NaTType" => Some(Self::Missing),
+                "bool" | "bool_" => Some(Self::Boolean(object.is_truthy()?)),
+                "complex64" | "complex128" | "datetime64" | "timedelta64" | "ndarray" => None,
+                _ => number(),
+            }
+        })
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Missing => None,
+            Self::Number(_) | Self::Long(..) => Some(Kind::Number),
+            Self::Text(_) => Some(Kind::Text),
+            Self::Boolean(_) => Some(Kind::Boolean),
+        }
+    }
+
+    fn number(&self) -> f64 {
+        match *self {
+            Self::Number(value) | Self::Long(value, _) => value,
+            Self::Boolean(flag) => f64::from(flag),
+            _ => f64::NAN,
+        }
+    }
+
+    fn label(&self) -> Option<Cow<'_, str>> {
+        match *self {
+            Self::Missing => None,
+            Self::Number(value) => Some((value + 0.0).to_string().into()),
+            Self::Long(_, ref digits) => Some(Cow::Borrowed(digits)),
+            Self::Text(text) => Some(text.into()),
+            Self::Boolean(flag) => Some(if flag { "TRUE" } else { "FALSE" }.into()),
+        }
+    }
+}

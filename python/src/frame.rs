@@ -1,0 +1,125 @@
+//! A pandas frame or a dict as a source. Its columns are converted when the library first asks for them.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use unbend::source::{Column, Field, Reader, Source, Wanted};
+use unbend::{Error, Result, words};
+
+use crate::call::Call;
+use crate::column::PyColumn;
+
+/// Named columns, and the Python function that gives the column at an index.
+pub struct Frame {
+    names: Vec<String>,
+    rows: usize,
+    convert: Py<PyAny>,
+    columns: Vec<OnceLock<Py<PyColumn>>>,
+}
+
+impl Frame {
+    pub fn new(names: Vec<String>, rows: usize, convert: Py<PyAny>) -> Self {
+        Self { columns: names.iter().map(|_| OnceLock::new()).collect(), names, rows, convert }
+    }
+
+    pub fn size(&self) -> u64 {
+        8 * self.rows as u64 * self.names.len().max(1) as u64
+    }
+
+    /// The frame as a source, for the length of one call.
+    pub fn during<'a>(&'a self, call: &'a Call) -> FrameSource<'a> {
+        FrameSource { frame: self, call, verified: self.names.iter().map(|_| AtomicBool::new(false)).collect() }
+    }
+}
+
+pub struct FrameSource<'a> {
+    frame: &'a Frame,
+    call: &'a Call,
+    /// Whether this call has found each column unchanged.
+    verified: Vec<AtomicBool>,
+}
+
+impl FrameSource<'_> {
+    fn column(&self, index: usize) -> Result<&PyColumn> {
+        let slot = &self.frame.columns[index];
+        if let Some(column) = slot.get() {
+            return Ok(column.get());
+        }
+        let column = Python::attach(|py| {
+            let converted = self.frame.convert.bind(py).call1((index,));
+            converted.and_then(|column| Ok(column.cast_into::<PyColumn>()?.unbind())).map_err(|raised| {
+                // A column that cannot be modelled is no fault where the library only looks to see whether it can.
+                if raised.is_instance_of::<PyException>(py) {
+                    Error::new(raised.value(py).to_string()).in_column(&self.frame.names[index])
+                } else {
+                    self.call.stop(raised)
+                }
+            })
+        })?;
+        Ok(slot.get_or_init(|| column).get())
+    }
+
+    fn read(&self, &Wanted { column: index, want }: &Wanted) -> Result<Column<'_>> {
+        let (name, column) = (&self.frame.names[index], self.column(index)?);
+        if !(self.verified[index].load(Ordering::Relaxed) || column.is_unchanged()) {
+            return Err(Error::new(format!("column {} has been changed since it was first read", words::quoted(name)))
+                .in_column(name)
+                .with_hint("arrays are not copied: fit the formula again, or fit a copy of the data"));
+        }
+        self.verified[index].store(true, Ordering::Relaxed);
+        column.read(name, want, self.frame.rows)
+    }
+}
+
+impl Source for FrameSource<'_> {
+    fn names(&self) -> &[String] {
+        &self.frame.names
+    }
+
+    fn field(&self, column: usize) -> Result<Field> {
+        Ok(self.column(column)?.field.clone())
+    }
+
+    fn size(&self) -> u64 {
+        self.frame.size()
+    }
+
+    fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
+        let columns = wanted.iter().map(|wanted| self.read(wanted)).collect::<Result<_>>()?;
+        let shared = Arc::new(Chunks { frame: self.frame, columns, next_row: AtomicUsize::new(0) });
+        Ok((0..count).map(|_| Box::new(ChunkReader { shared: shared.clone(), rows: 0..0 }) as _).collect())
+    }
+}
+
+struct Chunks<'a> {
+    frame: &'a Frame,
+    columns: Vec<Column<'a>>,
+    next_row: AtomicUsize,
+}
+
+struct ChunkReader<'a> {
+    shared: Arc<Chunks<'a>>,
+    rows: Range<usize>,
+}
+
+impl Reader for ChunkReader<'_> {
+    fn claim(&mut self) -> Result<Option<u64>> {
+        const LENGTH: usize = 1 << 16;
+        let Chunks { frame, next_row, .. } = &*self.shared;
+        let first = next_row.fetch_add(LENGTH, Ordering::Relaxed);
+        self.rows = first..frame.rows.min(first + LENGTH);
+        Ok((first < frame.rows).then(|| frame.size() / frame.rows as u64 * self.rows.len() as u64))
+    }
+
+    fn decode(&mut self) -> Result<usize> {
+        Ok(self.rows.len())
+    }
+
+    fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
+        let chunk: Vec<_> = self.shared.columns.iter().map(|column| column.slice(self.rows.clone())).collect();
+        visit(self.rows.len(), &chunk)
+    }
+}

@@ -1,0 +1,223 @@
+//! The library's verbs, with Python's arguments.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use unbend::{Changes, Data, Grid, Inference, Model, Options, Point, Result};
+use unbend_io::RowFile;
+
+use crate::call::{Call, exception};
+use crate::data::PyData;
+use crate::outcome::{Outcome, unwritable};
+use crate::rows::{Plan, Rows};
+
+/// The options of a fit, in the order of `unbend._options.Settings`.
+#[derive(FromPyObject)]
+pub struct Settings(Option<String>, Option<String>, Vec<u64>, Option<String>, f64, Option<usize>);
+
+impl Settings {
+    /// Runs `work` on `data` with these options.
+    fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        data: &PyData,
+        work: impl FnOnce(&Data<'_>, &Options) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let Self(weights, condition, drop_rows, by, level, threads) = self;
+        let options = Options { weights, condition, drop_rows, by, level };
+        Call::run(py, data.is_large(), |call| data.as_data(call, threads, |data| work(data, &options)))
+    }
+}
+
+/// A point as the command takes it, or as pairs of a column and a value.
+#[derive(FromPyObject)]
+enum At {
+    Typed(String),
+    Pairs(Vec<(String, String)>),
+}
+
+fn points(at: Vec<At>) -> PyResult<Vec<Point>> {
+    let point = |at| match at {
+        At::Typed(text) => text.parse().map_err(exception),
+        At::Pairs(pairs) => Ok(pairs.iter().fold(Point::new(), |point, (column, value)| point.with(column, value))),
+    };
+    at.into_iter().map(point).collect()
+}
+
+/// Compares formulas on the rows that all of them can use.
+#[pyfunction]
+pub fn compare(py: Python<'_>, formulas: Vec<String>, data: &PyData, settings: Settings) -> PyResult<Outcome> {
+    let formulas: Vec<_> = formulas.iter().map(String::as_str).collect();
+    settings.run(py, data, |data, options| unbend::compare(&formulas, data, options)).map(Outcome::new)
+}
+
+/// A fitted model, with its rows if they are known.
+#[pyclass(frozen, name = "Model", module = "unbend._native")]
+pub struct PyModel {
+    model: Model,
+    data: Option<Py<PyData>>,
+    threads: Option<usize>,
+}
+
+impl PyModel {
+    /// Runs `work` on the model's rows, if it has them. It `is_long` for other reasons than their number.
+    fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        is_long: bool,
+        work: impl FnOnce(&Call, Option<&Data<'_>>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let data = self.data.as_ref().map(Py::get);
+        Call::run(py, is_long || data.is_some_and(PyData::is_large), |call| match data {
+            Some(data) => data.as_data(call, self.threads, |data| work(call, Some(data))),
+            None => work(call, None),
+        })
+    }
+
+    /// Runs `work`, which cannot do without the model's rows.
+    fn on_rows<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Data<'_>) -> Result<T> + Send) -> PyResult<T> {
+        let lacking = || {
+            unbend::Error::new("this needs the rows, which a saved model does not hold")
+                .with_hint("pass the data that it was fitted to, as data=")
+        };
+        self.run(py, false, |_, data| work(data.ok_or_else(lacking)?))
+    }
+
+    /// Runs `work` on the model's rows, if it has them, and on `new` ones.
+    fn on_new<T: Send>(
+        &self,
+        py: Python<'_>,
+        new: &PyData,
+        work: impl FnOnce(Option<&Data<'_>>, &Data<'_>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        self.run(py, new.is_large(), |call, data| new.as_data(call, self.threads, |new| work(data, new)))
+    }
+
+    fn paths(&self) -> &[PathBuf] {
+        self.data.as_ref().map_or(&[], |data| &data.get().paths)
+    }
+
+    fn saved(model: Result<Model>) -> PyResult<Self> {
+        Ok(Self { model: model.map_err(exception)?, data: None, threads: None })
+    }
+}
+
+#[pymethods]
+impl PyModel {
+    #[staticmethod]
+    fn fit(py: Python<'_>, formula: &str, data: Py<PyData>, settings: Settings) -> PyResult<Self> {
+        let threads = settings.5;
+        let model = settings.run(py, data.get(), |data, options| Model::fit(formula, data, options))?;
+        Ok(Self { model, data: Some(data), threads })
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        Self::saved(py.detach(|| unbend_io::load_model(&path)))
+    }
+
+    #[staticmethod]
+    fn from_json(py: Python<'_>, text: &str) -> PyResult<Self> {
+        Self::saved(py.detach(|| Model::from_json(text)))
+    }
+
+    fn to_json(&self, py: Python<'_>) -> PyResult<String> {
+        self.run(py, false, |_, data| self.model.to_json(data))
+    }
+
+    /// The model with `data` as its rows. It goes through its saved form, whose fingerprint refuses any others.
+    fn with_data(&self, py: Python<'_>, data: Py<PyData>) -> PyResult<Self> {
+        Ok(Self { data: Some(data), threads: self.threads, ..Self::from_json(py, &self.to_json(py)?)? })
+    }
+
+    fn at_level(&self, py: Python<'_>, level: f64) -> PyResult<Self> {
+        let data = self.data.as_ref().map(|data| data.clone_ref(py));
+        Ok(Self { model: self.model.at_level(level).map_err(exception)?, data, threads: self.threads })
+    }
+
+    /// Writes `text` to a file, whole or not at all, unless the model's rows are in that file.
+    fn write(&self, py: Python<'_>, path: PathBuf, text: &str) -> PyResult<()> {
+        Call::run(py, false, |_| unbend_io::write_whole(&path, text, self.paths()))
+    }
+
+    #[getter]
+    fn formula(&self) -> &str {
+        self.model.formula()
+    }
+
+    fn summary(&self, py: Python<'_>, anova: &str, robust: Option<&str>) -> PyResult<Outcome> {
+        let summary = self.run(py, false, |_, data| {
+            let inference = Inference { anova: anova.parse()?, robust: robust.map(str::parse).transpose()? };
+            self.model.summary_with(data, inference)
+        });
+        summary.map(Outcome::new)
+    }
+
+    fn profile(&self, py: Python<'_>, grid: Option<&str>) -> PyResult<Outcome> {
+        let grid = grid.map(str::parse::<Grid>).transpose().map_err(exception)?;
+        self.run(py, false, |_, data| self.model.profile(data, grid)).map(Outcome::new)
+    }
+
+    fn check(&self, py: Python<'_>) -> PyResult<Outcome> {
+        self.on_rows(py, |data| self.model.check(data)).map(Outcome::new)
+    }
+
+    fn advise(&self, py: Python<'_>) -> PyResult<Outcome> {
+        self.on_rows(py, |data| self.model.advise(data)).map(Outcome::new)
+    }
+
+    fn effects(
+        &self,
+        py: Python<'_>,
+        plus: Vec<(String, f64)>,
+        times: Vec<(String, f64)>,
+        at: Vec<At>,
+    ) -> PyResult<Outcome> {
+        let changes = Changes { plus, times, at: points(at)? };
+        self.on_rows(py, |data| self.model.effects(data, &changes)).map(Outcome::new)
+    }
+
+    fn solve(&self, py: Python<'_>, variable: &str, target: f64, at: Vec<At>) -> PyResult<Outcome> {
+        let points = points(at)?;
+        self.run(py, false, |_, data| self.model.solve(data, variable, target, &points)).map(Outcome::new)
+    }
+
+    fn predict_at(&self, py: Python<'_>, at: Vec<At>) -> PyResult<Outcome> {
+        let points = points(at)?;
+        self.run(py, false, |_, data| self.model.predict_at(data, &points)).map(Outcome::new)
+    }
+
+    fn predict(&self, py: Python<'_>, new: &PyData, keep: Vec<String>) -> PyResult<Outcome> {
+        self.on_new(py, new, |data, new| self.model.predict(data, new, &keep)).map(Outcome::new)
+    }
+
+    fn residuals(&self, py: Python<'_>, keep: Vec<String>) -> PyResult<Outcome> {
+        self.on_rows(py, |data| self.model.residuals(data, &keep)).map(Outcome::new)
+    }
+
+    fn plan_predictions(&self, py: Python<'_>, new: &PyData, keep: Vec<String>) -> PyResult<Plan> {
+        self.on_new(py, new, |data, new| self.model.plan_predictions(data, new, &keep)).map(Plan)
+    }
+
+    fn plan_residuals(&self, py: Python<'_>, keep: Vec<String>) -> PyResult<Plan> {
+        self.on_rows(py, |data| self.model.plan_residuals(data, &keep)).map(Plan)
+    }
+
+    /// A plan's results for `rows`, and the JSON of what was found on the way.
+    fn rows(&self, py: Python<'_>, plan: &Plan, rows: &PyData) -> PyResult<(Rows, String)> {
+        let (rows, written) =
+            self.on_new(py, rows, |_, rows| Rows::collect(&plan.0, |sink| self.model.write_rows(&plan.0, rows, sink)))?;
+        Ok((rows, serde_json::to_string(&written).map_err(unwritable)?))
+    }
+
+    /// Streams a plan's results for `rows` to a file, and returns the JSON of what was found on the way.
+    fn write_rows(&self, py: Python<'_>, plan: &Plan, rows: &PyData, path: PathBuf) -> PyResult<String> {
+        let inputs = [self.paths(), &rows.paths].concat();
+        let written = self.on_new(py, rows, |_, rows| {
+            let mut file = RowFile::create(&path, plan.0.columns(), &inputs)?;
+            let written = self.model.write_rows(&plan.0, rows, &mut |block| file.write(block))?;
+            file.finish().map(|()| written)
+        })?;
+        serde_json::to_string(&written).map_err(unwritable)
+    }
+}

@@ -1,0 +1,104 @@
+"""Every verb gives the command's JSON, on every kind of frame."""
+
+import duckdb
+import pandas
+import polars
+import pyarrow
+import pytest
+from support import FORMULA, VERBS, assert_same_rows
+
+import unbend
+
+
+def arrow(frame):
+    return pyarrow.Table.from_pandas(frame)
+
+
+KINDS = {
+    "pandas": lambda frame: frame,
+    "pandas objects": lambda frame: frame.astype(object),
+    "pandas nullable": lambda frame: frame.convert_dtypes(),
+    "pandas on arrow": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+    "polars": polars.from_pandas,
+    "polars lazy": lambda frame: polars.from_pandas(frame).lazy(),
+    "pyarrow": arrow,
+    "one-shot stream": lambda frame: arrow(frame).to_reader(),
+    "duckdb": lambda frame: duckdb.from_arrow(arrow(frame)),
+    "lists": lambda frame: frame.to_dict("list"),
+    "arrays": lambda frame: {name: frame[name].to_numpy() for name in frame},
+    "series": lambda frame: polars.from_pandas(frame).to_dict(),
+}
+
+
+@pytest.fixture(params=[*KINDS, "path"])
+def data(request, frame, csv):
+    """Makes the shared data anew, in one of their forms."""
+    return lambda: csv if request.param == "path" else KINDS[request.param](frame)
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_to_dict_is_the_commands_json(verb, data, command_json):
+    call, arguments = VERBS[verb]
+    assert call(data()).to_dict() == command_json(*arguments)
+
+
+def test_per_row_results_are_the_commands_json(data, csv, command_json):
+    model = unbend.fit(FORMULA, data())
+    assert model.residuals(as_frame=False).to_dict() == command_json("residuals", FORMULA)
+    assert model.predict(data(), as_frame=False).to_dict() == command_json("predict", FORMULA, f"--new={csv}")
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "lists", "arrays"])
+def test_result_frames_have_the_commands_json_too(kind, frame, csv, command_json):
+    model = unbend.fit(FORMULA, KINDS[kind](frame))
+    predictions, want = model.predict(KINDS[kind](frame)), command_json("predict", FORMULA, f"--new={csv}")
+    assert predictions.to_dict() == want
+    assert (predictions.notes, predictions.accuracy) == (want["notes"], want["accuracy"])
+    assert model.residuals().to_dict() == command_json("residuals", FORMULA)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected", "to_pandas"),
+    [
+        ("pandas", pandas.DataFrame, pandas.DataFrame),
+        ("polars", polars.DataFrame, lambda rows: rows.to_pandas()),
+        ("polars lazy", polars.LazyFrame, lambda rows: rows.collect().to_pandas()),
+        ("pyarrow", pyarrow.Table, lambda rows: rows.to_pandas()),
+        ("duckdb", duckdb.DuckDBPyRelation, lambda rows: rows.df()),
+        ("lists", dict, pandas.DataFrame),
+        ("arrays", dict, pandas.DataFrame),
+    ],
+)
+def test_per_row_results_are_of_the_kind_given(kind, expected, to_pandas, frame):
+    model = unbend.fit(FORMULA, KINDS[kind](frame))
+    residuals, predictions = model.residuals(keep=["g"]), model.predict(KINDS[kind](frame))
+    assert isinstance(residuals, expected) and isinstance(predictions, expected)
+    for got, want in [
+        (residuals, model.residuals(keep=["g"], as_frame=False).residuals.to_pandas()),
+        (predictions, model.predict(frame, as_frame=False).predictions.to_pandas()),
+    ]:
+        assert_same_rows(to_pandas(got)[want.columns], want)
+    assert len(to_pandas(model.predict(KINDS[kind](frame.iloc[:0])))) == 0
+
+
+def test_rows_are_streamed_to_a_file(csv, tmp_path):
+    model = unbend.fit(FORMULA, csv)
+    assert model.residuals(output=tmp_path / "residuals.csv").rows == model.rows
+    assert_same_rows(pandas.read_csv(tmp_path / "residuals.csv"), pandas.DataFrame(model.residuals()))
+    model.predict(csv, output=tmp_path / "predictions.parquet")
+    assert_same_rows(pandas.read_parquet(tmp_path / "predictions.parquet"), pandas.DataFrame(model.predict(csv)))
+
+
+def test_errors_carry_the_commands_message(frame, csv, command):
+    with pytest.raises(unbend.UnbendError) as caught:
+        unbend.fit("log(z) ~ x", frame)
+    assert caught.value.row == frame.index[frame.z == 0][0] + 1
+    assert caught.value.hint in str(caught.value)
+    assert " ".join(str(caught.value).split()) in " ".join(command("fit", "log(z) ~ x", csv).stderr.split())
+
+
+def test_the_command_and_the_package_read_each_others_models(frame, csv, command, command_json, tmp_path):
+    unbend.fit(FORMULA, frame).save(tmp_path / "python.json")
+    assert command_json("check", tmp_path / "python.json") == command_json("check", FORMULA)
+    assert command("fit", FORMULA, csv, "--save", tmp_path / "command.json").returncode == 0
+    assert unbend.load(tmp_path / "command.json").check(data=frame).to_dict() == command_json("check", FORMULA)

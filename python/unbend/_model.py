@@ -1,0 +1,209 @@
+"""The fitted model and its verbs."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from . import _native
+from ._errors import UnbendError
+from ._frames import Frame, frame_of
+from ._options import Point, names, points
+from ._page import Plot, Report
+from ._records import Record
+from ._results import Calibration, Check, Effects, Fit, Predictions, Profile, Residuals, Result
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+class Model(Fit):
+    """A formula fitted to data, from `unbend.fit` or `unbend.load`. Its attributes are those of `summary()`.
+
+    A model refers to its data, for the methods that go over the rows again. One that was loaded or unpickled does not:
+    it predicts without them, and its other methods take the same data again as `data=`.
+    """
+
+    def __init__(self, native: _native.Model, frame: Frame | None = None, reading: Mapping[str, Any] | None = None):
+        self._native, self._frame, self._reading = native, frame, reading or {}
+        self._tests: tuple[str, str | None] = ("2", None)
+
+    def __getattr__(self, name: str) -> Any:
+        # The summary is made on first use, since a model that is fitted only to predict has no need of it.
+        if name == "_outcome":
+            self._outcome = self._native.summary(*self._tests)
+            return self._outcome
+        return self._native.formula if name == "formula" else super().__getattr__(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Robust errors cannot be found again without the rows.
+        summary = super().__getstate__() if self._tests[1] else {}
+        return summary | {"_native": self._native.to_json(), "_reading": self._reading, "_tests": self._tests}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _native=_native.Model.from_json(state["_native"]), _frame=None)
+
+    def _tested(self, anova: int, robust: str | None) -> Model:
+        """This model, whose summary is to have these tests. Unusual ones are made at once, to show any fault."""
+        self._tests = (str(anova), robust)
+        if self._tests != ("2", None):
+            self._outcome = self._native.summary(*self._tests)
+        return self
+
+    def _on(self, data: Any) -> Model:
+        """This model with `data` as its rows, if any are given."""
+        if data is None:
+            return self
+        frame = frame_of(data, self._reading)
+        return Model(self._native.with_data(frame.data), frame, self._reading)
+
+    def summary(self, *, anova: int | None = None, robust: str | None = None, data: Any = None) -> Fit:
+        """The powers, the equation, the coefficients and the ANOVA, by default with the tests that `fit` was given.
+
+        Args:
+            anova: The type of the sums of squares: 1, 2 or 3.
+            robust: "hc0" to "hc3", for standard errors that allow unequal variances. They need the rows.
+            data: The fitted rows, for a model that was loaded.
+        """
+        tests = (self._tests[0] if anova is None else str(anova), robust or self._tests[1])
+        return Fit(self._outcome if tests == self._tests and data is None else self._on(data)._native.summary(*tests))
+
+    def at_level(self, level: float) -> Model:
+        """The same model, with its intervals at another level, such as 0.9."""
+        model = Model(self._native.at_level(level), self._frame, self._reading)
+        model._tests = self._tests
+        return model
+
+    def profile(self, grid: Sequence[float] | str | None = None, *, data: Any = None) -> Profile:
+        """How the fit changes with the power of the response, on a `grid` of (from, to, step)."""
+        written = grid if grid is None or isinstance(grid, str) else ":".join(map(str, grid))
+        return Profile(self._on(data)._native.profile(written))
+
+    def check(self, data: Any = None) -> Check:
+        """Whether the assumptions hold, and which rows are unusual."""
+        return Check(self._on(data)._native.check())
+
+    def effects(
+        self,
+        *,
+        plus: Mapping[str, float] | None = None,
+        times: Mapping[str, float] | None = None,
+        at: Point | Iterable[Point] | None = None,
+        data: Any = None,
+    ) -> Effects:
+        """What changes in the predictors do to the median response. By default each predictor gets a natural change.
+
+        Args:
+            plus: Amounts to add to predictors, such as `{"x": 10}`.
+            times: Factors to multiply predictors by, such as `{"x": 2}`.
+            at: Values to hold other predictors at, such as `{"z": 4}`, or a list of such points.
+            data: The fitted rows, for a model that was loaded.
+        """
+        added, multiplied = list((plus or {}).items()), list((times or {}).items())
+        return Effects(self._on(data)._native.effects(added, multiplied, points(at)))
+
+    def solve(self, variable: str, target: float, *, at: Point | Iterable[Point] | None = None) -> Calibration:
+        """The values of `variable` at which the median response is `target`, with the other predictors `at` a point."""
+        return Calibration(self._native.solve(variable, target, points(at)))
+
+    def predict(
+        self,
+        new: Any = None,
+        *,
+        at: Point | Iterable[Point] | None = None,
+        keep: str | Iterable[str] = (),
+        as_frame: bool = True,
+        output: Path | None = None,
+        data: Any = None,
+    ) -> Any:
+        """The median, the mean and their intervals in the original units, for new rows or at some points.
+
+        Args:
+            new: Rows of any kind that `fit` takes. Without these or `at`, the model's own rows are predicted.
+            at: A point such as `{"x": 1, "g": "a"}`, or a list of them.
+            keep: Columns of `new` to copy into the result; "." is all of them.
+            as_frame: If false, the result is `Predictions` whatever `new` is.
+            output: A .csv or .parquet file to stream the rows to. The result is then only a record of the notes.
+            data: The fitted rows, for a model that was loaded. They are needed only in place of `new`.
+
+        Returns:
+            For rows, a frame of their kind with a row for each; for points, `Predictions`.
+        """
+        model, kept = self._on(data), names(keep)
+        native = model._native
+        if at is not None:
+            if new is not None or kept or output is not None:
+                raise TypeError("at= goes with none of new rows, keep= and output=")
+            return Predictions(native.predict_at(points(at)))
+        # These two say where the table lies in the fitted files, and new ones have a layout of their own.
+        frame = model._frame if new is None else frame_of(new, {**self._reading, "sheet": None, "skip": None})
+        if frame is None:
+            raise UnbendError("there is nothing to predict\nhelp: give new rows, or a point as at=")
+        return model._per_row(
+            frame,
+            as_frame,
+            output,
+            lambda: native.plan_predictions(frame.data, kept),
+            lambda: Predictions(native.predict(frame.data, kept)),
+        )
+
+    def residuals(
+        self, data: Any = None, *, keep: str | Iterable[str] = (), as_frame: bool = True, output: Path | None = None
+    ) -> Any:
+        """Each used row's fit, residuals and influence, as the kind of frame that the model was given.
+
+        Args:
+            data: The fitted rows, for a model that was loaded.
+            keep: Columns of the data to copy into the result; "." is all of them.
+            as_frame: If false, the result is `Residuals` whatever the data are.
+            output: A .csv or .parquet file to stream the rows to. The result is then only a record of the notes.
+        """
+        model, kept = self._on(data), names(keep)
+        native = model._native
+        return model._per_row(
+            model._frame,
+            as_frame,
+            output,
+            lambda: native.plan_residuals(kept),
+            lambda: Residuals(native.residuals(kept)),
+        )
+
+    def _per_row(
+        self,
+        frame: Frame | None,
+        as_frame: bool,
+        output: Path | None,
+        plan: Callable[[], _native.Plan],
+        result: Callable[[], Result],
+    ) -> Any:
+        """The rows of a plan in the form that was asked for. Without a frame, `result` says that one is needed."""
+        if frame is not None and output is not None:
+            return Record(json.loads(self._native.write_rows(plan(), frame.data, os.fspath(output))))
+        return frame.per_row(self._native, plan(), result) if frame is not None and as_frame else result()
+
+    def report(self, path: Path | None = None, *, plots: Path | None = None, data: Any = None) -> Report:
+        """The whole analysis as one page, which shows itself in a notebook.
+
+        Args:
+            path: An HTML file to write the page to.
+            plots: A folder to write each plot to, as SVG.
+            data: The fitted rows, for a model that was loaded.
+        """
+        native = self._on(data)._native
+        html, drawn = native.report()
+        if path is not None:
+            native.write(os.fspath(path), html)
+        if plots is not None:
+            os.makedirs(plots, exist_ok=True)
+            for name, svg in drawn:
+                native.write(os.path.join(plots, f"{name}.svg"), svg)
+        return Report(html, {name: Plot(name, svg) for name, svg in drawn})
+
+    def plots(self, data: Any = None) -> dict[str, Plot]:
+        """The report's plots by name, each of which shows itself in a notebook."""
+        return self.report(data=data).plots
+
+    def save(self, path: Path) -> None:
+        """Write the model, without its rows, to a file that `unbend.load` and the command read."""
+        self._native.write(os.fspath(path), self._native.to_json())

@@ -1,0 +1,84 @@
+"""Keyword options, checked and put in the forms that the extension takes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+from ._errors import UnbendError
+
+Point: TypeAlias = str | Mapping[str, object]
+Settings: TypeAlias = tuple[str | None, str | None, list[int], str | None, float, int | None]
+
+
+class Reading(TypedDict, total=False):
+    """How files are read, where what is detected will not do."""
+
+    delimiter: str
+    decimal: str
+    skip: int
+    na: str | Iterable[str]
+    encoding: str
+    sheet: str
+
+
+class Options(Reading, total=False):
+    """The options that every verb takes. `unbend.fit` describes them."""
+
+    weights: str | None
+    where: str | None
+    drop_rows: Iterable[int]
+    by: str | None
+    level: float
+    threads: int | None
+
+
+def split(options: Options) -> tuple[Settings, dict[str, Any]]:
+    """The settings of a fit, and the options for reading its files."""
+    rest: dict[str, Any] = dict(options)
+    weights, where, by = rest.pop("weights", None), rest.pop("where", None), rest.pop("by", None)
+    for option, value in ("weights", weights), ("by", by), ("where", where):
+        if value is not None and not isinstance(value, str):
+            wanted = "a condition as text, such as 'x > 0'" if option == "where" else "the name of a column"
+            raise TypeError(f"{option}= takes {wanted}, not {type(value).__name__}")
+    dropped = [_counted("drop_rows", row) for row in rest.pop("drop_rows", ())]
+    level, threads = rest.pop("level", 0.95), rest.pop("threads", None)
+    for option in rest:
+        if option not in Reading.__annotations__:
+            raise TypeError(f"there is no option {option}=; the options are {', '.join(Options.__annotations__)}")
+    return (weights, where, dropped, by, level, None if threads is None else _counted("threads", threads)), rest
+
+
+def _counted(option: str, value: int) -> int:
+    if isinstance(value, bool) or operator.index(value) < 1:
+        raise UnbendError(f"{option}= takes whole numbers from 1, not {value!r}")
+    return operator.index(value)
+
+
+def file_options(reading: Mapping[str, Any]) -> dict[str, object]:
+    """Every option for reading files, with None for those that are to be detected."""
+    options: dict[str, object] = {option: reading.get(option) for option in Reading.__annotations__}
+    for option in "delimiter", "decimal":
+        mark = reading.get(option)
+        if mark is not None and (len(mark) != 1 or not mark.isascii()):
+            raise UnbendError(f"{option}= takes one ASCII character, not {mark!r}")
+        options[option] = mark and ord(mark)
+    return options | {"na": names(reading.get("na", ()))}
+
+
+def names(given: str | Iterable[object]) -> list[str]:
+    """One name or several, as a list."""
+    return [given] if isinstance(given, str) else [str(name) for name in given]
+
+
+def points(at: Point | Iterable[Point] | None) -> list[str | list[tuple[str, str]]]:
+    """One point or several, each as the command takes it or as pairs of a column and its value."""
+    several = [] if at is None else [at] if isinstance(at, str | Mapping) else at
+    return [point if isinstance(point, str) else _pairs(point) for point in several]
+
+
+def _pairs(point: Mapping[str, object]) -> list[tuple[str, str]]:
+    if not isinstance(point, Mapping):
+        raise TypeError(f"at= takes a dict of values, or a list of such dicts, not a list of {type(point).__name__}")
+    return [(str(column), str(value)) for column, value in point.items()]

@@ -1,0 +1,33 @@
+"""The report and its plots, which show themselves in a notebook."""
+
+from __future__ import annotations
+
+import html
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One plot, as SVG."""
+
+    name: str
+    svg: str = field(repr=False)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The whole analysis as one self-contained HTML page, and its plots by name."""
+
+    html: str
+    plots: dict[str, Plot]
+
+    def __repr__(self) -> str:
+        return f"<Report with the plots {', '.join(self.plots)}>"
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        style = "width: 100%; height: 80vh; border: 0"
+        return f'<iframe title="unbend report" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'

@@ -1,0 +1,126 @@
+"""What the verbs return. With `by=`, the fields of each group's result are in `groups`."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ._native import Outcome
+from ._records import Fields, Record, Table
+
+_WIDTH = 100
+
+
+class Rendered(NamedTuple):
+    """An outcome in all its forms, which unlike the outcome can be pickled."""
+
+    as_json: str
+    as_text: str
+    as_html: str
+
+    def json(self) -> str:
+        return self.as_json
+
+    def text(self, width: int) -> str:
+        return self.as_text
+
+    def html(self) -> str:
+        return self.as_html
+
+
+class Result(Fields):
+    """A verb's answer. It prints as the command does, and the fields of the command's JSON are its attributes."""
+
+    formula: str
+    rows: Record
+    notes: list[str]
+    groups: Table
+
+    def __init__(self, outcome: Outcome | Rendered):
+        self._outcome = outcome
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`, as plain dicts and lists."""
+        fields: dict[str, Any] = json.loads(self._outcome.json())
+        return fields
+
+    @cached_property
+    def _parsed(self) -> dict[str, Any]:
+        return self.to_dict()
+
+    def _fields(self) -> dict[str, Any]:
+        return self._parsed
+
+    def __repr__(self) -> str:
+        return self._outcome.text(_WIDTH).rstrip()
+
+    def _repr_html_(self) -> str:
+        return self._outcome.html()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_outcome": Rendered(self._outcome.json(), repr(self), self._repr_html_())}
+
+
+class Fit(Result):
+    """The powers, the equation, the coefficients, the ANOVA and the quality of a fit."""
+
+    lambda_: Record | None
+    powers: Table
+    coefficients: Table
+    fit: Record
+    equations: list[str]
+    anova: Table
+
+
+class Profile(Result):
+    """The fit at each power of the response."""
+
+    lambda_: Record | None
+    profile: Table
+
+
+class Check(Result):
+    """Whether the assumptions hold, and which rows are unusual."""
+
+    verdict: Record
+    findings: Table
+    tests: Record
+    outlier: Record | None
+    press: float | None
+    predicted_r_squared: float | None
+    vif: Table
+    unusual: Table
+    lambda_influence: Record | None
+
+
+class Comparison(Result):
+    """Several models of one response, each tested against the one before."""
+
+    models: Table
+    tests: Table
+
+
+class Effects(Result):
+    """What changes in the predictors do to the median response."""
+
+    effects: Table
+
+
+class Predictions(Result):
+    """What to expect at some points, in the original units."""
+
+    predictions: Table
+
+
+class Residuals(Result):
+    """Each used row's fit, residuals and influence."""
+
+    residuals: Table
+
+
+class Calibration(Result):
+    """The values of a predictor that give a response."""
+
+    target: float
+    solutions: Table
