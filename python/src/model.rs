@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use unbend::{Changes, Data, Grid, Inference, Model, Options, Point, Result};
 use unbend_io::RowFile;
+use unbend_report::{Invocation, Report};
 
 use crate::call::{Call, exception};
 use crate::data::PyData;
@@ -50,6 +51,9 @@ pub fn compare(py: Python<'_>, formulas: Vec<String>, data: &PyData, settings: S
     let formulas: Vec<_> = formulas.iter().map(String::as_str).collect();
     settings.run(py, data, |data, options| unbend::compare(&formulas, data, options)).map(Outcome::new)
 }
+
+/// A report's JSON, its HTML, and each of its plots' name and SVG.
+type Page = (String, String, Vec<(String, String)>);
 
 /// A fitted model, with its rows if they are known.
 #[pyclass(frozen, name = "Model", module = "unbend._native")]
@@ -193,6 +197,14 @@ impl PyModel {
 
     fn residuals(&self, py: Python<'_>, keep: Vec<String>) -> PyResult<Outcome> {
         self.on_rows(py, |data| self.model.residuals(data, &keep)).map(Outcome::new)
+    }
+
+    fn report(&self, py: Python<'_>) -> PyResult<Page> {
+        let (json, html, plots) = self.on_rows(py, |data| {
+            let report = Report::new(&self.model, data, &Invocation::default())?;
+            Ok((serde_json::to_string(&report), report.html(), report.plots()))
+        })?;
+        Ok((json.map_err(unwritable)?, html, plots))
     }
 
     fn plan_predictions(&self, py: Python<'_>, new: &PyData, keep: Vec<String>) -> PyResult<Plan> {

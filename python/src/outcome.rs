@@ -38,6 +38,11 @@ impl Outcome {
     fn text(&self, width: usize) -> String {
         self.0.document(&Invocation::default()).text(width, false)
     }
+
+    /// The same as a fragment of HTML, for a notebook.
+    fn html(&self) -> String {
+        self.0.document(&Invocation::default()).html()
+    }
 }
 
 pub fn unwritable(error: serde_json::Error) -> PyErr {

@@ -54,7 +54,12 @@ def test_a_saved_model_knows_its_rows_on_any_machine(frame, tmp_path):
     model = unbend.fit(FORMULA, spread(frame))
     model.save(tmp_path / "fit.json")
     assert_close(unbend.load(tmp_path / "fit.json").check(frame).to_dict(), model.check().to_dict())
-    assert model.plots().keys() == unbend.fit(FORMULA, frame).plots().keys()
+
+
+def test_the_report(frame):
+    got, want = unbend.fit(FORMULA, spread(frame)).report(), unbend.fit(FORMULA, frame).report()
+    assert_close(got.to_dict(), want.to_dict())
+    assert got.plots.keys() == want.plots.keys()
 
 
 def test_parquet_files_and_ordered_levels(frame, tmp_path):

@@ -129,7 +129,7 @@ def test_ctrl_c_stops_a_fit_while_other_threads_run():
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            unbend.fit("boxcox(y) ~ .^3", endless, threads=1)
+            unbend.fit("boxcox(y) ~ .^2", endless, threads=1)
     finally:
         timer.cancel()
 

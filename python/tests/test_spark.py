@@ -41,6 +41,10 @@ def test_every_verb(verb, data, frame):
     assert_close(call(data).to_dict(), call(frame).to_dict())
 
 
+def test_the_report(data, frame):
+    assert_close(unbend.fit(FORMULA, data).report().to_dict(), unbend.fit(FORMULA, frame).report().to_dict())
+
+
 def test_per_row_results_stay_distributed(data, frame):
     model, local = unbend.fit(FORMULA, data), unbend.fit(FORMULA, frame)
     for got, want in (model.residuals(keep="g"), local.residuals(keep="g")), (model.predict(), local.predict()):

@@ -42,6 +42,10 @@ def test_to_dict_is_the_commands_json(verb, data, command_json):
     assert call(data()).to_dict() == command_json(*arguments)
 
 
+def test_the_report_is_the_commands_json(data, command_json):
+    assert unbend.fit(FORMULA, data()).report().to_dict() == command_json("report", FORMULA)
+
+
 def test_per_row_results_are_the_commands_json(data, csv, command_json):
     model = unbend.fit(FORMULA, data())
     assert model.residuals(as_frame=False).to_dict() == command_json("residuals", FORMULA)

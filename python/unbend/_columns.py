@@ -67,7 +67,7 @@ def _from_pandas(name: str, values: Any) -> Column:
     if isinstance(values.dtype, pandas.StringDtype):
         codes, levels = values.factorize()
         return Column.coded(name, codes.astype(numpy.int32), levels.tolist(), False)
-    if isinstance(values, pandas.arrays.NumpyExtensionArray):
+    if type(values).__name__ in ("NumpyExtensionArray", "PandasArray"):  # The second is its name before pandas 2.1.
         return _from_numpy(name, numpy.asarray(values))
     if values.dtype.kind in "fiu":
         return _from_numbers(name, values, values.to_numpy(numpy.float64, na_value=numpy.nan))

@@ -191,14 +191,14 @@ class Model(Fit):
             data: The fitted rows, for a model that was loaded.
         """
         native = self._on(data)._native
-        html, drawn = native.report()
+        results, html, drawn = native.report()
         if path is not None:
             native.write(os.fspath(path), html)
         if plots is not None:
             os.makedirs(plots, exist_ok=True)
             for name, svg in drawn:
                 native.write(os.path.join(plots, f"{name}.svg"), svg)
-        return Report(html, {name: Plot(name, svg) for name, svg in drawn})
+        return Report(html, {name: Plot(name, svg) for name, svg in drawn}, results)
 
     def plots(self, data: Any = None) -> dict[str, Plot]:
         """The report's plots by name, each of which shows itself in a notebook."""

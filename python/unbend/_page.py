@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import html
+import json
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Report:
 
     html: str
     plots: dict[str, Plot]
+    _json: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results on the page, as `unbend report --json` prints them."""
+        return dict(json.loads(self._json))
 
     def __repr__(self) -> str:
         return f"<Report with the plots {', '.join(self.plots)}>"
