@@ -1,0 +1,111 @@
+//! The command as a process: its files, pipes and exit statuses.
+
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+const DATA: &str = "y,x,name\n2.1,1,=cmd()\n3.9,2,\"\u{1b}[31m\"\n8.3,3,-x\n15.5,4,@a\n33,5,+b\n";
+
+fn unbend(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_unbend"));
+    command.current_dir(folder).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn folder() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("d.csv"), DATA).unwrap();
+    folder
+}
+
+fn run(folder: &Path, arguments: &[&str]) -> Output {
+    unbend(folder, arguments).output().unwrap()
+}
+
+fn text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn a_formula_a_pipe_and_a_saved_model_agree() {
+    let folder = folder();
+    let from_file = run(folder.path(), &["fit", "boxcox(y) ~ x", "d.csv", "--json", "--save", "m.json"]);
+    let mut piped = unbend(folder.path(), &["fit", "boxcox(y) ~ x", "-", "--json"]).spawn().unwrap();
+    piped.stdin.take().unwrap().write_all(DATA.as_bytes()).unwrap();
+    assert!(from_file.status.success());
+    assert_eq!(piped.wait_with_output().unwrap().stdout, from_file.stdout);
+    assert_eq!(run(folder.path(), &["fit", "m.json", "--json"]).stdout, from_file.stdout);
+    let streamed: serde_json::Value =
+        serde_json::from_slice(&run(folder.path(), &["predict", "m.json", "--new", "d.csv", "--json"]).stdout).unwrap();
+    assert_eq!((streamed["predictions"].as_array().unwrap().len(), &streamed["accuracy"]["rows"]), (5, &5.into()));
+}
+
+#[test]
+fn text_from_the_data_stays_text() {
+    let folder = folder();
+    let shown = text(run(folder.path(), &["residuals", "log(y) ~ x", "d.csv", "--keep", "name"]).stdout);
+    assert!(shown.contains("\\u{1b}[31m") && !shown.contains('\u{1b}'));
+    run(folder.path(), &["residuals", "log(y) ~ x", "d.csv", "--keep", "name", "-o", "r.csv"]);
+    let written = std::fs::read_to_string(folder.path().join("r.csv")).unwrap();
+    assert!(
+        ["1,'=cmd(),", "3,'-x,", "4,'@a,", "5,'+b,"]
+            .iter()
+            .all(|start| written.lines().any(|line| line.starts_with(start)))
+    );
+}
+
+#[test]
+fn a_failure_exits_2_and_leaves_every_file_as_it_was() {
+    let folder = folder();
+    std::fs::write(folder.path().join("old.csv"), "kept").unwrap();
+    std::fs::write(folder.path().join("new.csv"), "x\n1\n2\noops\n").unwrap();
+    std::fs::write(folder.path().join("cut.parquet"), b"PAR1\x15\x04\x15 and no more").unwrap();
+    for (arguments, cause) in [
+        (
+            &["predict", "y ~ x", "d.csv", "--new", "new.csv", "-o", "old.csv"][..],
+            "row 3: new.csv: column \"x\" holds \"oops\"",
+        ),
+        (&["residuals", "y ~ x", "d.csv", "-o", "./d.csv"], "is an input"),
+        (&["fit", "y ~ x", "d.csv", "--save", "d.csv"], "is an input"),
+        (&["fit", "y ~ x", "cut.parquet"], "cut short"),
+        (&["fit", "d.csv"], "not valid JSON"),
+        (&["fit", "y ~ x", "d.csv", "--drop-rows", "9"], "no row 9"),
+        (&["fit", "y ~ x", "d.csv", "--level", "95"], "0.95"),
+        (&["predict", "y ~ x", "d.csv", "--at", "z=1"], "no column \"z\""),
+    ] {
+        let output = run(folder.path(), arguments);
+        let message = text(output.stderr);
+        assert!(output.status.code() == Some(2) && output.stdout.is_empty() && message.contains(cause), "{message}");
+    }
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    assert_eq!(
+        (read("old.csv"), read("d.csv"), std::fs::read_dir(folder.path()).unwrap().count()),
+        ("kept".into(), DATA.into(), 4)
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = folder();
+    let mut child =
+        unbend(folder.path(), &["profile", "boxcox(y) ~ x", "d.csv", "--grid=-2:2:0.0005"]).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_no_partial_file() {
+    let folder = folder();
+    std::fs::write(folder.path().join("new.csv"), "x\n".to_owned() + &"2.5\n".repeat(3_000_000)).unwrap();
+    let mut child = unbend(folder.path(), &["predict", "boxcox(y) ~ x", "d.csv", "--new", "new.csv", "-o", "out.csv"])
+        .spawn()
+        .unwrap();
+    let files = || std::fs::read_dir(folder.path()).unwrap().count();
+    while files() == 2 && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!((child.wait().unwrap().code(), files()), (Some(130), 2));
+}

@@ -1,0 +1,150 @@
+//! Predictions, effects and advice, in the original units.
+
+mod support;
+
+use support::*;
+use unbend::{Changes, Model, Options, Table};
+
+#[test]
+fn the_mean_is_the_average_back_transform_on_few_rows_and_many() {
+    for rows in [40, 4_000] {
+        let problem = Problem::new(1, rows, 1);
+        let table = problem.table();
+        let model = model("y^(1/4) ~ x + z", &table);
+        let residuals = model.residuals(&table.data(), &[]).unwrap().residuals;
+        let predictions = model.predict(Some(&table.data()), &table.data(), &[]).unwrap().predictions;
+        for row in [0, 17] {
+            let smeared = residuals
+                .iter()
+                .map(|other| (residuals[row].fitted.unwrap() + other.residual.unwrap()).powi(4))
+                .sum::<f64>();
+            assert_close(predictions[row].mean, smeared / rows as f64, 1e-8);
+        }
+        assert!(predictions.iter().all(|prediction| prediction.extrapolates == Some(false)));
+    }
+}
+
+#[test]
+fn an_interval_is_the_union_of_the_fits_within_the_cut() {
+    let problem = Problem::new(2, 30, 1);
+    let table = problem.table();
+    let model = model("boxcox(y) ~ x + z", &table);
+    let lambda = model.summary().unwrap().one().unwrap().lambda.unwrap();
+    let [low, high] = lambda.ci.map(Option::unwrap);
+    let (matrix, point) = (problem.matrix(), nalgebra::dvector![1.0, 5.5, 1.0]);
+    let leverage = point.dot(&(matrix.tr_mul(&matrix).try_inverse().unwrap() * &point));
+    let cut = standardised_sse(&matrix, &problem.y, &[], high);
+    let upper_end = |step: i32| {
+        let lambda = low + (high - low) * f64::from(step) / 400.0;
+        let (coefficients, sse) =
+            least_squares(&matrix, &problem.y.iter().map(|&y| box_cox(y, lambda)).collect::<Vec<_>>(), &[]);
+        let reach = (leverage * sse * (cut / standardised_sse(&matrix, &problem.y, &[], lambda) - 1.0).max(0.0)).sqrt();
+        (1.0 + lambda * (point.dot(&coefficients.into()) + reach)).powf(1.0 / lambda)
+    };
+    let prediction = &model.predict_at(Some(&table.data()), &["x=5.5,z=1".parse().unwrap()]).unwrap().predictions[0];
+    assert_close(prediction.median_ci.unwrap()[1], (0..=400).map(upper_end).fold(0.0, f64::max), 2e-4);
+}
+
+#[test]
+fn new_rows_keep_their_places_and_hidden_extrapolation_is_flagged() {
+    let mut random = Random(3);
+    let x = random.column(50, |_, row| 1.0 + row as f64);
+    let (z, y) = (
+        random.column(50, |random, row| x[row] + random.normal()),
+        random.column(50, |random, row| 1.0 / (60.0 - x[row] + random.normal())),
+    );
+    let table = Table::new().numbers("x", x).numbers("z", z).numbers("y", y);
+    let new = Table::new()
+        .numbers("x", vec![25.0, f64::NAN, -1.0, 10.0, 500.0])
+        .numbers("z", vec![25.0, 1.0, 1.0, 40.0, 500.0]);
+    let answer = model("1/y ~ sqrt(x) + x + z", &table).predict(Some(&table.data()), &new.data(), &[]).unwrap();
+    let flags: Vec<_> = answer.predictions.iter().map(|prediction| prediction.extrapolates).collect();
+    assert_eq!(flags, [Some(false), None, None, Some(true), Some(true)]);
+    assert!(
+        answer.predictions[4].median.is_none()
+            && answer.written.about.notes[0].starts_with("2 rows have no prediction")
+    );
+}
+
+#[test]
+fn solving_inverts_prediction() {
+    let problem = Problem::new(4, 40, 1);
+    let table = problem.table();
+    let (model, data) = (model("boxcox(y) ~ x + z", &table), table.data());
+    let at = |x: f64| {
+        model.predict_at(Some(&data), &[unbend::Point::new().with("x", x).with("z", 0)]).unwrap().predictions.remove(0)
+    };
+    let solve = |target| model.solve(Some(&data), "x", target, &["z=0".parse().unwrap()]).unwrap().one().unwrap();
+    let target = at(3.0).median.unwrap();
+    let solution = solve(target).solutions.remove(0);
+    assert_close(solution.value, 3.0, 1e-10);
+    assert_close(at(solution.pi[0].unwrap()).pi.unwrap()[1], target, 1e-8);
+    assert!(solve(1e3 * target).about.notes[0].contains("no solution"));
+}
+
+#[test]
+fn an_effect_is_the_average_change_in_the_predicted_medians() {
+    for (rows, formula) in [(50, "boxcox(y) ~ poly(x, 2) * z"), (51_000, "sqrt(y) ~ x + z")] {
+        let problem = Problem::new(5, rows, 1);
+        let (table, moved) =
+            (problem.table(), Problem { x: problem.x.iter().map(|x| x + 0.5).collect(), ..problem.clone() });
+        let model = model(formula, &table);
+        let medians = |new: &Table<'_>| {
+            model
+                .predict(Some(&table.data()), &new.data(), &[])
+                .unwrap()
+                .predictions
+                .into_iter()
+                .map(|row| row.median.unwrap())
+        };
+        let pairs: Vec<_> = medians(&table).zip(medians(&moved.table())).collect();
+        let effect = model
+            .effects(&table.data(), &Changes { plus: vec![("x".into(), 0.5)], ..Default::default() })
+            .unwrap()
+            .one()
+            .unwrap()
+            .effects
+            .remove(0);
+        assert_close(
+            effect.difference,
+            pairs.iter().map(|(before, after)| after - before).sum::<f64>() / rows as f64,
+            1e-9,
+        );
+        assert_close(
+            effect.ratio,
+            (pairs.iter().map(|(before, after)| (after / before).ln()).sum::<f64>() / rows as f64).exp(),
+            1e-9,
+        );
+        assert!(effect.difference_ci.is_some_and(|[low, high]| low < effect.difference && effect.difference < high));
+    }
+}
+
+#[test]
+fn advice_finds_the_model_and_keeps_what_the_user_wrote() {
+    let mut random = Random(6);
+    let [a, b] = [(); 2].map(|()| random.column(200, |random, _| (2.5 * random.uniform()).exp()));
+    let noise = random.column(200, |random, _| 0.2 * random.normal());
+    let advised = |formula: &str, y: &dyn Fn(f64, f64, f64) -> f64| {
+        let table = Table::new()
+            .numbers("a", &a)
+            .numbers("b", &b)
+            .numbers("y", (0..200).map(|row| y(a[row], b[row], noise[row])).collect::<Vec<_>>());
+        let advice = model(formula, &table).advise(&table.data()).unwrap().one().unwrap();
+        assert!(advice.steps.is_empty() || advice.after.errors.unwrap().mae < advice.before.errors.unwrap().mae);
+        assert!(
+            advice
+                .alternatives
+                .iter()
+                .all(|other| Model::fit(&other.formula, &table.data(), &Options::default()).is_ok())
+        );
+        advice.about.formula
+    };
+    assert_eq!(advised("y ~ a + b", &|a, b, e| 5.0 + a + b + e), "y ~ a + b");
+    assert_eq!(advised("y ~ a + b", &|a, b, e| (a.ln() + 2.0 / b + e).exp()), "log(y) ~ log(a) + 1/b");
+    assert_eq!(advised("y ~ a + b", &|a, b, e| (1.0 + a * b / 5.0 + e).powi(2)), "sqrt(y) ~ a + b + a:b");
+    assert_eq!(advised("y ~ log10(a) + b", &|a, b, e| (a.ln() + b / 4.0 + e).exp()), "log(y) ~ log10(a) + b");
+    assert_eq!(
+        advised("y ~ a + b", &|a, b, e| ((a + b) / 5.0 + e - 0.4).exp_m1().round().max(0.0)),
+        "log(y + 1) ~ a + b"
+    );
+}
