@@ -31,7 +31,7 @@ fn an_interval_is_the_union_of_the_fits_within_the_cut() {
     let model = model("boxcox(y) ~ x + z", &table);
     let lambda = model.summary().unwrap().one().unwrap().lambda.unwrap();
     let [low, high] = lambda.ci.map(Option::unwrap);
-    let (matrix, point) = (problem.matrix(), nalgebra::dvector![1.0, 5.5, 1.0]);
+    let (matrix, point) = (problem.matrix(), nalgebra::DVector::from_vec(vec![1.0, 5.5, 1.0]));
     let leverage = point.dot(&(matrix.tr_mul(&matrix).try_inverse().unwrap() * &point));
     let cut = standardised_sse(&matrix, &problem.y, &[], high);
     let upper_end = |step: i32| {
@@ -39,7 +39,7 @@ fn an_interval_is_the_union_of_the_fits_within_the_cut() {
         let (coefficients, sse) =
             least_squares(&matrix, &problem.y.iter().map(|&y| box_cox(y, lambda)).collect::<Vec<_>>(), &[]);
         let reach = (leverage * sse * (cut / standardised_sse(&matrix, &problem.y, &[], lambda) - 1.0).max(0.0)).sqrt();
-        (1.0 + lambda * (point.dot(&coefficients.into()) + reach)).powf(1.0 / lambda)
+        (1.0 + lambda * (point.dot(&nalgebra::DVector::from_vec(coefficients)) + reach)).powf(1.0 / lambda)
     };
     let prediction = &model.predict_at(Some(&table.data()), &["x=5.5,z=1".parse().unwrap()]).unwrap().predictions[0];
     assert_close(prediction.median_ci.unwrap()[1], (0..=400).map(upper_end).fold(0.0, f64::max), 2e-4);

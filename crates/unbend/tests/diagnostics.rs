@@ -22,7 +22,7 @@ fn influence_is_what_refitting_without_the_row_gives() {
             moved.iter().zip(&problem.w).map(|(moved, w)| w * moved * moved).sum::<f64>() / 4.0 / (sse / 21.0),
             1e-8,
         );
-        assert_close(own.external.map(|t| t * t), (sse - rest_sse) / (rest_sse / 20.0), 1e-7);
+        assert_close(own.external.map(|t| 1.0 + t * t / 20.0), sse / rest_sse, 1e-11);
         press += problem.w[row] * (own.residual.unwrap() + moved[row]).powi(2);
         jackknife += (all[1] - without[1]).powi(2);
     }
@@ -88,7 +88,7 @@ fn each_group_is_its_own_fit_and_a_bad_one_stops_no_other() {
 
 fn verdicts(rows: usize, mut error: impl FnMut(&mut Random, f64) -> f64) -> unbend::results::Check {
     let mut random = Random(4);
-    let x = random.column(rows, |random, _| random.normal());
+    let x = Random(9).column(rows, |random, _| random.normal());
     let y: Vec<_> = x.iter().map(|&x| 2.0 * x + error(&mut random, x)).collect();
     let table = Table::new().numbers("x", x).numbers("y", y);
     model("y ~ x", &table).check(&table.data()).unwrap().one().unwrap()

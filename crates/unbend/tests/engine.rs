@@ -162,9 +162,16 @@ fn predictors_powers_are_at_the_minimum_on_few_rows_and_many() {
             .for_each(|(got, want)| assert_close(got, want, 1e-7));
         // At each end of the interval, the least SSE over λ has risen by F/d, and F is a little over χ²'s 3.84.
         for end in fit.powers[0].ci.map(Option::unwrap) {
-            let least = (-30..=30)
-                .map(|step| sse(end, lambda + f64::from(step) * 0.02 / (rows as f64).sqrt()))
-                .fold(f64::MAX, f64::min);
+            let least = (0..12).fold((lambda, 0.25), |(at, step): (f64, f64), _| {
+                (
+                    [at - step, at, at + step]
+                        .into_iter()
+                        .min_by(|&a, &b| sse(end, a).total_cmp(&sse(end, b)))
+                        .unwrap(),
+                    step / 2.0,
+                )
+            });
+            let least = sse(end, least.0);
             assert!((3.84..3.99).contains(&((least / sse(alpha, lambda) - 1.0) * (rows - 5) as f64)));
         }
     }

@@ -48,7 +48,7 @@ fn format_version_1_still_opens_whole() {
         model.summary().unwrap().one().unwrap().fit.log_likelihood,
     ];
     got.into_iter()
-        .zip([3.718045276471464, 3.7203893272018007, 3.05262984033325, -14.02495604054492])
+        .zip([3.718045276471464, 3.7203893272018007, 3.052635142624055, -14.02495604054492])
         .for_each(|(got, want)| assert_close(got, want, 1e-9));
 }
 

@@ -47,8 +47,9 @@ impl<'a> Decoder<'a> {
     pub fn new(file: &'a TextFile, wanted: &[Wanted]) -> Self {
         let (mut actions, mut targets) = (vec![Action::Skip; file.header.names.len()], Vec::new());
         // A missing value that is spelled as a number must be seen as text first.
-        let in_place =
-            file.header.style.decimal == b'.' && !file.missing.iter().any(|token| is_numeric(token.as_bytes()));
+        let in_place = file.header.style.decimal == b'.'
+            && !(b'-'..=b'9').contains(&file.header.delimiter)
+            && !file.missing.iter().any(|token| is_numeric(token.as_bytes()));
         for &Wanted { column, want } in wanted {
             let kind = if want == Want::Numbers { None } else { file.sampled_kind(column) };
             let want = if want == Want::Verbatim && file.holds_quantities(column) { Want::Numbers } else { want };
@@ -103,7 +104,7 @@ impl<'a> Decoder<'a> {
             {
                 self.targets[target].numbers.push(value);
                 more = next == delimiter;
-                at += length + usize::from(more);
+                at += length + 1;
                 cursor.at = at;
                 continue;
             }

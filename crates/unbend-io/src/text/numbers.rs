@@ -134,10 +134,12 @@ impl Style {
     }
 }
 
+/// A one in each byte.
+const EACH: u64 = 0x0101_0101_0101_0101;
+
 /// The digits that `bytes` start with, up to eight: their value and how many they are.
 #[inline(always)]
 fn leading_digits(bytes: &[u8]) -> Option<(u64, usize)> {
-    const EACH: u64 = 0x0101_0101_0101_0101;
     let digits = u64::from_le_bytes(*bytes.first_chunk()?) ^ (0x30 * EACH);
     let count = ((digits.wrapping_add(0x76 * EACH) | digits) & (0x80 * EACH)).trailing_zeros() / 8;
     // Neighbouring digits are joined in three rounds: into pairs, fours and the whole.
@@ -163,7 +165,18 @@ pub fn short_decimal(bytes: &[u8; 24]) -> Option<(f64, usize, u8)> {
         }
         _ => (whole as i64 as f64, sign + digits),
     };
-    Some((f64::from_bits(size.to_bits() | ((sign as u64) << 63)), length, bytes[length]))
+    Some((f64::from_bits(size.to_bits() | ((sign as u64) << 63)), numeric_run(bytes)?, bytes[length]))
+}
+
+/// How many bytes from `-` to `9` start `bytes`, if fewer than 16. Where the next cell starts then waits only for this
+/// and not for the digits, so the processor works on several cells at once.
+#[inline(always)]
+fn numeric_run(bytes: &[u8; 24]) -> Option<usize> {
+    let [first, second] = [0, 1].map(|word| {
+        let word = u64::from_le_bytes(bytes.as_chunks().0[word]);
+        (!word.wrapping_add((0x80 - 0x2d) * EACH) | word.wrapping_add((0x80 - 0x3a) * EACH) | word) & (0x80 * EACH)
+    });
+    Some((u128::from(first) | (u128::from(second) << 64)).trailing_zeros() as usize / 8).filter(|&length| length < 16)
 }
 
 #[cfg(test)]
@@ -178,8 +191,12 @@ mod tests {
                 &"-"[..(step % 2) as usize],
                 fraction[..(step % 10) as usize].trim_end_matches('.')
             );
-            let (value, length, next) =
-                super::short_decimal(format!("{text},{:24}", "").as_bytes().first_chunk().unwrap()).unwrap();
+            let Some((value, length, next)) =
+                super::short_decimal(format!("{text},{:24}", "").as_bytes().first_chunk().unwrap())
+            else {
+                assert!(text.len() >= 16);
+                continue;
+            };
             assert_eq!((value.to_bits(), length, next), (text.parse::<f64>().unwrap().to_bits(), text.len(), b','));
         }
     }

@@ -35,8 +35,8 @@ impl Charges {
         })
     }
 
-    /// The sum of the charges for all that `choice` departs in.
-    pub fn of(&mut self, space: &Space<'_>, Choice { response, right }: &Choice) -> f64 {
+    /// The sum of the charges for all that a choice with `rank` independent columns departs in.
+    pub fn of(&mut self, space: &Space<'_>, Choice { response, right }: &Choice, rank: usize) -> f64 {
         let (response, mut left) = (&space.responses[*response], self.df);
         let mut total = if response.alarm < 1.0 { self.charge(response.alarm, 1, left.saturating_sub(1)) } else { 0.0 };
         let bendable = space.bendable().count() as f64;
@@ -61,6 +61,8 @@ impl Charges {
             left = left.saturating_sub(width(a) * width(b));
             total += self.charge(INTERACTION_ALARM / space.pairs.len() as f64, width(a) * width(b), left);
         }
-        total
+        // A polynomial also multiplies the columns of the user's own interactions.
+        let remaining = (self.rows as usize).saturating_sub(rank);
+        if left > remaining { total + self.charge(INTERACTION_ALARM / 4.0, left - remaining, remaining) } else { total }
     }
 }

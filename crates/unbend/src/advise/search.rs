@@ -27,7 +27,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn charge(&mut self, choice: &Choice) -> f64 {
-        self.charges.of(self.space, choice)
+        self.charges.of(self.space, choice, self.workspace.outcome(&choice.right).rank)
     }
 
     pub fn score(&mut self, choice: &Choice) -> f64 {

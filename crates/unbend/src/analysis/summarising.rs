@@ -84,6 +84,7 @@ impl Model {
             false => None,
         };
         let tests = group_tests(&groups, pooled.as_ref().and_then(|pooled| pooled.first()), data.thread_count());
-        Ok(self.fitted.group_tests.get_or_init(|| tests).clone())
+        // One model for all the groups can be past a limit, or its pass can be interrupted; a later call tries again.
+        Ok(if pooled.is_some() { self.fitted.group_tests.get_or_init(|| tests).clone() } else { tests })
     }
 }

@@ -259,7 +259,7 @@ impl Observations<'_> {
                 remedy: advise("A term is missing, often an interaction."),
             },
             _ if tries == 0 => Outcome::Untested("The model leaves no curve to test."),
-            _ => Outcome::Sound("No curvature against the fits or any predictor."),
+            _ => Outcome::Sound("No clear curvature against the fits or any predictor, given the number of tests."),
         }
     }
 

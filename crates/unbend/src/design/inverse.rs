@@ -155,7 +155,11 @@ impl Step {
             Self::Ratio([a, b, 0.0, d], _) => map(values, |z| (d * z - b) / a),
             Self::Ratio([a, b, c, d], side) => map(values, |z| {
                 let from_pole = (b * c - a * d) / (c * (c * z - a));
-                if from_pole * side < 0.0 || from_pole.is_infinite() { side * f64::INFINITY } else { from_pole - d / c }
+                match from_pole * side < 0.0 || from_pole.is_infinite() {
+                    true => side * f64::INFINITY,
+                    false if z.is_infinite() => -d / c,
+                    false => (d * z - b) / (a - c * z),
+                }
             }),
             Self::Power(power, 0.0) => map(values, |z| z.abs().powf(1.0 / power).copysign(z)),
             Self::Power(-1.0, side) => map(values, |z| side / (z * side).clamp(0.0, f64::INFINITY).abs()),

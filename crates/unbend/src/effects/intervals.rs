@@ -1,18 +1,19 @@
 //! The answer to `effects`: each effect with its interval.
 //!
-//! At a given λ the interval is the delta method's, which is the t interval where the effect or its logarithm is linear
-//! in the coefficients. Over λ it is the union that predictions use, worked out on a sample of the rows.
+//! With fixed powers the interval is the delta method's, which is the t interval where the effect or its logarithm is
+//! linear in the coefficients.
 
 use serde::Serialize;
 
 use super::averaging::{Average, EffectSums};
 use super::changes::Step;
 use super::sentences;
+use super::spread::{Spread, means};
 use crate::data::Block;
 use crate::inference::About;
-use crate::model::{Regression, Scorer};
-use crate::numeric::{Dd, Real, finite};
-use crate::predict::{Band, furthest, widened};
+use crate::model::Regression;
+use crate::numeric::finite;
+use crate::predict::Band;
 use crate::{Interval, Result, words};
 
 /// What changes in the predictors go with in the response.
@@ -44,19 +45,6 @@ pub struct Effect {
     pub ratio_ci: Option<Interval>,
     /// The same in words.
     pub sentence: String,
-}
-
-/// For each effect its mean difference and then its mean log-ratio, and their standard errors in units of σ.
-fn means(regression: &Regression, sums: &[EffectSums]) -> (Vec<f64>, Vec<f64>) {
-    let totals = sums.iter().flat_map(|sums| sums.totals.iter().map(|total| (total, sums.rows as f64)));
-    totals
-        .map(|(total, rows)| {
-            (
-                total.value / rows,
-                regression.solver.explained(&Dd::lift((&total.gradient[..]).into())).max(0.0).sqrt() / rows,
-            )
-        })
-        .unzip()
 }
 
 /// Whether the change moves the aliased columns only as the columns that they depend on move.
@@ -91,30 +79,8 @@ pub fn effects(
     let (values, errors) = means(regression, &sums);
     let mut reaches = [-1.0, 1.0].map(|side| errors.iter().map(|error| side * band.radius * error).collect::<Vec<_>>());
     if band.nodes.len() > 1 || !band.neighbours.is_empty() {
-        let on_sample = |scorer: Scorer| {
-            Ok::<_, crate::Error>(means(regression, &sample.fold(&Average { scorer, ..in_full.clone() })?))
-        };
-        let (centres, sample_errors) = means(regression, &sampled);
-        let nodes = band
-            .nodes
-            .iter()
-            .map(|(estimate, _)| on_sample(Scorer { estimate: estimate.clone(), ..average.scorer.clone() }));
-        let nodes = nodes.collect::<Result<Vec<_>>>()?;
-        let neighbours =
-            band.neighbours.iter().map(|scorer| Ok(on_sample(scorer.clone())?.0)).collect::<Result<Vec<_>>>()?;
-        for (reaches, side) in reaches.iter_mut().zip([-1.0, 1.0]) {
-            let ends = nodes.iter().zip(&band.nodes).map(|((values, errors), (_, radius))| {
-                // The standard errors of the whole data are known, so the sample only says how they vary with λ.
-                let end = |index: usize| {
-                    values[index] + reaches[index] * (radius / band.radius) * (errors[index] / sample_errors[index])
-                };
-                (0..values.len()).map(end).map(|end| if end.is_nan() { -side * f64::INFINITY } else { end }).collect()
-            });
-            let ends = widened(&centres, furthest(&ends.collect::<Vec<_>>(), side), &neighbours, side);
-            for ((reach, end), centre) in reaches.iter_mut().zip(ends).zip(&centres) {
-                *reach = side * (side * *reach).max(side * (end - centre));
-            }
-        }
+        let spread = Spread { regression, average: &in_full, sample, sampled: &sampled };
+        spread.widen(&band, &mut reaches)?;
     }
     let mut effects = Vec::new();
     for (index, ((setting, (input, step)), sums)) in steps().zip(&sums).enumerate() {

@@ -4,6 +4,7 @@ mod averaging;
 mod changes;
 mod intervals;
 mod sentences;
+mod spread;
 
 pub(crate) use averaging::Average;
 pub use changes::Changes;

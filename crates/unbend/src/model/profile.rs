@@ -111,7 +111,7 @@ impl<'a> Profile<'a> {
     pub fn minimiser(&self, scan: &[Point]) -> f64 {
         let mut lambda = minimum(|lambda| self.relative(lambda), scan, 2e-3).0;
         // Values alone place a flat minimum poorly, so Newton's method finishes on the slope.
-        let probe = (0.005 / self.log_range()).min(0.05);
+        let probe = (if self.solver.is_precise() { 1e-5 } else { 0.005 } / self.log_range()).min(0.05);
         for _ in 0..8 {
             let [far_left, left, right, far_right] =
                 [-2.0, -1.0, 1.0, 2.0].map(|steps| self.precise_relative(lambda + steps * probe));

@@ -261,7 +261,9 @@ fn check_magnitudes<T: Real>(design: &Design, layout: &Layout, moments: &Moments
     let columns = (0..layout.width)
         .filter(|&column| extreme(moments.gram.get(column, column).rounded().sqrt()))
         .map(|column| layout.label(design, column));
-    let response = (extreme(size(&totals.base)) || !moments.extra.square.rounded().is_finite())
+    let response = (extreme(size(&totals.base))
+        || !moments.extra.square.rounded().is_finite()
+        || moments.extra.shift.abs() > 1e140)
         .then(|| design.response.label.clone());
     match plain.chain(columns).chain(response).next() {
         Some(label) => {

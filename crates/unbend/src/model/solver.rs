@@ -326,11 +326,12 @@ impl<T: Real> Solve for Solver<T> {
         let coefficients = self.cholesky.solve(&self.moments.gram, &target.cross);
         let terms: f64 =
             coefficients.iter().enumerate().map(|(column, b)| b.rounded().abs() * self.moments.length(column)).sum();
-        let level = match self.scale.family {
-            None => self.moments.extra.shift.abs(),
-            Some(Family::BoxCox) => 1.0,
-            Some(Family::YeoJohnson) => 1.0 - 1.0 / self.scale.centre.abs(),
-        };
+        let level = (self.moments.extra.shift / self.scale(lambda).unit()).abs()
+            + match self.scale.family {
+                None => 0.0,
+                Some(Family::BoxCox) => 1.0,
+                Some(Family::YeoJohnson) => 1.0 - 1.0 / self.scale.centre.abs(),
+            };
         (3e-16 * (terms + target.magnitude.sqrt() + level * self.weight().sqrt())).powi(2) + 1e-29 * target.magnitude
     }
 }

@@ -52,8 +52,9 @@ pub struct Band {
 
 impl Band {
     pub fn new(regression: &Regression, level: f64) -> Self {
-        /// The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth.
-        const STEPS: u32 = 10;
+        // The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth. Many rows make λ's
+        // interval so short that the ends are nearly a sine wave, which few nodes trace.
+        let steps: u32 = if regression.totals.rows > 20_000 { 8 } else { 24 };
         let df = regression.free_df();
         let radius = t_critical(level, df) * (regression.sse / df).sqrt();
         let neighbours = regression.joint.iter().flat_map(|joint| &joint.neighbours).map(Regression::scorer).collect();
@@ -65,13 +66,13 @@ impl Band {
         let [low, high] = regression.lambda_interval(allowance);
         let span = crate::numeric::Extent { low: low.unwrap_or(-BOUND), high: high.unwrap_or(BOUND) };
         let node = |step: u32| {
-            let lambda = span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(STEPS)).cos());
+            let lambda = span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(steps)).cos());
             (
                 regression.estimate_at(lambda),
                 ((cut - profile.relative(lambda)).max(0.0) / profile.factor(lambda).0).sqrt(),
             )
         };
-        Self { nodes: (0..=STEPS).map(node).collect(), neighbours, radius }
+        Self { nodes: (0..=steps).map(node).collect(), neighbours, radius }
     }
 
     /// One end of the union on the scale `home`, given each node's fits and the square root of each row's h.
