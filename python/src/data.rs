@@ -39,6 +39,7 @@ struct Reading {
     na: Vec<String>,
     encoding: Option<String>,
     sheet: Option<String>,
+    keep_totals: bool,
 }
 
 #[pymethods]
@@ -46,8 +47,8 @@ impl PyData {
     /// Files with the same columns, or a folder of them.
     #[staticmethod]
     fn files(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading) -> PyResult<Self> {
-        let Reading { delimiter, decimal, skip, na, encoding, sheet } = reading;
-        let options = ReadOptions { delimiter, decimal, skip, na, encoding, sheet };
+        let Reading { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = reading;
+        let options = ReadOptions { delimiter, decimal, skip, na, encoding, sheet, keep_totals };
         let files = Call::run(py, false, |_| Files::open(&paths, &options))?;
         Ok(Self { paths: files.paths().to_vec(), place: Place::Source(Box::new(files)) })
     }

@@ -136,8 +136,9 @@ class Model(Fit):
             if new is not None or kept or output is not None:
                 raise TypeError("at= goes with none of new rows, keep= and output=")
             return Predictions(native.predict_at(points(at)))
-        # These two say where the table lies in the fitted files, and new ones have a layout of their own.
-        frame = model._frame if new is None else frame_of(new, {**self._reading, "sheet": None, "skip": None})
+        # New files have a layout of their own, and each of their rows gets a prediction.
+        reading = {**self._reading, "sheet": None, "skip": None, "keep_totals": True}
+        frame = model._frame if new is None else frame_of(new, reading)
         if frame is None:
             raise UnbendError("there is nothing to predict\nhelp: give new rows, or a point as at=")
         return model._per_row(

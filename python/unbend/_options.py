@@ -21,6 +21,7 @@ class Reading(TypedDict, total=False):
     na: str | Iterable[str]
     encoding: str
     sheet: str
+    keep_totals: bool
 
 
 class Options(Reading, total=False):
@@ -64,7 +65,7 @@ def file_options(reading: Mapping[str, Any]) -> dict[str, object]:
         if mark is not None and (len(mark) != 1 or not mark.isascii()):
             raise UnbendError(f"{option}= takes one ASCII character, not {mark!r}")
         options[option] = mark and ord(mark)
-    return options | {"na": names(reading.get("na", ()))}
+    return options | {"na": names(reading.get("na", ())), "keep_totals": bool(reading.get("keep_totals"))}
 
 
 def names(given: str | Iterable[object]) -> list[str]:

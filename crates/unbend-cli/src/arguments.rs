@@ -200,6 +200,9 @@ pub struct Reading {
     /// A workbook's sheet, by name or number
     #[arg(long, value_name = "NAME", help_heading = "Reading files")]
     pub sheet: Option<String>,
+    /// Read rows that look like totals of the others as data
+    #[arg(long, help_heading = "Reading files")]
+    pub keep_totals: bool,
 }
 
 #[derive(Args)]

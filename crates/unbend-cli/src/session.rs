@@ -19,7 +19,7 @@ pub struct Session<'a> {
 
 impl Reading {
     pub fn options(&self) -> ReadOptions {
-        let Self { delimiter, decimal, skip, na, encoding, sheet } = self;
+        let Self { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = self;
         ReadOptions {
             delimiter: *delimiter,
             decimal: *decimal,
@@ -27,6 +27,7 @@ impl Reading {
             na: na.iter().map(|token| token.trim().to_owned()).collect(),
             encoding: encoding.clone(),
             sheet: sheet.clone(),
+            keep_totals: *keep_totals,
         }
     }
 }
@@ -141,7 +142,7 @@ impl<'a> Session<'a> {
 
     /// The arguments that a suggested command repeats.
     pub fn invocation(&self, options: &Options) -> Invocation {
-        let Reading { delimiter, decimal, skip, na, encoding, sheet } = &self.common.reading;
+        let Reading { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = &self.common.reading;
         let mark = |byte: &Option<u8>| {
             byte.map(|byte| if byte == b'\t' { "tab".into() } else { char::from(byte).to_string() })
         };
@@ -159,6 +160,7 @@ impl<'a> Session<'a> {
             ("--sheet", sheet.clone()),
         ];
         let options = given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        let options = options.chain(keep_totals.then(|| "--keep-totals".into()));
         Invocation {
             arguments: self.common.data.iter().map(|path| path.display().to_string()).chain(options).collect(),
         }

@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use unbend::{Answer, Changes, Data, Error, Inference, Model, Point, Result, RowPlan};
-use unbend_io::Files;
+use unbend_io::{Files, ReadOptions};
 use unbend_report::View;
 
 use crate::arguments::{Command, Question, RowOutput};
@@ -119,7 +119,8 @@ fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
             blocks.iter().try_for_each(sink).map(|()| written)
         });
     }
-    let mut reading = session.common.reading.options();
+    // Each new row gets a prediction, whatever it looks like.
+    let mut reading = ReadOptions { keep_totals: true, ..session.common.reading.options() };
     if data.is_some() {
         // These say where the table lies in the fitted data, and the new file has a layout of its own.
         (reading.sheet, reading.skip) = (None, None);

@@ -26,6 +26,8 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// A workbook's sheet, by name or by number from 1.
     pub sheet: Option<String>,
+    /// Whether rows that look like totals of the others are read as data.
+    pub keep_totals: bool,
 }
 
 /// One file.
@@ -62,9 +64,9 @@ impl Files {
         let mut listed = Vec::new();
         paths.iter().try_for_each(|path| list(path, &mut listed, 0).map_err(|error| error.within(path.display())))?;
         let mut files: Vec<File> = Vec::new();
-        for path in &listed {
+        for (path, part) in listed.iter().zip(open_parts(&listed, options)) {
             let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-            let part = guarded(|| open_part(path, options)).map_err(|error| error.within(&name))?;
+            let part = part.map_err(|error| error.within(&name))?;
             let columns = match files.first() {
                 Some(first) if first.part.names() != part.names() => {
                     matching(first, part.names()).map_err(|error| error.within(&name))?
@@ -130,6 +132,22 @@ fn list(path: &Path, files: &mut Vec<PathBuf>, depth: usize) -> Result<()> {
         return Err(Error::new("the folder holds no data file"));
     }
     entries.iter().try_for_each(|entry| list(entry, files, depth + 1))
+}
+
+/// Many files are opened on a few threads, since looking at each one's first lines adds up.
+fn open_parts(paths: &[PathBuf], options: &ReadOptions) -> Vec<Result<Box<dyn Part>>> {
+    let open = |paths: &[PathBuf]| paths.iter().map(|path| guarded(|| open_part(path, options))).collect::<Vec<_>>();
+    if paths.len() < 64 {
+        return open(paths);
+    }
+    std::thread::scope(|scope| {
+        let workers: Vec<_> =
+            paths.chunks(paths.len().div_ceil(4)).map(|paths| scope.spawn(move || open(paths))).collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
 }
 
 fn open_part(path: &Path, options: &ReadOptions) -> Result<Box<dyn Part>> {

@@ -41,11 +41,7 @@ fn every_ordinary_form_gives_one_answer() {
         CLEAN.replace('\n', ",\n"),
         CLEAN.replace(',', ";").replace('.', ","),
         CLEAN.replace(',', ";").replace('.', ",").replace("1200", "1.200").replace("2300", "2.300"),
-        CLEAN
-            .replace('-', "−")
-            .replace("1200.5", "\"$1,200.50\"")
-            .replace("2300", "\"$2,300\"")
-            .replace("0.5,", "50%,"),
+        CLEAN.replace('-', "−").replace("1200.5", "\"$1,200.50\"").replace("2300", "\"$2,300\""),
         CLEAN.replace(",a", ",\"a, \"\"first\"\"\nline\"").replace("4100", "\"4100\""),
         CLEAN.replace(",b", ",b 5'11\""),
         format!("\u{feff}sep=|\n{}", CLEAN.replace(',', "|")),
@@ -53,6 +49,10 @@ fn every_ordinary_form_gives_one_answer() {
         format!("# exported, today\n{CLEAN}\nNote: a, b, c, and so on\n"),
         format!("{CLEAN}11550.75,11.5,Total\n"),
         format!("{CLEAN}11550.75,11.5,\n"),
+        format!("{CLEAN}2310.15,2.3,Mean\n1317,3,SD\n"),
+        CLEAN.replace("4100", "4400.75,1.5,North total\n4100") + "7150,10,South total\n11550.75,11.5,Grand total\n",
+        format!("y,x,g\n11550.75,11.5,World\n{body}"),
+        "y,x,g\n1200.5,-100%,a\n2300,50%,b\n900.25,200 %,a\n4100,300%,b\n3050,700%,a\n".into(),
         format!("{CLEAN}NA,1,a\n.,N/A,b\n7,1,\n"),
         format!(",y,x,g\n{}", numbered(",")),
         format!("\"y\" \"x\" \"g\"\n{}", numbered(" ")),
@@ -94,6 +94,7 @@ fn doubtful_files_get_a_message_with_the_place() {
         (CLEAN.replace("4100", "$4100").replace("3050", "€3050"), Some(5), "one unit"),
         ("y\tx\n1,200\t1\n2,300\t2\n900\t3\n".into(), Some(1), "--decimal"),
         ("y,day\n1,2024-01-01\n3,2024-01-02\n2,2024-01-03\n".into(), None, "look like dates"),
+        (CLEAN.replace("-1", "-100%"), Some(2), "among percentages"),
         ("1,2\n3,4\n5,7\n".into(), None, "add a header"),
         (String::new(), None, "empty"),
     ] {

@@ -148,3 +148,21 @@ fn advice_finds_the_model_and_keeps_what_the_user_wrote() {
         "log(y + 1) ~ a + b"
     );
 }
+
+#[test]
+fn a_new_rows_weight_scales_the_residuals_that_are_smeared() {
+    let problem = Problem::new(7, 40, 1);
+    let table = problem.table();
+    let model = Model::fit("log(y) ~ x", &table.data(), &weighted()).unwrap();
+    let residuals = model.residuals(&table.data(), &[]).unwrap().residuals;
+    let predictions = model.predict(Some(&table.data()), &table.data(), &[]).unwrap().predictions;
+    for (prediction, own) in predictions.iter().zip(&problem.w) {
+        let factor = residuals
+            .iter()
+            .zip(&problem.w)
+            .map(|(row, w)| (row.residual.unwrap() * (w / own).sqrt()).exp())
+            .sum::<f64>()
+            / 40.0;
+        assert_close(prediction.mean, prediction.median.unwrap() * factor, 1e-7);
+    }
+}

@@ -24,6 +24,8 @@ pub struct Target {
     labels: Vec<String>,
     known: HashMap<Box<[u8]>, u32>,
     marks: Marks,
+    /// The rows that hold a percentage.
+    percentages: Vec<usize>,
 }
 
 /// What is done with the cells of one of the file's columns.
@@ -47,9 +49,8 @@ impl<'a> Decoder<'a> {
     pub fn new(file: &'a TextFile, wanted: &[Wanted]) -> Self {
         let (mut actions, mut targets) = (vec![Action::Skip; file.header.names.len()], Vec::new());
         // A missing value that is spelled as a number must be seen as text first.
-        let in_place = file.header.style.decimal == b'.'
-            && !(b'-'..=b'9').contains(&file.header.delimiter)
-            && !file.missing.iter().any(|token| is_numeric(token.as_bytes()));
+        let in_place =
+            file.header.style.decimal == b'.' && !file.missing.iter().any(|token| is_numeric(token.as_bytes()));
         for &Wanted { column, want } in wanted {
             let kind = if want == Want::Numbers { None } else { file.sampled_kind(column) };
             let want = if want == Want::Verbatim && file.holds_quantities(column) { Want::Numbers } else { want };
@@ -67,6 +68,7 @@ impl<'a> Decoder<'a> {
                 labels: Vec::new(),
                 known: HashMap::default(),
                 marks: Marks::default(),
+                percentages: Vec::new(),
             });
         }
         Self { file, actions, targets, rows: 0 }
@@ -78,14 +80,24 @@ impl<'a> Decoder<'a> {
             target.codes.clear();
             target.labels.clear();
             target.known.clear();
+            target.percentages.clear();
         }
         self.rows = 0;
         let mut cursor = Cursor::new(text, self.file.header.delimiter);
         while cursor.next_record() {
             self.rows += 1;
-            self.record(&mut cursor).map_err(|error| error.at_row(self.rows as u64))?;
+            let read = if self.passes_subtotal(&mut cursor) { self.fill_from(0) } else { self.record(&mut cursor) };
+            read.map_err(|error| error.at_row(self.rows as u64))?;
         }
-        Ok(())
+        self.targets.iter().try_for_each(|target| target.check_percentages(self.file))
+    }
+
+    /// Moves past the record if it sums up others, in a file that is known to have such rows.
+    #[inline(always)]
+    fn passes_subtotal(&self, cursor: &mut Cursor<'_>) -> bool {
+        let Some(subtotals) = &self.file.subtotals else { return false };
+        let record = Cursor { ..*cursor }.records().next().filter(|record| subtotals.holds(record));
+        record.map(|record| cursor.at = record.end).is_some()
     }
 
     #[inline(always)]
@@ -148,9 +160,14 @@ impl<'a> Decoder<'a> {
         if cursor.text[start..cursor.at].iter().any(|&byte| byte != cursor.delimiter && byte != b' ') {
             return Err(self.ragged(cursor, start));
         }
+        self.fill_from(lacking)
+    }
+
+    /// Leaves the row's cells missing from `column` on.
+    fn fill_from(&mut self, column: usize) -> Result<()> {
         self.targets
             .iter_mut()
-            .filter(|target| target.column >= lacking)
+            .filter(|target| target.column >= column)
             .try_for_each(|target| target.push(b"", self.file))
     }
 
@@ -180,6 +197,20 @@ impl<'a> Decoder<'a> {
 }
 
 impl Target {
+    /// A bare 6.2 among percentages could be 6.2% or 620%.
+    fn check_percentages(&self, file: &TextFile) -> Result<()> {
+        let is_bare = |row: &usize| self.numbers[*row].abs() > 0.0 && self.percentages.binary_search(row).is_err();
+        let Some(row) = (0..if self.percentages.is_empty() { 0 } else { self.numbers.len() }).find(is_bare) else {
+            return Ok(());
+        };
+        let name = &file.header.names[self.column];
+        let error = Error::new(format!("column {} holds {} among percentages", quoted(name), self.numbers[row]));
+        Err(error
+            .at_row(row as u64 + 1)
+            .in_column(name)
+            .with_hint("write every value in the column with a percent sign, or none"))
+    }
+
     #[inline]
     fn push(&mut self, cell: &[u8], file: &TextFile) -> Result<()> {
         if self.want == Want::Numbers {
@@ -208,6 +239,7 @@ impl Target {
                     self.marks = marks;
                     file.record_marks(self.column, marks).map_err(|other| fault(&format!("among values in {other}")).with_hint("convert the column to one unit"))?;
                 }
+                self.percentages.extend((marks.unit == Some('%')).then_some(self.numbers.len()));
                 Ok(if file.missing_numbers.contains(&value) { f64::NAN } else { value })
             }
             Reading::Text if is_missing_number(cell) => Ok(f64::NAN),

@@ -13,6 +13,7 @@ use super::decode::Decoder;
 use super::footer;
 use super::header::{Header, SAMPLED};
 use super::numbers::{Marks, boolean, is_missing, is_missing_number, is_numeric};
+use super::totals::{Subtotals, says_total};
 use crate::blob::{Blob, lock};
 use crate::files::Part;
 use crate::{RECORD_LIMIT, ReadOptions};
@@ -22,6 +23,7 @@ pub struct TextFile {
     compression: Compression,
     encoding: Option<&'static encoding_rs::Encoding>,
     pub header: Header,
+    pub subtotals: Option<Subtotals>,
     /// The user's own spellings of a missing value, and those of them that are numbers.
     pub missing: Vec<String>,
     pub missing_numbers: Vec<f64>,
@@ -97,13 +99,19 @@ impl TextFile {
         let body = &text[header.body..];
         let body = &body[..if stream.ended { footer::trim(body, &header, true).0 } else { body.len() }];
         let (mut census, mut total) = (vec![Census::default(); header.names.len()], None);
-        for (row, record) in Cursor::new(body, header.delimiter).records().take(SAMPLED).enumerate() {
+        let records: Vec<_> = Cursor::new(body, header.delimiter).records().take(SAMPLED).collect();
+        let subtotals = Subtotals::find(&records, &header, stream.ended && records.len() < SAMPLED)
+            .filter(|_| !options.keep_totals);
+        header.notes.extend(subtotals.as_ref().map(|subtotals| subtotals.note.clone()));
+        for (row, record) in
+            records.iter().enumerate().filter(|(_, record)| !subtotals.as_ref().is_some_and(|own| own.holds(record)))
+        {
             census.iter_mut().zip(&record.cells).for_each(|(census, cell)| census.add(cell, &options.na));
             total = total.or(record
                 .cells
                 .iter()
                 .take(3)
-                .any(|cell| !is_numeric(cell) && footer::says_total(cell))
+                .any(|cell| !is_numeric(cell) && says_total(cell))
                 .then(|| (row + 1, record.quoted())));
         }
         header.notes.extend(total.map(|(row, shown)| {
@@ -121,6 +129,7 @@ impl TextFile {
             compression,
             encoding,
             header,
+            subtotals,
             census,
         })
     }

@@ -2,35 +2,11 @@
 
 use super::cells::{Cursor, Record, last_boundary};
 use super::header::Header;
-use super::numbers::{Reading, is_numeric};
+use super::numbers::is_numeric;
+use super::totals::is_summary;
 
 /// How many bytes at the end of a file are looked at.
 pub const TAIL: usize = 1 << 16;
-
-fn word(cell: &[u8]) -> String {
-    String::from_utf8_lossy(cell).trim().trim_end_matches([':', '.']).to_lowercase()
-}
-
-pub fn says_total(cell: &[u8]) -> bool {
-    const WORDS: [&str; 15] = [
-        "total",
-        "totals",
-        "grand total",
-        "subtotal",
-        "overall",
-        "sum",
-        "summe",
-        "gesamt",
-        "insgesamt",
-        "totale",
-        "totaal",
-        "somme",
-        "suma",
-        "итого",
-        "合計",
-    ];
-    cell.len() < 20 && WORDS.contains(&word(cell).as_str())
-}
 
 /// The length of `text` without its footer, and notes on what that held. `whole` says that it holds every row.
 pub fn trim(text: &[u8], header: &Header, whole: bool) -> (usize, Vec<String>) {
@@ -50,8 +26,14 @@ pub fn trim(text: &[u8], header: &Header, whole: bool) -> (usize, Vec<String>) {
         if last.filled() == 0 && last.cells.len() > 1 {
         } else if notes.len() < 40 && is_note(last, above, header) {
             notes.insert(0, format!("Passed over a line below the table: {}.", last.quoted()));
-        } else if is_summary(last, above, header, whole) {
-            notes.insert(0, format!("Left out a row below the table that sums it up: {}.", last.quoted()));
+        } else if !header.keeps_totals && is_summary(last, above, header, whole) {
+            notes.insert(
+                0,
+                format!(
+                    "Left out a row below the table that sums it up: {}. --keep-totals reads it as data.",
+                    last.quoted()
+                ),
+            );
         } else {
             break;
         }
@@ -84,36 +66,4 @@ fn is_note(record: &Record<'_>, above: &[Record<'_>], header: &Header) -> bool {
                     || (record.filled() == 1 && among_numbers && is_prose)
             }
         }
-}
-
-/// A row labelled as a total, or one whose numbers are the sums or, if so labelled, the means of those above.
-fn is_summary(record: &Record<'_>, above: &[Record<'_>], header: &Header, whole: bool) -> bool {
-    let is_new = |column: usize| above.iter().all(|row| row.cells.get(column) != Some(&record.cells[column]));
-    let labelled = |says: &dyn Fn(&[u8]) -> bool| {
-        (0..record.cells.len()).any(|column| says(&record.cells[column]) && is_new(column))
-    };
-    if above.len() > 1 && labelled(&says_total) {
-        return true;
-    }
-    let is_mean = labelled(&|cell| ["mean", "average", "avg", "mittelwert", "moyenne"].contains(&word(cell).as_str()));
-    let number = |cell: Option<&std::borrow::Cow<'_, [u8]>>| {
-        if let Reading::Number(value, _) = header.style.read(cell?) { Some(value) } else { None }
-    };
-    let rows = || above.iter().filter(|row| !row.cells.iter().any(|cell| says_total(cell)));
-    let sums_up = |column: usize| {
-        let (value, values) = (
-            number(record.cells.get(column))?,
-            above.iter().filter_map(|row| number(row.cells.get(column))).collect::<Vec<_>>(),
-        );
-        let values = if is_mean { rows().filter_map(|row| number(row.cells.get(column))).collect() } else { values };
-        let expected = values.iter().sum::<f64>() / if is_mean { values.len() as f64 } else { 1.0 };
-        Some(
-            values.iter().filter(|value| **value != 0.0).count() > 2
-                && value != 0.0
-                && (value - expected).abs() <= value.abs() * if is_mean { 5e-3 } else { 1e-6 },
-        )
-    };
-    let mut matches = (0..record.cells.len()).filter_map(sums_up);
-    let needed = if is_mean || record.filled() < header.names.len() { 1 } else { 2 };
-    whole && matches.try_fold(0, |count, matches| matches.then_some(count + 1)).is_some_and(|count| count >= needed)
 }

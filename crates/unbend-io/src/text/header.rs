@@ -16,6 +16,7 @@ pub struct Header {
     pub names: Vec<String>,
     /// Where the first row starts.
     pub body: usize,
+    pub keeps_totals: bool,
     pub notes: Vec<String>,
 }
 
@@ -55,11 +56,13 @@ impl Header {
         let text = &text[start..];
         let delimiters = delimiter.map_or(vec![b'\t', b';', b',', b'|', SPACES], |delimiter| vec![delimiter]);
         let present = |byte: &u8| delimiter.is_some() || *byte == b',' || text.contains(byte);
-        let candidates: Vec<_> = delimiters
-            .into_iter()
-            .filter(present)
-            .map(|delimiter| Candidate::new(text, delimiter, options.skip.is_some()))
-            .collect();
+        let mut candidates = Vec::<Candidate<'_>>::new();
+        for delimiter in delimiters.into_iter().filter(present) {
+            // No later delimiter can beat one that fits every line.
+            if candidates.last().is_none_or(|last| last.agreement() < 1.0) {
+                candidates.push(Candidate::new(text, delimiter, options.skip.is_some()));
+            }
+        }
         let best = candidates.iter().map(Candidate::agreement).fold(0.0, f64::max);
         let chosen = match best {
             0.0 => candidates.iter().find(|candidate| {
@@ -125,7 +128,14 @@ impl Header {
             || Style::of(cells, if chosen.delimiter == b';' { b',' } else { b'.' }),
             |decimal| Style { decimal, settled: true },
         );
-        Ok(Self { delimiter: chosen.delimiter, style, names, body: start + header.end, notes })
+        Ok(Self {
+            delimiter: chosen.delimiter,
+            style,
+            names,
+            body: start + header.end,
+            keeps_totals: options.keep_totals,
+            notes,
+        })
     }
 }
 

@@ -7,6 +7,7 @@ mod file;
 mod footer;
 mod header;
 mod numbers;
+mod totals;
 
 pub use chunks::Compression;
 pub use file::TextFile;

@@ -41,7 +41,10 @@ pub fn steps(
     let response = &space.responses[best.response];
     if response.text != design.response.label {
         let gain = undone(Choice { response: 0, right: best.right.clone() }).0;
-        let evidence = powered.and_then(|fit| Some((fit.lambda(), fit.lambda_evidence(level)?.ci)));
+        // The interval is that of a plain power, which says nothing of a scale for proportions.
+        let is_power = !["logit(", "asin("].iter().any(|call| response.text.starts_with(call));
+        let evidence =
+            powered.filter(|_| is_power).and_then(|fit| Some((fit.lambda(), fit.lambda_evidence(level)?.ci)));
         let power = evidence.map(|(lambda, ci)| {
             format!(
                 " The best power for this model is {} ({} CI {}).",

@@ -213,8 +213,7 @@ impl RowPlan {
             outcomes.undefined += rows.len() as u64;
             return Ok(None);
         };
-        let weights =
-            self.selection.weights.map(|input| rows.columns[input].numbers()).filter(|weights| !weights.is_empty());
+        let weights = predictor.weights(rows);
         if let Some(row) = weights.and_then(|weights| weights.iter().position(|&weight| weight < 0.0)) {
             return Err(Error::new("a weight is negative").at_row(rows.rows[row]));
         }

@@ -73,12 +73,19 @@ fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
     // With u = eˢ the integrand dies away in both directions, and the trapezoid rule converges geometrically.
     let integrand = |step: i32| {
         let u = (f64::from(step) * STEP).exp();
-        let log_size: f64 = eigenvalues.iter().map(|value| (value * u).powi(2).ln_1p() / 4.0).sum();
-        if log_size > 40.0 {
-            0.0
-        } else {
-            eigenvalues.iter().map(|value| (value * u).atan() / 2.0).sum::<f64>().sin() * (-log_size).exp()
+        // The product of 1 + i λ u, with a count of its turns about zero, since half of its whole angle is needed.
+        let (mut real, mut imaginary, mut turns) = (1.0f64, 0.0f64, 0.0);
+        for value in &eigenvalues {
+            let before = imaginary;
+            (real, imaginary) = (real - imaginary * value * u, imaginary + real * value * u);
+            if real < 0.0 && before.is_sign_negative() != imaginary.is_sign_negative() {
+                turns += value.signum();
+            }
+            if real.abs() + imaginary.abs() > 1e35 {
+                return 0.0;
+            }
         }
+        (imaginary.atan2(real) / 2.0 + std::f64::consts::PI * turns).sin() / real.hypot(imaginary).sqrt()
     };
     // Below the first step the integrand is u Σ eigenvalues / 2, whose steps form a geometric series.
     let head = integrand(-200) / STEP.exp_m1();

@@ -50,15 +50,22 @@ impl<T: Real> Cholesky<T> {
             let reciprocal = if keep(column) && diagonal.rounded() > 0.0 { factor.accept(diagonal) } else { T::ZERO };
             factor.block.push(reciprocal);
         }
-        // A few block rows at a time stay in the cache while they update each row of the triangle.
+        // Eliminating the block subtracts the cross-products of its rows, each over its diagonal entry.
         let eliminated: Vec<_> =
             gram.block.clone().zip(&factor.block).filter(|(_, reciprocal)| reciprocal.rounded() != 0.0).collect();
-        for rows in eliminated.chunks(16) {
-            for (i, _) in gram.outer().enumerate().filter(|(_, column)| keep(*column)) {
-                for &(row, &reciprocal) in rows.iter().filter(|(row, _)| gram.row(*row)[i].rounded() != 0.0) {
-                    add_scaled(&mut lower[packed(i, 0)..][..=i], -gram.row(row)[i] * reciprocal, gram.row(row));
-                }
-            }
+        for rows in eliminated.chunks(256).filter(|_| gram.outer_count() > 0) {
+            let kept =
+                gram.outer().enumerate().filter(|(_, column)| keep(*column)).last().map_or(1, |(place, _)| place + 1);
+            let transposed = |entry: &dyn Fn(T, T) -> T| -> Vec<T> {
+                (0..kept)
+                    .flat_map(|place| {
+                        rows.iter().map(move |&(row, &reciprocal)| entry(gram.row(row)[place], reciprocal))
+                    })
+                    .collect()
+            };
+            let sides = [transposed(&|value, reciprocal| -value * reciprocal), transposed(&|value, _| value)];
+            let [left, right] = sides.each_ref().map(|side| side.chunks_exact(rows.len()).collect::<Vec<_>>());
+            T::add_gram(&left, &right, &mut lower);
         }
         factor.lower = lower;
         for (i, column) in gram.outer().enumerate() {

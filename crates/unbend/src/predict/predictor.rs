@@ -49,7 +49,11 @@ impl Prediction {
     pub(crate) fn new(row: u64, value: impl Fn(usize) -> f64) -> Self {
         let extrapolates = finite(value(8)).map(|flag| flag != 0.0);
         let interval = |low: usize| [finite(value(low)), finite(value(low + 1))];
-        let (mean, defined) = (finite(value(3)), |low| extrapolates.map(|_| interval(low)));
+        // An interval that lies wholly beyond the scale's range is not one without bounds.
+        let defined = |low: usize| {
+            extrapolates.filter(|_| value(low).is_finite() || value(low) != value(low + 1)).map(|_| interval(low))
+        };
+        let mean = finite(value(3));
         Self {
             row,
             median: finite(value(0)),
@@ -124,6 +128,11 @@ impl Predictor {
         })
     }
 
+    /// The new rows' own weights, if they bring any.
+    pub fn weights<'a>(&self, block: &'a Block<'_>) -> Option<&'a [f64]> {
+        self.scorer.design.weights.map(|input| block.columns[input].numbers()).filter(|weights| !weights.is_empty())
+    }
+
     /// `weights` are those of the new observations, if they have their own.
     pub fn spans(&self, block: &Block<'_>, weights: Option<&[f64]>) -> Result<Spans> {
         let (scorer, home) = (&self.scorer, self.units.scale);
@@ -174,7 +183,7 @@ impl Predictor {
     /// The medians and the means alone.
     pub fn centres(&self, block: &Block<'_>) -> Result<[Vec<f64>; 2]> {
         let fits = self.scorer.project(block, &[&self.scorer.estimate], false)?.fits.remove(0);
-        Ok([self.units.original(&fits), self.smearing.means(&fits)])
+        Ok([self.units.original(&fits), self.smearing.means(&fits, self.weights(block))])
     }
 
     /// The values of [`PREDICTION_COLUMNS`]. An undefined one is NaN, and an unbounded one infinite.
@@ -184,13 +193,13 @@ impl Predictor {
         let ordered = |[a, b]: [Vec<f64>; 2]| {
             [zip(&a, &b, |a, b| if a > b { b } else { a }), zip(&a, &b, |a, b| if a > b { a } else { b })].map(defined)
         };
-        let added = map(&self.smearing.variances(&fits), |variance| self.critical * variance.sqrt());
+        let added = map(&self.smearing.variances(&fits, weights), |variance| self.critical * variance.sqrt());
         let mean_end = |side: usize| {
             let (sign, reach) = ([-1.0, 1.0][side], zip(&median[side], &fits, |end, fit| end - fit));
             let reach = zip(&reach, &added, |reach, added| (reach * reach + added * added).sqrt());
-            self.smearing.means(&zip(&fits, &reach, |fit, reach| fit + sign * reach))
+            self.smearing.means(&zip(&fits, &reach, |fit, reach| fit + sign * reach), weights)
         };
-        let mean = map(&self.smearing.means(&fits), |mean| if mean.is_finite() { mean } else { f64::NAN });
+        let mean = map(&self.smearing.means(&fits, weights), |mean| if mean.is_finite() { mean } else { f64::NAN });
         let rising = self.units.inverse.is_increasing();
         // Where smearing fails at an end, the mean there has run off to the side that the end lies on.
         let mean_ends = [0, 1].map(|side| {

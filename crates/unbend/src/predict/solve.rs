@@ -40,7 +40,7 @@ pub fn solve(
     let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
         let mut block = template.gather(&vec![0; xs.len()]);
         block.columns[input] = Column::Numbers(xs.to_vec().into());
-        let spans = predictor.spans(&block, None)?;
+        let spans = predictor.spans(&block, predictor.weights(&block))?;
         let gap = |working: &Vec<f64>| {
             predictor
                 .units
