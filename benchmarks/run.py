@@ -55,7 +55,9 @@ def timed(*command: object, repeats: int = 1) -> Run:
     runs = []
     for _ in range(repeats):
         start = time.perf_counter()
-        with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
+        with subprocess.Popen(
+            [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as job:
             output = job.stdout.read() if job.stdout else b""
             _, status, usage = os.wait4(job.pid, 0)
         if status:

@@ -10,7 +10,9 @@ import polars as pl
 MILLION = 10**6
 
 
-def frame(rows: int, predictors: int, levels: tuple[int, ...] = (), noise: float = 0.25, places: int = 4) -> pl.DataFrame:
+def frame(
+    rows: int, predictors: int, levels: tuple[int, ...] = (), noise: float = 0.25, places: int = 4
+) -> pl.DataFrame:
     """A response whose fourth root is linear in the predictors and factors."""
     random = np.random.default_rng(rows + predictors)
     columns, signal = {}, 8 + noise * random.standard_normal(rows)

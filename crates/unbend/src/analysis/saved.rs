@@ -123,7 +123,13 @@ impl Model {
             formula: fitted.formula.clone(),
             options: self.options.clone(),
             columns: fitted.columns.clone(),
-            fields: fitted.selection.inputs.iter().map(|input| (input.name.clone(), input.field.clone())).collect(),
+            fields: fitted
+                .selection
+                .inputs
+                .iter()
+                .map(|input| (input.name.clone(), input.field.clone()))
+                .chain(fitted.selection.consulted.clone())
+                .collect(),
             notes: fitted.notes.clone(),
             tally: fitted.tally.clone(),
             fingerprint: format!("{fingerprint:016x}"),

@@ -37,7 +37,14 @@ pub fn bind(formulas: &[&str], source: &dyn Source, options: &Options) -> Result
     let mut dropped = options.drop_rows.clone();
     dropped.sort_unstable();
     dropped.dedup();
-    let selection = Selection { condition: condition.transpose()?, inputs: compiler.inputs, dropped, weights, by };
+    let selection = Selection {
+        condition: condition.transpose()?,
+        inputs: compiler.inputs,
+        consulted: compiler.consulted.into_inner(),
+        dropped,
+        weights,
+        by,
+    };
     let design = |structure: Structure| {
         let constants = Constants { lessons: Vec::new(), powers: vec![1.0; structure.powers.len()] };
         let input_names = selection.inputs.iter().map(|input| written(&input.name)).collect();

@@ -1,9 +1,12 @@
 //! Turning written expressions into nodes: looking up columns and functions, and checking types.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use super::learn::{Lesson, Topic};
 use super::node::Function;
 use super::{Constants, Family, Input, Node, Power};
-use crate::data::{self, Source, Want, find_column};
+use crate::data::{self, Field, Source, Want, find_column};
 use crate::formula::{Argument, Expr, Kind, Operator};
 use crate::{Error, Result, words};
 
@@ -29,6 +32,8 @@ pub struct Compiler<'a> {
     pub text: &'a str,
     pub inputs: Vec<Input>,
     pub lessons: Vec<Lesson>,
+    /// The type of each column that was asked about, even if it was then subtracted from the model.
+    pub consulted: RefCell<BTreeMap<String, Field>>,
     /// An expression that compiles to the first input, for a function of it alone.
     pub argument: Option<String>,
     /// Whether a row that lacks one of the columns is left out.
@@ -37,7 +42,15 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(source: &'a dyn Source, text: &'a str) -> Self {
-        Self { source, text, inputs: Vec::new(), lessons: Vec::new(), argument: None, required: true }
+        Self {
+            source,
+            text,
+            inputs: Vec::new(),
+            lessons: Vec::new(),
+            consulted: RefCell::default(),
+            argument: None,
+            required: true,
+        }
     }
 
     pub fn error(&self, expr: &Expr, message: impl Into<String>) -> Error {
@@ -91,7 +104,12 @@ impl<'a> Compiler<'a> {
     /// What `expr` holds, if it is a column.
     pub fn column_kind(&self, expr: &Expr) -> Result<Option<data::Kind>> {
         let Kind::Name(name) = &expr.bare().kind else { return Ok(None) };
-        Ok(Some(self.source.field(find_column(self.source.names(), name)?)?.kind))
+        if !self.consulted.borrow().contains_key(name) {
+            self.consulted
+                .borrow_mut()
+                .insert(name.clone(), self.source.field(find_column(self.source.names(), name)?)?);
+        }
+        Ok(Some(self.consulted.borrow()[name].kind))
     }
 
     /// Whether `expr` is true or false rather than a quantity.

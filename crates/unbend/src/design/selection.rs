@@ -101,6 +101,8 @@ pub struct Input {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Selection {
     pub inputs: Vec<Input>,
+    /// The types that the formulas' meaning depends on, which may be those of columns that are not read.
+    pub consulted: std::collections::BTreeMap<String, Field>,
     pub condition: Option<Node>,
     /// In increasing order.
     pub dropped: Vec<u64>,
