@@ -21,12 +21,12 @@ ALL = "boxcox(y) ~ ."
 
 # A description, the file, the peer's kind of model, and the product's formula and options.
 SHAPES = [
-    ("200 × 4, CSV", "small.csv", "", [ALL]),
-    ("10⁶ × 10, CSV", "million.csv", "", [ALL]),
-    ("10⁷ × 10, CSV", "tall.csv", "", [ALL]),
-    ("10⁷ × 10, Parquet", "tall.parquet", "", [ALL]),
+    ("200 by 4, CSV", "small.csv", "", [ALL]),
+    ("10⁶ by 10, CSV", "million.csv", "", [ALL]),
+    ("10⁷ by 10, CSV", "tall.csv", "", [ALL]),
+    ("10⁷ by 10, Parquet", "tall.parquet", "", [ALL]),
     ("the same in one row group", "one-group.parquet", "", [ALL]),
-    ("20,000 × 1,000", "wide.csv", "", [ALL]),
+    ("20,000 by 1,000", "wide.csv", "", [ALL]),
     ("quoted text", "quoted.csv", "", [ALL]),
     ("17 digits with exponents", "digits.csv", "", [ALL]),
     ("missing values", "missing.csv", "", [ALL]),

@@ -4,6 +4,7 @@ import _thread
 import copy
 import json
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -125,6 +126,8 @@ def test_ctrl_c_stops_a_fit_while_other_threads_run():
     rng = numpy.random.default_rng(1)
     batch = pyarrow.record_batch({name: rng.uniform(1, 2, 50_000) for name in ["y", *"abcdefghij"]})
     endless = pyarrow.Table.from_batches([batch] * 10_000)
+    # A process that a shell starts in the background ignores the signal until it is given a handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(1, _thread.interrupt_main)
     timer.start()
     try:
@@ -132,6 +135,7 @@ def test_ctrl_c_stops_a_fit_while_other_threads_run():
             unbend.fit("boxcox(y) ~ .^2", endless, threads=1)
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, inherited)
 
 
 def test_the_package_needs_no_other_library():
