@@ -24,7 +24,7 @@ impl Model {
     /// The powers, the equation, the coefficients, the ANOVA and the quality of the fit.
     ///
     /// # Errors
-    /// None today: the signature is that of [`Self::summary_with`].
+    /// As for [`Self::summary_with`].
     pub fn summary(&self) -> Result<Answer<Fit>> {
         self.summary_with(None, Inference::default())
     }
