@@ -203,13 +203,7 @@ fn is_higher_power(design: &Design, variable: usize) -> bool {
 fn responses(base: &Regression, original: &Values) -> Vec<Form> {
     let (design, response) = (&base.design, &base.design.response);
     let mut written = Form::as_written(&response.label);
-    written.is_log = matches!(
-        response.fixed,
-        Node::Function(
-            crate::design::Function::Log | crate::design::Function::Log10 | crate::design::Function::Log2,
-            _
-        )
-    );
+    written.is_log = response.fixed.logged().is_some();
     match response.family {
         // The user's estimated power is kept, and stands for each power on a grid at no charge.
         Some(family) if response.estimates_lambda() && design.offsets.is_empty() => {

@@ -115,6 +115,11 @@ impl Node {
         if power == 1.0 { self } else { Self::binary(Operator::Power, self, Self::Constant(power)) }
     }
 
+    /// What it is the logarithm of, to any base, if it is one.
+    pub fn logged(&self) -> Option<&Self> {
+        if let Self::Function(Function::Log | Function::Log10 | Function::Log2, of) = self { Some(of) } else { None }
+    }
+
     pub fn children(&self) -> Vec<&Self> {
         match self {
             Self::Constant(_) | Self::Column(_) | Self::TextTest(..) | Self::SameText(..) => Vec::new(),

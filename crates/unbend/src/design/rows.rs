@@ -133,7 +133,7 @@ const NOT_NEGATIVE: &str = "a value that is zero or positive";
 
 fn requirement(node: &Node) -> &'static str {
     match node {
-        Node::Function(Function::Log | Function::Log10 | Function::Log2, _) => POSITIVE,
+        _ if node.logged().is_some() => POSITIVE,
         Node::Power(power, _) if power.family == Family::BoxCox => POSITIVE,
         Node::Function(Function::Sqrt, _) => NOT_NEGATIVE,
         Node::Function(Function::Log1p, _) => "a value above -1",

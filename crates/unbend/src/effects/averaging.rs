@@ -53,6 +53,11 @@ struct Medians {
 }
 
 impl Average {
+    /// Each change with its setting, in the order of the fold's sums.
+    pub fn steps(&self) -> impl Iterator<Item = (&Setting, &(usize, Step))> {
+        self.settings.iter().flat_map(|setting| setting.steps.iter().map(move |step| (setting, step)))
+    }
+
     pub fn is_abridged(&self, setting: &Setting, input: usize, step: &Step) -> bool {
         self.abridged && is_uniform(&self.scorer.design, setting, input, step)
     }

@@ -127,8 +127,7 @@ fn natural_steps(
         return levels.iter().skip(1).take(MOST_LEVELS).map(|level| pair(&levels[0], level)).collect();
     }
     fn is_logged(node: &Node, input: usize) -> bool {
-        let logs =
-            matches!(node, Node::Function(Function::Log | Function::Log10 | Function::Log2, _) | Node::Power(..));
+        let logs = node.logged().is_some() || matches!(node, Node::Power(..));
         node.children().into_iter().any(|child| (logs && *child == Node::Column(input)) || is_logged(child, input))
     }
     let design = &regression.design;

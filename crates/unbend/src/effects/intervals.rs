@@ -68,10 +68,10 @@ pub fn effects(
     mut about: About,
 ) -> Result<Effects> {
     let band = Band::new(regression, about.level);
-    let steps = || average.settings.iter().flat_map(|setting| setting.steps.iter().map(move |step| (setting, step)));
+
     let in_full = Average { abridged: false, ..average.clone() };
     let (sampled, mut sums) = (sample.fold(&in_full)?, sums.to_vec());
-    for (((setting, (input, step)), sums), sampled) in steps().zip(&mut sums).zip(&sampled) {
+    for (((setting, (input, step)), sums), sampled) in average.steps().zip(&mut sums).zip(&sampled) {
         if average.is_abridged(setting, *input, step) {
             sums.take_gradients(sampled);
         }
@@ -83,7 +83,7 @@ pub fn effects(
         spread.widen(&band, &mut reaches)?;
     }
     let mut effects = Vec::new();
-    for (index, ((setting, (input, step)), sums)) in steps().zip(&sums).enumerate() {
+    for (index, ((setting, (input, step)), sums)) in average.steps().zip(&sums).enumerate() {
         let estimable = is_estimable(regression, sums);
         let measure = |index: usize, back: fn(f64) -> f64| {
             let value = finite(values[index]).filter(|_| estimable).and_then(|value| finite(back(value)));

@@ -2,7 +2,7 @@
 
 use super::Effect;
 use super::changes::{Setting, Step, is_stated, is_uniform};
-use crate::design::{Family, Function, Node};
+use crate::design::{Family, Node};
 use crate::model::Regression;
 use crate::words::{number, percent, range};
 
@@ -28,7 +28,7 @@ pub fn sentence(
         effect.at.as_ref().map_or_else(|| change[..1].to_uppercase() + &change[1..], |at| format!("At {at}, {change}"));
     let median = format!("the median {}", crate::formula::unquoted(&response.original_label));
     let is_log = match (&response.fixed, response.family) {
-        (Node::Function(Function::Log | Function::Log10 | Function::Log2, of), None) => **of == Node::Column(0),
+        (fixed, None) => fixed.logged() == Some(&Node::Column(0)),
         (Node::Column(_), Some(Family::BoxCox)) => regression.lambda() == 0.0,
         _ => false,
     };

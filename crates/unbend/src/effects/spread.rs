@@ -81,9 +81,8 @@ impl Spread<'_> {
         if length.is_normal() {
             add_scaled(&mut moved.coefficients, Dd::of(distance / length), &self.regression.solver.solve(&gradient));
         }
-        let steps =
-            self.average.settings.iter().flat_map(|setting| setting.steps.iter().map(move |step| (setting, step)));
-        let alone = steps.skip(effect).take(1).map(|(setting, step)| Setting {
+
+        let alone = self.average.steps().skip(effect).take(1).map(|(setting, step)| Setting {
             label: String::new(),
             held: setting.held.clone(),
             steps: vec![step.clone()],
