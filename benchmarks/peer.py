@@ -6,12 +6,23 @@ Usage: peer.py FILE_OR_FOLDER [weights | terms | polynomial | by]
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import linalg, optimize
+
+
+class Fit(NamedTuple):
+    """A fit of ((y / geometric mean)^power - 1) / power."""
+
+    power: float
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    variance: float
+    deviance: Callable[[float], float]
 
 
 def read(path: Path) -> pl.DataFrame:
@@ -37,7 +48,7 @@ def matrix(frame: pl.DataFrame) -> Any:
     return sparse.hstack([sparse.csc_array(numbers), *indicators], format="csr")
 
 
-def fit(x: Any, y: np.ndarray, roots: np.ndarray | None = None, orthogonalise: bool = False) -> float:
+def fit(x: Any, y: np.ndarray, roots: np.ndarray | None = None, orthogonalise: bool = False) -> Fit:
     """The best power. Its interval, the coefficients and their errors are computed too, as the product's are."""
     rows, columns = x.shape
     if roots is not None:
@@ -50,21 +61,25 @@ def fit(x: Any, y: np.ndarray, roots: np.ndarray | None = None, orthogonalise: b
     logs -= logs.mean()
     z = np.empty(rows)
 
-    def deviance(power: float) -> float:
+    def solve(power: float) -> tuple[np.ndarray, float]:
         np.exp(np.multiply(logs, power, out=z), out=z)
         np.subtract(z, 1, out=z)
         if roots is not None:
             np.multiply(z, roots, out=z)
         cross = z @ x
-        return rows * np.log((z @ z - cross @ linalg.cho_solve(factor, cross, check_finite=False)) / power**2)
+        coefficients = linalg.cho_solve(factor, cross, check_finite=False)
+        return coefficients / power, (z @ z - cross @ coefficients) / power**2
+
+    def deviance(power: float) -> float:
+        return rows * np.log(solve(power)[1])
 
     best = optimize.minimize_scalar(deviance, bounds=(-2, 2.1), method="bounded", options={"xatol": 1e-7})
     for side in (-1, 1):
         step = side / np.sqrt(rows)
         for _ in range(3):
             step *= np.sqrt(3.84 / max(deviance(best.x + step) - best.fun, 1e-3))
-    linalg.cho_solve(factor, np.eye(columns))
-    return float(best.x)
+    coefficients, sse = solve(best.x)
+    return Fit(float(best.x), coefficients, linalg.cho_solve(factor, np.eye(columns)), sse / (rows - columns), deviance)
 
 
 def main(path: str, kind: str = "") -> float:
@@ -72,17 +87,17 @@ def main(path: str, kind: str = "") -> float:
     frame = read(Path(path))
     if kind == "by":
         groups = frame.sort("site").partition_by("site", include_key=False)
-        powers = [fit(matrix(group.drop("y")), group["y"].to_numpy()) for group in groups]
+        powers = [fit(matrix(group.drop("y")), group["y"].to_numpy()).power for group in groups]
         return powers[0]
     y, frame = frame["y"].to_numpy(), frame.drop("y")
     if kind == "weights":
-        return fit(matrix(frame.drop("x1")), y, np.sqrt(frame["x1"].to_numpy()))
+        return fit(matrix(frame.drop("x1")), y, np.sqrt(frame["x1"].to_numpy())).power
     if kind == "terms":
         logs = frame.select(pl.col("x1", "x2", "x3").log(), "x4", "x5")
         frame = logs.with_columns(a=pl.col("x1") * pl.col("x2"), b=pl.col("x4") * pl.col("x5"))
     if kind == "polynomial":
         frame = frame.select(pl.col("x1").pow(degree).alias(str(degree)) for degree in range(1, 7))
-    return fit(matrix(frame), y, orthogonalise=kind == "polynomial")
+    return fit(matrix(frame), y, orthogonalise=kind == "polynomial").power
 
 
 if __name__ == "__main__":

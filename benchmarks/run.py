@@ -1,22 +1,23 @@
-"""Times the command beside its peers, as whole processes and in turn, and prints Markdown tables.
+"""Times unbend beside its peers, in turn, and prints Markdown tables.
 
-Usage: run.py BINARY [shapes] [verbs] [scaling]
+Usage: run.py [shapes] [verbs] [scaling]
 
-Needs numpy, scipy and polars, and for `verbs` R with data.table, MASS, car, lmtest and sandwich.
-The data, 3 GB in all, are made once in the temporary folder.
+Needs GNU time, numpy, scipy and polars; for `verbs` also a release build of the Python package, and R with data.table,
+MASS, car, lmtest, nortest and sandwich. The data, 3 GB in all, are made once in the temporary folder.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
+
+from timing import process
 
 HERE = Path(__file__).resolve().parent
 DATA = Path(tempfile.gettempdir(), "unbend-benchmark")
+RELEASE = HERE.parent / "target" / "release"
+BINARY = RELEASE / "unbend"
 ALL = "boxcox(y) ~ ."
 
 # A description, the file, the peer's kind of model, and the product's formula and options.
@@ -42,32 +43,8 @@ SHAPES = [
 ]
 
 
-class Run(NamedTuple):
-    """One process."""
-
-    seconds: float
-    megabytes: float
-    output: bytes
-
-
-def timed(*command: object, repeats: int = 1) -> Run:
-    """The fastest of some runs."""
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as job:
-            output = job.stdout.read() if job.stdout else b""
-            _, status, usage = os.wait4(job.pid, 0)
-        if status:
-            sys.exit(f"failed: {command}")
-        runs.append(Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output))
-    return min(runs)
-
-
 def data(name: str) -> Path:
-    """Another process makes the file, since a child's peak memory starts at its parent's."""
+    """The file of that name in `shapes.py`, which is made if it is lacking."""
     DATA.mkdir(exist_ok=True)
     if not (DATA / name).exists():
         subprocess.check_call([sys.executable, HERE / "shapes.py", DATA / name])
@@ -86,52 +63,75 @@ def header(*names: str) -> None:
     row("---", *["---:"] * (len(names) - 1))
 
 
-def shapes(binary: str) -> None:
+def shapes() -> None:
     """`fit` beside the NumPy peer, which must find the same power."""
     header("data", "seconds", "MB", "times faster", "times less memory")
     for description, name, kind, (formula, *options) in SHAPES:
-        peer = timed(sys.executable, HERE / "peer.py", data(name), kind, repeats=2)
-        own = timed(binary, "fit", formula, data(name), *options, "--json", repeats=2)
-        first = json.JSONDecoder().raw_decode(own.output.partition(b'"lambda":')[2][:2000].decode(errors="ignore"))[0]
+        peer = process(sys.executable, HERE / "peer.py", data(name), kind, repeats=2)
+        own = process(BINARY, "fit", formula, data(name), *options, "--json", repeats=3)
+        first = json.JSONDecoder().raw_decode(own.output.partition('"lambda":')[2])[0]
         if abs(first["estimate"] - float(peer.output)) > 1e-4:
             sys.exit(f"{description}: the powers differ, {first['estimate']} and {float(peer.output)}")
         ratios = f"{peer.seconds / own.seconds:.1f}", f"{peer.megabytes / own.megabytes:.0f}"
         row(description, f"{own.seconds:.3f}", f"{own.megabytes:.0f}", *ratios)
 
 
-def verbs(binary: str) -> None:
-    """Each verb on a million rows by ten, as a multiple of `fit` and beside R."""
-    path, output = data("million.csv"), DATA / "output"
-    commands = {
-        "fit": ["fit", ALL],
-        "profile": ["profile", ALL, "--grid=-2:2:0.0001"],
-        "compare": ["compare", ALL, "--with", f"{ALL} + x1:x2"],
-        "robust": ["fit", ALL, "--robust", "hc3"],
-        "effects": ["effects", ALL],
-        "residuals": ["residuals", ALL, "-o", f"{output}.parquet"],
-        "predict": ["predict", ALL, "--new", path, "-o", f"{output}.parquet"],
-        "check": ["check", ALL],
-        "advise": ["advise", "y ~ ."],
-        "report": ["report", ALL, "-o", f"{output}.html"],
+def commands(path: Path, is_large: bool) -> dict[str, list[object]]:
+    """The command for each verb."""
+    output = DATA / "output"
+    return {
+        "fit": ["fit", ALL, path],
+        "profile": ["profile", ALL, path, *["--grid=-2:2:0.0001"] * is_large],
+        "compare": ["compare", ALL, path, "--with", f"{ALL} + x1:x2"],
+        "robust": ["fit", ALL, path, "--robust", "hc3"],
+        "effects": ["effects", ALL, path],
+        "residuals": ["residuals", ALL, path, "-o", f"{output}.parquet"],
+        "predict": ["predict", ALL, path, "--new", path, "-o", f"{output}.parquet"],
+        "check": ["check", ALL, path],
+        "advise": ["advise", "y ~ .", path],
+        "report": ["report", ALL, path, "-o", f"{output}.html"],
     }
-    header("verb", "seconds", "MB", "times `fit`", "times faster than R")
-    runs = {name: timed(binary, *words[:2], path, *words[2:], "--json", repeats=5) for name, words in commands.items()}
-    for name, own in runs.items():
-        peer = timed("Rscript", HERE / "peer.R", name, path, output)
-        ratios = f"{own.seconds / runs['fit'].seconds:.1f}", f"{peer.seconds / own.seconds:.0f}"
-        row(name, f"{own.seconds:.2f}", f"{own.megabytes:.0f}", *ratios)
 
 
-def scaling(binary: str) -> None:
+def peers(verb: str, is_large: bool) -> dict[str, list[object]]:
+    """The programs that do a verb's job. On large data R is far behind NumPy, so there it runs only for want of that."""
+    numpy: dict[str, list[object]] = {"NumPy": [sys.executable, HERE / "peer_verbs.py"]}
+    r: dict[str, list[object]] = {"R": ["Rscript", HERE / "verbs.R"]}
+    return r if verb in ("advise", "report") else numpy if is_large else numpy | r
+
+
+def versus(own: float, others: dict[str, float]) -> str:
+    """Milliseconds, and how many times faster they are than the fastest of the others."""
+    name = min(others, key=others.__getitem__)
+    return f"{1000 * own:.{0 if own > 0.02 else 1 if own > 0.002 else 2}f} ms, {others[name] / own:.1f}x {name}"
+
+
+def verbs() -> None:
+    """Each verb through each interface, on small and on large data."""
+    for path, is_large in (data("small.csv"), False), (data("million.csv"), True):
+        header(path.name, "command", "MB", "times `fit`", "Python", "Rust")
+        runs = {verb: process(BINARY, *words, "--json", repeats=7) for verb, words in commands(path, is_large).items()}
+        for verb, own in runs.items():
+            programs = peers(verb, is_large).items()
+            whole = {name: process(*start, verb, path, "once").seconds for name, start in programs}
+            in_memory = {name: float(process(*start, verb, path, "timed").output) for name, start in programs}
+            python = float(process(sys.executable, HERE / "verbs.py", verb, path).output)
+            rust = float(process(RELEASE / "examples" / "verbs", verb, path).output)
+            command = versus(own.seconds, whole), f"{own.megabytes:.0f}", f"{own.seconds / runs['fit'].seconds:.1f}"
+            row(verb, *command, versus(python, in_memory), versus(rust, in_memory))
+
+
+def scaling() -> None:
     """Ten times the rows, as the same file ten times over."""
     header("verb", "10⁷ rows", "10⁸ rows", "ratio", "MB at 10⁷", "MB at 10⁸")
     for verb in ("fit", "check"):
-        few, many = (timed(binary, verb, ALL, *[data("tall.csv")] * copies, "--json") for copies in (1, 10))
+        files = [[data("tall.csv")] * copies for copies in (1, 10)]
+        few, many = (process(BINARY, verb, ALL, *paths, "--json", repeats=2) for paths in files)
         sizes = f"{few.megabytes:.0f}", f"{many.megabytes:.0f}"
         row(verb, f"{few.seconds:.2f} s", f"{many.seconds:.1f} s", f"{many.seconds / few.seconds:.1f}", *sizes)
 
 
 if __name__ == "__main__":
     for part in (shapes, verbs, scaling):
-        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            part(sys.argv[1])
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -1,0 +1,51 @@
+//! Times one verb through the Rust API, on columns in memory, for `benchmarks/run.py`.
+//!
+//! Usage: `verbs VERB FILE.csv`, where the file holds plain numbers and a column y. It prints the fastest seconds.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use unbend::{Data, Grid, Inference, Model, Options, Result, Robust, Table};
+use unbend_report::Report;
+
+fn run(verb: &str, data: &Data<'_>, rows: usize) -> Result<()> {
+    const ALL: &str = "boxcox(y) ~ .";
+    let options = Options::default();
+    let fit = || Model::fit(ALL, data, &options);
+    let hc3 = Inference { robust: Some(Robust::Hc3), ..Default::default() };
+    let grid = (rows > 10_000).then(|| Grid::new(-2.0, 2.0, 0.0001)).transpose()?;
+    match verb {
+        "fit" => _ = black_box(fit()?.summary()?),
+        "profile" => _ = black_box(fit()?.profile(Some(data), grid)?),
+        "compare" => _ = black_box(unbend::compare(&[ALL, &format!("{ALL} + x1:x2")], data, &options)?),
+        "robust" => _ = black_box(fit()?.summary_with(Some(data), hc3)?),
+        "effects" => _ = black_box(fit()?.effects(data, &Default::default())?),
+        "residuals" => _ = black_box(fit()?.residuals(data, &[])?),
+        "predict" => _ = black_box(fit()?.predict(Some(data), data, &[])?),
+        "check" => _ = black_box(fit()?.check(data)?),
+        "advise" => _ = black_box(Model::fit("y ~ .", data, &options)?.advise(data)?),
+        "report" => _ = black_box(Report::new(&fit()?, data, &Default::default())?.html()),
+        _ => return Err(unbend::Error::new(format!("there is no verb {verb}"))),
+    }
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let [_, verb, path] = &std::env::args().collect::<Vec<_>>()[..] else { return Err("give a verb and a file".into()) };
+    let text = std::fs::read_to_string(path)?;
+    let (header, body) = text.split_once('\n').ok_or("the file has no rows")?;
+    let cells = body.lines().flat_map(|line| line.split(',')).map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+    let names: Vec<_> = header.split(',').collect();
+    let table = names.iter().enumerate().fold(Table::new(), |table, (column, name)| {
+        table.numbers(name, cells[column..].iter().copied().step_by(names.len()).collect::<Vec<_>>())
+    });
+
+    let mut times = Vec::new();
+    while times.len() < 3 || times.iter().sum::<Duration>() < Duration::from_secs(1) {
+        let start = Instant::now();
+        run(verb, &table.data(), table.rows())?;
+        times.push(start.elapsed());
+    }
+    println!("{}", times.iter().min().map_or(0.0, Duration::as_secs_f64));
+    Ok(())
+}
