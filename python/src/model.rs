@@ -217,8 +217,9 @@ impl PyModel {
 
     /// A plan's results for `rows`, and the JSON of what was found on the way.
     fn rows(&self, py: Python<'_>, plan: &Plan, rows: &PyData) -> PyResult<(Rows, String)> {
-        let (rows, written) =
-            self.on_new(py, rows, |_, rows| Rows::collect(&plan.0, |sink| self.model.write_rows(&plan.0, rows, sink)))?;
+        let (rows, written) = self.on_new(py, rows, |_, rows| {
+            self.model.collect_rows(&plan.0, rows).map(|(blocks, written)| (Rows::new(&plan.0, blocks), written))
+        })?;
         Ok((rows, serde_json::to_string(&written).map_err(unwritable)?))
     }
 

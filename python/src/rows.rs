@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3_arrow::PyTable;
 use unbend::source::{Block, Column, Kind};
-use unbend::{Result, RowPlan, Sink, remote};
+use unbend::{RowPlan, remote};
 
 use crate::call::{Call, exception};
 use crate::data::PyData;
@@ -35,71 +35,59 @@ impl Plan {
 
     /// Its results for no rows, which show the columns' names and types.
     fn empty(&self) -> Rows {
-        Rows::new(&self.0, &[])
+        Rows::new(&self.0, Vec::new())
     }
 
     /// Its results for one partition, which follows `rows_before` other rows.
     fn run(&self, py: Python<'_>, partition: &PyData, rows_before: u64) -> PyResult<Rows> {
-        Call::run(py, false, |call| {
-            partition.as_partition(call, rows_before, |data| {
-                Ok(Rows::collect(&self.0, |sink| remote::rows(&self.0, data, sink))?.0)
-            })
-        })
+        let blocks =
+            Call::run(py, false, |call| partition.as_partition(call, rows_before, |data| remote::rows(&self.0, data)));
+        Ok(Rows::new(&self.0, blocks?))
     }
 }
 
-/// Rows of results.
-#[pyclass(frozen, module = "unbend._native")]
+/// Rows of results, which are handed to Python once and without another copy.
+#[pyclass(module = "unbend._native")]
 pub struct Rows {
     columns: Vec<(String, Kind)>,
     block: Block<'static>,
 }
 
 impl Rows {
-    fn new(plan: &RowPlan, blocks: &[Block<'_>]) -> Self {
-        let (columns, mut block) = (plan.columns(), Block::concatenate(blocks));
-        if blocks.is_empty() {
-            let blank =
-                |kind| if kind == Kind::Number { Column::Numbers(Vec::new().into()) } else { Column::booleans([]) };
-            block.columns = columns.iter().map(|(_, kind)| blank(*kind)).collect();
-        }
-        Self { columns, block }
-    }
-
-    /// The rows that `write` sends to its sink, and what it returns.
-    pub fn collect<T>(plan: &RowPlan, write: impl FnOnce(Sink<'_>) -> Result<T>) -> Result<(Self, T)> {
-        let mut blocks = Vec::new();
-        let written = write(&mut |block| {
-            let columns = block.columns.iter().cloned().map(Column::into_owned).collect();
-            blocks.extend((!block.rows.is_empty()).then(|| Block { rows: block.rows.to_vec().into(), columns }));
-            Ok(())
-        })?;
-        Ok((Self::new(plan, &blocks), written))
+    pub fn new(plan: &RowPlan, mut blocks: Vec<Block<'_>>) -> Self {
+        blocks.retain(|block| !block.rows.is_empty());
+        let columns = plan.columns();
+        Self { block: if blocks.is_empty() { Block::empty(&columns) } else { Block::concatenate(&blocks) }, columns }
     }
 }
 
 #[pymethods]
 impl Rows {
     /// Each column by name, with `row` first. Numbers are NumPy arrays if `arrays`, and all else is lists.
-    fn columns<'py>(&self, py: Python<'py>, arrays: bool) -> PyResult<Bound<'py, PyDict>> {
+    fn columns<'py>(&mut self, py: Python<'py>, arrays: bool) -> PyResult<Bound<'py, PyDict>> {
         fn listed<'py, T>(py: Python<'py>, values: Vec<T>, arrays: bool) -> PyResult<Bound<'py, PyAny>>
         where
             T: numpy::Element + IntoPyObject<'py>,
         {
             if arrays { Ok(PyArray1::from_vec(py, values).into_any()) } else { values.into_bound_py_any(py) }
         }
-        let columns = PyDict::new(py);
-        columns.set_item("row", listed(py, self.block.rows.iter().map(|&row| row as i64).collect(), arrays)?)?;
-        for ((name, kind), column) in self.columns.iter().zip(&self.block.columns) {
-            let labels = (0..self.block.rows.len()).map(|row| column.label(row));
+        let (columns, block) = (PyDict::new(py), std::mem::take(&mut self.block));
+        let rows = 0..block.rows.len();
+        columns.set_item(
+            "row",
+            listed(py, block.rows.into_owned().into_iter().map(|row| row as i64).collect(), arrays)?,
+        )?;
+        for ((name, kind), column) in self.columns.iter().zip(block.columns) {
             let values = match column {
-                Column::Numbers(values) => {
-                    listed(py, values.iter().map(|&x| if x.is_finite() { x } else { f64::NAN }).collect(), arrays)
-                }
+                Column::Numbers(values) => listed(
+                    py,
+                    values.into_owned().into_iter().map(|x| if x.is_finite() { x } else { f64::NAN }).collect(),
+                    arrays,
+                ),
                 _ if *kind == Kind::Boolean => {
-                    labels.map(|label| Some(label? == "TRUE")).collect::<Vec<_>>().into_bound_py_any(py)
+                    rows.clone().map(|row| column.truth(row)).collect::<Vec<_>>().into_bound_py_any(py)
                 }
-                _ => labels.collect::<Vec<_>>().into_bound_py_any(py),
+                _ => rows.clone().map(|row| column.label(row)).collect::<Vec<_>>().into_bound_py_any(py),
             };
             columns.set_item(name, values?)?;
         }
@@ -112,8 +100,8 @@ impl Rows {
     }
 
     /// The rows as an object that offers an Arrow stream.
-    fn arrow(&self, py: Python<'_>) -> PyResult<PyTable> {
-        let batch = Call::run(py, false, |_| unbend_io::record_batch(&self.columns, &self.block))?;
+    fn arrow(&mut self, py: Python<'_>) -> PyResult<PyTable> {
+        let batch = Call::run(py, false, |_| unbend_io::record_batch(&self.columns, std::mem::take(&mut self.block)))?;
         let schema = batch.schema();
         PyTable::try_new(vec![batch], schema)
     }

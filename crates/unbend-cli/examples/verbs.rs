@@ -31,7 +31,9 @@ fn run(verb: &str, data: &Data<'_>, rows: usize) -> Result<()> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let [_, verb, path] = &std::env::args().collect::<Vec<_>>()[..] else { return Err("give a verb and a file".into()) };
+    let [_, verb, path] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("give a verb and a file".into());
+    };
     let text = std::fs::read_to_string(path)?;
     let (header, body) = text.split_once('\n').ok_or("the file has no rows")?;
     let cells = body.lines().flat_map(|line| line.split(',')).map(str::parse).collect::<Result<Vec<f64>, _>>()?;

@@ -115,7 +115,7 @@ impl<'a> Session<'a> {
             )
             .with_hint(format!("fit its formula again: {}", model.formula())));
         }
-        self.data().map_or(Ok(()), |data| model.verify(&data))?;
+        let model = self.data().map_or(Ok(model.clone()), |data| model.verified(&data))?;
         self.common.level.map_or(Ok(model.clone()), |level| model.at_level(level))
     }
 

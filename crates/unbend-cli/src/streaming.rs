@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use unbend::results::Written;
+use unbend::results::{Rows, Written};
 use unbend::source::Block;
 use unbend::{Data, Model, Result, RowPlan, Sink};
 use unbend_io::RowFile;
@@ -40,18 +40,18 @@ pub fn to_console<T: Serialize>(
     plan: &RowPlan,
     data: &Data<'_>,
     key: &str,
-    typed: fn(&RowPlan, &Block<'_>) -> Vec<T>,
+    typed: fn(&RowPlan, Vec<Block<'static>>) -> Rows<T>,
 ) -> Result<()> {
     session.clear_progress();
     if !session.common.running.json {
         let mut printer = RowPrinter::new(&plan.columns());
-        let written = model.write_rows(plan, data, &mut |block| console::write(printer.lines(block)))?;
+        let written = model.write_rows(plan, data, &mut |block| console::write(printer.lines(&block)))?;
         return console::write("\n").and_then(|()| session.show(&written, model.options()));
     }
     // The object is opened with the first rows, so that an early error leaves no output.
     let mut opening = Some(format!("{{\"{key}\":["));
-    let written = model.write_rows(plan, data, &mut |block| match console::to_json(&typed(plan, block))? {
-        _ if block.rows.is_empty() => Ok(()),
+    let written = model.write_rows(plan, data, &mut |block| match console::to_json(&typed(plan, vec![block]))? {
+        rows if rows == "[]" => Ok(()),
         rows => console::write(opening.take().unwrap_or(",".into()) + &rows[1..rows.len() - 1]),
     })?;
     console::write(format!("{}],{}\n", opening.unwrap_or_default(), &console::to_json(&written)?[1..]))

@@ -116,7 +116,7 @@ fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
         };
         let (plan, blocks, written) = model.point_rows(data.as_ref(), &question.at)?;
         return streaming::to_file(session, &model, &plan, path, &session.inputs(), |sink| {
-            blocks.iter().try_for_each(sink).map(|()| written)
+            blocks.into_iter().try_for_each(sink).map(|()| written)
         });
     }
     // Each new row gets a prediction, whatever it looks like.

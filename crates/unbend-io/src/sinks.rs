@@ -62,13 +62,13 @@ impl RowFile {
     ///
     /// # Errors
     /// If the disk is full.
-    pub fn write(&mut self, block: &Block<'_>) -> Result<()> {
+    pub fn write(&mut self, block: Block<'_>) -> Result<()> {
         self.append(block).map_err(|error| Output::failure(&self.path, &error))
     }
 
-    fn append(&mut self, block: &Block<'_>) -> Result<(), Failure> {
+    fn append(&mut self, block: Block<'_>) -> Result<(), Failure> {
         match &mut self.writer {
-            Writer::Csv(writer) => write_csv(writer, block),
+            Writer::Csv(writer) => write_csv(writer, &block),
             Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block)?)?),
             Writer::Waiting(output) => {
                 // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec shrinks.
@@ -80,7 +80,7 @@ impl RowFile {
                     .build();
                 let writer = ArrowWriter::try_new(
                     output.take().ok_or("an earlier write failed")?,
-                    record_batch(&self.columns, block)?.schema(),
+                    record_batch(&self.columns, block.clone())?.schema(),
                     Some(properties),
                 )?;
                 self.writer = Writer::Parquet(Box::new(writer));
@@ -95,10 +95,7 @@ impl RowFile {
     /// As for [`Output::finish`].
     pub fn finish(mut self) -> Result<()> {
         if matches!(self.writer, Writer::Waiting(_)) {
-            let empty = |(_, kind): &(String, Kind)| {
-                if *kind == Kind::Number { Column::Numbers(Vec::new().into()) } else { Column::booleans([]) }
-            };
-            self.write(&Block { rows: Vec::new().into(), columns: self.columns.iter().map(empty).collect() })?;
+            self.write(Block::empty(&self.columns))?;
         }
         let output: Result<Output, Failure> = match self.writer {
             Writer::Csv(writer) => writer.into_inner().map_err(|error| error.into_error().into()),

@@ -41,7 +41,7 @@ fn main() -> unbend::Result<()> {
                 let mut draw = |x: f64| back(intercept + slope * x + sigma * normal(&mut state));
                 let table = Table::new().numbers("x", &x).numbers("y", x.iter().map(|&x| draw(x)).collect::<Vec<_>>());
                 let model = Model::fit("boxcox(y) ~ x", &table.data(), &Default::default())?;
-                let point = model.predict_at(Some(&table.data()), &["x=0.5".parse()?])?.predictions.remove(0);
+                let point = model.predict_at(Some(&table.data()), &["x=0.5".parse()?])?.predictions.get(0).unwrap();
                 let effect = model
                     .effects(&table.data(), &Changes { plus: vec![("x".into(), 0.2)], ..Default::default() })?
                     .one()?

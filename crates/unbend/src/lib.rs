@@ -15,7 +15,7 @@
 //!
 //! // Predictions are in the original units, and their intervals allow for the estimated power.
 //! let answer = model.predict_at(Some(&data), &["diameter=15".parse()?])?;
-//! let [low, high] = answer.predictions[0].pi.unwrap();
+//! let [low, high] = answer.predictions.get(0).unwrap().pi.unwrap();
 //! assert!(low < Some(58.0) && Some(58.0) < high);
 //! # Ok::<(), unbend::Error>(())
 //! ```
@@ -58,10 +58,11 @@ mod model;
 mod numeric;
 mod portrait;
 mod predict;
+mod rows;
 mod summary;
 pub mod words;
 
-pub use analysis::{Answer, FORMAT_VERSION, Grid, Inference, Model, RowPlan, Sink, columns, compare, remote};
+pub use analysis::{Answer, FORMAT_VERSION, Grid, Inference, Model, columns, compare, remote};
 pub use check::Verdict;
 pub use data::{Cluster, Data, Progress, Table};
 pub use design::Options;
@@ -69,17 +70,15 @@ pub use effects::Changes;
 pub use error::{Error, Result};
 pub use inference::{AnovaType, Robust};
 pub use predict::Point;
+pub use rows::{RowPlan, Sink};
 
 /// The low and the high end of an interval. An unbounded end is `None`.
 pub type Interval = [Option<f64>; 2];
 
 /// What the verbs return.
 pub mod results {
-    pub use crate::advise::{Advice, Alternative, Assessment, Errors, Step};
-    pub use crate::analysis::{
-        Accuracy, Calibration, ColumnSummary, Columns, GroupAnswer, Groups, Predictions, Residuals, Row, RowGroup,
-        Written,
-    };
+    pub use crate::advise::{Advice, Alternative, Assessment, Step};
+    pub use crate::analysis::{ColumnSummary, Columns, GroupAnswer, Groups};
     pub use crate::check::{
         Assumption, Check, Finding, LambdaInfluence, Outlier, Residual, Suggestion, Test, Tests, UnusualRow, Verdicts,
         Vif,
@@ -94,7 +93,8 @@ pub mod results {
         Axis, Bar, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
         ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
     };
-    pub use crate::predict::{Prediction, Solution};
+    pub use crate::predict::{Calibration, Errors, Prediction, Solution};
+    pub use crate::rows::{Accuracy, Predictions, Residuals, Row, RowGroup, Rows, Written};
 }
 
 /// What it takes to read rows from a store of your own, or to write results to one.

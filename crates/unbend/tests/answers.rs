@@ -16,9 +16,9 @@ fn the_mean_is_the_average_back_transform_on_few_rows_and_many() {
         for row in [0, 17] {
             let smeared = residuals
                 .iter()
-                .map(|other| (residuals[row].fitted.unwrap() + other.residual.unwrap()).powi(4))
+                .map(|other| (residuals.get(row).unwrap().fitted.unwrap() + other.residual.unwrap()).powi(4))
                 .sum::<f64>();
-            assert_close(predictions[row].mean, smeared / rows as f64, 1e-8);
+            assert_close(predictions.get(row).unwrap().mean, smeared / rows as f64, 1e-8);
         }
         assert!(predictions.iter().all(|prediction| prediction.extrapolates == Some(false)));
     }
@@ -41,7 +41,8 @@ fn an_interval_is_the_union_of_the_fits_within_the_cut() {
         let reach = (leverage * sse * (cut / standardised_sse(&matrix, &problem.y, &[], lambda) - 1.0).max(0.0)).sqrt();
         (1.0 + lambda * (point.dot(&nalgebra::DVector::from_vec(coefficients)) + reach)).powf(1.0 / lambda)
     };
-    let prediction = &model.predict_at(Some(&table.data()), &["x=5.5,z=1".parse().unwrap()]).unwrap().predictions[0];
+    let prediction =
+        model.predict_at(Some(&table.data()), &["x=5.5,z=1".parse().unwrap()]).unwrap().predictions.get(0).unwrap();
     assert_close(prediction.median_ci.unwrap()[1], (0..=400).map(upper_end).fold(0.0, f64::max), 2e-4);
 }
 
@@ -61,7 +62,7 @@ fn new_rows_keep_their_places_and_hidden_extrapolation_is_flagged() {
     let flags: Vec<_> = answer.predictions.iter().map(|prediction| prediction.extrapolates).collect();
     assert_eq!(flags, [Some(false), None, None, Some(true), Some(true)]);
     assert!(
-        answer.predictions[4].median.is_none()
+        answer.predictions.get(4).unwrap().median.is_none()
             && answer.written.about.notes[0].starts_with("2 rows have no prediction")
     );
 }
@@ -72,7 +73,12 @@ fn solving_inverts_prediction() {
     let table = problem.table();
     let (model, data) = (model("boxcox(y) ~ x + z", &table), table.data());
     let at = |x: f64| {
-        model.predict_at(Some(&data), &[unbend::Point::new().with("x", x).with("z", 0)]).unwrap().predictions.remove(0)
+        model
+            .predict_at(Some(&data), &[unbend::Point::new().with("x", x).with("z", 0)])
+            .unwrap()
+            .predictions
+            .get(0)
+            .unwrap()
     };
     let solve = |target| model.solve(Some(&data), "x", target, &["z=0".parse().unwrap()]).unwrap().one().unwrap();
     let target = at(3.0).median.unwrap();

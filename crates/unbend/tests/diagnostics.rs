@@ -150,7 +150,7 @@ fn degenerate_fits_get_a_statement_from_every_verb() {
         let (model, data) = (model("boxcox(y) ~ x", &table), table.data());
         assert!(fit("boxcox(y) ~ x", &table).about.notes.concat().contains(statement));
         assert_eq!(model.check(&data).unwrap().one().unwrap().verdict.linearity, Verdict::Untested);
-        assert_close(model.predict(Some(&data), &data, &[]).unwrap().predictions[2].mean, y[2], 1e-9);
+        assert_close(model.predict(Some(&data), &data, &[]).unwrap().predictions.get(2).unwrap().mean, y[2], 1e-9);
         assert!(
             model.advise(&data).unwrap().one().unwrap().steps.is_empty()
                 && model.effects(&data, &Default::default()).is_ok()

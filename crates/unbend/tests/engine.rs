@@ -91,7 +91,7 @@ fn a_large_factor_is_eliminated_without_changing_the_answer() {
     }
     assert_close(fit.anova[2].sum_sq, least_squares(&matrix.columns(0, 3).into(), &logs, &[]).1 - sse, 1e-9);
     let leverages = model.residuals(&table.data(), &[]).unwrap().residuals;
-    assert_close(leverages[7].leverage, (matrix.row(7) * &inverse * matrix.row(7).transpose())[0], 1e-9);
+    assert_close(leverages.get(7).unwrap().leverage, (matrix.row(7) * &inverse * matrix.row(7).transpose())[0], 1e-9);
 }
 
 #[test]

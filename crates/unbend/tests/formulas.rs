@@ -49,7 +49,8 @@ fn ways_of_writing_one_model_have_one_likelihood() {
                 .predict_at(Some(&table().data()), &["x=2".parse().unwrap()])
                 .unwrap()
                 .predictions
-                .remove(0);
+                .get(0)
+                .unwrap();
             [fit(formula, &table()).fit.log_likelihood, prediction.median, prediction.pi.unwrap()[0]]
         });
         answers[1..]

@@ -28,7 +28,7 @@ fn a_curve_is_what_predict_gives_with_the_rest_at_its_median() {
     assert_eq!(plot.held, ["z = 20"]);
     let point = plot.curves[0].points[17];
     let answer = model.predict_at(Some(&table().data()), &[Point::new().with("x", point.x).with("z", 20)]).unwrap();
-    let predicted = &answer.predictions[0];
+    let predicted = answer.predictions.get(0).unwrap();
     assert_close(point.y, predicted.median.unwrap());
     assert_close(point.confidence.unwrap()[0].unwrap(), predicted.median_ci.unwrap()[0].unwrap());
     assert_close(point.prediction.unwrap()[1].unwrap(), predicted.pi.unwrap()[1].unwrap());
@@ -59,10 +59,10 @@ fn the_frames_and_the_plots_before_are_those_of_separate_fits() {
     let sweep = portrait.sweep.unwrap();
     let frame = sweep.frames.iter().find(|frame| frame.lambda == 0.5).unwrap();
     assert_eq!(frame.dots.len(), 41);
-    for (dot, row) in frame.dots.iter().zip(residuals("sqrt(y) ~ x + z")) {
+    for (dot, row) in frame.dots.iter().zip(residuals("sqrt(y) ~ x + z").iter()) {
         assert_close(dot.residual, row.internal.unwrap());
     }
-    for (dot, row) in portrait.before.unwrap().against_fits.dots.iter().zip(residuals("y ~ x + z")) {
+    for (dot, row) in portrait.before.unwrap().against_fits.dots.iter().zip(residuals("y ~ x + z").iter()) {
         assert_close(dot.x, row.fitted.unwrap());
         assert_close(dot.y, row.residual.unwrap());
     }

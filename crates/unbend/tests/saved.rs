@@ -39,8 +39,12 @@ fn a_loaded_model_answers_exactly_as_the_fit_did() {
 #[test]
 fn format_version_1_still_opens_whole() {
     let model = Model::from_json(VERSION_1).unwrap();
-    let prediction =
-        model.predict_at(None, &["temperature=4,insulation=after".parse().unwrap()]).unwrap().predictions.remove(0);
+    let prediction = model
+        .predict_at(None, &["temperature=4,insulation=after".parse().unwrap()])
+        .unwrap()
+        .predictions
+        .get(0)
+        .unwrap();
     let got = [
         prediction.median,
         prediction.mean,

@@ -152,27 +152,24 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
 ///
 /// # Errors
 /// If the block does not have those columns.
-pub fn record_batch(columns: &[(String, Kind)], block: &Block<'_>) -> Result<RecordBatch> {
+pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>) -> Result<RecordBatch> {
     let rows = 0..block.rows.len();
-    let array = |((_, kind), column): (&(String, Kind), &Column<'_>)| -> ArrayRef {
-        match column {
-            Column::Numbers(values) if values.iter().fold(true, |all, value| all & value.is_finite()) => {
-                Arc::new(Float64Array::from(values.to_vec()))
-            }
+    let named = |((name, kind), column): (&(String, Kind), Column<'_>)| {
+        let array: ArrayRef = match column {
             Column::Numbers(values) => {
-                Arc::new(values.iter().map(|&value| value.is_finite().then_some(value)).collect::<Float64Array>())
+                let is_whole = values.iter().fold(true, |all, value| all & value.is_finite());
+                let nulls = (!is_whole).then(|| values.iter().map(|value| value.is_finite()).collect());
+                Arc::new(Float64Array::new(values.into_owned().into(), nulls))
             }
             _ if *kind == Kind::Boolean => {
-                Arc::new(rows.clone().map(|row| column.label(row).map(|flag| flag == "TRUE")).collect::<BooleanArray>())
+                Arc::new(rows.clone().map(|row| column.truth(row)).collect::<BooleanArray>())
             }
             _ => Arc::new(rows.clone().map(|row| column.label(row)).collect::<StringArray>()),
-        }
+        };
+        (name.clone(), array, true)
     };
-    let numbers: ArrayRef = Arc::new(Int64Array::from_iter_values(block.rows.iter().map(|&row| row as i64)));
-    let arrays = columns
-        .iter()
-        .map(|(name, _)| name.as_str())
-        .zip(columns.iter().zip(&block.columns).map(array))
-        .map(|(name, array)| (name, array, true));
-    RecordBatch::try_from_iter_with_nullable(std::iter::once(("row", numbers, false)).chain(arrays)).map_err(failed)
+    let numbers: Vec<_> = block.rows.into_owned().into_iter().map(|row| row as i64).collect();
+    let numbers = ("row".to_owned(), Arc::new(Int64Array::from(numbers)) as ArrayRef, false);
+    let arrays = std::iter::once(numbers).chain(columns.iter().zip(block.columns).map(named));
+    RecordBatch::try_from_iter_with_nullable(arrays).map_err(failed)
 }

@@ -1,6 +1,6 @@
 //! The views of `predict`, `effects`, `residuals` and `columns`.
 
-use unbend::results::{About, Calibration, Columns, Effects, Predictions, Residuals, Row, Written};
+use unbend::results::{About, Calibration, Columns, Effects, Predictions, Residuals, Row, Rows, Written};
 use unbend::source::Kind;
 use unbend::words::{count, counted, list, number, percent};
 
@@ -11,17 +11,17 @@ use crate::document::{Document, Part, UNDEFINED, cell, interval_cell};
 const MOST_ROWS: usize = 1_000;
 
 /// A table of `rows`, each led by its copied columns and, unless it is a typed point, its number.
-fn row_table<T>(document: &mut Document, rows: &[Row<T>], header: &[&str], cells: impl Fn(&T) -> Vec<String>) {
-    let Some(first) = rows.first() else { return };
+fn row_table<T>(document: &mut Document, rows: &Rows<T>, header: &[&str], cells: impl Fn(&T) -> Vec<String>) {
+    let Some(first) = rows.get(0) else { return };
     let skipped = usize::from(first.kept.contains_key("at"));
     let header: Vec<_> = first.kept.keys().map(String::as_str).chain(header[skipped..].iter().copied()).collect();
-    let line = |row: &Row<T>| {
+    let line = |row: Row<T>| {
         let kept = row.kept.values().map(|value| {
             value
                 .as_str()
                 .map_or_else(|| if value.is_null() { UNDEFINED.into() } else { value.to_string() }, str::to_owned)
         });
-        kept.chain(cells(row).into_iter().skip(skipped)).collect()
+        kept.chain(cells(&row).into_iter().skip(skipped)).collect()
     };
     document.table(&header, first.kept.len(), rows.iter().take(MOST_ROWS).map(line));
     if rows.len() > MOST_ROWS {

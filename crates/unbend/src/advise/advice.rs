@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 
+use super::reasons;
 use super::search::Search;
 use super::space::{Choice, Space};
 use super::validation::{cross_validate, fold_count};
-use super::{Errors, reasons};
 use crate::check::{Check, Examine, Finding, LambdaInfluence, Verdict, Verdicts, diagnose};
-use crate::design::{Options, bind};
+use crate::design::{Family, Options, bind};
 use crate::inference::{About, compared};
 use crate::model::{Cohort, Fitter, Regression};
 use crate::numeric::finite;
+use crate::predict::Errors;
 use crate::{Result, words};
 
 /// The search runs on at most about this many rows; its finalists are then fitted to all of them.
@@ -109,7 +110,7 @@ impl Adviser<'_> {
         let best = ranked.remove(0).1;
         let formula = if best == space.plain() { base.design.formula.clone() } else { space.formula(&best) };
 
-        let family = if base.totals.original.low > 0.0 { "boxcox" } else { "yeojohnson" };
+        let family = Family::for_values_from(base.totals.original.low).name();
         let with_power = |choice: &Choice| {
             format!("{family}({}) ~ {}", base.design.response.original_label, space.right_side(&choice.right))
         };

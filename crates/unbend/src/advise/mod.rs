@@ -2,6 +2,7 @@
 
 mod advice;
 mod charges;
+mod columns;
 mod forms;
 mod reasons;
 mod search;
@@ -11,4 +12,3 @@ mod workspace;
 
 pub use advice::{Advice, Alternative, Assessment, Step};
 pub(crate) use advice::{Adviser, SAMPLE};
-pub use validation::Errors;

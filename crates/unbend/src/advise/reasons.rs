@@ -15,14 +15,11 @@ pub fn steps(
     powered: Option<&Regression>,
     level: f64,
 ) -> Vec<Step> {
-    let (design, rows) = (&space.base.design, search.workspace.rows as f64);
-    let (least, rank) = (search.deviance(best), search.workspace.outcome(&best.right).rank);
+    let (design, rows) = (&space.base.design, search.rows as f64);
+    let (least, rank) = (search.deviance(best), search.rank(best));
     // What undoing one change costs, with the others in place: the deviance, and the F test if it had columns.
     let mut undone = |choice: Choice| {
-        let (gain, df) = (
-            search.deviance(&choice) - least,
-            rank.saturating_sub(search.workspace.outcome(&choice.right).rank) as f64,
-        );
+        let (gain, df) = (search.deviance(&choice) - least, rank.saturating_sub(search.rank(&choice)) as f64);
         let left = rows - rank as f64;
         let test = if df > 0.0 {
             format!(" (F test, {})", p_clause(f_tail((gain / rows).exp_m1() * left / df, df, left)))

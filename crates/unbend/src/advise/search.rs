@@ -1,36 +1,71 @@
 //! The search: descents from several starts, on the deviance plus the charges.
 
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
 use super::charges::Charges;
 use super::space::{Choice, RightSide, Space};
-use super::workspace::Workspace;
+use super::workspace::{Outcome, Workspace};
 use crate::Result;
 use crate::data::Block;
 
 /// Up to this many predictors, two changes are also tried together.
 const FEW: usize = 6;
 
+/// A right side's fit to every scale of the response, and the charges for it beside a plain scale and a logarithm.
+struct Tried {
+    outcome: Outcome,
+    charges: [f64; 2],
+}
+
 pub struct Search<'a> {
     space: &'a Space<'a>,
-    pub workspace: Workspace<'a>,
-    charges: Charges,
+    pub rows: usize,
+    workspace: Workspace<'a>,
+    charges: Charges<'a>,
+    response_charges: Vec<f64>,
+    tried: HashMap<RightSide, Rc<Tried>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(space: &'a Space<'a>, sample: &Block<'_>) -> Result<Self> {
         let mut workspace = Workspace::new(space, sample)?;
-        let charges = Charges::new(sample.len(), workspace.outcome(&space.plain().right).rank);
-        Ok(Self { space, workspace, charges })
+        let mut charges = Charges::new(space, sample.len(), workspace.fit(&space.plain().right).rank);
+        let response_charges = space.responses.iter().map(|form| charges.of_response(form)).collect();
+        Ok(Self { space, rows: sample.len(), workspace, charges, response_charges, tried: HashMap::default() })
+    }
+
+    fn tried(&mut self, right: &RightSide) -> Rc<Tried> {
+        self.tried.get(right).cloned().unwrap_or_else(|| {
+            let outcome = self.workspace.fit(right);
+            let charges = [false, true].map(|is_log| self.charges.of_right_side(right, outcome.rank, is_log));
+            self.tried.entry(right.clone()).or_insert(Rc::new(Tried { outcome, charges })).clone()
+        })
+    }
+
+    fn charge_of(&self, tried: &Tried, response: usize) -> f64 {
+        self.response_charges[response] + tried.charges[usize::from(self.space.responses[response].is_log)]
+    }
+
+    fn score_of(&self, tried: &Tried, response: usize) -> f64 {
+        tried.outcome.deviances[response] + self.charge_of(tried, response)
+    }
+
+    pub fn rank(&mut self, choice: &Choice) -> usize {
+        self.tried(&choice.right).outcome.rank
     }
 
     pub fn deviance(&mut self, choice: &Choice) -> f64 {
-        self.workspace.outcome(&choice.right).deviances[choice.response]
+        self.tried(&choice.right).outcome.deviances[choice.response]
     }
 
     pub fn charge(&mut self, choice: &Choice) -> f64 {
-        self.charges.of(self.space, choice, self.workspace.outcome(&choice.right).rank)
+        let tried = self.tried(&choice.right);
+        self.charge_of(&tried, choice.response)
     }
 
-    pub fn score(&mut self, choice: &Choice) -> f64 {
+    fn score(&mut self, choice: &Choice) -> f64 {
         self.deviance(choice) + self.charge(choice)
     }
 
@@ -113,17 +148,14 @@ impl<'a> Search<'a> {
 
     /// The score of `right` with `response` or, if that is free, with the scale that suits it best.
     fn best_scale(&mut self, right: RightSide, response: usize, frees_response: bool) -> (f64, Choice) {
-        let mut choice = Choice { response, right };
-        let mut best = (self.score(&choice), response);
-        if frees_response {
-            for (other, deviance) in self.workspace.outcome(&choice.right).deviances.clone().into_iter().enumerate() {
-                choice.response = other;
-                if deviance < best.0 && deviance + self.charge(&choice) < best.0 - 1e-7 {
-                    best = (deviance + self.charge(&choice), other);
-                }
+        let tried = self.tried(&right);
+        let mut best = (self.score_of(&tried, response), response);
+        for other in (0..self.space.responses.len()).filter(|_| frees_response) {
+            if self.score_of(&tried, other) < best.0 - 1e-7 {
+                best = (self.score_of(&tried, other), other);
             }
         }
-        (best.0, Choice { response: best.1, ..choice })
+        (best.0, Choice { response: best.1, right })
     }
 
     /// Up to `count` other models that were met, from the best down, each with how far its score is behind.
@@ -131,27 +163,22 @@ impl<'a> Search<'a> {
         /// A model further behind is no close alternative.
         const CLOSE: f64 = 12.0;
         let (least, mut found) = (self.score(best), Vec::new());
-        let close = CLOSE.max(0.01 * self.workspace.rows as f64);
-        let met: Vec<_> =
-            self.workspace.outcomes.iter().map(|(right, outcome)| (right.clone(), outcome.deviances.clone())).collect();
-        for (right, deviances) in met {
-            for (response, deviance) in
-                deviances.into_iter().enumerate().filter(|(_, deviance)| *deviance < least + close)
-            {
-                let choice = Choice { response, right: right.clone() };
-                found.extend(
-                    Some(deviance + self.charge(&choice) - least)
-                        .filter(|behind| *behind < close)
-                        .map(|behind| (behind, choice)),
-                );
-            }
+        let close = CLOSE.max(0.01 * self.rows as f64);
+        for (right, tried) in &self.tried {
+            let behind =
+                (0..self.space.responses.len()).map(|response| (self.score_of(tried, response) - least, response));
+            let near = behind.filter(|(behind, _)| *behind < close);
+            found.extend(near.map(|(behind, response)| (behind, Choice { response, right: right.clone() })));
         }
         found.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
         let mut formulas = vec![self.space.formula(best)];
         let mut kept = Vec::new();
         for (behind, choice) in found {
+            if kept.len() == count {
+                break;
+            }
             let formula = self.space.formula(&choice);
-            if kept.len() < count && !formulas.contains(&formula) && !self.is_padded(&choice, best) {
+            if !formulas.contains(&formula) && !self.is_padded(&choice, best) {
                 formulas.push(formula);
                 kept.push((behind, choice));
             }

@@ -1,5 +1,6 @@
 //! The models that are searched, and the formula of each.
 
+use super::charges::Criticals;
 use super::forms::{Form, Values, predictor_forms, response_forms};
 use crate::data::Block;
 use crate::design::{Design, Node};
@@ -62,6 +63,7 @@ pub struct Space<'a> {
     pub absorbed: Option<usize>,
     /// How the search was narrowed.
     pub notes: Vec<String>,
+    pub criticals: Criticals,
 }
 
 impl<'a> Space<'a> {
@@ -118,6 +120,7 @@ impl<'a> Space<'a> {
             responses: responses(base, &original),
             absorbed: absorbed.and_then(alone),
             terms: ranked,
+            criticals: Criticals::default(),
             base,
             original,
             forms,

@@ -9,16 +9,15 @@ mod portraying;
 mod predicting;
 mod profiling;
 pub mod remote;
-mod rows;
 mod saved;
+mod solving;
+mod streaming;
 mod summarising;
 
 pub use answer::{Answer, GroupAnswer, Groups};
 pub use columns::{ColumnSummary, Columns, columns};
 pub use comparing::compare;
 pub use model::Model;
-pub use predicting::{Calibration, Predictions, Residuals};
 pub use profiling::Grid;
-pub use rows::{Accuracy, Row, RowGroup, RowPlan, Sink, Written};
 pub use saved::FORMAT_VERSION;
 pub use summarising::Inference;

@@ -30,6 +30,8 @@ use crate::{Error, Result, words};
 pub struct Model {
     pub(super) options: Options,
     pub(super) fitted: Arc<Fitted>,
+    /// Whether the verbs may take their data for the model's own without a pass to confirm it.
+    pub(super) trusts_data: bool,
 }
 
 pub(super) struct Fitted {
@@ -96,7 +98,7 @@ impl Model {
             surveys: OnceLock::new(),
             group_tests: OnceLock::new(),
         };
-        Ok(Self { options: options.clone(), fitted: Arc::new(fitted) })
+        Ok(Self { options: options.clone(), fitted: Arc::new(fitted), trusts_data: true })
     }
 
     /// The formula, as it was given.
@@ -122,16 +124,21 @@ impl Model {
                 joint.level
             ))
             .with_hint("fit the formula again at the new level")),
-            _ => Ok(Self { options, fitted: self.fitted.clone() }),
+            _ => Ok(Self { options, ..self.clone() }),
         }
     }
 
-    /// Checks that a loaded model was fitted to `data`. Every verb that takes rows does this itself.
+    /// A loaded model, once it is confirmed to have been fitted to `data`. Without this, each verb that takes rows
+    /// spends a pass on confirming them.
     ///
     /// # Errors
-    /// If it was not.
-    pub fn verify(&self, data: &Data<'_>) -> Result<()> {
-        let Some(saved) = self.fitted.fingerprint else { return Ok(()) };
+    /// If it was not fitted to them.
+    pub fn verified(self, data: &Data<'_>) -> Result<Self> {
+        self.verify(data).map(|()| Self { trusts_data: true, ..self })
+    }
+
+    pub(super) fn verify(&self, data: &Data<'_>) -> Result<()> {
+        let Some(saved) = self.fitted.fingerprint.filter(|_| !self.trusts_data) else { return Ok(()) };
         match self.fingerprint(data) {
             Ok(fingerprint) if fingerprint == saved => Ok(()),
             Ok(_) => Err(other_data()),
@@ -142,6 +149,10 @@ impl Model {
     pub(super) fn fingerprint(&self, data: &Data<'_>) -> Result<u64> {
         let selection = self.fitted.selection.merging(self.failed_groups(), false);
         Fitter { data, selection: &selection }.fold(Fingerprint::new(&selection))
+    }
+
+    pub(super) fn labels(&self) -> Vec<String> {
+        self.fitted.members.iter().map(|member| member.label.clone()).collect()
     }
 
     pub(super) fn failed_groups(&self) -> Vec<String> {
@@ -193,9 +204,7 @@ impl Model {
         data: Option<&Data<'_>>,
         each: impl Fn(&Member, &Regression, About) -> Result<T> + Sync,
     ) -> Result<Answer<T>> {
-        let threads =
-            if self.fitted.members.len() > 1 { data.map_or_else(threads::available, Data::thread_count) } else { 1 };
-        self.gathered(threads::map(threads, self.regressions(), |(member, regression)| {
+        self.gathered(threads::map(thread_count(data), self.regressions(), |(member, regression)| {
             each(member, regression, self.about_group(member, regression))
         }))
     }
@@ -240,11 +249,10 @@ impl Model {
         });
         let mut about = self.about_rows(&self.fitted.tally, &ranges);
         about.notes.splice(0..0, self.fitted.notes.iter().cloned());
-        let (labels, failed): (Vec<_>, _) =
-            (self.fitted.members.iter().map(|member| member.label.clone()).collect(), self.failed_groups());
+        let failed = self.failed_groups();
         match self.by() {
             None => about.notes.extend(model_notes(self.first())),
-            Some(by) => about.notes.extend(crate::data::twins_note(by, &labels)),
+            Some(by) => about.notes.extend(crate::data::twins_note(by, &self.labels())),
         }
         if !failed.is_empty() {
             about.notes.push(format!(
@@ -287,6 +295,10 @@ impl Model {
             notes: selection.omissions(tally),
         }
     }
+}
+
+pub(super) fn thread_count(data: Option<&Data<'_>>) -> usize {
+    data.map_or_else(threads::available, Data::thread_count)
 }
 
 pub(super) fn other_data() -> Error {

@@ -5,6 +5,8 @@ use crate::data::Data;
 use crate::inference::{ProfilePoint, Profiled, describe_lambda};
 use crate::model::{Member, PowerSearch, Regression};
 use crate::numeric::chebyshev::Tabulated;
+use crate::numeric::elementary::ln;
+use crate::numeric::kernels::each;
 use crate::numeric::{Extent, finite};
 use crate::{Error, Result, limits, words};
 
@@ -138,8 +140,5 @@ fn over_grid(
         return powers.iter().map(|&lambda| log_sse(lambda)).collect();
     }
     let table = Tabulated::over(Extent { low: powers[0], high: powers[powers.len() - 1] });
-    powers
-        .iter()
-        .map(|&lambda| table.at(lambda, tolerance, &|lambda| (log_sse(lambda) - least).exp()).ln() + least)
-        .collect()
+    each!(&table.at(powers, tolerance, &|lambda| (log_sse(lambda) - least).exp()), |ratio| ln(ratio) + least)
 }

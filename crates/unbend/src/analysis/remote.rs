@@ -1,13 +1,13 @@
 //! The workers' side of a [`Cluster`](crate::Cluster). Both sides must run the same release.
 
-use super::{RowPlan, Sink};
 use crate::check::Examine;
-use crate::data::{Data, Fold, Sample, Want};
+use crate::data::{Block, Data, Fold, Sample, Want};
 use crate::design::{Learn, Pass};
 use crate::effects::Average;
 use crate::inference::Reweigh;
 use crate::numeric::Dd;
 use crate::predict::{Fingerprint, Survey};
+use crate::rows::{RowPlan, keeping};
 use crate::summary::Summarise;
 use crate::{Error, Result};
 
@@ -64,10 +64,12 @@ pub fn decode(plan: &[u8]) -> Result<RowPlan> {
     postcard::from_bytes(plan).map_err(garbled)
 }
 
-/// Streams a plan's results for one partition to `sink`.
+/// A plan's results for one partition.
 ///
 /// # Errors
-/// As for [`Model::write_rows`](crate::Model::write_rows).
-pub fn rows(plan: &RowPlan, partition: &Data<'_>, sink: Sink<'_>) -> Result<()> {
-    plan.run(partition, sink).map(|_| ())
+/// If a row has a level that the model has not seen, or the data cannot be read.
+pub fn rows(plan: &RowPlan, partition: &Data<'_>) -> Result<Vec<Block<'static>>> {
+    let mut blocks = Vec::new();
+    plan.run(partition, &mut keeping(&mut blocks))?;
+    Ok(blocks)
 }

@@ -83,7 +83,8 @@ impl Model {
     ///
     /// let loaded = unbend::Model::from_json(&model.to_json(Some(&table.data()))?)?;
     /// let at = ["x=2.5".parse()?];
-    /// assert_eq!(loaded.predict_at(None, &at)?.predictions[0].mean, model.predict_at(None, &at)?.predictions[0].mean);
+    /// let [own, other] = [model, loaded].map(|model| model.predict_at(None, &at).unwrap().predictions.get(0).unwrap());
+    /// assert_eq!(own.mean, other.mean);
     /// # Ok::<(), unbend::Error>(())
     /// ```
     ///
@@ -230,7 +231,7 @@ impl Document {
             selection,
             members,
         };
-        Ok(Model { options: self.options, fitted: Arc::new(fitted) })
+        Ok(Model { options: self.options, fitted: Arc::new(fitted), trusts_data: false })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::examine::{Evidence, Examine, KEPT_ROWS};
-use super::influence::{leaders, residual_columns, unusual};
+use super::influence::{NO_FLOORS, leaders, residual_columns, unusual};
 use super::verdicts::Observations;
 use super::{
     Finding, LambdaInfluence, UnusualRow, Verdicts, Vif, durbin_watson, lambda_influence, normality, score_tests, vif,
@@ -194,7 +194,8 @@ pub fn diagnose(
     let outliers: Vec<_> = extreme.into_iter().take_while(|&row| bonferroni(row) < super::verdicts::ALARM).collect();
 
     if let Some(evidence) = regression.lambda_evidence(check.about.level) {
-        let candidates = if kept.len() <= 60 { kept.clone() } else { leaders(&kept, &scored, &columns) };
+        let candidates =
+            if kept.len() <= 60 { kept.clone() } else { leaders(&kept, &scored, &columns, &mut NO_FLOORS.clone()) };
         check.lambda_influence = lambda_influence::lambda_influence(regression, scorer, &candidates, evidence.ci)?;
         check
             .about

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::influence::{leaders, residual_columns};
+use super::influence::{Floors, NO_FLOORS, leaders, residual_columns};
 use super::replicates::Replicates;
 use crate::Result;
 use crate::data::{Block, Fold};
@@ -77,6 +77,7 @@ pub struct Evidence {
     pub replicates: Replicates,
     /// Every row if they are few, and otherwise the leading ones.
     pub rows: Vec<Block<'static>>,
+    floors: Floors,
 }
 
 impl Examine {
@@ -138,7 +139,9 @@ impl Examine {
         if !self.keeps_rows && evidence.rows.len() > 8 {
             let rows = Block::concatenate(&evidence.rows);
             let scored = self.scorer.score(&rows)?;
-            evidence.rows = vec![leaders(&rows, &scored, &residual_columns(&self.scorer, &scored))];
+            evidence.floors = NO_FLOORS;
+            evidence.rows =
+                vec![leaders(&rows, &scored, &residual_columns(&self.scorer, &scored), &mut evidence.floors)];
         }
         Ok(())
     }
@@ -196,6 +199,7 @@ impl Fold for Examine {
             press: 0.0,
             replicates: Replicates::default(),
             rows: Vec::new(),
+            floors: NO_FLOORS,
         }
     }
 
@@ -238,7 +242,7 @@ impl Fold for Examine {
         evidence.rows.push(if self.keeps_rows {
             block.borrowed().into_owned()
         } else {
-            leaders(block, &scored, &columns)
+            leaders(block, &scored, &columns, &mut evidence.floors)
         });
         self.prune(evidence)
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::data::Block;
 use crate::model::{Scored, Scorer};
 use crate::numeric::finite;
-use crate::numeric::kernels::{map, zip};
+use crate::numeric::kernels::{extent, map, zip};
 
 /// The columns that `residuals` writes after `row`.
 pub const RESIDUAL_COLUMNS: [&str; 7] =
@@ -34,7 +34,7 @@ pub struct Residual {
 
 impl Residual {
     /// `value` gives each of [`RESIDUAL_COLUMNS`] by its index.
-    pub(crate) fn new(row: u64, value: impl Fn(usize) -> f64) -> Self {
+    pub(crate) fn new(row: u64, value: &dyn Fn(usize) -> f64) -> Self {
         let [fitted, residual, internal, external, leverage, cooks_distance, dffits] =
             std::array::from_fn(|index| finite(value(index)));
         Self { row, fitted, residual, internal, external, leverage, cooks_distance, dffits }
@@ -74,21 +74,25 @@ pub fn residual_columns(scorer: &Scorer, scored: &Scored) -> [Vec<f64>; 7] {
     [fitted, residuals, internal, external, scored.leverages.clone(), cooks_distance, dffits]
 }
 
+pub type Floors = [f64; 5];
+pub const NO_FLOORS: Floors = [f64::NEG_INFINITY; 5];
+
 /// The rows of `block` that lead in residual, influence, leverage or either extreme of the response.
-pub fn leaders(block: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7]) -> Block<'static> {
+///
+/// `floors` are what a row must beat in each, given the rows before the block. They are raised where it has enough such rows.
+pub fn leaders(block: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7], floors: &mut Floors) -> Block<'static> {
     const EACH: usize = 20;
     let [_, _, internal, _, leverages, cooks_distances, _] = columns;
     let mut chosen = vec![false; block.len()];
-    for scores in
-        [&map(internal, f64::abs), cooks_distances, leverages, &scored.original, &map(&scored.original, |y| -y)]
-    {
+    let scores =
+        [&map(internal, f64::abs), cooks_distances, leverages, &scored.original, &map(&scored.original, |y| -y)];
+    for (scores, floor) in scores.into_iter().zip(floors).filter(|(scores, floor)| extent(scores).high > **floor) {
         let mut leading: Vec<usize> = Vec::with_capacity(EACH + 1);
-        let mut least = f64::NEG_INFINITY;
         for (row, &score) in scores.iter().enumerate() {
-            if score > least {
+            if score > *floor {
                 leading.insert(leading.partition_point(|&other| scores[other] >= score), row);
                 leading.truncate(EACH);
-                least = leading.get(EACH - 1).map_or(least, |&last| scores[last]);
+                *floor = leading.get(EACH - 1).map_or(*floor, |&last| scores[last]);
             }
         }
         leading.into_iter().for_each(|row| chosen[row] = true);
@@ -111,7 +115,7 @@ pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, columns
             (cooks_distance > 0.5, "influential"),
         ];
         let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
-        let residual = Residual::new(candidates.rows[index], |column| columns[column][index]);
+        let residual = Residual::new(candidates.rows[index], &|column| columns[column][index]);
         (!reasons.is_empty()).then(|| UnusualRow { residual, observed: scored.original[index], reasons })
     };
     let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();

@@ -1,5 +1,6 @@
 //! Whether a regression's assumptions hold, and which rows are unusual.
 
+mod deletion;
 mod diagnosis;
 mod durbin_watson;
 mod examine;

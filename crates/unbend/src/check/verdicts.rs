@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::examine::Carrier;
 use super::score_tests::Signal;
 use super::{Outlier, Tests};
-use crate::design::Node;
+use crate::design::{Family, Node};
 use crate::model::Regression;
 use crate::words::{list, number, p_clause, percent};
 
@@ -170,7 +170,7 @@ impl Observations<'_> {
         if design.response.estimates_lambda() || !design.offsets.is_empty() {
             return (otherwise.0.into(), otherwise.1);
         }
-        let family = if original.low > 0.0 { "boxcox" } else { "yeojohnson" };
+        let family = Family::for_values_from(original.low).name();
         let formula = format!("{family}({}) ~ {}", design.response.original_label, design.written_right_side);
         ("That points to the response's scale.".into(), Suggestion { formula, ..self.command("check", &[]) })
     }

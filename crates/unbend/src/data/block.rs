@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Dictionary;
+use super::{Dictionary, Kind};
 use crate::numeric::{hash_text, scatter};
 
 /// The code of a missing label.
@@ -36,9 +36,16 @@ impl<'a> Column<'a> {
     }
 
     /// The label in `row`, unless it is missing or the column holds numbers.
+    #[inline]
     pub fn label(&self, row: usize) -> Option<&str> {
         let Self::Labels { codes, labels } = self else { return None };
         labels.get(codes[row] as usize).map(String::as_str)
+    }
+
+    /// The value in `row` of a column of booleans, unless it is missing.
+    #[inline]
+    pub fn truth(&self, row: usize) -> Option<bool> {
+        self.label(row).map(|label| label == "TRUE")
     }
 
     /// The given rows, borrowed.
@@ -139,6 +146,15 @@ pub struct Block<'a> {
 }
 
 impl Block<'_> {
+    /// No rows of columns with these names and types.
+    pub fn empty(columns: &[(String, Kind)]) -> Self {
+        let empty = |(_, kind): &(String, Kind)| match kind {
+            Kind::Number => Column::Numbers(Cow::default()),
+            _ => Column::booleans([]),
+        };
+        Self { rows: Cow::default(), columns: columns.iter().map(empty).collect() }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.rows.len()
     }
@@ -207,7 +223,7 @@ impl Block<'_> {
     pub fn concatenate(blocks: &[Block<'_>]) -> Block<'static> {
         let width = blocks.first().map_or(0, |block| block.columns.len());
         Block {
-            rows: blocks.iter().flat_map(|block| block.rows.iter().copied()).collect(),
+            rows: blocks.iter().map(|block| &*block.rows).collect::<Vec<_>>().concat().into(),
             columns: (0..width).map(|j| Column::concatenate(blocks.iter().map(|block| &block.columns[j]))).collect(),
         }
     }

@@ -12,7 +12,7 @@ pub fn available() -> usize {
     *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -30,7 +30,8 @@ pub fn map<T: Send, U: Send>(
     let mut results: Vec<Option<U>> = items.iter().map(|_| None).collect();
     let queue = Mutex::new(items.into_iter().zip(&mut results));
     on_threads(vec![(); helpers + 1], &|()| {
-        while let Some((item, result)) = { Some(()).and_then(|()| lock(&queue).next()) } {
+        let next = || lock(&queue).next();
+        while let Some((item, result)) = next() {
             *result = Some(function(item));
         }
     });

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Design, Layout, Rows};
 use crate::data::MISSING;
 use crate::numeric::Real;
-use crate::numeric::kernels::{add_scaled, dot, map, product, zip};
+use crate::numeric::kernels::{combination, dot, map, product, vectorised, zip};
 use crate::{Error, Result, words};
 
 pub struct Coded<T> {
@@ -65,8 +65,8 @@ impl<T: Real> Coded<T> {
 
     /// Xβ. A row with an undefined value gives NaN, even where that value's coefficient is 0.
     pub fn times(&self, coefficient: impl Fn(usize) -> T) -> Vec<T> {
-        let mut out = vec![T::ZERO; self.rows];
-        self.dense.iter().for_each(|(column, values)| add_scaled(&mut out, coefficient(*column), values));
+        let terms: Vec<_> = self.dense.iter().map(|(column, values)| (coefficient(*column), &values[..])).collect();
+        let mut out = combination(self.rows, &terms);
         for (columns, values) in &self.sparse {
             for ((out, &column), &value) in out.iter_mut().zip(columns).zip(values) {
                 *out += value * if column == MISSING { T::ZERO } else { coefficient(column as usize) };
@@ -90,15 +90,16 @@ impl<T: Real> Coded<T> {
     /// Each row's x'Cx, for the symmetric C with these entries.
     pub fn quadratic(&self, entry: impl Fn(usize, usize) -> T) -> Vec<T> {
         let mut out = vec![T::ZERO; self.rows];
-        let mut partial = out.clone();
         let twice = T::of(2.0);
         for (position, (i, values)) in self.dense.iter().enumerate() {
-            partial.fill(T::ZERO);
-            add_scaled(&mut partial, entry(*i, *i), values);
-            self.dense[..position]
-                .iter()
-                .for_each(|(j, earlier)| add_scaled(&mut partial, twice * entry(*i, *j), earlier));
-            out.iter_mut().zip(&partial).zip(values).for_each(|((out, &partial), &value)| *out += partial * value);
+            let factor = |j: usize| if j == *i { entry(j, j) } else { twice * entry(*i, j) };
+            let terms: Vec<_> = self.dense[..=position].iter().map(|(j, values)| (factor(*j), &values[..])).collect();
+            let partial = combination(self.rows, &terms);
+            vectorised! {
+                for ((out, &partial), &value) in out.iter_mut().zip(&partial).zip(values) {
+                    *out = out.plus_product(partial, value);
+                }
+            }
         }
         for (position, (columns, values)) in self.sparse.iter().enumerate() {
             for row in (0..self.rows).filter(|&row| columns[row] != MISSING) {

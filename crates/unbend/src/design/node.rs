@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Family, Scale};
 use crate::data::{Block, Column};
 use crate::formula::Operator;
-use crate::numeric::kernels::{map, zip};
+use crate::numeric::kernels::{each, map, zip};
 use crate::numeric::{Real, elementary};
 
 /// A number for each row. Truth is 1 or 0, and NaN is undefined.
@@ -93,15 +93,15 @@ impl Function {
     pub fn invert(self, values: &[f64]) -> Vec<f64> {
         use std::f64::consts::{FRAC_PI_2, LN_2, LN_10};
         match self {
-            Self::Log => map(values, elementary::exp),
-            Self::Log10 => map(values, |z| elementary::exp(z * LN_10)),
-            Self::Log2 => map(values, |z| elementary::exp(z * LN_2)),
-            Self::Log1p => map(values, elementary::exp_m1),
+            Self::Log => each!(values, |z| elementary::exp(z)),
+            Self::Log10 => each!(values, |z| elementary::exp(z * LN_10)),
+            Self::Log2 => each!(values, |z| elementary::exp(z * LN_2)),
+            Self::Log1p => each!(values, |z| elementary::exp_m1(z)),
             Self::Exp => map(values, |z| z.clamp(0.0, f64::INFINITY).ln()),
             Self::Sqrt => map(values, |z| z.clamp(0.0, f64::INFINITY).powi(2)),
             Self::Abs => map(values, |z| z.clamp(0.0, f64::INFINITY)),
             Self::Asin => map(values, |z| z.clamp(-FRAC_PI_2, FRAC_PI_2).sin()),
-            Self::Logit => map(values, |z| 1.0 / (1.0 + elementary::exp(-z))),
+            Self::Logit => each!(values, |z| 1.0 / (1.0 + elementary::exp(-z))),
         }
     }
 }
@@ -169,6 +169,7 @@ impl Node {
             Self::Binary(operator, left, right) => combine(*operator, &of(left), &of(right)),
             Self::Function(Function::Abs, node) => map(&of(node), |x| if x.rounded() < 0.0 { -x } else { x }),
             Self::Function(Function::Sqrt, node) => map(&of(node), |x| T::of(x.rounded().sqrt())),
+            Self::Function(Function::Log, node) => each!(&of(node), |x| T::of(elementary::ln(x.rounded()))),
             Self::Function(function, node) => of(node).iter().map(|x| T::of(function.apply(x.rounded()))).collect(),
             Self::Power(power, node) => return T::lift(power.scale(constants).apply(&T::lower(of(node))).into()),
             Self::Standardised(lesson, node) => {

@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::elementary::{exp, exp_m1, ln_1p};
-use crate::numeric::kernels::{map, zip};
+use crate::numeric::elementary::{exp, exp_m1, ln, ln_1p};
+use crate::numeric::kernels::{each, zip};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Family {
@@ -21,6 +21,16 @@ impl Family {
             Self::BoxCox => "boxcox",
             Self::YeoJohnson => "yeojohnson",
         }
+    }
+
+    /// Its transformation at the power 0 of a positive value, and the mirror image of that for a negative one.
+    pub fn log(self, y: f64) -> f64 {
+        if self == Self::BoxCox { y.ln() } else { y.abs().ln_1p().copysign(y) }
+    }
+
+    /// The family that suits values from `lowest` up.
+    pub fn for_values_from(lowest: f64) -> Self {
+        if lowest > 0.0 { Self::BoxCox } else { Self::YeoJohnson }
     }
 }
 
@@ -77,10 +87,7 @@ impl Scale {
         let (size, home) = (self.centre.abs(), self.centre.signum());
         match self.family {
             None => values.to_vec(),
-            Some(Family::BoxCox) => {
-                let logs: Vec<_> = values.iter().map(|&y| if y > 0.0 { (y / size).ln() } else { f64::NAN }).collect();
-                self.at_logs(&logs)
-            }
+            Some(Family::BoxCox) => self.at_logs(&each!(values, |y| if y > 0.0 { ln(y / size) } else { f64::NAN })),
             Some(Family::YeoJohnson) => {
                 let (unit, origin) = (self.unit(), self.origin());
                 let apply = |&y: &f64| match y * home >= 0.0 {
@@ -97,11 +104,7 @@ impl Scale {
         let (size, home) = (self.centre.abs(), self.centre.signum());
         match self.family {
             None => values.to_vec(),
-            Some(Family::BoxCox) => map(
-                &self.logs(values),
-                #[inline(always)]
-                |log| size * exp(log),
-            ),
+            Some(Family::BoxCox) => each!(&self.logs(values), |log| size * exp(log)),
             Some(Family::YeoJohnson) => {
                 let (unit, origin) = (self.unit(), self.origin());
                 let invert = |&z: &f64| match size.mul_add(exp_m1(to_log(home * z, self.power_for(home))), size - 1.0) {
@@ -120,17 +123,9 @@ impl Scale {
         match self.family {
             Some(Family::BoxCox) if self.lambda != 0.0 => {
                 let (lambda, reciprocal) = (self.lambda, 1.0 / self.lambda);
-                map(
-                    values,
-                    #[inline(always)]
-                    |z| ln_1p(lambda * z) * reciprocal,
-                )
+                each!(values, |z| ln_1p(lambda * z) * reciprocal)
             }
-            Some(Family::YeoJohnson) => map(
-                &self.invert(values),
-                #[inline(always)]
-                |y| ln_1p(y.abs()).copysign(y),
-            ),
+            Some(Family::YeoJohnson) => each!(&self.invert(values), |y| ln_1p(y.abs()).copysign(y)),
             _ => values.to_vec(),
         }
     }
@@ -138,16 +133,12 @@ impl Scale {
     /// The inverse of [`Self::logs`].
     pub fn at_logs(&self, logs: &[f64]) -> Vec<f64> {
         match self.family {
-            Some(Family::BoxCox) => map(
-                logs,
-                #[inline(always)]
-                |log| from_log(log, self.lambda),
-            ),
-            Some(Family::YeoJohnson) => self.apply(&map(
-                logs,
-                #[inline(always)]
-                |log| exp_m1(log.abs()).copysign(log),
-            )),
+            Some(Family::BoxCox) if self.lambda == 0.0 => logs.to_vec(),
+            Some(Family::BoxCox) => {
+                let lambda = self.lambda;
+                each!(logs, |log| from_log(log, lambda))
+            }
+            Some(Family::YeoJohnson) => self.apply(&each!(logs, |log| exp_m1(log.abs()).copysign(log))),
             None => logs.to_vec(),
         }
     }

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::{Setting, Step, is_uniform};
 use crate::Result;
-use crate::data::{Block, Column, Fold};
+use crate::data::{Block, Fold};
 use crate::design::Inverse;
 use crate::model::Scorer;
 use crate::numeric::elementary::ln_1p;
-use crate::numeric::kernels::{add_scaled, add_to, all_finite, map, sum, zip};
+use crate::numeric::kernels::{add_scaled, add_to, all_finite, defined, each, map, sum, zip};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Average {
@@ -65,7 +65,7 @@ impl Average {
     fn medians(&self, block: &Block<'_>) -> Result<Medians> {
         let Scorer { design, estimate, .. } = &self.scorer;
         let projected = self.scorer.project(block, &[estimate], false)?;
-        let fits = map(&projected.fits[0], |fit| if fit.is_finite() { fit } else { f64::NAN });
+        let fits = defined(&projected.fits[0]);
         let bases = estimate.scale.invert(&fits);
         let mut slopes = estimate.scale.inverse_slopes(&bases, &fits);
         let values = self.inverse.apply(bases);
@@ -105,12 +105,7 @@ impl Average {
                 self.add_pair(sums, [&defined[0], &defined[1]], &self.medians(&defined[0])?, uniform)
             };
         }
-        let log_ratios = zip(
-            &differences,
-            &before.values,
-            #[inline(always)]
-            |difference, before| if before > 0.0 { ln_1p(difference / before) } else { f64::NAN },
-        );
+        let log_ratios = log_ratios(&differences, &before.values);
         sums.rows += differences.len() as u64;
         for (((total, values), gradient), earlier) in
             sums.totals.iter_mut().zip([differences, log_ratios]).zip(after.gradients).zip(&before.gradients)
@@ -123,11 +118,8 @@ impl Average {
     }
 }
 
-/// `block` with other values for one input.
-fn replaced<'a>(block: &'a Block<'_>, input: usize, column: Column<'static>) -> Block<'a> {
-    let mut block = block.borrowed();
-    block.columns[input] = column;
-    block
+pub fn log_ratios(differences: &[f64], before: &[f64]) -> Vec<f64> {
+    each!(differences, before, |difference, before| if before > 0.0 { ln_1p(difference / before) } else { f64::NAN })
 }
 
 impl Fold for Average {
@@ -146,27 +138,15 @@ impl Fold for Average {
     }
 
     fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
-        let repeated = |column: &Column<'_>| column.gather(&vec![0; block.len()]);
         let mut state = state.iter_mut();
         for setting in &self.settings {
-            let mut held = block.borrowed();
-            setting.held.iter().for_each(|(input, column)| held.columns[*input] = repeated(column));
+            let held = setting.applied_to(block);
             let observed = self.medians(&held)?;
             for ((input, step), sums) in setting.steps.iter().zip(&mut state) {
-                let moved = |values: Vec<f64>| replaced(&held, *input, Column::Numbers(values.into()));
-                let (values, uniform) = (held.columns[*input].numbers(), self.is_abridged(setting, *input, step));
-                match step {
-                    Step::Plus(by) => {
-                        self.add_pair(sums, [&held, &moved(map(values, |value| value + by))], &observed, uniform)?
-                    }
-                    Step::Times(by) => {
-                        self.add_pair(sums, [&held, &moved(map(values, |value| value * by))], &observed, uniform)?
-                    }
-                    Step::Levels([(_, from), (_, to)]) => {
-                        let [from, to] = [from, to].map(|level| replaced(&held, *input, repeated(level)));
-                        self.add_pair(sums, [&from, &to], &self.medians(&from)?, uniform)?;
-                    }
-                }
+                let [from, to] = step.sides(&held, *input);
+                let own = matches!(step, Step::Levels(_)).then(|| self.medians(&from)).transpose()?;
+                let uniform = self.is_abridged(setting, *input, step);
+                self.add_pair(sums, [&from, &to], own.as_ref().unwrap_or(&observed), uniform)?;
             }
         }
         Ok(())

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Column, Kind, Want};
-use crate::design::{Design, Function, Node, Selection};
+use crate::data::{Block, Column, Kind, Want};
+use crate::design::{Design, Node, Selection};
 use crate::model::Regression;
+use crate::numeric::kernels::map;
 use crate::predict::{Point, column_for};
 use crate::{Error, Result, words};
 
@@ -39,6 +40,32 @@ pub struct Setting {
     /// Each held input with a one-row column of its value.
     pub held: Vec<(usize, Column<'static>)>,
     pub steps: Vec<(usize, Step)>,
+}
+
+/// `block` with the one value of `column` in every row of an input.
+fn filled<'a>(mut block: Block<'a>, input: usize, column: &Column<'_>) -> Block<'a> {
+    block.columns[input] = column.gather(&vec![0; block.len()]);
+    block
+}
+
+impl Step {
+    /// The rows of `block` before and after this change in `input`.
+    pub fn sides<'a>(&self, block: &'a Block<'_>, input: usize) -> [Block<'a>; 2] {
+        let (values, mut after) = (block.columns[input].numbers(), block.borrowed());
+        after.columns[input] = match self {
+            Self::Plus(by) => Column::Numbers(map(values, |value| value + by).into()),
+            Self::Times(by) => Column::Numbers(map(values, |value| value * by).into()),
+            Self::Levels(levels) => return levels.each_ref().map(|(_, level)| filled(block.borrowed(), input, level)),
+        };
+        [block.borrowed(), after]
+    }
+}
+
+impl Setting {
+    /// The rows of `block` with the held inputs at their values.
+    pub fn applied_to<'a>(&self, block: &'a Block<'_>) -> Block<'a> {
+        self.held.iter().fold(block.borrowed(), |block, (input, column)| filled(block, *input, column))
+    }
 }
 
 pub fn plan(
@@ -163,10 +190,8 @@ pub fn is_stated(setting: &Setting, input: usize) -> bool {
 /// Whether the change moves every row's fit by the same amount.
 pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
     let shifts_evenly = |node: &Node| match (step, node) {
-        (Step::Plus(_), Node::Standardised(_, of))
-        | (Step::Times(_), Node::Function(Function::Log | Function::Log10 | Function::Log2, of)) => {
-            **of == Node::Column(input)
-        }
+        (Step::Plus(_), Node::Standardised(_, of)) => **of == Node::Column(input),
+        (Step::Times(_), _) if node.logged().is_some() => node.logged() == Some(&Node::Column(input)),
         (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
         _ => is_stated(setting, input),
     };

@@ -67,7 +67,7 @@ pub fn effects(
     sample: &Block<'_>,
     mut about: About,
 ) -> Result<Effects> {
-    let band = Band::new(regression, about.level);
+    let band = Band::new(regression, about.level, 50);
 
     let in_full = Average { abridged: false, ..average.clone() };
     let (sampled, mut sums) = (sample.fold(&in_full)?, sums.to_vec());

@@ -1,11 +1,10 @@
 //! Widening the effects' intervals for estimated powers, by the union that predictions use.
 
-use super::averaging::{Average, EffectSums};
-use super::changes::Setting;
+use super::averaging::{Average, EffectSums, log_ratios};
 use crate::Result;
 use crate::data::Block;
 use crate::model::{Estimate, Regression, Scorer};
-use crate::numeric::kernels::add_scaled;
+use crate::numeric::kernels::{add_scaled, defined, dot, sum, zip};
 use crate::numeric::{Dd, Real};
 use crate::predict::{Band, furthest, widened};
 
@@ -31,39 +30,33 @@ pub struct Spread<'a> {
 }
 
 impl Spread<'_> {
-    fn sums(&self, estimate: &Estimate, settings: Vec<Setting>) -> Result<Vec<EffectSums>> {
-        let scorer = Scorer { estimate: estimate.clone(), ..self.average.scorer.clone() };
-        self.sample.fold(&Average { scorer, settings, inverse: self.average.inverse.clone(), abridged: false })
+    /// The sums over the sample for another fit.
+    fn sums(&self, scorer: Scorer) -> Result<Vec<EffectSums>> {
+        self.sample.fold(&Average { scorer, ..self.average.clone() })
     }
 
     /// `reaches` say how far each of the [`means`] may lie below and above its value, with the powers taken as known.
     pub fn widen(&self, band: &Band, reaches: &mut [Vec<f64>; 2]) -> Result<()> {
         let (centres, sample_errors) = means(self.regression, self.sampled);
-        let neighbour = |scorer: &Scorer| {
-            Ok(means(self.regression, &self.sample.fold(&Average { scorer: scorer.clone(), ..self.average.clone() })?)
-                .0)
-        };
+        let neighbour = |scorer: &Scorer| Ok(means(self.regression, &self.sums(scorer.clone())?).0);
         let neighbours = band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
-        let nodes = band
-            .nodes
-            .iter()
-            .map(|(estimate, _)| self.sums(estimate, self.average.settings.clone()))
-            .collect::<Result<Vec<_>>>()?;
-        let is_whole = self.sample.len() as u64 == self.regression.totals.rows;
+        let node = |(estimate, _): &(Estimate, f64)| {
+            self.sums(Scorer { estimate: estimate.clone(), ..self.average.scorer.clone() })
+        };
+        let nodes = band.nodes.iter().map(node).collect::<Result<Vec<_>>>()?;
         for (reaches, side) in reaches.iter_mut().zip([-1.0, 1.0]) {
-            let ends = nodes.iter().zip(&band.nodes).map(|(sums, (estimate, radius))| {
+            // The standard errors of all the rows are known, so a sample only says how they vary with λ.
+            let on_tangent = |(sums, (_, radius)): (&Vec<EffectSums>, &(Estimate, f64))| {
                 let (values, errors) = means(self.regression, sums);
-                let end = |index: usize| match is_whole {
-                    true => self.at_edge(estimate, side * radius, sums, index),
-                    // The standard errors of all the rows are known, so the sample only says how they vary with λ.
-                    false => Ok(values[index]
-                        + reaches[index] * (radius / band.radius) * (errors[index] / sample_errors[index])),
-                };
-                (0..values.len())
-                    .map(|index| end(index).map(|end| if end.is_nan() { -side * f64::INFINITY } else { end }))
-                    .collect()
-            });
-            let ends = widened(&centres, furthest(&ends.collect::<Result<Vec<_>>>()?, side), &neighbours, side);
+                let growth = |mean: usize| radius / band.radius * (errors[mean] / sample_errors[mean]);
+                (0..values.len()).map(|mean| values[mean] + reaches[mean] * growth(mean)).collect()
+            };
+            let mut ends = match self.sample.len() as u64 == self.regression.totals.rows {
+                true => self.at_edges(band, &nodes, side)?,
+                false => nodes.iter().zip(&band.nodes).map(on_tangent).collect(),
+            };
+            ends.iter_mut().flatten().filter(|end| end.is_nan()).for_each(|end| *end = -side * f64::INFINITY);
+            let ends = widened(&centres, furthest(&ends, side), &neighbours, side);
             for ((reach, end), centre) in reaches.iter_mut().zip(ends).zip(&centres) {
                 *reach = side * (side * *reach).max(side * (end - centre));
             }
@@ -71,25 +64,47 @@ impl Spread<'_> {
         Ok(())
     }
 
-    /// One of the means, with the coefficients moved `distance` in the direction that changes it fastest.
+    /// For each node, each of the means with the coefficients moved by its radius toward `side`.
     ///
-    /// Following its tangent instead goes far astray where a row's median is near the end of the scale's range.
-    fn at_edge(&self, estimate: &Estimate, distance: f64, sums: &[EffectSums], index: usize) -> Result<f64> {
-        let (effect, total) = (index / 2, &sums[index / 2].totals[index % 2]);
-        let gradient = Dd::lift((&total.gradient[..]).into());
-        let (mut moved, length) = (estimate.clone(), self.regression.solver.explained(&gradient).sqrt());
-        if length.is_normal() {
-            add_scaled(&mut moved.coefficients, Dd::of(distance / length), &self.regression.solver.solve(&gradient));
+    /// Following a mean's tangent instead goes far astray where a row's median is near the end of the scale's range.
+    fn at_edges(&self, band: &Band, nodes: &[Vec<EffectSums>], side: f64) -> Result<Vec<Vec<f64>>> {
+        let mut ends = vec![Vec::new(); nodes.len()];
+        for (effect, (setting, (input, step))) in self.average.steps().enumerate() {
+            let moved = nodes.iter().zip(&band.nodes).flat_map(|(sums, (estimate, radius))| {
+                sums[effect].totals.iter().map(move |total| self.moved(estimate, side * radius, &total.gradient))
+            });
+            let moved: Vec<_> = moved.collect();
+            let (held, estimates) = (setting.applied_to(self.sample), moved.iter().collect::<Vec<_>>());
+            let [before, after] =
+                step.sides(&held, *input).map(|rows| self.average.scorer.project(&rows, &estimates, false));
+            for (index, (before, after)) in before?.fits.iter().zip(&after?.fits).enumerate() {
+                let (mean, rows) = self.mean(&moved[index], [before, after], index % 2 == 1);
+                // A row whose median has run off to infinity carries the average with it.
+                ends[index / 2].push(if rows < self.sampled[effect].rows { mean * f64::INFINITY } else { mean });
+            }
         }
+        Ok(ends)
+    }
 
-        let alone = self.average.steps().skip(effect).take(1).map(|(setting, step)| Setting {
-            label: String::new(),
-            held: setting.held.clone(),
-            steps: vec![step.clone()],
-        });
-        let own = self.sums(&moved, alone.collect())?.remove(0);
-        let value = own.totals[index % 2].value / own.rows as f64;
-        // A row whose median has run off to infinity carries the average with it.
-        Ok(if own.rows < self.sampled[effect].rows { value * f64::INFINITY } else { value })
+    /// `estimate` with its coefficients moved `distance` in the direction that changes a sum fastest.
+    fn moved(&self, estimate: &Estimate, distance: f64, gradient: &[f64]) -> Estimate {
+        let (gradient, mut moved) = (Dd::lift(gradient.into()), estimate.clone());
+        let direction = self.regression.solver.solve(&gradient);
+        let length = dot(&direction, &gradient).0.sqrt();
+        if length.is_normal() {
+            add_scaled(&mut moved.coefficients, Dd::of(distance / length), &direction);
+        }
+        moved
+    }
+
+    /// The mean change in the medians between two sets of `fits`, and the number of rows that it is defined for.
+    fn mean(&self, estimate: &Estimate, fits: [&Vec<f64>; 2], of_ratios: bool) -> (f64, u64) {
+        let [before, after] = fits.map(|fits| self.average.inverse.apply(estimate.scale.invert(&defined(fits))));
+        let differences = zip(&after, &before, |after, before| after - before);
+        let changes = if of_ratios { &log_ratios(&differences, &before) } else { &differences };
+        let counted =
+            zip(changes, &differences, |change, difference| if difference.is_finite() { change } else { 0.0 });
+        let rows = differences.iter().filter(|difference| difference.is_finite()).count();
+        (sum(&counted) / rows as f64, rows as u64)
     }
 }

@@ -66,7 +66,7 @@ pub fn hierarchy_notes(design: &Design) -> Option<String> {
 fn is_power_of(node: &Node, exponent: f64, of: &Node) -> bool {
     match node {
         _ if node == of => exponent.abs() <= crate::model::BOUND,
-        Node::Function(Function::Log | Function::Log10 | Function::Log2, inner) => exponent == 1.0 && **inner == *of,
+        _ if node.logged() == Some(of) => exponent == 1.0,
         Node::Power(power, inner) => power.family == Family::BoxCox && exponent == 1.0 && **inner == *of,
         Node::Function(Function::Sqrt, inner) => is_power_of(inner, exponent / 2.0, of),
         Node::Binary(Operator::Over, top, inner) if top.constant().is_some() => {

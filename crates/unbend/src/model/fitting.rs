@@ -98,8 +98,8 @@ impl Fitter<'_> {
     fn summarise<T: Real>(&self, designs: &Designs) -> Result<(Vec<Member>, Tally)> {
         let folds = designs.map(|designs| designs.iter().cloned().map(Summarise::<T>::new).collect::<Vec<_>>());
         let (groups, tally) = Pass::run(self.data, self.selection, folds)?;
-        let threads = if groups.len() > 1 { self.data.thread_count() } else { 1 };
-        let members = threads::map(threads, groups, |Group { label, tally, state }| {
+
+        let members = threads::map(self.data.thread_count(), groups, |Group { label, tally, state }| {
             let designs = designs.get(&label).into_iter().flatten();
             let fit = |summaries: Vec<_>| match tally.rows.used {
                 0 => Err(self.no_rows(&tally)),
@@ -115,8 +115,7 @@ impl Fitter<'_> {
 
     /// Fits again in double-double the groups that need it.
     fn escalate(&self, members: &mut [Member]) -> Result<()> {
-        let threads = if members.len() > 1 { self.data.thread_count() } else { 1 };
-        let doubtful = threads::map(threads, members.iter(), |member| {
+        let doubtful = threads::map(self.data.thread_count(), members.iter(), |member| {
             let regressions =
                 member.state.as_ref().ok().filter(|regressions| regressions.iter().any(Regression::needs_precision))?;
             Some((member.label.clone(), regressions.iter().map(|regression| regression.design.clone()).collect()))

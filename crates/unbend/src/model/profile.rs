@@ -101,10 +101,8 @@ impl<'a> Profile<'a> {
 
     /// How far the response's logarithm ranges, which sets how fast the profile can change.
     pub fn log_range(&self) -> f64 {
-        let log = |y: f64| {
-            if self.solver.scale(0.0).family == Some(Family::BoxCox) { y.ln() } else { y.abs().ln_1p().copysign(y) }
-        };
-        log(self.totals.base.high) - log(self.totals.base.low)
+        let family = self.solver.scale(0.0).family.unwrap_or(Family::YeoJohnson);
+        family.log(self.totals.base.high) - family.log(self.totals.base.low)
     }
 
     /// The power with the least SSE.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cholesky::{Alias, Cholesky};
 use crate::design::{Family, Layout, Scale, Structure};
-use crate::numeric::kernels::{add_scaled, dot, map, vectorised};
+use crate::numeric::kernels::{add_scaled, dot, each, vectorised};
 use crate::numeric::{Dd, Real};
 use crate::summary::{Bordered, Moments, ORDER, Series, Totals};
 
@@ -137,11 +137,7 @@ impl<T: Real> Solver<T> {
             let mut binomials = [T::of(sign); ORDER];
             (2..ORDER)
                 .for_each(|k| binomials[k] = binomials[k - 1] * (power - T::of(k as f64 - 1.0)) / T::of(k as f64));
-            let grown = map(
-                &self.logs,
-                #[inline(always)]
-                |log| (power * log).exp_less_one(),
-            );
+            let grown = each!(&self.logs, |log| (power * log).exp_less_one());
             let (levels, factor) =
                 if power.rounded().abs() < 1e-100 { (&self.logs, T::of(sign)) } else { (&grown, T::of(sign) / power) };
             vectorised! {

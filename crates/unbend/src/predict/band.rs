@@ -51,10 +51,11 @@ pub struct Band {
 }
 
 impl Band {
-    pub fn new(regression: &Regression, level: f64) -> Self {
+    /// From `many` rows on, a coarser band will do.
+    pub fn new(regression: &Regression, level: f64, many: u64) -> Self {
         // The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth. Many rows make λ's
         // interval so short that the ends are nearly a sine wave, which few nodes trace.
-        let steps: u32 = if regression.totals.rows > 20_000 { 8 } else { 24 };
+        let steps: u32 = if regression.totals.rows >= many { 8 } else { 24 };
         let df = regression.free_df();
         let radius = t_critical(level, df) * (regression.sse / df).sqrt();
         let neighbours = regression.joint.iter().flat_map(|joint| &joint.neighbours).map(Regression::scorer).collect();

@@ -1,6 +1,7 @@
 //! Predictions in the original units.
 
 mod band;
+mod errors;
 mod points;
 mod predictor;
 mod smearing;
@@ -8,10 +9,12 @@ mod solve;
 mod survey;
 
 pub(crate) use band::{Band, Units, furthest, widened};
+pub(crate) use errors::ErrorSums;
+pub use errors::Errors;
 pub use points::Point;
 pub(crate) use points::{column_for, point_block};
 pub use predictor::Prediction;
 pub(crate) use predictor::{PREDICTION_COLUMNS, Predictor};
-pub use solve::Solution;
 pub(crate) use solve::solve;
+pub use solve::{Calibration, Solution};
 pub(crate) use survey::{Fingerprint, Survey, Surveyed};

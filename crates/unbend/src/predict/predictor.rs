@@ -8,7 +8,7 @@ use crate::data::Block;
 use crate::design::Node;
 use crate::model::{Alias, Regression, Scorer};
 use crate::numeric::distributions::t_critical;
-use crate::numeric::kernels::{map, zip};
+use crate::numeric::kernels::{defined, map, zip};
 use crate::numeric::{Extent, finite};
 use crate::{Interval, Result};
 
@@ -46,21 +46,21 @@ pub struct Prediction {
 
 impl Prediction {
     /// `value` gives each of [`PREDICTION_COLUMNS`] by its index.
-    pub(crate) fn new(row: u64, value: impl Fn(usize) -> f64) -> Self {
+    pub(crate) fn new(row: u64, value: &dyn Fn(usize) -> f64) -> Self {
         let extrapolates = finite(value(8)).map(|flag| flag != 0.0);
         let interval = |low: usize| [finite(value(low)), finite(value(low + 1))];
         // An interval that lies wholly beyond the scale's range is not one without bounds.
-        let defined = |low: usize| {
+        let bounded = |low: usize| {
             extrapolates.filter(|_| value(low).is_finite() || value(low) != value(low + 1)).map(|_| interval(low))
         };
         let mean = finite(value(3));
         Self {
             row,
             median: finite(value(0)),
-            median_ci: defined(1),
+            median_ci: bounded(1),
             mean,
             mean_ci: mean.map(|_| interval(4)),
-            pi: defined(6),
+            pi: bounded(6),
             extrapolates,
         }
     }
@@ -109,7 +109,7 @@ impl Predictor {
         };
         Ok(Self {
             scorer: regression.scorer(),
-            band: Band::new(regression, level),
+            band: Band::new(regression, level, 20_000),
             smearing: Smearing::new(
                 units.clone(),
                 &surveyed.residuals.atoms(),
@@ -139,7 +139,7 @@ impl Predictor {
         let estimates: Vec<_> =
             std::iter::once(&scorer.estimate).chain(self.band.nodes.iter().map(|(estimate, _)| estimate)).collect();
         let mut projected = scorer.project(block, &estimates, true)?;
-        let fits = map(&projected.fits.remove(0), |fit| if fit.is_finite() { fit } else { f64::NAN });
+        let fits = defined(&projected.fits.remove(0));
         let neighbour = |other: &Scorer| {
             Ok(home.at_logs(&other.estimate.scale.logs(&other.project(block, &[&other.estimate], false)?.fits[0])))
         };
@@ -189,9 +189,10 @@ impl Predictor {
     /// The values of [`PREDICTION_COLUMNS`]. An undefined one is NaN, and an unbounded one infinite.
     pub fn predict(&self, block: &Block<'_>, weights: Option<&[f64]>) -> Result<[Vec<f64>; 9]> {
         let Spans { fits, median, observation, beyond } = self.spans(block, weights)?;
-        let defined = |values: Vec<f64>| zip(&values, &fits, |value, fit| if fit.is_nan() { fit } else { value });
+        let where_fitted = |values: Vec<f64>| zip(&values, &fits, |value, fit| if fit.is_nan() { fit } else { value });
         let ordered = |[a, b]: [Vec<f64>; 2]| {
-            [zip(&a, &b, |a, b| if a > b { b } else { a }), zip(&a, &b, |a, b| if a > b { a } else { b })].map(defined)
+            [zip(&a, &b, |a, b| if a > b { b } else { a }), zip(&a, &b, |a, b| if a > b { a } else { b })]
+                .map(where_fitted)
         };
         let added = map(&self.smearing.variances(&fits, weights), |variance| self.critical * variance.sqrt());
         let mean_end = |side: usize| {
@@ -199,7 +200,7 @@ impl Predictor {
             let reach = zip(&reach, &added, |reach, added| (reach * reach + added * added).sqrt());
             self.smearing.means(&zip(&fits, &reach, |fit, reach| fit + sign * reach), weights)
         };
-        let mean = map(&self.smearing.means(&fits, weights), |mean| if mean.is_finite() { mean } else { f64::NAN });
+        let mean = defined(&self.smearing.means(&fits, weights));
         let rising = self.units.inverse.is_increasing();
         // Where smearing fails at an end, the mean there has run off to the side that the end lies on.
         let mean_ends = [0, 1].map(|side| {
@@ -217,9 +218,9 @@ impl Predictor {
         let [mean_low, mean_high] = ordered(mean_ends);
         let [median_low, median_high] = ordered([0, 1].map(|side| self.units.original(&median[side])));
         let [low, high] = ordered(observation.map(|ends| self.units.original(&ends)));
-        let extrapolates = defined(beyond.into_iter().map(f64::from).collect());
+        let extrapolates = where_fitted(beyond.into_iter().map(f64::from).collect());
         Ok([
-            defined(self.units.original(&fits)),
+            where_fitted(self.units.original(&fits)),
             median_low,
             median_high,
             mean,

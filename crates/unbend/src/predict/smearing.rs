@@ -21,7 +21,10 @@ pub struct Smearing {
     /// The mean and its variance are smooth functions of the fit, so no row needs a pass over the residuals.
     #[serde(skip)]
     tables: OnceLock<[Tabulated; 2]>,
-    /// The same for rows of the weights 2^(k/4), between which others are interpolated.
+    /// The centred residuals times their shares, and their variance.
+    #[serde(skip)]
+    spread: OnceLock<(Vec<f64>, f64)>,
+    /// The tables for rows of the weights 2^(k/4), between which others are interpolated.
     #[serde(skip)]
     by_weight: OnceLock<Vec<OnceLock<Smearing>>>,
 }
@@ -32,7 +35,16 @@ impl Smearing {
         let rows: f64 = atoms.iter().map(|(_, count)| count).sum();
         let (residuals, shares) = atoms.iter().map(|(residual, count)| (residual, count / rows)).unzip();
         let span = Extent { low: observed.along(-4.0), high: observed.along(5.0) };
-        Self { units, residuals, shares, rows, span, tables: OnceLock::new(), by_weight: OnceLock::new() }
+        Self {
+            units,
+            residuals,
+            shares,
+            rows,
+            span,
+            tables: OnceLock::new(),
+            spread: OnceLock::new(),
+            by_weight: OnceLock::new(),
+        }
     }
 
     /// For rows of the given weight, whose errors are the residuals over its square root.
@@ -100,9 +112,8 @@ impl Smearing {
         self.units.original(&map(&self.residuals, |residual| fit + residual))
     }
 
-    fn tabulated(&self, table: usize, fit: f64, tolerance: f64, direct: &impl Fn(f64) -> f64) -> f64 {
-        self.tables.get_or_init(|| [Tabulated::over(self.span), Tabulated::over(self.span)])[table]
-            .at(fit, tolerance, direct)
+    fn tables(&self) -> &[Tabulated; 2] {
+        self.tables.get_or_init(|| [Tabulated::over(self.span), Tabulated::over(self.span)])
     }
 
     fn own_means(&self, fits: &[f64]) -> Vec<f64> {
@@ -112,18 +123,11 @@ impl Smearing {
             let negligible = mean * mean <= 1e-18 * dot(&product(&self.residuals, &self.residuals), &self.shares);
             return self.units.original(&map(fits, |fit| fit + if negligible { 0.0 } else { mean }));
         }
-        let direct = |fit| dot(&self.values(fit), &self.shares);
-        fits.iter()
-            .map(
-                |&fit| {
-                    if fit.is_finite() {
-                        self.tabulated(0, fit, 1e-11, &direct)
-                    } else {
-                        self.units.original(&[fit])[0]
-                    }
-                },
-            )
-            .collect()
+        let direct = |fit: f64| match fit.is_finite() {
+            true => dot(&self.values(fit), &self.shares),
+            false => self.units.original(&[fit])[0],
+        };
+        self.tables()[0].at(fits, 1e-11, &direct)
     }
 
     /// The part of the back-transform that is linear in the residual is already in the fit's own variance.
@@ -135,16 +139,21 @@ impl Smearing {
             let mean = dot(values, &self.shares);
             map(values, |value| value - mean)
         };
-        let residuals = centred(&self.residuals);
-        let weighted = product(&residuals, &self.shares);
-        let variance = dot(&weighted, &residuals);
+        let (weighted, variance) = self.spread.get_or_init(|| {
+            let residuals = centred(&self.residuals);
+            let weighted = product(&residuals, &self.shares);
+            let variance = dot(&weighted, &residuals);
+            (weighted, variance)
+        });
         // 1/r², for the correlation r of the back-transforms with the residuals.
-        let direct = |fit| {
+        let direct = |fit: f64| {
+            if !fit.is_finite() {
+                return 1.0;
+            }
             let values = centred(&self.values(fit));
-            let (covariance, own) = (dot(&weighted, &values), dot(&product(&values, &self.shares), &values));
+            let (covariance, own) = (dot(weighted, &values), dot(&product(&values, &self.shares), &values));
             if own == 0.0 { 1.0 } else { own / covariance * (variance / covariance) }
         };
-        let added = |fit: f64| variance * (self.tabulated(1, fit, 1e-4, &direct) - 1.0).max(0.0) / self.rows;
-        fits.iter().map(|&fit| if fit.is_finite() { added(fit) } else { 0.0 }).collect()
+        map(&self.tables()[1].at(fits, 1e-4, &direct), |ratio| variance * (ratio - 1.0).max(0.0) / self.rows)
     }
 }

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use super::Predictor;
+use super::{Point, Predictor};
 use crate::data::{Block, Column};
+use crate::inference::About;
 use crate::model::ascending;
 use crate::numeric::Extent;
 use crate::numeric::search::root;
-use crate::{Interval, Result};
+use crate::{Interval, Result, words};
 
 /// A value of the predictor at which the median response is the target.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +23,43 @@ pub struct Solution {
     pub ci: Interval,
     /// The values around it at which one observed response could be the target.
     pub pi: Interval,
+}
+
+/// The values of a predictor that give a response.
+#[derive(Clone, Debug, Serialize)]
+pub struct Calibration {
+    /// The formula, the rows and the notes, which say so if there is no solution or several.
+    #[serde(flatten)]
+    pub about: About,
+    /// The response that was asked for.
+    pub target: f64,
+    /// Every solution within the predictor's fitted range.
+    pub solutions: Vec<Solution>,
+}
+
+impl Calibration {
+    /// Adds what [`solve`] found over the `range` of the predictor `name` at a point, which notes name if it `matters`.
+    pub(crate) fn add(
+        &mut self,
+        (found, medians): (Vec<Solution>, Extent),
+        name: &str,
+        range: Extent,
+        point: &Point,
+        matters: bool,
+    ) {
+        let at = if matters { format!(" at {point}") } else { String::new() };
+        let [range, medians] = [range, medians].map(|span| words::range([Some(span.low), Some(span.high)], 4));
+        self.about.notes.extend(match found.len() {
+            0 => Some(format!(
+                "There is no solution{at} in the fitted range of {name}, {range}, over which the median runs from {medians}."
+            )),
+            1 => None,
+            count => Some(format!(
+                "There are {count} solutions{at}: the fitted curve turns, and meets the target more than once."
+            )),
+        });
+        self.solutions.extend(found.into_iter().map(|solution| Solution { at: point.to_string(), ..solution }));
+    }
 }
 
 const STEPS: i32 = 512;

@@ -189,13 +189,13 @@ fn cell_columns<T: Real>(
 fn bin_sums<T: Real>(products: &Products<T>, origins: &[Origin]) -> BinSums<T> {
     let width = products.shift.len();
     let runs = || products.binned.chunks_exact(width + 1);
-    let own: Vec<[Series<T>; 2]> = runs().map(|run| [run[0], run[width]]).collect();
+    let own: Vec<[Series<T>; 2]> = runs().map(|run| [run[0].0, run[width].0]).collect();
     let sums = Vec::with_capacity(own.len() * width);
     let mut bins = BinSums { centres: products.bins.centres.clone(), own, sums, ..Default::default() };
     for origin in origins {
         match *origin {
             Origin::Unseen => bins.push_column(std::iter::empty()),
-            Origin::Dense(column) => bins.push_column((0..).zip(runs().map(|run| run[column]))),
+            Origin::Dense(column) => bins.push_column((0..).zip(runs().map(|run| run[column].0))),
             Origin::Cell { panel, cell, strand } => {
                 bins.push_column(products.factors.panels[panel].binned.row(cell).map(|(bin, sums)| (bin, sums[strand])))
             }

@@ -27,6 +27,11 @@ impl<'a, T: Real> Matrix<'a, T> {
     }
 }
 
+/// A series that starts on a cache line. One that straddles two takes nearly twice as long to add to.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[repr(align(64))]
+pub struct Aligned<T>(pub Series<T>);
+
 /// The dense columns are the constant, the strands without factors, and then any extra column, each less its shift.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Products<T> {
@@ -36,7 +41,7 @@ pub struct Products<T> {
     pub(super) gram: Vec<T>,
     pub(super) bins: Bins,
     /// For each bin, the series of each dense column and then that of δ⁸.
-    pub(super) binned: Vec<Series<T>>,
+    pub(super) binned: Vec<Aligned<T>>,
     pub(super) factors: FactorSums<T>,
 }
 
@@ -119,9 +124,9 @@ impl<T: Real> Products<T> {
                 let powers = powers_of(delta, one);
                 let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
                 for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
-                    add_series(sums, value, &powers);
+                    add_series(&mut sums.0, value, &powers);
                 }
-                add_series(&mut high[0], weight * (powers[4] * powers[4]), &powers);
+                add_series(&mut high[0].0, weight * (powers[4] * powers[4]), &powers);
             }
         }
     }
@@ -129,7 +134,7 @@ impl<T: Real> Products<T> {
     fn make_room_for_bins(&mut self) {
         let length = self.bins.centres.len() * (self.shift.len() + 1);
         self.binned.reserve_exact(length - self.binned.len());
-        self.binned.resize(length, Series::default());
+        self.binned.resize(length, Aligned::default());
     }
 
     /// Changes the shifts of the first dense columns, algebraically.
@@ -149,8 +154,8 @@ impl<T: Real> Products<T> {
             }
         }
         for bin in self.binned.chunks_exact_mut(width + 1) {
-            let own = bin[0];
-            vectorised!(bin.iter_mut().zip(&moves).for_each(|(sums, &moved)| add_series(sums, moved, &own)));
+            let own = bin[0].0;
+            vectorised!(bin.iter_mut().zip(&moves).for_each(|(sums, &moved)| add_series(&mut sums.0, moved, &own)));
         }
         self.factors.shift(structure, &moves);
     }
@@ -166,7 +171,7 @@ impl<T: Real> Products<T> {
         self.make_room_for_bins();
         let run = self.shift.len() + 1;
         for (&bin, sums) in bins.iter().zip(later.binned.chunks_exact(run)) {
-            add_to(self.binned[bin as usize * run..].as_flattened_mut(), sums.as_flattened());
+            self.binned[bin as usize * run..].iter_mut().zip(sums).for_each(|(own, more)| add_to(&mut own.0, &more.0));
         }
         self.factors.merge(structure, &later.factors, &bins)
     }

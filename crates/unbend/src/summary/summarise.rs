@@ -9,7 +9,7 @@ use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::{Design, Family};
 use crate::numeric::elementary::ln_1p;
-use crate::numeric::kernels::{extent, map, sum, sum_of_logs, zip};
+use crate::numeric::kernels::{each, extent, sum, sum_of_logs, zip};
 use crate::numeric::{Dd, Extent, Real};
 
 /// What a fit needs beside cross-products.
@@ -87,12 +87,7 @@ impl<T: Real> Fold for Summarise<T> {
         };
         totals.log_values += match family {
             Family::BoxCox => sum_of_logs(&response.base),
-            Family::YeoJohnson => sum(&map(
-                &response.base,
-                #[inline(always)]
-                |y| signed_log(y),
-            ))
-            .wide(),
+            Family::YeoJohnson => sum(&each!(&response.base, |y| signed_log(y))).wide(),
         };
         products.add(design, &rows, weights, rows.offset.as_deref(), Some((family, &response.base)))
     }

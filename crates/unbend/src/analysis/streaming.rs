@@ -1,0 +1,75 @@
+//! The verb `residuals`, and streaming any plan's rows.
+
+use super::Model;
+use super::model::check_unchanged;
+use crate::Result;
+use crate::data::{Block, Data};
+use crate::rows::{Outcomes, Residuals, RowGroup, RowPlan, Rows, Sink, Work, Written, keeping};
+
+impl Model {
+    /// The plan for each used row's residuals, with the `keep` columns of `data` beside them.
+    ///
+    /// # Errors
+    /// If a column to keep is unknown, or `data` are not the model's.
+    pub fn plan_residuals(&self, data: &Data<'_>, keep: &[String]) -> Result<RowPlan> {
+        self.verify(data)?;
+        let scorers =
+            self.regressions().map(|(member, regression)| (member.label.clone(), regression.scorer())).collect();
+        let mut selection = self.fitted.selection.merging(self.failed_groups(), false);
+        selection.by = self.fitted.selection.by;
+        RowPlan::new(selection, Work::Residuals(scorers)).keeping(data, keep)
+    }
+
+    /// Each used row's fit, residuals and influence, in memory. [`Self::write_rows`] streams them instead.
+    ///
+    /// # Errors
+    /// As for [`Self::plan_residuals`].
+    pub fn residuals(&self, data: &Data<'_>, keep: &[String]) -> Result<Residuals> {
+        let plan = self.plan_residuals(data, keep)?;
+        let (blocks, written) = self.collect_rows(&plan, data)?;
+        let residuals = plan.residuals(blocks);
+        Ok(Residuals { groups: self.grouped(&residuals, "residuals"), written, residuals })
+    }
+
+    /// Streams a plan's results for `rows` to `sink`, in bounded memory.
+    ///
+    /// # Errors
+    /// If a row has a level that the model has not seen, residuals show that the rows are not the fitted ones, or the
+    /// data or the sink fail.
+    pub fn write_rows(&self, plan: &RowPlan, rows: &Data<'_>, sink: Sink<'_>) -> Result<Written> {
+        let outcomes = plan.run(rows, sink)?;
+        if matches!(plan.work, Work::Residuals(_)) {
+            for (member, regression) in self.regressions() {
+                check_unchanged(regression, outcomes.sse.get(&member.label).copied().unwrap_or(0.0))?;
+            }
+            return Ok(outcomes.written(self.about()));
+        }
+        let mut written = self.predicted(&outcomes);
+        written.about.notes.extend(rows.source().notes().into_iter().filter(|note| !self.fitted.notes.contains(note)));
+        Ok(written)
+    }
+
+    /// [`Self::write_rows`] into blocks in memory.
+    ///
+    /// # Errors
+    /// As for [`Self::write_rows`].
+    pub fn collect_rows(&self, plan: &RowPlan, rows: &Data<'_>) -> Result<(Vec<Block<'static>>, Written)> {
+        let mut blocks = Vec::new();
+        let written = self.write_rows(plan, rows, &mut keeping(&mut blocks))?;
+        Ok((blocks, written))
+    }
+
+    /// What there is to say of predictions with these outcomes.
+    pub(super) fn predicted(&self, outcomes: &Outcomes) -> Written {
+        let mut written = outcomes.written(self.about());
+        if self.regressions().any(|(_, regression)| regression.has_no_mean()) {
+            let note = "At a power from -1 up to 0 a normal model has no mean, so the mean given is only an average over this sample's residuals.";
+            written.about.notes.push(note.into());
+        }
+        written
+    }
+
+    pub(super) fn grouped<T>(&self, rows: &Rows<T>, key: &'static str) -> Option<Vec<RowGroup<T>>> {
+        self.by().map(|_| rows.by_group(self.labels(), key))
+    }
+}

@@ -1,0 +1,163 @@
+//! The profile of λ without some rows, from those rows alone.
+//!
+//! Deleting a row lowers SSE by e²/(1 − h), and updates the others' residuals and the hat matrix by rank one.
+
+use crate::Result;
+use crate::data::Block;
+use crate::design::Family;
+use crate::model::{Regression, Scorer};
+use crate::numeric::elementary::exp;
+use crate::numeric::kernels::{add_scaled, each, map, vectorised, zip};
+use crate::numeric::search::{minimum, vertex};
+use crate::numeric::{Dd, Real};
+
+/// The rows that may be deleted.
+pub struct Candidates<'a> {
+    regression: &'a Regression,
+    scorer: &'a Scorer,
+    rows: &'a Block<'a>,
+    roots: Vec<f64>,
+    /// Each one's response before its power, and how far its logarithm lies above the mean.
+    bases: Vec<f64>,
+    excesses: Vec<f64>,
+    /// Their part of the hat matrix.
+    hat: Vec<Vec<f64>>,
+}
+
+/// The fit at each power of a grid, after some candidates are deleted. Its sums of squares compare across the grid.
+#[derive(Clone)]
+pub struct Deletion {
+    pub deleted: Vec<usize>,
+    sse: Vec<f64>,
+    /// For each power in turn, each candidate's.
+    residuals: Vec<f64>,
+    leverages: Vec<f64>,
+    /// The hat matrix has gained the outer product of each of these with itself.
+    updates: Vec<Vec<f64>>,
+}
+
+/// SSE without a row that has this residual and 1/(1 − leverage). Rounding must not take it to zero.
+#[inline(always)]
+fn sse_without(sse: f64, residual: f64, inflation: f64) -> f64 {
+    let left = sse - residual * residual * inflation;
+    if left > 1e-15 * sse { left } else { 1e-15 * sse }
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(regression: &'a Regression, scorer: &'a Scorer, rows: &'a Block<'a>) -> Result<Self> {
+        let scored = scorer.score(rows)?;
+        let hat_row = |row: usize| {
+            let mut values = vec![Dd::ZERO; regression.layout.width];
+            scored.coded.row(row).into_iter().for_each(|(column, value)| values[column] = Dd::of(value));
+            let solved = regression.solver.solve(&values);
+            zip(&scored.coded.times(|column| solved[column].0), &scored.roots, |entry, root| {
+                entry * root * scored.roots[row]
+            })
+        };
+        let hat = (0..rows.len()).map(hat_row).collect();
+        let bases = regression.design.response_rows::<f64>(rows)?.base.into_owned();
+        let family = regression.estimate.scale.family.unwrap_or(Family::BoxCox);
+        let excesses = map(&bases, |y| family.log(y) - regression.totals.log_values.0 / regression.rows());
+        Ok(Self { regression, scorer, rows, roots: scored.roots, bases, excesses, hat })
+    }
+
+    /// Nothing deleted yet.
+    pub fn start(&self, grid: &[f64]) -> Result<Deletion> {
+        let estimates: Vec<_> = grid.iter().map(|&lambda| self.regression.estimate_at(lambda)).collect();
+        let fits = self.scorer.project(self.rows, &estimates.iter().collect::<Vec<_>>(), false)?.fits;
+        let (profile, mut residuals) = (self.regression.profile(), Vec::new());
+        for (estimate, fits) in estimates.iter().zip(fits) {
+            let factor = profile.factor(estimate.scale.lambda).0.sqrt();
+            let plain = zip(&estimate.scale.apply(&self.bases), &fits, |value, fit| value - fit);
+            residuals.extend(zip(&plain, &self.roots, |residual, root| factor * root * residual));
+        }
+        Ok(Deletion {
+            deleted: Vec::new(),
+            sse: grid.iter().map(|&lambda| profile.relative(lambda)).collect(),
+            residuals,
+            leverages: self.hat.iter().enumerate().map(|(candidate, row)| row[candidate]).collect(),
+            updates: Vec::new(),
+        })
+    }
+
+    pub fn without(&self, mut next: Deletion, candidate: usize) -> Deletion {
+        let mut shared = self.hat[candidate].clone();
+        next.updates.iter().for_each(|update| add_scaled(&mut shared, update[candidate], update));
+        let inflation = 1.0 / (1.0 - next.leverages[candidate]);
+        for (sse, residuals) in next.sse.iter_mut().zip(next.residuals.chunks_exact_mut(shared.len())) {
+            let own = residuals[candidate];
+            *sse = sse_without(*sse, own, inflation);
+            add_scaled(residuals, inflation * own, &shared);
+        }
+        next.leverages = zip(&next.leverages, &shared, |leverage, shared| leverage + inflation * shared * shared);
+        next.updates.push(map(&shared, |shared| shared * inflation.sqrt()));
+        next.deleted.push(candidate);
+        next
+    }
+
+    /// For each power, the factor by which each candidate moves SSE through the geometric mean, as one of `count` deleted.
+    pub fn tilts(&self, grid: &[f64], count: usize) -> Vec<Vec<f64>> {
+        let rate = 2.0 / (self.regression.rows() - count as f64);
+        grid.iter().map(|&lambda| each!(&self.excesses, |excess| exp(rate * lambda * excess))).collect()
+    }
+
+    /// The estimate of λ without these candidates, refined between the powers of `grid`.
+    pub fn estimate_without(&self, grid: &[f64], deleted: &[usize]) -> Result<f64> {
+        let profile = |grid: &[f64]| -> Result<Vec<_>> {
+            let left = deleted.iter().fold(self.start(grid)?, |from, &candidate| self.without(from, candidate));
+            Ok(grid.iter().copied().zip(left.profile(&self.tilts(grid, deleted.len()))).collect())
+        };
+        let at = |lambda: f64| profile(&[lambda]).map_or(f64::INFINITY, |points| points[0].1);
+        Ok(minimum(at, &profile(grid)?, 1e-6).0)
+    }
+}
+
+impl Deletion {
+    /// What SSE is multiplied by at a power, whose tilts are given, for the rows that are gone.
+    fn tilt(&self, tilts: &[f64]) -> f64 {
+        self.deleted.iter().map(|&candidate| tilts[candidate]).product()
+    }
+
+    fn profile(&self, tilts: &[Vec<f64>]) -> Vec<f64> {
+        self.sse.iter().zip(tilts).map(|(sse, tilts)| sse * self.tilt(tilts)).collect()
+    }
+
+    /// The candidates from `first` on that are left, but for any that alone determines a coefficient.
+    pub fn deletable(&self, first: usize) -> impl Iterator<Item = usize> {
+        (first..self.leverages.len()).filter(|row| !self.deleted.contains(row) && self.leverages[*row] < 1.0 - 1e-8)
+    }
+
+    /// Each of those, with the estimate of λ, to a parabola, once it is.
+    pub fn estimates_without_each(
+        &self,
+        grid: &[f64],
+        tilts: &[Vec<f64>],
+        first: usize,
+    ) -> impl Iterator<Item = (usize, f64)> {
+        let count = self.leverages.len();
+        let inflations = map(&self.leverages, |leverage| 1.0 / (1.0 - leverage));
+        let gone: Vec<_> = tilts.iter().map(|tilts| self.tilt(tilts)).collect();
+        let (mut least, mut places) = (vec![f64::INFINITY; count], vec![0; count]);
+        vectorised! {
+            for (place, (residuals, tilts)) in self.residuals.chunks_exact(count).zip(tilts).enumerate() {
+                let (sse, gone) = (self.sse[place], gone[place]);
+                let own = residuals[first..].iter().zip(&inflations[first..]).zip(&tilts[first..]);
+                for ((least, at), ((&residual, &inflation), tilt)) in least[first..].iter_mut().zip(&mut places[first..]).zip(own) {
+                    let value = sse_without(sse, residual, inflation) * gone * tilt;
+                    (*least, *at) = (if value < *least { value } else { *least }, if value < *least { place } else { *at });
+                }
+            }
+        }
+        self.deletable(first).map(move |candidate| {
+            let point = |place: usize| {
+                let sse =
+                    sse_without(self.sse[place], self.residuals[place * count + candidate], inflations[candidate]);
+                (grid[place], sse * gone[place] * tilts[place][candidate])
+            };
+            let place = places[candidate];
+            let turn =
+                (place > 0 && place + 1 < grid.len()).then(|| vertex(point(place - 1), point(place), point(place + 1)));
+            (candidate, turn.filter(|turn| turn.is_finite()).unwrap_or(grid[place]))
+        })
+    }
+}

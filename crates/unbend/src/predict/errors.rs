@@ -1,0 +1,42 @@
+//! How far predictions fall from the responses.
+
+use serde::{Deserialize, Serialize};
+
+use crate::numeric::finite;
+
+/// How far predictions fall from responses that they were not fitted to, in the original units.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Errors {
+    /// The root mean squared error of the predicted means.
+    pub rmse: Option<f64>,
+    /// The mean absolute error of the predicted medians.
+    pub mae: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct ErrorSums {
+    pub rows: u64,
+    squares: f64,
+    sizes: f64,
+}
+
+impl ErrorSums {
+    /// Where there is no mean, the median stands in for it.
+    #[inline]
+    pub fn add(&mut self, response: f64, median: f64, mean: f64) {
+        let squares = (response - finite(mean).unwrap_or(median)).powi(2);
+        self.merge(Self { rows: 1, squares, sizes: (response - median).abs() });
+    }
+
+    #[inline]
+    pub fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.squares += other.squares;
+        self.sizes += other.sizes;
+    }
+
+    pub fn means(&self) -> Errors {
+        let rows = self.rows as f64;
+        Errors { rmse: finite((self.squares / rows).sqrt()), mae: finite(self.sizes / rows) }
+    }
+}

@@ -1,0 +1,11 @@
+//! Results with a row for each row of the data: planned once, then streamed to a sink or kept as columns.
+
+mod outcomes;
+mod plan;
+mod table;
+
+pub(crate) use outcomes::Outcomes;
+pub use outcomes::{Accuracy, Written};
+pub use plan::{RowPlan, Sink};
+pub(crate) use plan::{Work, keeping};
+pub use table::{Predictions, Residuals, Row, RowGroup, Rows};

@@ -1,0 +1,219 @@
+//! The fold that turns rows into residuals or predictions.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Outcomes;
+use crate::check::{RESIDUAL_COLUMNS, residual_columns};
+use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Want, find_column, fold_locally};
+use crate::design::{Input, Selection, Tally, split_by_level};
+use crate::model::Scorer;
+use crate::numeric::finite;
+use crate::numeric::kernels::dot;
+use crate::predict::{PREDICTION_COLUMNS, Predictor};
+use crate::{Error, Result, words};
+
+/// Where rows of results go, a block at a time and in order. Numbers that are not finite are missing.
+pub type Sink<'a> = &'a mut (dyn FnMut(Block<'static>) -> Result<()> + Send);
+
+/// The sink that adds each block to `blocks`.
+pub fn keeping(blocks: &mut Vec<Block<'static>>) -> impl FnMut(Block<'static>) -> Result<()> {
+    |block| {
+        blocks.push(block);
+        Ok(())
+    }
+}
+
+/// The work that turns rows into residuals or predictions. It can be sent to a cluster's workers.
+#[derive(Serialize, Deserialize)]
+pub struct RowPlan {
+    pub(crate) selection: Selection,
+    pub(crate) work: Work,
+    /// The inputs that are copied to the output, each with its name there.
+    kept: Vec<(usize, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Work {
+    Residuals(BTreeMap<String, Scorer>),
+    /// A group that could not be fitted has no predictor.
+    Predictions {
+        groups: BTreeMap<String, Option<Predictor>>,
+        has_response: bool,
+    },
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Output {
+    waiting: Vec<Block<'static>>,
+    blocks: Vec<Block<'static>>,
+    outcomes: Outcomes,
+}
+
+impl RowPlan {
+    /// A plan whose output starts with each row's group, if there are groups.
+    pub(crate) fn new(selection: Selection, work: Work) -> Self {
+        Self { kept: selection.by.map(|by| (by, "group".to_owned())).into_iter().collect(), selection, work }
+    }
+
+    /// Reads one more input, to be copied to the output. One that is named as a result is gets a suffix there.
+    pub(crate) fn keep(&mut self, name: &str, field: Field) {
+        let mut shown = if name.is_empty() { "name" } else { name }.to_owned();
+        while ["row", "median_ci", "mean_ci", "pi"].iter().chain(self.value_names()).any(|taken| *taken == shown)
+            || self.kept.iter().any(|(_, taken)| *taken == shown)
+        {
+            shown += "_input";
+        }
+        self.kept.push((self.selection.inputs.len(), shown));
+        self.selection.inputs.push(Input { name: name.to_owned(), field, want: Want::Verbatim, required: false });
+    }
+
+    /// Keeps the named columns of `data`, where `.` is all of them.
+    pub(crate) fn keeping(mut self, data: &Data<'_>, names: &[String]) -> Result<Self> {
+        let source = data.source();
+        let columns = match names {
+            [all] if all == "." => {
+                (0..source.names().len()).filter(|&column| !source.names()[column].is_empty()).collect()
+            }
+            _ => names.iter().map(|name| find_column(source.names(), name)).collect::<Result<Vec<_>>>()?,
+        };
+        for column in columns {
+            self.keep(&source.names()[column], source.field(column)?);
+        }
+        Ok(self)
+    }
+
+    pub(super) fn kept_columns(&self) -> Vec<(String, Kind)> {
+        self.kept.iter().map(|(input, name)| (name.clone(), self.selection.inputs[*input].field.kind)).collect()
+    }
+
+    /// The name and type of each column of the blocks. Their rows' numbers come apart, as [`Block::rows`].
+    pub fn columns(&self) -> Vec<(String, Kind)> {
+        let result =
+            |&name: &&str| (name.to_owned(), if name == "extrapolates" { Kind::Boolean } else { Kind::Number });
+        self.kept_columns().into_iter().chain(self.value_names().iter().map(result)).collect()
+    }
+
+    /// The names of the columns that it reads, which are all that a cluster's workers need.
+    pub fn inputs(&self) -> Vec<String> {
+        let read = self.selection.inputs.iter().filter(|input| input.want != Want::Nothing);
+        read.map(|input| input.name.clone()).collect()
+    }
+
+    fn value_names(&self) -> &'static [&'static str] {
+        if matches!(self.work, Work::Residuals(_)) { &RESIDUAL_COLUMNS } else { &PREDICTION_COLUMNS }
+    }
+
+    /// Streams the results for `data` to `sink`, in bounded memory.
+    pub(crate) fn run(&self, data: &Data<'_>, sink: Sink<'_>) -> Result<Outcomes> {
+        let mut outcomes = Outcomes::default();
+        fold_locally(data, &self.selection.columns(), self, &mut |output| {
+            outcomes.merge(output.outcomes);
+            output.blocks.into_iter().try_for_each(&mut *sink)
+        })?;
+        Ok(outcomes)
+    }
+
+    /// The results for one block of inputs.
+    pub(crate) fn results(&self, block: &Block<'_>, outcomes: &mut Outcomes) -> Result<Block<'static>> {
+        let used = match self.work {
+            Work::Residuals(_) => self.selection.select(block, &mut Tally::default())?,
+            Work::Predictions { .. } => block.borrowed(),
+        };
+        let mut values = match self.selection.by {
+            _ if used.len() == 0 => self.blank(0),
+            None => self.values("", &used, outcomes)?,
+            Some(by) => self.values_by_group(by, &used, outcomes)?,
+        };
+        let flags = matches!(self.work, Work::Predictions { .. }).then(|| values.pop()).flatten();
+        let flags =
+            flags.map(|flags| Column::booleans(flags.into_iter().map(|flag| finite(flag).map(|flag| flag != 0.0))));
+        let kept = self.kept.iter().map(|(input, _)| used.columns[*input].clone().into_owned());
+        let columns =
+            kept.chain(values.into_iter().map(|values| Column::Numbers(values.into()))).chain(flags).collect();
+        Ok(Block { rows: used.rows.to_vec().into(), columns })
+    }
+
+    fn blank(&self, rows: usize) -> Vec<Vec<f64>> {
+        vec![vec![f64::NAN; rows]; self.value_names().len()]
+    }
+
+    fn values_by_group(&self, by: usize, block: &Block<'_>, outcomes: &mut Outcomes) -> Result<Vec<Vec<f64>>> {
+        let (mut labels, mut values) = (Dictionary::default(), self.blank(block.len()));
+        let (groups, homeless) = split_by_level(&block.columns[by], &mut labels);
+        outcomes.undefined += homeless.len() as u64;
+        for (label, members) in labels.labels().iter().zip(&groups) {
+            for rows in members.chunks(1024) {
+                for (all, own) in values.iter_mut().zip(self.values(label, &block.gather(rows), outcomes)?) {
+                    rows.iter().zip(own).for_each(|(&row, value)| all[row as usize] = value);
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    /// The values for rows of one group, which are blank if that group could not be fitted.
+    fn values(&self, label: &str, rows: &Block<'_>, outcomes: &mut Outcomes) -> Result<Vec<Vec<f64>>> {
+        let (groups, has_response) = match &self.work {
+            Work::Residuals(scorers) => {
+                let Some(scorer) = scorers.get(label) else { return Ok(self.blank(rows.len())) };
+                let scored = scorer.score(rows)?;
+                *outcomes.sse.entry(label.to_owned()).or_default() += dot(&scored.weighted, &scored.weighted);
+                return Ok(residual_columns(scorer, &scored).into());
+            }
+            Work::Predictions { groups, has_response } => (groups, *has_response),
+        };
+        let unknown = || {
+            let message = format!("there is no group with the level {} in the fitted data", words::quoted(label));
+            Error::new(message).at_row(rows.rows[0]).with_hint(format!("the groups are {}", words::list(groups.keys())))
+        };
+        let Some(predictor) = groups.get(label).ok_or_else(unknown)? else {
+            outcomes.undefined += rows.len() as u64;
+            return Ok(self.blank(rows.len()));
+        };
+        let weights = predictor.weights(rows);
+        if let Some(row) = weights.and_then(|weights| weights.iter().position(|&weight| weight < 0.0)) {
+            return Err(Error::new("a weight is negative").at_row(rows.rows[row]));
+        }
+        let (values, design) = (predictor.predict(rows, weights)?, &predictor.scorer.design);
+        let observed = has_response.then(|| design.response.original.evaluate::<f64>(rows, &design.constants));
+        outcomes.add_predictions(&values, &observed.unwrap_or_default());
+        Ok(values.into())
+    }
+}
+
+impl Fold for RowPlan {
+    type State = Output;
+
+    fn name() -> String {
+        "rows".into()
+    }
+
+    fn start(&self) -> Output {
+        Output::default()
+    }
+
+    fn add(&self, output: &mut Output, block: &Block<'_>) -> Result<()> {
+        match self.selection.by {
+            // A whole chunk has more rows of each group than one block does.
+            Some(_) => output.waiting.push(block.borrowed().into_owned()),
+            None => output.blocks.push(self.results(block, &mut output.outcomes)?),
+        }
+        Ok(())
+    }
+
+    fn merge(&self, output: &mut Output, later: Output) -> Result<()> {
+        output.blocks.extend(later.blocks);
+        output.outcomes.merge(later.outcomes);
+        Ok(())
+    }
+
+    fn settle(&self, output: &mut Output, _: usize, _: bool) -> Result<()> {
+        if !output.waiting.is_empty() {
+            let waiting = Block::concatenate(&std::mem::take(&mut output.waiting));
+            output.blocks.push(self.results(&waiting, &mut output.outcomes)?);
+        }
+        Ok(())
+    }
+}
