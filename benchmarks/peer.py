@@ -16,13 +16,13 @@ from scipy import linalg, optimize
 
 
 class Fit(NamedTuple):
-    """A fit of ((y / geometric mean)^power - 1) / power."""
+    """A fit of ((y / geometric mean)^power - 1) / power. `solve` gives any power's coefficients and SSE."""
 
     power: float
     coefficients: np.ndarray
     covariance: np.ndarray
     variance: float
-    deviance: Callable[[float], float]
+    solve: Callable[[float], tuple[np.ndarray, float]]
 
 
 def read(path: Path) -> pl.DataFrame:
@@ -79,7 +79,7 @@ def fit(x: Any, y: np.ndarray, roots: np.ndarray | None = None, orthogonalise: b
         for _ in range(3):
             step *= np.sqrt(3.84 / max(deviance(best.x + step) - best.fun, 1e-3))
     coefficients, sse = solve(best.x)
-    return Fit(float(best.x), coefficients, linalg.cho_solve(factor, np.eye(columns)), sse / (rows - columns), deviance)
+    return Fit(float(best.x), coefficients, linalg.cho_solve(factor, np.eye(columns)), sse / (rows - columns), solve)
 
 
 def main(path: str, kind: str = "") -> float:

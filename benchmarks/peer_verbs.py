@@ -1,4 +1,4 @@
-"""Each verb's job in expert NumPy, on the fit of `peer.py`. Its intervals take the power as known, which is less work.
+"""Each verb's job in expert NumPy, on the fit of `peer.py`. Where it differs from unbend, it does less.
 
 Usage: peer_verbs.py VERB FILE.csv once|timed
 `once` does the job and writes any rows; `timed` prints its fastest seconds on the frame in memory.
@@ -19,7 +19,7 @@ class Model:
 
     def __init__(self, frame: pl.DataFrame):
         self.x, self.y = peer.matrix(frame.drop("y")), frame["y"].to_numpy()
-        self.power, self.coefficients, self.covariance, self.variance, self.deviance = peer.fit(self.x, self.y)
+        self.power, self.coefficients, self.covariance, self.variance, self.solve = peer.fit(self.x, self.y)
         self.rows, self.rank = self.x.shape
 
     def _scored(self) -> tuple[np.ndarray, np.ndarray]:
@@ -40,13 +40,13 @@ class Model:
 
     def profile(self) -> object:
         """Sixteen powers, interpolated to the grid."""
-        curve = np.polynomial.Chebyshev.interpolate(lambda powers: [*map(self.deviance, powers)], 15, domain=(-2, 2))
+        curve = np.polynomial.Chebyshev.interpolate(lambda powers: [np.log(self.solve(power)[1]) for power in powers], 15, domain=(-2, 2))
         return curve(np.linspace(-2, 2, 40_001 if self.rows > 10_000 else 17))
 
     def compare(self) -> object:
         """Against the model with one interaction more."""
         larger = peer.fit(np.vstack([self.x.T, self.x[:, 1] * self.x[:, 2]]).T, self.y)
-        return special.chdtrc(1, self.deviance(self.power) - larger.deviance(larger.power))
+        return special.chdtrc(1, self.rows * np.log(self.variance / larger.variance))
 
     def robust(self) -> object:
         """HC3."""
@@ -54,16 +54,26 @@ class Model:
         return self.covariance @ (scaled @ scaled.T) @ self.covariance
 
     def effects(self) -> object:
-        """Each predictor's mean difference and log-ratio, with the difference's variance by the delta method."""
-        fits, effects = self._scored()[0], []
-        before = self._original(fits)
-        slopes = before / (1 + self.power * fits)
-        for column, step in enumerate(self.coefficients[1:], start=1):
-            after = self._original(fits + step)
-            moved = after / (1 + self.power * (fits + step))
-            gradient = (moved - slopes) @ self.x / self.rows
-            gradient[column] += moved.mean()
-            effects.append((np.mean(after - before), np.log(after / before).mean(), gradient @ self.covariance @ gradient))
+        """Each predictor's effect at the best power and, on up to 1,000 rows, at four more across its interval."""
+        self._scored()
+        effects, sample = [self._effects(self.x, self.power, self.coefficients)], np.asfortranarray(self.x[:1000])
+        for power in self.power + np.array([-2, -1, 1, 2]) / np.sqrt(self.rows):
+            effects.append(self._effects(sample, power, self.solve(power)[0]))
+        return effects
+
+    def _effects(self, x: np.ndarray, power: float, coefficients: np.ndarray) -> object:
+        """Each mean difference and log-ratio, with the difference's variance by the delta method."""
+        bases, effects = 1 + power * (x @ coefficients), []
+        logs = np.log(bases) / power
+        before = np.exp(logs)
+        slopes = before / bases
+        for column, step in enumerate(power * coefficients[1:], start=1):
+            moved = np.log(bases + step) / power
+            after = np.exp(moved)
+            later = after / (bases + step)
+            gradient = (later - slopes) @ x
+            gradient[column] += later.sum()
+            effects.append((after.sum() - before.sum(), moved.sum() - logs.sum(), gradient @ self.covariance @ gradient))
         return effects
 
     def residuals(self) -> pl.DataFrame:
@@ -88,7 +98,7 @@ class Model:
         return pl.DataFrame([*map(self._original, [*centres, fits - wide, fits + wide]), *means])
 
     def check(self) -> object:
-        """The classical tests, the next power of each predictor, PRESS, the VIFs and the most unusual rows."""
+        """The classical tests, the next power of each predictor, PRESS, the VIFs and the unusual rows."""
         table, rows = self.residuals(), self.rows
         fits, residuals, leverages = (table[name].to_numpy() for name in ("fitted", "residual", "leverage"))
         ordered = np.sort(residuals) / residuals.std(ddof=1)
@@ -101,8 +111,32 @@ class Model:
         variance = spread @ self.covariance @ spread / squares.var(), np.corrcoef(fits, squares)
         steps, deleted = np.diff(residuals), residuals / (1 - leverages)
         inflation = self.x.var(axis=0) * rows * self.covariance.diagonal()
-        unusual = table.top_k(20, by="cooks_distance"), table["external"].abs().max()
+        unusual = table.top_k(20, by="cooks_distance"), table["external"].abs().max(), self._deciding_rows()
         return normality, special.chdtrc(1, curvature), variance, steps @ steps, deleted @ deleted, inflation, unusual
+
+    def _deciding_rows(self) -> object:
+        """Among the first hundred rows, the ten that lower the power most and the ten that raise it, found greedily.
+
+        With many rows no ten decide the power, so an expert would skip this.
+        """
+        if self.rows > 10_000:
+            return None
+        x, logs = self.x[:100], np.log(self.y[:100] / self.centre)
+        powers = self.power + np.linspace(-6, 6, 12) / np.sqrt(self.rows)
+        coefficients, start = map(np.array, zip(*map(self.solve, powers), strict=True))
+        found = []
+        for side in -1, 1:
+            residuals = np.expm1(np.outer(powers, logs)) / powers[:, None] - coefficients @ x.T
+            hat, sse = x @ self.covariance @ x.T, start
+            tilts = np.exp(np.outer(powers, 2 * logs / self.rows))
+            for _ in range(10):
+                trials = (sse[:, None] - residuals**2 / (1 - hat.diagonal())) * tilts
+                row = np.argmax(side * (trials[0] - trials[-1]))
+                shared = hat[row] / (1 - hat[row, row])
+                residuals, hat = residuals + np.outer(residuals[:, row], shared), hat + np.outer(hat[row], shared)
+                residuals[:, row], sse = 0, trials[:, row]
+                found.append((row, powers[sse.argmin()]))
+        return found
 
 
 if __name__ == "__main__":

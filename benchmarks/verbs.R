@@ -9,6 +9,7 @@ fit <- function(formula = y ~ .) {
   data$y <- car::bcPower(data$y, power$lambda)
   model <- lm(formula, data)
   model$original <- function(z) (1 + power$lambda * z)^(1 / power$lambda)
+  model$power <- power$lambda
   model$data <- data
   model
 }
@@ -16,35 +17,59 @@ fit <- function(formula = y ~ .) {
 checks <- function(model) {
   list(
     lmtest::bptest(model), lmtest::resettest(model), lmtest::dwtest(model), nortest::ad.test(resid(model)),
-    car::vif(model), car::outlierTest(model), cooks.distance(model)
+    suppressMessages(car::vif(model)), car::outlierTest(model), cooks.distance(model)
   )
 }
 
+profile <- function(...) MASS::boxcox(y ~ ., data = data, lambda = seq(-2, 2, 0.25), ...)
+
+effects <- function(model) {
+  fits <- fitted(model)
+  x <- model.matrix(model)
+  slopes <- function(z) model$original(z) / (1 + model$power * z)
+  lapply(seq(2, ncol(x)), function(column) {
+    moved <- fits + coef(model)[column]
+    gradient <- drop((slopes(moved) - slopes(fits)) %*% x) / nrow(x) + (seq(ncol(x)) == column) * mean(slopes(moved))
+    c(mean(model$original(moved) - model$original(fits)), gradient %*% vcov(model) %*% gradient)
+  })
+}
+
+# Like unbend, it searches a sample of large data. Unlike unbend, it does not cross-validate the search.
+advise <- function() {
+  rows <- as.matrix(head(data, 6000))
+  transformed <- setNames(as.data.frame(car::bcPower(rows, car::powerTransform(rows ~ 1)$roundlam)), names(data))
+  step(lm(y ~ ., transformed), ~ .^2, direction = "forward", k = log(nrow(rows)), trace = 0)
+}
+
+report <- function(model) {
+  png(tempfile())
+  par(mfrow = c(2, 3))
+  plot(lm(y ~ ., head(model$data, 30000)))
+  profile()
+  dev.off()
+  list(summary(model), checks(model), effects(model), advise())
+}
+
+influence <- function(model) {
+  data.frame(fitted(model), resid(model), rstudent(model), hatvalues(model), cooks.distance(model))
+}
+
+predictions <- function(model) as.data.frame(model$original(predict(model, data, interval = "prediction")))
+
 job <- function() switch(arguments[1],
   fit = summary(fit()),
-  profile = MASS::boxcox(y ~ ., data = data, lambda = seq(-2, 2, 0.25), plotit = FALSE),
+  profile = profile(plotit = FALSE),
   compare = anova(fit(), fit(y ~ . + x1:x2)),
   robust = sandwich::vcovHC(fit(), "HC3"),
-  effects = with(list(model = fit()), sapply(coef(model)[-1], function(slope) {
-    mean(model$original(fitted(model) + slope) - model$original(fitted(model)))
-  })),
-  residuals = with(list(model = fit()), {
-    data.frame(fitted(model), resid(model), rstudent(model), hatvalues(model), cooks.distance(model))
-  }),
-  predict = with(list(model = fit()), as.data.frame(model$original(predict(model, data, interval = "prediction")))),
+  effects = effects(fit()),
+  residuals = influence(fit()),
+  predict = predictions(fit()),
   check = checks(fit()),
   advise = {
-    powers <- car::powerTransform(as.matrix(data) ~ 1)
-    transformed <- setNames(as.data.frame(car::bcPower(as.matrix(data), powers$roundlam)), names(data))
-    step(lm(y ~ ., transformed), ~ .^2, direction = "forward", k = log(nrow(data)), trace = 0)
+    advised <- advise()
+    list(checks(lm(y ~ ., data)), checks(fit(formula(advised))))
   },
-  report = with(list(model = fit()), {
-    png(tempfile())
-    par(mfrow = c(2, 2))
-    plot(model)
-    dev.off()
-    list(summary(model), checks(model))
-  })
+  report = report(fit())
 )
 
 if (arguments[3] == "once") {

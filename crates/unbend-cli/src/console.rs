@@ -1,11 +1,12 @@
 //! Standard output and standard error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 use unbend::{Error, Result};
 use unbend_report::{Document, printable};
 
@@ -25,14 +26,33 @@ pub fn write(bytes: impl AsRef<[u8]>) -> Result<()> {
     out.write_all(bytes.as_ref()).and_then(|()| out.flush()).map_err(failed_write)
 }
 
-pub fn to_json(result: &impl Serialize) -> Result<String> {
-    let json = serde_json::to_string(result).map_err(io::Error::from)?;
-    // JSON escapes only the first range of control characters, and a terminal obeys the second too.
-    let is_active = |c: char| matches!(c, '\u{7f}'..='\u{9f}');
-    if json.is_ascii() && !json.contains('\u{7f}') || !json.contains(is_active) {
-        return Ok(json);
+/// JSON escapes only the first range of control characters, and a terminal obeys the second too.
+struct Inert;
+
+impl Formatter for Inert {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        let mut written = 0;
+        for (place, control) in text.char_indices().filter(|(_, c)| matches!(c, '\u{7f}'..='\u{9f}')) {
+            write!(out, "{}\\u{:04x}", &text[written..place], u32::from(control))?;
+            written = place + control.len_utf8();
+        }
+        out.write_all(&text.as_bytes()[written..])
     }
-    Ok(json.chars().map(|c| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect())
+}
+
+fn write_json(out: impl Write, result: &impl Serialize) -> io::Result<()> {
+    Ok(result.serialize(&mut Serializer::with_formatter(out, Inert))?)
+}
+
+pub fn to_json(result: &impl Serialize) -> Result<Vec<u8>> {
+    let mut json = Vec::new();
+    write_json(&mut json, result)?;
+    Ok(json)
+}
+
+pub fn print_json(result: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    write_json(&mut out, result).and_then(|()| writeln!(out)).and_then(|()| out.flush()).map_err(failed_write)
 }
 
 pub fn width() -> usize {

@@ -42,7 +42,7 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
         ));
     }
     match (json, is_piped) {
-        (true, _) => console::write(console::to_json(&report)? + "\n"),
+        (true, _) => console::print_json(&report),
         (_, true) => console::write(report.html()),
         _ => Ok(()),
     }

@@ -174,7 +174,7 @@ impl<'a> Session<'a> {
     pub fn show(&self, result: &(impl View + Serialize), options: &Options) -> Result<()> {
         self.clear_progress();
         if self.common.running.json {
-            console::write(console::to_json(result)? + "\n")
+            console::print_json(result)
         } else {
             console::print(&result.document(&self.invocation(options)))
         }

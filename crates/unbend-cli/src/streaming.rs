@@ -50,9 +50,12 @@ pub fn to_console<T: Serialize>(
     }
     // The object is opened with the first rows, so that an early error leaves no output.
     let mut opening = Some(format!("{{\"{key}\":["));
-    let written = model.write_rows(plan, data, &mut |block| match console::to_json(&typed(plan, vec![block]))? {
-        rows if rows == "[]" => Ok(()),
-        rows => console::write(opening.take().unwrap_or(",".into()) + &rows[1..rows.len() - 1]),
-    })?;
-    console::write(format!("{}],{}\n", opening.unwrap_or_default(), &console::to_json(&written)?[1..]))
+    let written =
+        model.write_rows(plan, data, &mut |block| match &console::to_json(&typed(plan, vec![block]))?[..] {
+            [b'[', rows @ .., b']'] if !rows.is_empty() => {
+                console::write([opening.take().unwrap_or(",".into()).as_bytes(), rows].concat())
+            }
+            _ => Ok(()),
+        })?;
+    console::write([opening.unwrap_or_default().as_bytes(), b"],", &console::to_json(&written)?[1..], b"\n"].concat())
 }

@@ -62,7 +62,7 @@ pub fn run(command: Command) -> Result<()> {
             let files = Files::open(&data, &reading.options())?;
             let columns = unbend::columns(&Data::new(&files).threads(running.threads.map(usize::from)))?;
             if running.json {
-                console::write(console::to_json(&columns)? + "\n")
+                console::print_json(&columns)
             } else {
                 console::print(&columns.document(&Default::default()))
             }

@@ -160,13 +160,14 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn record(&mut self) -> Result<Option<Record<'a>>> {
+    /// The next record, which is expected to have about `width` cells.
+    pub fn record(&mut self, width: usize) -> Result<Option<Record<'a>>> {
         let before = self.at;
         if !self.next_record() {
             return Ok(None);
         }
         let breaks = |byte| self.text[before..self.at].iter().filter(|&&other| other == byte).count();
-        let (after_gap, start, mut cells) = (breaks(b'\n').max(breaks(b'\r')) > 1, self.at, Vec::new());
+        let (after_gap, start, mut cells) = (breaks(b'\n').max(breaks(b'\r')) > 1, self.at, Vec::with_capacity(width));
         loop {
             let (cell, more) = self.cell()?;
             cells.push(cell);
@@ -178,7 +179,8 @@ impl<'a> Cursor<'a> {
 
     /// The records up to the first fault.
     pub fn records(mut self) -> impl Iterator<Item = Record<'a>> {
-        std::iter::from_fn(move || self.record().ok().flatten())
+        let mut width = 0;
+        std::iter::from_fn(move || self.record(width).ok().flatten().inspect(|record| width = record.cells.len()))
     }
 }
 

@@ -51,6 +51,8 @@ pub struct Stream {
     /// What was read beyond the last chunk.
     carried: Vec<u8>,
     chunks: u32,
+    /// The size that chunks grow to.
+    pub largest: usize,
     pub ended: bool,
 }
 
@@ -73,7 +75,14 @@ impl Stream {
             .utf8_passthru(true)
             .strip_bom(true)
             .build(unpacked);
-        Ok(Self { reader: Box::new(reader), unreported, carried: Vec::new(), chunks: 0, ended: false })
+        Ok(Self {
+            reader: Box::new(reader),
+            unreported,
+            carried: Vec::new(),
+            chunks: 0,
+            largest: 1 << 20,
+            ended: false,
+        })
     }
 
     /// Reads until `buffer` holds `length` bytes or the text ends.
@@ -107,7 +116,7 @@ impl Stream {
         buffer.bytes[..self.carried.len()].copy_from_slice(&self.carried);
         buffer.length = self.carried.len();
         // Chunks start small, so that a modest file still uses every thread.
-        let mut size = (1 << 18) << (self.chunks / 2).min(4);
+        let mut size = self.largest.min((1 << 18) << (self.chunks / 2).min(8));
         self.chunks += 1;
         loop {
             self.fill(buffer, size + TAIL)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use unbend::source::{Column, Field, Kind, Reader, Wanted};
+use unbend::source::{Column, Field, Kind, Reader, Want, Wanted};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
@@ -190,7 +190,12 @@ impl Part for TextFile {
     }
 
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
-        let stream = Arc::new(Mutex::new(self.stream()?));
+        let mut stream = self.stream()?;
+        // Small chunks stay in the cache, but the sums of levels or of many columns are costly to merge after each.
+        if wanted.len() > 32 || wanted.iter().any(|wanted| wanted.want != Want::Numbers) {
+            stream.largest *= 4;
+        }
+        let stream = Arc::new(Mutex::new(stream));
         let reader = |_| TextReader {
             file: self,
             stream: stream.clone(),

@@ -15,7 +15,7 @@ pub fn trim(text: &[u8], header: &Header, whole: bool) -> (usize, Vec<String>) {
         if whole { 0 } else { last_boundary(text, text.len().saturating_sub(TAIL / 4), header.delimiter).unwrap_or(0) };
     let (mut cursor, mut records) = (Cursor::new(&text[start..], header.delimiter), Vec::new());
     loop {
-        match cursor.record() {
+        match cursor.record(header.names.len()) {
             Ok(Some(record)) => records.push(record),
             Ok(None) => break,
             Err(_) => return (text.len(), Vec::new()),

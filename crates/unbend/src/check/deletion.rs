@@ -101,14 +101,14 @@ impl<'a> Candidates<'a> {
         grid.iter().map(|&lambda| each!(&self.excesses, |excess| exp(rate * lambda * excess))).collect()
     }
 
-    /// The estimate of λ without these candidates, refined between the powers of `grid`.
-    pub fn estimate_without(&self, grid: &[f64], deleted: &[usize]) -> Result<f64> {
-        let profile = |grid: &[f64]| -> Result<Vec<_>> {
-            let left = deleted.iter().fold(self.start(grid)?, |from, &candidate| self.without(from, candidate));
-            Ok(grid.iter().copied().zip(left.profile(&self.tilts(grid, deleted.len()))).collect())
+    /// The estimate of λ without these candidates, refined between the powers of `grid`, which `start` is for.
+    pub fn estimate_without(&self, grid: &[f64], start: &Deletion, deleted: &[usize]) -> f64 {
+        let profile = |grid: &[f64], start: Deletion| {
+            let left = deleted.iter().fold(start, |from, &candidate| self.without(from, candidate));
+            left.profile(&self.tilts(grid, deleted.len()))
         };
-        let at = |lambda: f64| profile(&[lambda]).map_or(f64::INFINITY, |points| points[0].1);
-        Ok(minimum(at, &profile(grid)?, 1e-6).0)
+        let at = |lambda: f64| self.start(&[lambda]).map_or(f64::INFINITY, |start| profile(&[lambda], start)[0]);
+        minimum(at, &grid.iter().copied().zip(profile(grid, start.clone())).collect::<Vec<_>>(), 1e-6).0
     }
 }
 

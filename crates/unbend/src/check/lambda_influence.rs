@@ -80,9 +80,10 @@ pub fn lambda_influence(
     let step = (high.min(BOUND) - low.max(-BOUND)) / 8.0;
     let (grid, candidates) = (grid(regression, step), Candidates::new(regression, scorer, rows)?);
 
-    let mut beam = vec![candidates.start(&grid)?];
+    let start = candidates.start(&grid)?;
+    let mut beam = vec![start.clone()];
     for size in 1..=most {
-        let (tilts, mut trials) = (candidates.tilts(&grid, size), Vec::new());
+        let (tilts, mut trials) = (candidates.tilts(&grid, size), Vec::with_capacity(2 * BEAM * rows.len()));
         for from in &beam {
             let mut add = |state: &Deletion, between: Option<usize>| {
                 let estimates = state.estimates_without_each(&grid, &tilts, between.map_or(0, |first| first + 1));
@@ -95,7 +96,7 @@ pub fn lambda_influence(
         }
         let furthest = trials.iter().max_by(|a, b| beyond(a.lambda).total_cmp(&beyond(b.lambda)));
         if let Some(deleted) = furthest.filter(|trial| beyond(trial.lambda) > -0.1 * step).map(Trial::deleted) {
-            let lambda_without = candidates.estimate_without(&grid, &deleted)?;
+            let lambda_without = candidates.estimate_without(&grid, &start, &deleted);
             if beyond(lambda_without) > 0.0 {
                 let rows = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
                 return Ok(Some(LambdaInfluence { rows, lambda_without }));

@@ -87,7 +87,7 @@ impl Scale {
         let (size, home) = (self.centre.abs(), self.centre.signum());
         match self.family {
             None => values.to_vec(),
-            Some(Family::BoxCox) => self.at_logs(&each!(values, |y| if y > 0.0 { ln(y / size) } else { f64::NAN })),
+            Some(Family::BoxCox) => self.at_logs(&each!(values, |y| ln(if y > 0.0 { y } else { f64::NAN } / size))),
             Some(Family::YeoJohnson) => {
                 let (unit, origin) = (self.unit(), self.origin());
                 let apply = |&y: &f64| match y * home >= 0.0 {

@@ -56,7 +56,7 @@ impl Spread<'_> {
                 false => nodes.iter().zip(&band.nodes).map(on_tangent).collect(),
             };
             ends.iter_mut().flatten().filter(|end| end.is_nan()).for_each(|end| *end = -side * f64::INFINITY);
-            let ends = widened(&centres, furthest(&ends, side), &neighbours, side);
+            let ends = widened(&centres, furthest(ends.into_iter(), side), &neighbours, side);
             for ((reach, end), centre) in reaches.iter_mut().zip(ends).zip(&centres) {
                 *reach = side * (side * *reach).max(side * (end - centre));
             }

@@ -1,8 +1,11 @@
 //! Factoring the cross-products, and telling aliased columns from ill-conditioned ones.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::kernels::{add_scaled, dot, inline_dot, packed, vectorised};
+use crate::numeric::kernels::{add_scaled, dot, packed};
+use crate::numeric::triangular::{PANEL, backward, forward, forward_panel, inverse_columns};
 use crate::numeric::{Dd, Real};
 use crate::summary::{Bordered, Moments};
 
@@ -33,26 +36,39 @@ impl<T: Real> Cholesky<T> {
     /// Factors the columns that `keep` holds for.
     pub fn new(moments: &Moments<T>, keep: &dyn Fn(usize) -> bool) -> Self {
         let gram = &moments.gram;
-        let mut lower: Vec<T> =
-            gram.outer().enumerate().flat_map(|(i, column)| gram.row(column)[..=i].iter().copied()).collect();
-        let mut factor = Self {
-            block: Vec::new(),
-            lower: Vec::new(),
-            rank: 0,
-            log_determinant: 0.0,
-            aliases: Vec::new(),
-            doubtful: false,
-        };
+        let mut lower = Vec::with_capacity(packed(gram.outer_count(), 0));
+        gram.outer().enumerate().for_each(|(i, column)| lower.extend_from_slice(&gram.row(column)[..=i]));
+        let mut factor =
+            Self { block: Vec::new(), lower, rank: 0, log_determinant: 0.0, aliases: Vec::new(), doubtful: false };
+        factor.eliminate_block(gram, keep);
+        let outer: Vec<_> = gram.outer().collect();
+        for (start, columns) in (0..).step_by(PANEL).zip(outer.chunks(PANEL)) {
+            if start > 0 && columns.iter().any(|&column| keep(column)) {
+                factor.solve_ahead(start..start + columns.len());
+            }
+            for (i, &column) in (start..).zip(columns) {
+                let reciprocal = if keep(column) { factor.finish_row(moments, start, i, column) } else { None };
+                match reciprocal {
+                    Some(reciprocal) => factor.lower[packed(i, i)] = reciprocal,
+                    None => factor.lower[packed(i, 0)..][..=i].fill(T::ZERO),
+                }
+            }
+        }
+        factor.aliases.sort_by_key(|alias| alias.column);
+        factor
+    }
+
+    /// Subtracts the cross-products of the block's rows, each over its diagonal entry.
+    fn eliminate_block(&mut self, gram: &Bordered<T>, keep: &dyn Fn(usize) -> bool) {
         for (column, &diagonal) in gram.block.clone().zip(&gram.diagonal) {
             if keep(column) && diagonal.rounded() <= 0.0 {
-                factor.aliases.push(Alias { column, combination: Vec::new(), depends_on: Vec::new() });
+                self.aliases.push(Alias { column, combination: Vec::new(), depends_on: Vec::new() });
             }
-            let reciprocal = if keep(column) && diagonal.rounded() > 0.0 { factor.accept(diagonal) } else { T::ZERO };
-            factor.block.push(reciprocal);
+            let reciprocal = if keep(column) && diagonal.rounded() > 0.0 { self.accept(diagonal) } else { T::ZERO };
+            self.block.push(reciprocal);
         }
-        // Eliminating the block subtracts the cross-products of its rows, each over its diagonal entry.
         let eliminated: Vec<_> =
-            gram.block.clone().zip(&factor.block).filter(|(_, reciprocal)| reciprocal.rounded() != 0.0).collect();
+            gram.block.clone().zip(&self.block).filter(|(_, reciprocal)| reciprocal.rounded() != 0.0).collect();
         for rows in eliminated.chunks(256).filter(|_| gram.outer_count() > 0) {
             let kept =
                 gram.outer().enumerate().filter(|(_, column)| keep(*column)).last().map_or(1, |(place, _)| place + 1);
@@ -65,27 +81,32 @@ impl<T: Real> Cholesky<T> {
             };
             let sides = [transposed(&|value, reciprocal| -value * reciprocal), transposed(&|value, _| value)];
             let [left, right] = sides.each_ref().map(|side| side.chunks_exact(rows.len()).collect::<Vec<_>>());
-            T::add_gram(&left, &right, &mut lower);
+            T::add_gram(&left, &right, &mut self.lower);
         }
-        factor.lower = lower;
-        for (i, column) in gram.outer().enumerate() {
-            let (earlier, rest) = factor.lower.split_at_mut(packed(i, 0));
-            if !keep(column) {
-                rest[..=i].fill(T::ZERO);
-                continue;
-            }
-            forward(earlier, &mut rest[..i], 0);
-            let pivot = rest[i] - dot(&rest[..i], &rest[..i]);
-            match factor.alias(moments, i, column, pivot.rounded()) {
-                Some(alias) => {
-                    factor.aliases.push(alias);
-                    factor.lower[packed(i, 0)..][..=i].fill(T::ZERO);
-                }
-                None => factor.lower[packed(i, i)] = factor.accept(pivot).root(),
-            }
+    }
+
+    /// Solves a panel of rows together, as far as the finished rows before them allow.
+    fn solve_ahead(&mut self, rows: Range<usize>) {
+        let mut panel = vec![[T::ZERO; PANEL]; rows.start];
+        for (lane, i) in rows.clone().enumerate() {
+            panel.iter_mut().zip(&self.lower[packed(i, 0)..]).for_each(|(lanes, &entry)| lanes[lane] = entry);
         }
-        factor.aliases.sort_by_key(|alias| alias.column);
-        factor
+        forward_panel(&self.lower, 0, &mut panel);
+        for (lane, i) in rows.enumerate() {
+            panel.iter().zip(&mut self.lower[packed(i, 0)..]).for_each(|(lanes, entry)| *entry = lanes[lane]);
+        }
+    }
+
+    /// Solves row `i` from `start` on, and returns the reciprocal of its diagonal unless its column is aliased.
+    fn finish_row(&mut self, moments: &Moments<T>, start: usize, i: usize, column: usize) -> Option<T> {
+        let (earlier, row) = self.lower.split_at_mut(packed(i, 0));
+        forward(earlier, &mut row[..i], start);
+        let pivot = row[i] - dot(&row[..i], &row[..i]);
+        let Some(alias) = self.alias(moments, i, column, pivot.rounded()) else {
+            return Some(self.accept(pivot).root());
+        };
+        self.aliases.push(alias);
+        None
     }
 
     fn accept(&mut self, pivot: T) -> T {
@@ -165,11 +186,7 @@ impl<T: Real> Cholesky<T> {
     /// G⁻¹, without the entries between two of the block's columns, which no row needs.
     pub fn inverse(&self, gram: &Bordered<T>) -> Bordered<Dd> {
         let count = gram.outer_count();
-        let mut columns = vec![T::ZERO; count * count];
-        for (j, column) in columns.chunks_exact_mut(count.max(1)).enumerate() {
-            column[j] = T::ONE;
-            forward(&self.lower, column, j);
-        }
+        let mut columns = inverse_columns(&self.lower, count);
         let mut triangle = vec![T::ZERO; packed(count, 0)];
         for start in (0..count).step_by(256) {
             let end = count.min(start + 256);
@@ -197,24 +214,5 @@ impl<T: Real> Cholesky<T> {
             inverse.diagonal[index] = (T::ONE - dot(gram.row(row), inverse.row(row))) * reciprocal;
         }
         inverse.converted(T::wide)
-    }
-}
-
-/// Replaces `values`, which are zero before `start`, by L⁻¹ times them.
-fn forward<T: Real>(lower: &[T], values: &mut [T], start: usize) {
-    vectorised! {
-        for i in start..values.len() {
-            let row = &lower[packed(i, 0)..][..=i];
-            values[i] = (values[i] - inline_dot(&row[start..i], &values[start..i])) * row[i];
-        }
-    }
-}
-
-/// Replaces `values` by L⁻ᵀ times them.
-fn backward<T: Real>(lower: &[T], values: &mut [T]) {
-    for i in (0..values.len()).rev() {
-        let value = values[i] * lower[packed(i, i)];
-        values[i] = value;
-        add_scaled(&mut values[..i], -value, &lower[packed(i, 0)..][..i]);
     }
 }

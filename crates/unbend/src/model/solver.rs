@@ -276,7 +276,8 @@ impl<T: Real> Solve for Solver<T> {
     }
 
     fn nested(&self, keep: &dyn Fn(usize) -> bool, lambda: f64) -> Nested {
-        let (target, cholesky) = (self.target(lambda, !self.intercept), Cholesky::new(&self.moments, keep));
+        let anew = (!(0..self.moments.gram.size).all(keep)).then(|| Cholesky::new(&self.moments, keep));
+        let (target, cholesky) = (self.target(lambda, !self.intercept), anew.as_ref().unwrap_or(&self.cholesky));
         let sse = (target.square - cholesky.explained(&self.moments.gram, &target.cross)).wide();
         Nested { sse, rank: cholesky.rank, log_determinant: cholesky.log_determinant }
     }

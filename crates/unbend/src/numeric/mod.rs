@@ -4,9 +4,11 @@ pub mod chebyshev;
 pub mod distributions;
 mod double_double;
 pub mod elementary;
+mod gram;
 pub mod kernels;
 mod real;
 pub mod search;
+pub mod triangular;
 
 pub use double_double::Dd;
 pub use real::Real;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::design::{Inverse, Scale};
 use crate::model::{BOUND, Estimate, Profile, Regression, Scorer};
 use crate::numeric::distributions::t_critical;
-use crate::numeric::kernels::{add_scaled, map, product, vectorised, zip};
+use crate::numeric::kernels::{each, product, vectorised, zip};
 use crate::{Error, Result};
 
 /// The way from working values to the original units.
@@ -79,34 +79,36 @@ impl Band {
     /// One end of the union on the scale `home`, given each node's fits and the square root of each row's h.
     pub fn end(&self, home: Scale, fits: &[Vec<f64>], roots: &[f64], side: f64) -> Vec<f64> {
         let reach = |((estimate, radius), fits): (&(Estimate, f64), &Vec<f64>)| {
-            let mut ends = fits.clone();
-            add_scaled(&mut ends, side * radius, roots);
-            (estimate.scale, ends)
+            (estimate.scale, each!(fits, roots, |fit, root| root.mul_add(side * radius, fit)))
         };
         let mut ends = self.nodes.iter().zip(fits).map(reach);
         if self.nodes.len() == 1 {
             return ends.next().unwrap_or((home, Vec::new())).1;
         }
-        home.at_logs(&furthest(&ends.map(|(scale, ends)| scale.logs(&ends)).collect::<Vec<_>>(), side))
+        home.at_logs(&furthest(ends.map(|(scale, ends)| scale.logs(&ends)), side))
     }
 }
 
 /// For each row, the furthest of the nodes' values toward `side`, with a parabola through the nodes around it.
-pub fn furthest(values: &[Vec<f64>], side: f64) -> Vec<f64> {
-    let mut best = map(&values[0], |value| side * value);
-    for node in 1..values.len() {
-        let (before, at, after) = (&values[node - 1], &values[node], values.get(node + 1).unwrap_or(&values[node - 1]));
+pub fn furthest(mut nodes: impl Iterator<Item = Vec<f64>>, side: f64) -> Vec<f64> {
+    let (mut before, mut next) = (nodes.next().unwrap_or_default(), nodes.next());
+    let mut best = each!(&before, |value| side * value);
+    while let Some(at) = next {
+        next = nodes.next();
         vectorised! {
-            for (best, ((&before, &at), &after)) in best.iter_mut().zip(before.iter().zip(at).zip(after)) {
+            let (side, neighbours) = (side, before.iter().zip(next.as_ref().unwrap_or(&before)));
+            for ((best, &at), (&before, &after)) in best.iter_mut().zip(&at).zip(neighbours) {
                 let (rise, fall) = (side * (at - before), side * (at - after));
                 let extra = (rise - fall) * (rise - fall) / (8.0 * (rise + fall));
                 // A neighbour on its way to infinity says nothing of the shape at the top.
-                let peak = side * at + if rise > 0.0 && fall > 0.0 && extra < 0.1 * (1.0 + at.abs()) { extra } else { 0.0 };
+                let is_peak = (rise > 0.0) & (fall > 0.0) & (extra < 0.1 * (1.0 + at.abs()));
+                let peak = side * at + if is_peak { extra } else { 0.0 };
                 *best = if peak > *best { peak } else { *best };
             }
         }
+        before = at;
     }
-    map(&best, |value| side * value)
+    each!(&best, |value| side * value)
 }
 
 /// `ends`, moved further from `centres` by the pairs of `neighbours`' departures toward `side`, in quadrature.

@@ -81,17 +81,48 @@ pub fn opaque_one<T: Real>() -> T {
     std::hint::black_box(T::ONE)
 }
 
-#[inline(always)]
-pub fn powers_of<T: Real>(delta: T, one: T) -> Series<T> {
-    let square = delta * delta;
-    let (cube, fourth) = (square * delta, square * square);
-    [one, delta, square, cube, fourth * one, fourth * delta, fourth * square, fourth * cube]
-}
+/// A series that rows are added to. It starts on a cache line, and its terms are the lanes of a vector.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[repr(align(64))]
+pub struct Running<T: Real>(T::Lanes);
 
-#[inline(always)]
-pub fn add_series<T: Real>(sums: &mut Series<T>, factor: T, series: &Series<T>) {
-    for k in 0..ORDER {
-        sums[k] = sums[k].plus_product(factor, series[k]);
+impl<T: Real> Running<T> {
+    #[inline(always)]
+    pub fn powers_of(delta: T, one: T) -> Self {
+        let square = delta * delta;
+        let (cube, fourth) = (square * delta, square * square);
+        let powers = [one, delta, square, cube, fourth * one, fourth * delta, fourth * square, fourth * cube];
+        let mut series = Self::default();
+        for (k, power) in powers.into_iter().enumerate() {
+            T::set_lane(&mut series.0, k, power);
+        }
+        series
+    }
+
+    #[inline(always)]
+    pub fn term(&self, k: usize) -> T {
+        T::lane(&self.0, k)
+    }
+
+    pub fn terms(&self) -> Series<T> {
+        std::array::from_fn(|k| self.term(k))
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, factor: T, other: &Self) {
+        for k in 0..ORDER {
+            let sum = self.term(k).plus_product(factor, other.term(k));
+            T::set_lane(&mut self.0, k, sum);
+        }
+    }
+
+    /// Adds each of `more` to its own one of `sums`.
+    pub fn add_each(sums: &mut [Self], more: &[Self]) {
+        vectorised! {
+            for (sums, more) in sums.iter_mut().zip(more) {
+                sums.add(T::ONE, more);
+            }
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Series, add_series, opaque_one, powers_of};
+use super::bins::{Running, opaque_one};
 use super::products::Matrix;
 use crate::data::Dictionary;
 use crate::design::{Rows, Structure, too_many_levels, too_wide};
@@ -61,19 +61,20 @@ impl<V: Copy + Default> Grid<V> {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct PanelSums<T> {
+#[serde(bound = "")]
+pub struct PanelSums<T: Real> {
     /// Each cell's level of each of the panel's factors.
     pub cells: Vec<Vec<u32>>,
     numbers: HashMap<Vec<u32>, u32>,
     /// For each cell and strand, its weighted products with the dense columns and then with the panel's strands.
     pub products: Vec<T>,
     /// For each cell and bin, each strand's Σ w u δᵏ.
-    pub binned: Grid<Series<T>>,
+    pub binned: Grid<Running<T>>,
     /// For each earlier panel, and each cell here and there, the weighted products of their strands.
     pub crossed: Vec<Grid<T>>,
 }
 
-impl<T> PanelSums<T> {
+impl<T: Real> PanelSums<T> {
     fn cell(&mut self, levels: &[u32]) -> u32 {
         self.numbers.get(levels).copied().unwrap_or_else(|| {
             self.numbers.insert(levels.to_vec(), self.cells.len() as u32);
@@ -98,7 +99,8 @@ impl<T> PanelSums<T> {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct FactorSums<T> {
+#[serde(bound = "")]
+pub struct FactorSums<T: Real> {
     /// The levels that were met, by variable. Their order and the baseline are settled at the end.
     pub levels: Vec<Dictionary>,
     pub panels: Vec<PanelSums<T>>,
@@ -170,9 +172,9 @@ impl<T: Real> FactorSums<T> {
                 }
                 if let Some((bins, deltas)) = binned {
                     for (row, &cell) in own_cells.iter().enumerate() {
-                        let powers = powers_of(deltas[row], one);
+                        let powers = Running::powers_of(deltas[row], one);
                         for (sums, strand) in sums.binned.at(cell, bins[row]).iter_mut().zip(&strands) {
-                            add_series(sums, weights[row] * strand[row], &powers);
+                            sums.add(weights[row] * strand[row], &powers);
                         }
                     }
                 }
@@ -249,9 +251,7 @@ impl<T: Real> FactorSums<T> {
             for (&cell, products) in cells[index].iter().zip(later.products.chunks_exact(run)) {
                 add_to(&mut sums.products[cell as usize * run..], products);
             }
-            sums.binned.merge(&later.binned, &cells[index], bins, |sums, more| {
-                add_to(sums.as_flattened_mut(), more.as_flattened())
-            });
+            sums.binned.merge(&later.binned, &cells[index], bins, Running::add_each);
             for (earlier, (grid, later)) in sums.crossed.iter_mut().zip(&later.crossed).enumerate() {
                 grid.merge(later, &cells[index], &cells[earlier], add_to);
             }

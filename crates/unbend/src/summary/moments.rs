@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::bins::{BinSums, Series, add_series};
+use super::bins::{BinSums, Series};
 use super::{Bordered, Products};
 use crate::design::{Layout, Structure};
 use crate::numeric::Real;
-use crate::numeric::kernels::packed;
+use crate::numeric::kernels::{add_scaled, packed};
 
 /// Weighted sums of products of the model's columns, each less its shift.
 #[derive(Clone, Serialize, Deserialize)]
@@ -139,11 +139,11 @@ impl<T: Real> Moments<T> {
             }
         }
         for sources in sources {
-            let mut totals = vec![None; self.bins.centres.len()];
+            let mut totals = vec![None::<Series<T>>; self.bins.centres.len()];
             for (old, share) in sources {
                 self.bins
                     .entries(old)
-                    .for_each(|(bin, sums)| add_series(totals[bin as usize].get_or_insert_default(), share, sums));
+                    .for_each(|(bin, sums)| add_scaled(totals[bin as usize].get_or_insert_default(), share, sums));
             }
             blend.bins.push_column((0..).zip(totals).filter_map(|(bin, sums)| Some((bin, sums?))));
         }
@@ -189,16 +189,16 @@ fn cell_columns<T: Real>(
 fn bin_sums<T: Real>(products: &Products<T>, origins: &[Origin]) -> BinSums<T> {
     let width = products.shift.len();
     let runs = || products.binned.chunks_exact(width + 1);
-    let own: Vec<[Series<T>; 2]> = runs().map(|run| [run[0].0, run[width].0]).collect();
+    let own: Vec<[Series<T>; 2]> = runs().map(|run| [run[0].terms(), run[width].terms()]).collect();
     let sums = Vec::with_capacity(own.len() * width);
     let mut bins = BinSums { centres: products.bins.centres.clone(), own, sums, ..Default::default() };
     for origin in origins {
         match *origin {
             Origin::Unseen => bins.push_column(std::iter::empty()),
-            Origin::Dense(column) => bins.push_column((0..).zip(runs().map(|run| run[column].0))),
-            Origin::Cell { panel, cell, strand } => {
-                bins.push_column(products.factors.panels[panel].binned.row(cell).map(|(bin, sums)| (bin, sums[strand])))
-            }
+            Origin::Dense(column) => bins.push_column((0..).zip(runs().map(|run| run[column].terms()))),
+            Origin::Cell { panel, cell, strand } => bins.push_column(
+                products.factors.panels[panel].binned.row(cell).map(|(bin, sums)| (bin, sums[strand].terms())),
+            ),
         }
     }
     bins

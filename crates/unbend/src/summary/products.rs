@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Bins, Series, add_series, opaque_one, powers_of};
+use super::bins::{Bins, Running, opaque_one};
 use super::factors::FactorSums;
 use crate::Result;
 use crate::design::{Family, Rows, Structure};
@@ -27,21 +27,17 @@ impl<'a, T: Real> Matrix<'a, T> {
     }
 }
 
-/// A series that starts on a cache line. One that straddles two takes nearly twice as long to add to.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[repr(align(64))]
-pub struct Aligned<T>(pub Series<T>);
-
 /// The dense columns are the constant, the strands without factors, and then any extra column, each less its shift.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Products<T> {
+#[serde(bound = "")]
+pub struct Products<T: Real> {
     /// A typical value of each dense column, or 0 in a model without an intercept.
     pub(super) shift: Vec<f64>,
     /// A packed lower triangle.
     pub(super) gram: Vec<T>,
     pub(super) bins: Bins,
     /// For each bin, the series of each dense column and then that of δ⁸.
-    pub(super) binned: Vec<Aligned<T>>,
+    pub(super) binned: Vec<Running<T>>,
     pub(super) factors: FactorSums<T>,
 }
 
@@ -121,12 +117,12 @@ impl<T: Real> Products<T> {
         let (binned, one) = (&mut self.binned[..], opaque_one());
         vectorised! {
             for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
-                let powers = powers_of(delta, one);
+                let powers = Running::powers_of(delta, one);
                 let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
                 for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
-                    add_series(&mut sums.0, value, &powers);
+                    sums.add(value, &powers);
                 }
-                add_series(&mut high[0].0, weight * (powers[4] * powers[4]), &powers);
+                high[0].add(weight * (powers.term(4) * powers.term(4)), &powers);
             }
         }
     }
@@ -134,7 +130,7 @@ impl<T: Real> Products<T> {
     fn make_room_for_bins(&mut self) {
         let length = self.bins.centres.len() * (self.shift.len() + 1);
         self.binned.reserve_exact(length - self.binned.len());
-        self.binned.resize(length, Aligned::default());
+        self.binned.resize(length, Running::default());
     }
 
     /// Changes the shifts of the first dense columns, algebraically.
@@ -154,8 +150,12 @@ impl<T: Real> Products<T> {
             }
         }
         for bin in self.binned.chunks_exact_mut(width + 1) {
-            let own = bin[0].0;
-            vectorised!(bin.iter_mut().zip(&moves).for_each(|(sums, &moved)| add_series(&mut sums.0, moved, &own)));
+            let own = bin[0];
+            vectorised! {
+                for (sums, &moved) in bin.iter_mut().zip(&moves) {
+                    sums.add(moved, &own);
+                }
+            }
         }
         self.factors.shift(structure, &moves);
     }
@@ -171,7 +171,7 @@ impl<T: Real> Products<T> {
         self.make_room_for_bins();
         let run = self.shift.len() + 1;
         for (&bin, sums) in bins.iter().zip(later.binned.chunks_exact(run)) {
-            self.binned[bin as usize * run..].iter_mut().zip(sums).for_each(|(own, more)| add_to(&mut own.0, &more.0));
+            Running::add_each(&mut self.binned[bin as usize * run..], sums);
         }
         self.factors.merge(structure, &later.factors, &bins)
     }

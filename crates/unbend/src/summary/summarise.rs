@@ -32,7 +32,8 @@ pub struct Totals {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Summary<T> {
+#[serde(bound = "")]
+pub struct Summary<T: Real> {
     pub totals: Totals,
     pub products: Products<T>,
 }
