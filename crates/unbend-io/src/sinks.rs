@@ -1,6 +1,7 @@
 //! Writing rows of results as CSV or Parquet.
 
 use std::borrow::Cow;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use parquet::arrow::ArrowWriter;
@@ -20,7 +21,7 @@ pub struct RowFile {
 }
 
 enum Writer {
-    Csv(Box<csv::Writer<Output>>),
+    Csv(Output),
     /// The schema waits for the first block, which shows whether copied columns come as numbers or as text.
     Waiting(Option<Output>),
     Parquet(Box<ArrowWriter<Output>>),
@@ -42,16 +43,13 @@ impl RowFile {
     /// # Errors
     /// If the name has another ending, or as for [`Output::create`].
     pub fn create(path: &Path, columns: Vec<(String, Kind)>, inputs: &[PathBuf]) -> Result<Self> {
-        let output = Output::create(path, inputs)?;
+        let mut output = Output::create(path, inputs)?;
         let writer = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("parquet") => Writer::Waiting(Some(output)),
             Some("csv") => {
-                let mut writer = csv::Writer::from_writer(output);
-                let names = std::iter::once("row")
-                    .chain(columns.iter().map(|(name, _)| name.as_str()))
-                    .map(|name| inert(name).into_owned());
-                writer.write_record(names).map_err(|error| Output::failure(path, &error))?;
-                Writer::Csv(Box::new(writer))
+                let names: String = columns.iter().map(|(name, _)| format!(",{}", csv_cell(name))).collect();
+                writeln!(output, "row{names}").map_err(|error| Output::failure(path, &error))?;
+                Writer::Csv(output)
             }
             _ => return Err(Error::new(format!("{} must end in .csv or .parquet", path.display()))),
         };
@@ -68,7 +66,7 @@ impl RowFile {
 
     fn append(&mut self, block: Block<'_>) -> Result<(), Failure> {
         match &mut self.writer {
-            Writer::Csv(writer) => write_csv(writer, &block),
+            Writer::Csv(output) => Ok(output.write_all(&csv_lines(&block))?),
             Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block)?)?),
             Writer::Waiting(output) => {
                 // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec shrinks.
@@ -98,7 +96,7 @@ impl RowFile {
             self.write(Block::empty(&self.columns))?;
         }
         let output: Result<Output, Failure> = match self.writer {
-            Writer::Csv(writer) => writer.into_inner().map_err(|error| error.into_error().into()),
+            Writer::Csv(output) => Ok(output),
             Writer::Parquet(writer) => writer.into_inner().map_err(Failure::from),
             Writer::Waiting(_) => Err("an earlier write failed".into()),
         };
@@ -106,20 +104,31 @@ impl RowFile {
     }
 }
 
-fn write_csv(writer: &mut csv::Writer<Output>, block: &Block<'_>) -> Result<(), Failure> {
-    let (mut record, mut digits) = (csv::ByteRecord::new(), zmij::Buffer::new());
+/// Numbers need no quotes, and a CSV writer's search for a reason to quote them would take most of the time.
+fn csv_lines(block: &Block<'_>) -> Vec<u8> {
+    let (mut lines, mut digits) =
+        (Vec::with_capacity(24 * block.rows.len() * (block.columns.len() + 1)), zmij::Buffer::new());
+    let mut push_number = |lines: &mut Vec<u8>, value: f64| {
+        let written = digits.format_finite(value).as_bytes();
+        lines.extend_from_slice(written.strip_suffix(b".0").unwrap_or(written));
+    };
     for (row, &number) in block.rows.iter().enumerate() {
-        record.clear();
-        let numbers = std::iter::once(&Column::Absent).chain(&block.columns);
-        for (place, column) in numbers.enumerate() {
-            match if place == 0 { Some(number as f64) } else { column.numbers().get(row).copied() } {
-                Some(value) if value.is_finite() => {
-                    record.push_field(digits.format_finite(value).trim_end_matches(".0").as_bytes())
-                }
-                _ => record.push_field(inert(column.label(row).unwrap_or_default()).as_bytes()),
+        push_number(&mut lines, number as f64);
+        for column in &block.columns {
+            lines.push(b',');
+            match column {
+                Column::Numbers(values) if values[row].is_finite() => push_number(&mut lines, values[row]),
+                _ => lines.extend_from_slice(csv_cell(column.label(row).unwrap_or_default()).as_bytes()),
             }
         }
-        writer.write_byte_record(&record)?;
+        lines.push(b'\n');
     }
-    Ok(())
+    lines
+}
+
+fn csv_cell(text: &str) -> Cow<'_, str> {
+    match inert(text) {
+        text if text.contains([',', '"', '\r', '\n']) => format!("\"{}\"", text.replace('"', "\"\"")).into(),
+        text => text,
+    }
 }

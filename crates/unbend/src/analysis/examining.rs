@@ -7,11 +7,10 @@ use super::{Answer, Model};
 use crate::advise::{Advice, Adviser};
 use crate::check::{Check, Examine, diagnose};
 use crate::data::{Block, Data, Sample};
-use crate::effects::{Average, Changes, Effects, effects, plan};
+use crate::effects::{Average, Changes, Effects, effects};
 use crate::inference::Weighting;
 use crate::model::{Cholesky, Regression};
 use crate::numeric::Dd;
-use crate::predict::Units;
 use crate::{Error, Result};
 
 impl Model {
@@ -73,27 +72,22 @@ impl Model {
         /// How many rows show the way that effects vary with the powers.
         const SAMPLE: usize = 1_000;
         let fitter = self.fitter(Some(data), "an effect")?;
-        let planned = |regression: &Regression| {
+        let planned = self.regressions().map(|(member, regression)| {
             let mut notes = Vec::new();
-            let settings = plan(regression, &self.fitted.selection, changes, &mut notes)?;
-            Ok::<_, Error>((
-                Average {
-                    scorer: regression.scorer(),
-                    inverse: Units::of(regression)?.inverse,
-                    settings,
-                    abridged: regression.totals.rows > 50_000,
-                },
-                notes,
-            ))
-        };
-        let sums = self.pass(fitter, |_, regression| {
-            Some((planned(regression).ok()?.0, Sample::of(SAMPLE, regression.totals.rows)))
+            (
+                &member.label,
+                Average::new(regression, &self.fitted.selection, changes, &mut notes).map(|own| (own, notes)),
+            )
+        });
+        let planned: BTreeMap<_, _> = planned.collect();
+        let sums = self.pass(fitter, |member, regression| {
+            Some((planned[&member.label].as_ref().ok()?.0.clone(), Sample::of(SAMPLE, regression.totals.rows)))
         })?;
         self.answer(Some(data), |member, regression, mut about| {
-            let (average, notes) = planned(regression)?;
+            let (average, notes) = planned[&member.label].as_ref().map_err(Error::clone)?;
             let (sums, sample) = &sums[&member.label];
-            about.notes.extend(notes);
-            effects(regression, &average, sums, &Block::concatenate(sample), about)
+            about.notes.extend_from_slice(notes);
+            effects(regression, average, sums, &Block::concatenate(sample), about)
         })
     }
 

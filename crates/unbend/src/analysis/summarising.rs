@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::model::thread_count;
 use super::{Answer, Model};
 use crate::Result;
-use crate::data::{Data, threads};
+use crate::data::Data;
 use crate::design::bind;
-use crate::inference::{AnovaType, Fit, GroupTests, Reweigh, Robust, Weighting, describe, group_tests};
+use crate::inference::{AnovaType, Fit, GroupTests, Reweigh, Robust, Sandwich, Weighting, describe, group_tests};
 use crate::model::{Fitter, Regression};
 use crate::numeric::{Dd, Real};
 use crate::summary::Moments;
@@ -40,9 +41,11 @@ impl Model {
             }
             None => BTreeMap::new(),
         };
+        let threads = if meats.len() > 1 { 1 } else { thread_count(data) };
         let mut answer = self.answer(data, |member, regression, about| {
-            let meat = inference.robust.map(|robust| (robust, meats.get(&member.label).map(|moments| &moments.gram)));
-            Ok(describe(regression, about, inference.anova, meat))
+            let meat = meats.get(&member.label).map(|moments| &moments.gram);
+            let sandwich = inference.robust.map(|kind| Sandwich { kind, meat, threads });
+            Ok(describe(regression, about, inference.anova, sandwich))
         })?;
         if let Answer::Groups(groups) = &mut answer {
             groups.tests = Some(self.group_tests(data)?);
@@ -73,7 +76,7 @@ impl Model {
             return Ok(tests.clone());
         }
         let groups: Vec<_> = self.regressions().map(|(_, regression)| regression).collect();
-        let Some(data) = data else { return Ok(group_tests(&groups, None, threads::available())) };
+        let Some(data) = data else { return Ok(group_tests(&groups, None, thread_count(None))) };
         let pooled = match groups.len() > 1 && self.first().design.powers.is_empty() {
             true => {
                 let selection = self.fitted.selection.merging(self.failed_groups(), false);

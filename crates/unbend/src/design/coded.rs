@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use super::{Design, Layout, Rows};
 use crate::data::MISSING;
 use crate::numeric::Real;
-use crate::numeric::kernels::{combination, dot, map, product, vectorised, zip};
+use crate::numeric::gram::quadratic_forms;
+use crate::numeric::kernels::{combination, dot, map, product, zip};
 use crate::{Error, Result, words};
 
 pub struct Coded<T> {
@@ -89,18 +90,9 @@ impl<T: Real> Coded<T> {
 
     /// Each row's x'Cx, for the symmetric C with these entries.
     pub fn quadratic(&self, entry: impl Fn(usize, usize) -> T) -> Vec<T> {
-        let mut out = vec![T::ZERO; self.rows];
+        let dense: Vec<_> = self.dense.iter().map(|(_, values)| &values[..]).collect();
+        let mut out = quadratic_forms(self.rows, &dense, |i, j| entry(self.dense[i].0, self.dense[j].0));
         let twice = T::of(2.0);
-        for (position, (i, values)) in self.dense.iter().enumerate() {
-            let factor = |j: usize| if j == *i { entry(j, j) } else { twice * entry(*i, j) };
-            let terms: Vec<_> = self.dense[..=position].iter().map(|(j, values)| (factor(*j), &values[..])).collect();
-            let partial = combination(self.rows, &terms);
-            vectorised! {
-                for ((out, &partial), &value) in out.iter_mut().zip(&partial).zip(values) {
-                    *out = out.plus_product(partial, value);
-                }
-            }
-        }
         for (position, (columns, values)) in self.sparse.iter().enumerate() {
             for row in (0..self.rows).filter(|&row| columns[row] != MISSING) {
                 let i = columns[row] as usize;

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::numeric::elementary::{exp, exp_m1, ln, ln_1p};
-use crate::numeric::kernels::{each, zip};
+use crate::numeric::kernels::{each, map};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Family {
@@ -82,21 +82,40 @@ impl Scale {
         -self.centre.signum() * from_log(-self.centre.abs().ln(), self.power_for(self.centre))
     }
 
+    /// The values as the coefficients know them.
+    pub fn printed(&self, working: &[f64]) -> Vec<f64> {
+        let (unit, origin) = (self.unit(), self.origin());
+        map(working, |value| unit * value + origin)
+    }
+
     /// The working values. Box-Cox gives NaN where y is not positive.
     pub fn apply(&self, values: &[f64]) -> Vec<f64> {
-        let (size, home) = (self.centre.abs(), self.centre.signum());
+        let (scale, size, home) = (*self, self.centre.abs(), self.centre.signum());
         match self.family {
             None => values.to_vec(),
             Some(Family::BoxCox) => self.at_logs(&each!(values, |y| ln(if y > 0.0 { y } else { f64::NAN } / size))),
             Some(Family::YeoJohnson) => {
                 let (unit, origin) = (self.unit(), self.origin());
-                let apply = |&y: &f64| match y * home >= 0.0 {
-                    true => home * from_log(ln_1p((y.abs() + (1.0 - size)) / size), self.power_for(home)),
-                    false => (-home * from_log(ln_1p(y.abs()), self.power_for(-home)) - origin) / unit,
-                };
-                values.iter().map(apply).collect()
+                let logs =
+                    each!(values, |y| ln_1p(if y * home >= 0.0 { (y.abs() + (1.0 - size)) / size } else { y.abs() }));
+                each!(values, &logs, |y, log| {
+                    let sign = if y * home >= 0.0 { home } else { -home };
+                    let value = sign * from_log(log, scale.power_for(sign));
+                    if sign == home { value } else { (value - origin) / unit }
+                })
             }
         }
+    }
+
+    /// For Yeo-Johnson's working values, the sign of each y, and the logarithm of 1 + |y| over the centre. Values on the
+    /// other side of zero from the centre are not divided by it.
+    fn signs_and_logs(&self, values: &[f64]) -> [Vec<f64>; 2] {
+        let (scale, home, unit, origin) = (*self, self.centre.signum(), self.unit(), self.origin());
+        let signs = each!(values, |z| if home * (unit * z + origin) < 0.0 { -home } else { home });
+        let logs = each!(values, &signs, |z, sign| {
+            to_log(sign * if sign == home { z } else { unit * z + origin }, scale.power_for(sign))
+        });
+        [signs, logs]
     }
 
     /// The values whose working values these are. Those out of range go to the limit there.
@@ -106,54 +125,48 @@ impl Scale {
             None => values.to_vec(),
             Some(Family::BoxCox) => each!(&self.logs(values), |log| size * exp(log)),
             Some(Family::YeoJohnson) => {
-                let (unit, origin) = (self.unit(), self.origin());
-                let invert = |&z: &f64| match size.mul_add(exp_m1(to_log(home * z, self.power_for(home))), size - 1.0) {
-                    distance if distance < 0.0 => {
-                        -home * exp_m1(to_log(-home * (unit * z + origin), self.power_for(-home)))
-                    }
-                    distance => home * distance,
-                };
-                values.iter().map(invert).collect()
+                let [signs, logs] = self.signs_and_logs(values);
+                each!(&signs, &logs, |sign, log| {
+                    let size = if sign == home { size } else { 1.0 };
+                    sign * size.mul_add(exp_m1(log), size - 1.0)
+                })
             }
         }
     }
 
     /// The logarithms that working values stand for, which compare across powers.
     pub fn logs(&self, values: &[f64]) -> Vec<f64> {
+        let (lambda, reciprocal) = (self.lambda, 1.0 / self.lambda);
         match self.family {
-            Some(Family::BoxCox) if self.lambda != 0.0 => {
-                let (lambda, reciprocal) = (self.lambda, 1.0 / self.lambda);
-                each!(values, |z| ln_1p(lambda * z) * reciprocal)
+            Some(Family::BoxCox) if lambda != 0.0 => each!(values, |z| ln_1p(lambda * z) * reciprocal),
+            Some(Family::YeoJohnson) => {
+                let ([signs, logs], home, centre) =
+                    (self.signs_and_logs(values), self.centre.signum(), self.centre.abs().ln());
+                each!(&signs, &logs, |sign, log| sign * if sign == home { log + centre } else { log })
             }
-            Some(Family::YeoJohnson) => each!(&self.invert(values), |y| ln_1p(y.abs()).copysign(y)),
             _ => values.to_vec(),
         }
     }
 
     /// The inverse of [`Self::logs`].
     pub fn at_logs(&self, logs: &[f64]) -> Vec<f64> {
+        let lambda = self.lambda;
         match self.family {
-            Some(Family::BoxCox) if self.lambda == 0.0 => logs.to_vec(),
-            Some(Family::BoxCox) => {
-                let lambda = self.lambda;
-                each!(logs, |log| from_log(log, lambda))
-            }
+            Some(Family::BoxCox) if lambda != 0.0 => each!(logs, |log| from_log(log, lambda)),
             Some(Family::YeoJohnson) => self.apply(&each!(logs, |log| exp_m1(log.abs()).copysign(log))),
-            None => logs.to_vec(),
+            _ => logs.to_vec(),
         }
     }
 
     /// How fast `values` change with their `working` values.
     pub fn inverse_slopes(&self, values: &[f64], working: &[f64]) -> Vec<f64> {
+        let (scale, lambda, unit) = (*self, self.lambda, self.unit());
         match self.family {
             None => vec![1.0; values.len()],
             Some(Family::BoxCox) => {
-                zip(values, working, |y, z| if y == 0.0 { 0.0 } else { y / self.lambda.mul_add(z, 1.0) })
+                each!(values, working, |y, z| y / if y == 0.0 { 1.0 } else { lambda.mul_add(z, 1.0) })
             }
-            Some(Family::YeoJohnson) => {
-                let unit = self.unit();
-                values.iter().map(|&y| unit * (1.0 + y.abs()).powf(1.0 - self.power_for(y))).collect()
-            }
+            Some(Family::YeoJohnson) => each!(values, |y| unit * exp(ln_1p(y.abs()) * (1.0 - scale.power_for(y)))),
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Block, Column, Kind, Want};
-use crate::design::{Design, Node, Selection};
+use crate::design::{Node, Selection};
 use crate::model::Regression;
 use crate::numeric::kernels::map;
 use crate::predict::{Point, column_for};
@@ -117,7 +117,7 @@ pub fn plan(
 }
 
 /// The levels of `input`, if it is a factor in the model.
-fn levels(regression: &Regression, selection: &Selection, input: usize) -> Option<Vec<String>> {
+pub fn levels(regression: &Regression, selection: &Selection, input: usize) -> Option<Vec<String>> {
     let is_own =
         |variable: &crate::design::Variable| variable.factor().is_some_and(|factor| factor.of == Node::Column(input));
     match regression.design.variables.iter().position(is_own) {
@@ -185,24 +185,4 @@ fn is_two_valued(regression: &Regression, input: usize) -> bool {
 
 pub fn is_stated(setting: &Setting, input: usize) -> bool {
     setting.held.iter().any(|(held, _)| *held == input)
-}
-
-/// Whether the change moves every row's fit by the same amount.
-pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
-    let shifts_evenly = |node: &Node| match (step, node) {
-        (Step::Plus(_), Node::Standardised(_, of)) => **of == Node::Column(input),
-        (Step::Times(_), _) if node.logged().is_some() => node.logged() == Some(&Node::Column(input)),
-        (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
-        _ => is_stated(setting, input),
-    };
-    let is_even = |variable: &crate::design::Variable| {
-        variable.inputs.iter().all(|&other| other == input || is_stated(setting, other))
-            && (!variable.inputs.contains(&input)
-                || variable.columns().iter().all(|(_, node)| shifts_evenly(node))
-                    && (variable.factor().is_none() || matches!(step, Step::Levels(_))))
-    };
-    let reads = |variable: usize| design.variables[variable].inputs.contains(&input);
-    design.terms.iter().filter(|term| term.variables().any(reads)).all(|term| {
-        term.variables().filter(|&v| reads(v)).count() == 1 && term.variables().all(|v| is_even(&design.variables[v]))
-    }) && design.offsets.iter().filter(|offset| offset.inputs.contains(&input)).all(is_even)
 }

@@ -67,20 +67,18 @@ pub fn effects(
     sample: &Block<'_>,
     mut about: About,
 ) -> Result<Effects> {
-    let band = Band::new(regression, about.level, 50);
-
-    let in_full = Average { abridged: false, ..average.clone() };
-    let (sampled, mut sums) = (sample.fold(&in_full)?, sums.to_vec());
-    for (((setting, (input, step)), sums), sampled) in average.steps().zip(&mut sums).zip(&sampled) {
-        if average.is_abridged(setting, *input, step) {
+    let (in_full, mut sums) = (average.in_full(), sums.to_vec());
+    let sampled = sample.fold(&in_full)?;
+    for ((sums, sampled), shift) in sums.iter_mut().zip(&sampled).zip(&average.shifts) {
+        if average.abridged && shift.is_some() {
             sums.take_gradients(sampled);
         }
     }
+    let band = Band::new(regression, about.level, if regression.totals.rows < 50 { 24 } else { 6 });
     let (values, errors) = means(regression, &sums);
     let mut reaches = [-1.0, 1.0].map(|side| errors.iter().map(|error| side * band.radius * error).collect::<Vec<_>>());
     if band.nodes.len() > 1 || !band.neighbours.is_empty() {
-        let spread = Spread { regression, average: &in_full, sample, sampled: &sampled };
-        spread.widen(&band, &mut reaches)?;
+        Spread { regression, average: &in_full, sample, sampled: &sampled }.widen(&band, &mut reaches)?;
     }
     let mut effects = Vec::new();
     for (index, ((setting, (input, step)), sums)) in average.steps().zip(&sums).enumerate() {

@@ -5,9 +5,9 @@ mod changes;
 mod intervals;
 mod sentences;
 mod spread;
+mod uniform;
 
 pub(crate) use averaging::Average;
 pub use changes::Changes;
-pub(crate) use changes::plan;
 pub(crate) use intervals::effects;
 pub use intervals::{Effect, Effects};

@@ -1,7 +1,8 @@
 //! An effect in words.
 
 use super::Effect;
-use super::changes::{Setting, Step, is_stated, is_uniform};
+use super::changes::{Setting, Step, is_stated};
+use super::uniform::is_uniform;
 use crate::design::{Family, Node};
 use crate::model::Regression;
 use crate::words::{number, percent, range};

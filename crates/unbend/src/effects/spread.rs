@@ -1,5 +1,7 @@
 //! Widening the effects' intervals for estimated powers, by the union that predictions use.
 
+use std::cell::LazyCell;
+
 use super::averaging::{Average, EffectSums, log_ratios};
 use crate::Result;
 use crate::data::Block;
@@ -32,7 +34,7 @@ pub struct Spread<'a> {
 impl Spread<'_> {
     /// The sums over the sample for another fit.
     fn sums(&self, scorer: Scorer) -> Result<Vec<EffectSums>> {
-        self.sample.fold(&Average { scorer, ..self.average.clone() })
+        self.sample.fold(&self.average.for_fit(scorer))
     }
 
     /// `reaches` say how far each of the [`means`] may lie below and above its value, with the powers taken as known.
@@ -44,16 +46,16 @@ impl Spread<'_> {
             self.sums(Scorer { estimate: estimate.clone(), ..self.average.scorer.clone() })
         };
         let nodes = band.nodes.iter().map(node).collect::<Result<Vec<_>>>()?;
+        let node_means = LazyCell::new(|| nodes.iter().map(|sums| means(self.regression, sums)).collect::<Vec<_>>());
         for (reaches, side) in reaches.iter_mut().zip([-1.0, 1.0]) {
             // The standard errors of all the rows are known, so a sample only says how they vary with λ.
-            let on_tangent = |(sums, (_, radius)): (&Vec<EffectSums>, &(Estimate, f64))| {
-                let (values, errors) = means(self.regression, sums);
+            let on_tangent = |((values, errors), (_, radius)): (&(Vec<f64>, Vec<f64>), &(Estimate, f64))| {
                 let growth = |mean: usize| radius / band.radius * (errors[mean] / sample_errors[mean]);
                 (0..values.len()).map(|mean| values[mean] + reaches[mean] * growth(mean)).collect()
             };
             let mut ends = match self.sample.len() as u64 == self.regression.totals.rows {
                 true => self.at_edges(band, &nodes, side)?,
-                false => nodes.iter().zip(&band.nodes).map(on_tangent).collect(),
+                false => node_means.iter().zip(&band.nodes).map(on_tangent).collect(),
             };
             ends.iter_mut().flatten().filter(|end| end.is_nan()).for_each(|end| *end = -side * f64::INFINITY);
             let ends = widened(&centres, furthest(ends.into_iter(), side), &neighbours, side);

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
+use super::Sandwich;
 use crate::Interval;
 use crate::model::Regression;
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::{Dd, Real, finite};
-use crate::summary::Bordered;
 
 /// One column's coefficient. An aliased column has no values.
 #[derive(Clone, Debug, Serialize)]
@@ -25,8 +25,8 @@ pub struct Coefficient {
     pub ci: Option<Interval>,
 }
 
-/// `meat` is `None` for classical errors, and `Some(None)` where robust ones are undefined.
-pub fn coefficients(regression: &Regression, level: f64, meat: Option<Option<&Bordered<Dd>>>) -> Vec<Coefficient> {
+/// Without a `sandwich`, the standard errors are the classical ones.
+pub fn coefficients(regression: &Regression, level: f64, sandwich: Option<Sandwich<'_>>) -> Vec<Coefficient> {
     let Regression { design, layout, solver, estimate, .. } = regression;
     // A printed column is `unit × (working column + shift)`, plus a constant that is folded into `shifts` here.
     let (mut units, mut shifts) =
@@ -43,8 +43,10 @@ pub fn coefficients(regression: &Regression, level: f64, meat: Option<Option<&Bo
         let other = |other: usize| if column == 0 && design.intercept { -shifts[other] } else { Dd::ZERO };
         (0..layout.width).map(|index| if index == column { Dd::ONE } else { other(index) }).collect()
     };
-    let variance = |column: usize| match meat {
-        Some(meat) => meat.map_or(f64::NAN, |meat| meat.quadratic(&solver.solve(&direction(column))).0.max(0.0)),
+    let robust =
+        sandwich.map(|Sandwich { meat, threads, .. }| meat.map(|meat| solver.sandwich(meat, &direction, threads)));
+    let variance = |column: usize| match &robust {
+        Some(variances) => variances.as_ref().map_or(f64::NAN, |own| own[column].max(0.0)),
         None if column == 0 => regression.sigma().powi(2) * solver.explained(&direction(0)),
         None => regression.sigma().powi(2) * solver.covariance().get(column, column).0,
     };

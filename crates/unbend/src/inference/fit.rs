@@ -3,12 +3,11 @@
 use serde::Serialize;
 
 use super::coefficients::coefficients;
-use super::{About, AnovaRow, AnovaType, Coefficient, Robust, anova, equations, hierarchy_notes};
+use super::{About, AnovaRow, AnovaType, Coefficient, Robust, Sandwich, anova, equations, hierarchy_notes};
 use crate::Interval;
 use crate::model::{BOUND, Regression};
 use crate::numeric::distributions::f_tail;
-use crate::numeric::{Dd, finite};
-use crate::summary::Bordered;
+use crate::numeric::finite;
 
 /// A fitted model, described.
 #[derive(Clone, Debug, Serialize)]
@@ -125,26 +124,16 @@ pub struct ProfilePoint {
     pub log_likelihood: Option<f64>,
 }
 
-/// `meat` is the middle of the sandwich, for robust standard errors.
 pub fn describe(
     regression: &Regression,
     mut about: About,
     anova_type: AnovaType,
-    meat: Option<(Robust, Option<&Bordered<Dd>>)>,
+    sandwich: Option<Sandwich<'_>>,
 ) -> Fit {
     let design = &regression.design;
     about.notes.extend(hierarchy_notes(design));
-    about.notes.extend(meat.as_ref().map(|(robust, meat)| match meat {
-        Some(_) => format!(
-            "The coefficients have {} standard errors; the F tests and the interval for λ still assume one variance.",
-            robust.name()
-        ),
-        None => format!(
-            "{} standard errors are undefined, because a row has leverage 1. HC0 and HC1 are not.",
-            robust.name()
-        ),
-    }));
-    let coefficients = coefficients(regression, about.level, meat.map(|(_, meat)| meat));
+    about.notes.extend(sandwich.map(Sandwich::note));
+    let coefficients = coefficients(regression, about.level, sandwich);
     let (equations, curves) = equations::equations(regression, &coefficients);
     let intervals = regression.joint.iter().flat_map(|joint| &joint.intervals);
     let powers =
@@ -154,7 +143,7 @@ pub fn describe(
     Fit {
         lambda: describe_lambda(regression, about.level),
         powers: powers.collect(),
-        robust: meat.map(|(robust, _)| robust),
+        robust: sandwich.map(|sandwich| sandwich.kind),
         fit: statistics(regression),
         anova: anova::table(regression, anova_type),
         about,

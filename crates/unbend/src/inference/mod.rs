@@ -23,4 +23,4 @@ pub(crate) use nesting::{Nesting, hierarchy_notes, nesting, union_formula};
 pub(crate) use notes::model_notes;
 pub use notes::{About, Range, Scope};
 pub use robust::Robust;
-pub(crate) use robust::{Reweigh, Weighting};
+pub(crate) use robust::{Reweigh, Sandwich, Weighting};

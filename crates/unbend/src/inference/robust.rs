@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Block, Fold};
 use crate::model::{Regression, Scorer};
 use crate::numeric::{Dd, Real};
-use crate::summary::{Moments, Products};
+use crate::summary::{Bordered, Moments, Products};
 use crate::{Error, Result};
 
 /// A sandwich estimator of the coefficients' variance (MacKinnon and White 1985).
@@ -39,6 +39,27 @@ impl std::str::FromStr for Robust {
             .into_iter()
             .find(|robust| robust.name().eq_ignore_ascii_case(text));
         known.ok_or_else(|| Error::new("robust standard errors are hc0, hc1, hc2 or hc3"))
+    }
+}
+
+/// What robust standard errors are made from.
+#[derive(Clone, Copy)]
+pub struct Sandwich<'a> {
+    pub kind: Robust,
+    /// The cross-products under its weights, unless those are undefined.
+    pub meat: Option<&'a Bordered<Dd>>,
+    pub threads: usize,
+}
+
+impl Sandwich<'_> {
+    pub fn note(self) -> String {
+        let name = self.kind.name();
+        match self.meat {
+            Some(_) => format!(
+                "The coefficients have {name} standard errors; the F tests and the interval for λ still assume one variance."
+            ),
+            None => format!("{name} standard errors are undefined, because a row has leverage 1. HC0 and HC1 are not."),
+        }
     }
 }
 

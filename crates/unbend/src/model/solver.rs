@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::cholesky::{Alias, Cholesky};
+use crate::data::threads;
 use crate::design::{Family, Layout, Scale, Structure};
 use crate::numeric::kernels::{add_scaled, dot, each, vectorised};
 use crate::numeric::{Dd, Real};
@@ -48,6 +49,8 @@ pub trait Solve: Send + Sync {
     fn solve(&self, v: &[Dd]) -> Vec<Dd>;
     /// v'(X'WX)⁻¹v.
     fn explained(&self, v: &[Dd]) -> f64;
+    /// For each column's `direction` v, v'(X'WX)⁻¹M(X'WX)⁻¹v.
+    fn sandwich(&self, meat: &Bordered<Dd>, direction: &(dyn Fn(usize) -> Vec<Dd> + Sync), threads: usize) -> Vec<f64>;
     /// (X'WX)⁻¹.
     fn covariance(&self) -> &Arc<Bordered<Dd>>;
     /// The factor by which rounding errors in the sums grow in the results.
@@ -297,6 +300,12 @@ impl<T: Real> Solve for Solver<T> {
 
     fn explained(&self, v: &[Dd]) -> f64 {
         self.cholesky.explained(&self.moments.gram, &narrowed(v)).rounded()
+    }
+
+    fn sandwich(&self, meat: &Bordered<Dd>, direction: &(dyn Fn(usize) -> Vec<Dd> + Sync), threads: usize) -> Vec<f64> {
+        let (meat, gram) = (meat.converted(T::narrow), &self.moments.gram);
+        let variance = |column| meat.quadratic(&self.cholesky.solve(gram, &narrowed(&direction(column)))).rounded();
+        threads::map(if gram.outer_count() > 100 { threads } else { 1 }, 0..gram.size, variance)
     }
 
     fn covariance(&self) -> &Arc<Bordered<Dd>> {

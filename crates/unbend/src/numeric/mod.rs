@@ -4,7 +4,7 @@ pub mod chebyshev;
 pub mod distributions;
 mod double_double;
 pub mod elementary;
-mod gram;
+pub mod gram;
 pub mod kernels;
 mod real;
 pub mod search;

@@ -4,10 +4,10 @@ use super::drawn::{Carrier, quantile_row};
 use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
 use crate::Result;
 use crate::data::{Block, Column};
-use crate::design::{Node, Variable};
+use crate::design::{Node, Scale, Variable};
 use crate::model::ascending;
 use crate::numeric::distributions::t_critical;
-use crate::numeric::kernels::{all_finite, extent, map, zip};
+use crate::numeric::kernels::{all_finite, extent, zip};
 use crate::numeric::{Extent, finite};
 use crate::predict::{Predictor, Survey};
 
@@ -225,11 +225,9 @@ impl<'a> Fits<'a> {
 
     /// Working values in the original units, or else on the coefficients' scale.
     fn shown(&self, working: &[f64], original: bool) -> Vec<f64> {
-        let scale = self.drawn.scorer.estimate.scale;
-        let (unit, origin) = (scale.unit(), scale.origin());
         match self.predictor.as_ref().filter(|_| original) {
             Some(predictor) => predictor.units.original(working),
-            None => map(working, |value| unit * value + origin),
+            None => self.drawn.scorer.estimate.scale.printed(working),
         }
     }
 
@@ -255,9 +253,7 @@ impl<'a> Fits<'a> {
         let (variable, constants) =
             (self.form(carrier).filter(|_| !original)?, &self.drawn.regression.design.constants);
         let values = variable.columns()[0].1.evaluate::<f64>(block, constants);
-        let scale = variable.power().map(|(power, _)| power.scale(constants));
-        let (unit, origin) = scale.map_or((1.0, 0.0), |scale| (scale.unit(), scale.origin()));
-        Some(map(&values, |value| unit * value + origin))
+        Some(variable.power().map_or(Scale::IDENTITY, |(power, _)| power.scale(constants)).printed(&values))
     }
 
     fn plot(&self, carrier: &Carrier, traces: &[Trace], free: &[&Carrier], original: bool) -> Scatter {

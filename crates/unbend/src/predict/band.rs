@@ -51,11 +51,10 @@ pub struct Band {
 }
 
 impl Band {
-    /// From `many` rows on, a coarser band will do.
-    pub fn new(regression: &Regression, level: f64, many: u64) -> Self {
-        // The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth. Many rows make λ's
-        // interval so short that the ends are nearly a sine wave, which few nodes trace.
-        let steps: u32 = if regression.totals.rows >= many { 8 } else { 24 };
+    /// The nodes are `steps` apart evenly in the angle whose sine is λ, in which the radius is smooth. Many rows make
+    /// λ's interval so short that the ends are nearly a sine wave, which few nodes trace: with 6, 8 and 24 steps, to
+    /// about 2e-3, 5e-4 and 1e-5 of the interval's half-width.
+    pub fn new(regression: &Regression, level: f64, steps: u32) -> Self {
         let df = regression.free_df();
         let radius = t_critical(level, df) * (regression.sse / df).sqrt();
         let neighbours = regression.joint.iter().flat_map(|joint| &joint.neighbours).map(Regression::scorer).collect();

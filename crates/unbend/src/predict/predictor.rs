@@ -109,7 +109,7 @@ impl Predictor {
         };
         Ok(Self {
             scorer: regression.scorer(),
-            band: Band::new(regression, level, 20_000),
+            band: Band::new(regression, level, if totals.rows > 20_000 { 8 } else { 24 }),
             smearing: Smearing::new(
                 units.clone(),
                 &surveyed.residuals.atoms(),

@@ -1,0 +1,69 @@
+//! Changes that move every row's fit alike, and so need no row to be coded again.
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::{Setting, Step, is_stated, levels};
+use crate::data::{Block, Column};
+use crate::design::{Design, Node, Selection};
+use crate::model::{Estimate, Regression, Scorer};
+use crate::numeric::{Dd, Real};
+use crate::predict::column_for;
+
+/// Whether the change moves every row's fit by the same amount.
+pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
+    let shifts_evenly = |node: &Node| match (step, node) {
+        (Step::Plus(_), Node::Standardised(_, of)) => **of == Node::Column(input),
+        (Step::Times(_), _) if node.logged().is_some() => node.logged() == Some(&Node::Column(input)),
+        (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
+        _ => is_stated(setting, input),
+    };
+    let is_even = |variable: &crate::design::Variable| {
+        variable.inputs.iter().all(|&other| other == input || is_stated(setting, other))
+            && (!variable.inputs.contains(&input)
+                || variable.columns().iter().all(|(_, node)| shifts_evenly(node))
+                    && (variable.factor().is_none() || matches!(step, Step::Levels(_))))
+    };
+    let reads = |variable: usize| design.variables[variable].inputs.contains(&input);
+    design.terms.iter().filter(|term| term.variables().any(reads)).all(|term| {
+        term.variables().filter(|&v| reads(v)).count() == 1 && term.variables().all(|v| is_even(&design.variables[v]))
+    }) && design.offsets.iter().filter(|offset| offset.inputs.contains(&input)).all(is_even)
+}
+
+/// What a uniform change adds to some columns of the model matrix.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Shift(pub Vec<(usize, f64)>);
+
+impl Shift {
+    /// That of a change, worked out on the `example` row, if it is uniform and leaves the offsets alone.
+    pub fn of(scorer: &Scorer, example: &Block<'_>, setting: &Setting, input: usize, step: &Step) -> Option<Self> {
+        let design = &scorer.design;
+        if !is_uniform(design, setting, input, step)
+            || design.offsets.iter().any(|offset| offset.inputs.contains(&input))
+        {
+            return None;
+        }
+        let mut added = vec![0.0; scorer.layout.width];
+        for (row, sign) in step.sides(&setting.applied_to(example), input).iter().zip([-1.0, 1.0]) {
+            let coded = scorer.project(row, &[], false).ok()?.coded;
+            coded.row(0).into_iter().for_each(|(column, value)| added[column] += sign * value);
+        }
+        let is_defined = added.iter().all(|value| value.is_finite());
+        is_defined.then(|| Self(added.into_iter().enumerate().filter(|(_, value)| *value != 0.0).collect()))
+    }
+
+    /// What it adds to every fit.
+    pub fn in_fits(&self, estimate: &Estimate) -> f64 {
+        self.0.iter().fold(Dd::ZERO, |sum, &(column, value)| sum + estimate.coefficients[column] * Dd::of(value)).0
+    }
+}
+
+/// A row with each factor at its baseline and each other input at its highest.
+pub fn example_row(regression: &Regression, selection: &Selection) -> Block<'static> {
+    let column = |input: usize| match levels(regression, selection, input) {
+        Some(levels) => {
+            column_for(&selection.inputs[input], levels.first().map_or("", String::as_str), 1).unwrap_or_default()
+        }
+        None => Column::Numbers(vec![regression.totals.inputs[input].high].into()),
+    };
+    Block { rows: vec![1].into(), columns: (0..selection.inputs.len()).map(column).collect() }
+}
