@@ -40,7 +40,9 @@ class Model:
 
     def profile(self) -> object:
         """Sixteen powers, interpolated to the grid."""
-        curve = np.polynomial.Chebyshev.interpolate(lambda powers: [np.log(self.solve(power)[1]) for power in powers], 15, domain=(-2, 2))
+        curve = np.polynomial.Chebyshev.interpolate(
+            lambda powers: [np.log(self.solve(power)[1]) for power in powers], 15, domain=(-2, 2)
+        )
         return curve(np.linspace(-2, 2, 40_001 if self.rows > 10_000 else 17))
 
     def compare(self) -> object:
@@ -73,7 +75,9 @@ class Model:
             later = after / (bases + step)
             gradient = (later - slopes) @ x
             gradient[column] += later.sum()
-            effects.append((after.sum() - before.sum(), moved.sum() - logs.sum(), gradient @ self.covariance @ gradient))
+            effects.append(
+                (after.sum() - before.sum(), moved.sum() - logs.sum(), gradient @ self.covariance @ gradient)
+            )
         return effects
 
     def residuals(self) -> pl.DataFrame:

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
-use unbend::source::{Column, Kind};
+use unbend::source::{Column, Kind, LONG, level_of};
 use unbend::{Error, words};
 
 use crate::call::exception;
@@ -17,9 +17,6 @@ pub struct Cells {
     /// The values as levels, if those differ.
     pub levels: Option<Column<'static>>,
 }
-
-/// From this size on, whole numbers such as identifiers would run together as floating-point numbers.
-pub const LONG: f64 = 9e15;
 
 pub fn read(name: &str, cells: &[Bound<'_, PyAny>]) -> PyResult<Cells> {
     let fault = |row: usize, what: &str, hint: String| -> PyResult<Error> {
@@ -117,7 +114,7 @@ impl<'a> Cell<'a> {
     fn label(&self) -> Option<Cow<'_, str>> {
         match *self {
             Self::Missing => None,
-            Self::Number(value) => Some((value + 0.0).to_string().into()),
+            Self::Number(value) => Some(level_of(value).into()),
             Self::Long(_, ref digits) => Some(Cow::Borrowed(digits)),
             Self::Text(text) => Some(text.into()),
             Self::Boolean(flag) => Some(if flag { "TRUE" } else { "FALSE" }.into()),

@@ -9,12 +9,12 @@ use arrow_schema::Schema;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3_arrow::input::AnyArray;
-use unbend::source::{Block, Column, Field, Kind, MISSING, Source, Want, Wanted};
+use unbend::source::{Block, Column, Field, Kind, LONG, MISSING, Source, Want, Wanted, level_of};
 use unbend::{Error, Result, words};
 use unbend_io::Batches;
 
 use crate::call::exception;
-use crate::cells::{self, Cells, LONG};
+use crate::cells::{self, Cells};
 
 /// A column's type and values.
 #[pyclass(frozen, name = "Column", module = "unbend._native")]
@@ -74,7 +74,7 @@ impl PyColumn {
         let kind = if read.kind == Kind::Boolean && read.values.is_ok() { Kind::Boolean } else { Kind::Text };
         let read = read.levels.map_or(read.values, Ok).map_err(exception)?;
         let label = |level: usize| match &read {
-            Column::Numbers(values) => Some((values[level] + 0.0).to_string()),
+            Column::Numbers(values) => Some(level_of(values[level])),
             labels => labels.label(level).map(str::to_owned),
         };
         let labels: Vec<_> = (0..levels.len()).map(label).collect();

@@ -1,12 +1,11 @@
 //! A pandas frame or a dict as a source. Its columns are converted when the library first asks for them.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use unbend::source::{Column, Field, Reader, Source, Wanted};
+use unbend::source::{Column, Field, Reader, Source, Wanted, readers_of};
 use unbend::{Error, Result, words};
 
 use crate::call::Call;
@@ -89,37 +88,6 @@ impl Source for FrameSource<'_> {
 
     fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
         let columns = wanted.iter().map(|wanted| self.read(wanted)).collect::<Result<_>>()?;
-        let shared = Arc::new(Chunks { frame: self.frame, columns, next_row: AtomicUsize::new(0) });
-        Ok((0..count).map(|_| Box::new(ChunkReader { shared: shared.clone(), rows: 0..0 }) as _).collect())
-    }
-}
-
-struct Chunks<'a> {
-    frame: &'a Frame,
-    columns: Vec<Column<'a>>,
-    next_row: AtomicUsize,
-}
-
-struct ChunkReader<'a> {
-    shared: Arc<Chunks<'a>>,
-    rows: Range<usize>,
-}
-
-impl Reader for ChunkReader<'_> {
-    fn claim(&mut self) -> Result<Option<u64>> {
-        const LENGTH: usize = 1 << 16;
-        let Chunks { frame, next_row, .. } = &*self.shared;
-        let first = next_row.fetch_add(LENGTH, Ordering::Relaxed);
-        self.rows = first..frame.rows.min(first + LENGTH);
-        Ok((first < frame.rows).then(|| frame.size() / frame.rows as u64 * self.rows.len() as u64))
-    }
-
-    fn decode(&mut self) -> Result<usize> {
-        Ok(self.rows.len())
-    }
-
-    fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
-        let chunk: Vec<_> = self.shared.columns.iter().map(|column| column.slice(self.rows.clone())).collect();
-        visit(self.rows.len(), &chunk)
+        Ok(readers_of(columns, self.frame.rows, self.size(), count))
     }
 }

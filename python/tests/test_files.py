@@ -1,5 +1,6 @@
 import gzip
 import json
+from datetime import timedelta
 from decimal import Decimal
 
 import openpyxl
@@ -90,3 +91,13 @@ def test_every_format_gives_one_answer(name, tmp_path, coefficients):
 def test_an_ordered_categorical_keeps_its_order(write, tmp_path, coefficients):
     write(TABLE.astype({"site": pd.CategoricalDtype(["c", "unused", "b", "a"], ordered=True)}), tmp_path / "ordered")
     assert [term for term in coefficients(tmp_path / "ordered") if term.startswith("site")] == ["siteb", "sitea"]
+
+
+def test_a_workbook_says_how_durations_and_uncalculated_formulas_were_read(tmp_path, command):
+    book = openpyxl.Workbook()
+    for row in [["wait", "cost"], [timedelta(hours=6), 3], [timedelta(hours=36), "=B2*2"], [timedelta(hours=12), 5]]:
+        book.active.append(row)
+    book.save(tmp_path / "waits.xlsx")
+    read = json.loads(command("columns", tmp_path / "waits.xlsx", "--json").stdout)
+    assert (read["columns"][0]["max"], read["columns"][1]["missing"]) == (1.5, 1)
+    assert "as days" in read["notes"][0] and "1 formula," in read["notes"][1]

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser};
 use unbend::{AnovaType, Grid, Point, Robust};
 
-/// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original units.
+/// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original
+/// units.
 #[derive(Parser)]
 #[command(
     name = "unbend",
@@ -47,9 +48,8 @@ pub enum Command {
         common: Common,
     },
     /// Each row's fit, residuals and influence
-    #[command(
-        after_help = "Example:\n  unbend residuals \"log(volume) ~ log(girth)\" trees.csv --keep girth -o residuals.csv"
-    )]
+    #[command(after_help = "Example:\n  unbend residuals \"log(volume) ~ log(girth)\" trees.csv --keep girth -o \
+                            residuals.csv")]
     Residuals {
         #[command(flatten)]
         common: Common,
@@ -68,9 +68,9 @@ pub enum Command {
         with: Vec<String>,
     },
     /// What do I expect, in the original units?
-    #[command(
-        after_help = "Examples:\n  unbend predict \"log(volume) ~ log(girth)\" trees.csv --at girth=15\n  unbend predict trees.json --new stand.csv -o volumes.parquet\n  unbend predict trees.json --solve girth --target 50 --at height=80"
-    )]
+    #[command(after_help = "Examples:\n  unbend predict \"log(volume) ~ log(girth)\" trees.csv --at girth=15\n  \
+                            unbend predict trees.json --new stand.csv -o volumes.parquet\n  unbend predict \
+                            trees.json --solve girth --target 50 --at height=80")]
     Predict {
         #[command(flatten)]
         common: Common,
@@ -150,7 +150,7 @@ pub struct Common {
     #[arg(long = "where", value_name = "EXPRESSION", help_heading = "Rows", allow_hyphen_values = true)]
     pub condition: Option<String>,
     /// Leave out these rows, numbered from 1
-    #[arg(long, value_name = "8,38", value_delimiter = ',', value_parser = |row: &str| row.trim().parse::<u64>(), help_heading = "Rows")]
+    #[arg(long, value_name = "8,38", value_delimiter = ',', value_parser = row_number, help_heading = "Rows")]
     pub drop_rows: Vec<u64>,
     /// Fit a model for each level of this column
     #[arg(long, value_name = "COLUMN", help_heading = "Rows")]
@@ -229,6 +229,10 @@ pub struct Question {
     /// The response to solve for
     #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true)]
     pub target: Option<f64>,
+}
+
+fn row_number(text: &str) -> Result<u64, std::num::ParseIntError> {
+    text.trim().parse()
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {

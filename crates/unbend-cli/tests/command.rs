@@ -109,3 +109,31 @@ fn an_interrupt_leaves_no_partial_file() {
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!((child.wait().unwrap().code(), files()), (Some(130), 2));
 }
+
+#[test]
+fn labels_that_need_quotes_are_read_back_whole() {
+    let folder = folder();
+    std::fs::write(folder.path().join("q.csv"), "y,x,name\n2,1,\"a, b\"\n4,2,\"5\"\" nail\"\n7,3,\"two\nlines\"\n")
+        .unwrap();
+    run(folder.path(), &["residuals", "y ~ x", "q.csv", "--keep", "name", "-o", "r.csv"]);
+    let read: serde_json::Value =
+        serde_json::from_slice(&run(folder.path(), &["columns", "r.csv", "--json"]).stdout).unwrap();
+    assert_eq!(read["columns"][1]["levels"], serde_json::json!(["5\" nail", "a, b", "two\nlines"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_runs_out_of_room_leaves_the_old_file() {
+    let folder = folder();
+    std::fs::write(folder.path().join("new.csv"), "x\n".to_owned() + &"2.5\n".repeat(20_000)).unwrap();
+    for name in ["old.csv", "old.parquet"] {
+        std::fs::write(folder.path().join(name), "kept").unwrap();
+        // With its signal ignored, a limit on the size of files makes a write fail as a full disk does.
+        let script = format!("trap '' XFSZ; ulimit -f 8; exec \"$0\" predict 'y ~ x' d.csv --new new.csv -o {name}");
+        let arguments = ["-c", &script, env!("CARGO_BIN_EXE_unbend")];
+        let output = Command::new("sh").current_dir(folder.path()).args(arguments).output().unwrap();
+        assert!(output.status.code() == Some(2) && text(output.stderr).contains("could not be written"));
+        assert_eq!(std::fs::read_to_string(folder.path().join(name)).unwrap(), "kept");
+    }
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 4);
+}

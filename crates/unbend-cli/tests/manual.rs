@@ -1,4 +1,5 @@
-//! Runs the commands in the manual's `console` blocks and compares what they print. A line of `...` stands for any lines.
+//! Runs the commands in the manual's `console` blocks and compares what they print. A line of `...` stands for any
+//! lines.
 #![cfg(unix)]
 
 use std::path::Path;

@@ -2,14 +2,12 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 
-use unbend::source::{Column, Field, Kind, Reader, Source, Wanted, find_column};
+use unbend::source::{Field, Kind, Reader, Source, Wanted, find_column};
 use unbend::{Error, Model, Result, words};
 
-use crate::arrow::{Batches, ParquetFile};
-use crate::blob::{Blob, lock};
-use crate::text::{Compression, TextFile};
+use crate::formats::{Part, open_part};
+use crate::guard::guarded;
 
 /// What to assume where a file alone does not settle how to read it.
 #[derive(Clone, Debug, Default)]
@@ -30,23 +28,11 @@ pub struct ReadOptions {
     pub keep_totals: bool,
 }
 
-/// One file.
-pub trait Part: Send + Sync {
-    fn names(&self) -> &[String];
-    /// A column's type, or `None` if it has no value to tell by.
-    fn field(&self, column: usize) -> Result<Option<Field>>;
-    fn size(&self) -> u64;
-    fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>>;
-    fn notes(&self) -> Vec<String> {
-        Vec::new()
-    }
-}
-
-struct File {
-    name: String,
-    part: Box<dyn Part>,
+pub struct File {
+    pub name: String,
+    pub part: Box<dyn Part>,
     /// Where each of the first file's columns is in this one.
-    columns: Vec<usize>,
+    pub columns: Vec<usize>,
 }
 
 /// Data files, read as one table. Each file's format is told from its first bytes.
@@ -101,21 +87,6 @@ pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
     read().map_err(|error| error.within(path.as_ref().display()))
 }
 
-/// Turns the panic that a format's library may raise on a damaged file into an error.
-pub fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outer = GUARDED.replace(true);
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-    GUARDED.set(outer);
-    outcome.unwrap_or_else(|_| Err(Error::new("the file is damaged")))
-}
-
-thread_local!(static GUARDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-
-/// Whether a panic on this thread would now become an error about a damaged file, so that a hook need not print it.
-pub fn is_guarded() -> bool {
-    GUARDED.get()
-}
-
 /// Hidden files and the markers that Spark and Office leave are not data.
 fn list(path: &Path, files: &mut Vec<PathBuf>, depth: usize) -> Result<()> {
     if !path.is_dir() {
@@ -148,34 +119,6 @@ fn open_parts(paths: &[PathBuf], options: &ReadOptions) -> Vec<Result<Box<dyn Pa
             .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     })
-}
-
-fn open_part(path: &Path, options: &ReadOptions) -> Result<Box<dyn Part>> {
-    let (blob, mut magic) = (Blob::open(path)?, Vec::new());
-    blob.reader()?.append(16, &mut magic)?;
-    let is_workbook = magic.starts_with(b"PK\x03\x04") || magic.starts_with(b"\xd0\xcf\x11\xe0");
-    if options.sheet.is_some() && !is_workbook {
-        return Err(Error::new("--sheet is for workbooks, and this is not one"));
-    }
-    let text = |compression| Ok(Box::new(TextFile::open(blob.clone(), compression, options)?) as Box<dyn Part>);
-    let typed: Box<dyn Part> = match magic[..] {
-        _ if is_workbook => return Ok(Box::new(crate::workbook::open(&blob, options)?)),
-        [0x1f, 0x8b, ..] => return text(Compression::Gzip),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => return text(Compression::Zstd),
-        [b'P', b'A', b'R', b'1', next, ..] if !next.is_ascii_graphic() && !next.is_ascii_whitespace() => {
-            Box::new(ParquetFile::open(blob)?)
-        }
-        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => Box::new(Batches::open(blob)?),
-        [102..=115, 1 | 2, 1, 0, ..] | [b'<', b's', b't', b'a', b't', b'a', b'_', ..] => {
-            Box::new(crate::stata::open(&blob)?)
-        }
-        _ => return text(Compression::None),
-    };
-    if !options.na.is_empty() || options.skip.is_some() {
-        return Err(Error::new("--na and --skip are for text and workbooks, and this file has types of its own")
-            .with_hint("leave rows out with --where"));
-    }
-    Ok(typed)
 }
 
 /// Where each of the first file's columns is among `names`.
@@ -212,12 +155,7 @@ impl Source for Files {
     }
 
     fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
-        let cursor = Arc::new(Mutex::new(Cursor { opened: 0, spare: Vec::new() }));
-        Ok((0..count)
-            .map(|_| {
-                Box::new(Chained { files: &self.files, wanted, count, cursor: cursor.clone(), current: None }) as _
-            })
-            .collect())
+        Ok(crate::chain::readers(&self.files, wanted, count))
     }
 
     fn notes(&self) -> Vec<String> {
@@ -236,63 +174,5 @@ impl Source for Files {
             notes.push(format!("There are {} more such notes on how the files were read.", words::count(more as u64)));
         }
         notes
-    }
-}
-
-struct Cursor<'a> {
-    /// How many files have been opened.
-    opened: usize,
-    /// The readers of the last one that no thread has taken yet.
-    spare: Vec<Box<dyn Reader + 'a>>,
-}
-
-struct Chained<'a> {
-    files: &'a [File],
-    wanted: &'a [Wanted],
-    count: usize,
-    cursor: Arc<Mutex<Cursor<'a>>>,
-    /// This thread's reader, and the index of its file.
-    current: Option<(usize, Box<dyn Reader + 'a>)>,
-}
-
-impl Chained<'_> {
-    fn with_current<T: Default>(&mut self, step: impl FnOnce(&mut dyn Reader) -> Result<T>) -> Result<T> {
-        let Some((index, reader)) = &mut self.current else { return Ok(T::default()) };
-        step(&mut **reader).map_err(|error| error.within(&self.files[*index].name))
-    }
-}
-
-impl Reader for Chained<'_> {
-    fn claim(&mut self) -> Result<Option<u64>> {
-        loop {
-            if let Some(bytes) = self.with_current(|reader| reader.claim())? {
-                return Ok(Some(bytes));
-            }
-            let mut cursor = lock(&self.cursor);
-            if self.current.as_ref().map_or(0, |(index, _)| index + 1) == cursor.opened {
-                let Some(file) = self.files.get(cursor.opened) else { return Ok(None) };
-                let wanted = self
-                    .wanted
-                    .iter()
-                    .map(|wanted| Wanted { column: file.columns[wanted.column], ..*wanted })
-                    .collect();
-                cursor.spare = file.part.readers(wanted, self.count).map_err(|error| error.within(&file.name))?;
-                cursor.opened += 1;
-            }
-            self.current = cursor.spare.pop().map(|reader| (cursor.opened - 1, reader));
-        }
-    }
-
-    fn decode(&mut self) -> Result<usize> {
-        self.with_current(|reader| reader.decode())
-    }
-
-    fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
-        // An error of the analysis is not the file's, so it goes out without the file's name.
-        let mut outcome = Ok(());
-        let delivered = self.with_current(|reader| {
-            reader.deliver(&mut |rows, columns| visit(rows, columns).inspect_err(|error| outcome = Err(error.clone())))
-        });
-        outcome.and(delivered)
     }
 }

@@ -12,7 +12,10 @@
 
 mod arrow;
 mod blob;
+mod chain;
 mod files;
+mod formats;
+mod guard;
 mod output;
 mod sinks;
 mod stata;
@@ -20,7 +23,8 @@ mod text;
 mod workbook;
 
 pub use arrow::{Batches, record_batch};
-pub use files::{Files, ReadOptions, is_guarded, load_model};
+pub use files::{Files, ReadOptions, load_model};
+pub use guard::is_guarded;
 pub use output::{Output, remove_unfinished, write_whole};
 pub use sinks::RowFile;
 

@@ -69,7 +69,8 @@ impl RowFile {
             Writer::Csv(output) => Ok(output.write_all(&csv_lines(&block))?),
             Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block)?)?),
             Writer::Waiting(output) => {
-                // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec shrinks.
+                // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec
+                // shrinks.
                 let properties = WriterProperties::builder()
                     .set_dictionary_enabled(false)
                     .set_statistics_enabled(EnabledStatistics::None);

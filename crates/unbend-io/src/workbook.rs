@@ -7,6 +7,7 @@ use unbend::{Error, Result, words};
 
 use crate::arrow::unreadable;
 use crate::blob::Blob;
+use crate::guard::guarded;
 use crate::text::{Compression, TextFile};
 use crate::{ReadOptions, WORKBOOK_LIMIT};
 
@@ -57,7 +58,28 @@ pub fn open(blob: &Blob, options: &ReadOptions) -> Result<TextFile> {
             listed()
         ));
     }
+    if cells.used_cells().any(|(.., cell)| matches!(cell, Data::DateTime(time) if time.is_duration())) {
+        file.header.notes.push("Durations were read as days, which is how a workbook holds them.".into());
+    }
+    if cells.cells().any(|(.., cell)| *cell == Data::Empty) {
+        // The values can be read even where the library cannot parse a formula.
+        let formulas = guarded(|| Ok(workbook.worksheet_formula(name).unwrap_or_default())).unwrap_or_default();
+        file.header.notes.extend(uncalculated_note(&cells, &formulas));
+    }
     Ok(file)
+}
+
+/// A program that writes formulas without working them out leaves their cells empty.
+fn uncalculated_note(cells: &Range<Data>, formulas: &Range<String>) -> Option<String> {
+    let (top, left) = formulas.start()?;
+    let value = |row: usize, column: usize| cells.get_value((top + row as u32, left + column as u32));
+    let blank =
+        formulas.used_cells().filter(|&(row, column, _)| matches!(value(row, column), None | Some(Data::Empty)));
+    let count = Some(blank.count() as u64).filter(|&count| count > 0)?;
+    Some(format!(
+        "No value was saved with {}, so those cells count as missing. A spreadsheet program adds them when it saves the file.",
+        words::counted(count, "formula")
+    ))
 }
 
 /// The sizes that an archive states are those that its reader will unpack.

@@ -26,12 +26,7 @@ const CLEAN: &str = "y,x,g\n1200.5,-1,a\n2300,0.5,b\n900.25,2,a\n4100,3,b\n3050,
 #[test]
 fn every_ordinary_form_gives_one_answer() {
     let body = CLEAN.split_once('\n').unwrap().1;
-    let numbered = |delimiter: &str| {
-        body.lines()
-            .zip(1..)
-            .map(|(line, row)| format!("\"{row}\",{line}\n").replace(',', delimiter))
-            .collect::<String>()
-    };
+    let numbered: String = body.lines().zip(0..).map(|(line, row)| format!("{row},{line}\n")).collect();
     let forms = [
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\r"),
@@ -47,6 +42,8 @@ fn every_ordinary_form_gives_one_answer() {
         format!("\u{feff}sep=|\n{}", CLEAN.replace(',', "|")),
         format!("Survey of 2024,,\n,,\n{CLEAN},,\nSource: field notes,,\n"),
         format!("# exported, today\n{CLEAN}\nNote: a, b, c, and so on\n"),
+        format!("# site 4, north, dry\n# run b, 2020, 7\n{CLEAN}"),
+        format!("# made in May\n# {}", CLEAN.replace(',', " ")),
         format!("{CLEAN}11550.75,11.5,Total\n"),
         format!("{CLEAN}11550.75,11.5,\n"),
         format!("{CLEAN}2310.15,2.3,Mean\n1317,3,SD\n"),
@@ -54,11 +51,12 @@ fn every_ordinary_form_gives_one_answer() {
         format!("y,x,g\n11550.75,11.5,World\n{body}"),
         "y,x,g\n1200.5,-100%,a\n2300,50%,b\n900.25,200 %,a\n4100,300%,b\n3050,700%,a\n".into(),
         format!("{CLEAN}NA,1,a\n.,N/A,b\n7,1,\n"),
-        format!(",y,x,g\n{}", numbered(",")),
-        format!("\"y\" \"x\" \"g\"\n{}", numbered(" ")),
+        format!(",y,x,g\n{numbered}"),
     ];
+    // Each was saved by the R function that it is named for.
+    let by_r = [include_str!("saved/write.csv"), include_str!("saved/write.csv2"), include_str!("saved/write.table")];
     let want = estimates(CLEAN, &ReadOptions::default()).unwrap();
-    for form in forms {
+    for form in forms.into_iter().chain(by_r.map(str::to_owned)) {
         assert_eq!(
             estimates(&form, &ReadOptions::default()).map_err(|error| error.to_string()),
             Ok(want.clone()),

@@ -6,8 +6,9 @@ use crate::document::{Document, Finding, Part, Table, verdict_word};
 use crate::printable;
 
 /// Little enough that a notebook's own theme shows through.
-const FRAGMENT_STYLE: &str = ".unbend table td,.unbend table th{text-align:left}.unbend table .number{text-align:right}\
-.unbend .quiet{opacity:.75}.unbend .problem{font-weight:bold}.unbend pre{white-space:pre-wrap}";
+const FRAGMENT_STYLE: &str = ".unbend table td,.unbend table th{text-align:left}.unbend table \
+                              .number{text-align:right}.unbend .quiet{opacity:.75}.unbend \
+                              .problem{font-weight:bold}.unbend pre{white-space:pre-wrap}";
 
 impl Document {
     /// The document as a fragment of HTML, such as a notebook shows.
@@ -53,9 +54,17 @@ fn table(Table { header, rows, text_columns }: &Table) -> Markup {
     };
     html! {
         div.table { table.broad[header.len() > 8] {
-            thead { tr { @for (column, name) in header.iter().enumerate() { th class=[class(column, name)] { (printable(name)) } } } }
+            thead { tr {
+                    @for (column, name) in header.iter().enumerate() {
+                        th class=[class(column, name)] { (printable(name)) }
+                    }
+                } }
             tbody { @for row in rows {
-                tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column, cell)] { (printable(cell)) } } }
+                tr {
+                            @for (column, cell) in row.iter().enumerate() {
+                                td class=[class(column, cell)] { (printable(cell)) }
+                            }
+                        }
             } }
         } }
     }

@@ -1,4 +1,5 @@
-//! The results of [`unbend`] for people to read. A result becomes one [`Document`], which is rendered as text or as HTML.
+//! The results of [`unbend`] for people to read. A result becomes one [`Document`], which is rendered as text or as
+//! HTML.
 //!
 //! ```
 //! use unbend_report::View;

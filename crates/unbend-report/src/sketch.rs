@@ -89,13 +89,8 @@ pub fn profile(profiled: &Profiled, width: usize) -> String {
             sketch.mark([0, 1].map(|axis| pair[0][axis] + share * (pair[1][axis] - pair[0][axis])));
         }
     }
-    let (ci, floor) = (profiled.lambda.as_ref().map(|lambda| lambda.ci), sketch.y.low);
-    let half_cell = sketch.x.width() / sketch.columns() as f64 / 2.0;
-    let holds = |x: f64| {
-        ci.is_some_and(|[low, high]| {
-            low.is_none_or(|low| low <= x + half_cell) && high.is_none_or(|high| x - half_cell <= high)
-        })
-    };
+    let (floor, half_cell) = (sketch.y.low, sketch.x.width() / sketch.columns() as f64 / 2.0);
+    let holds = |x: f64| profiled.lambda.as_ref().is_some_and(|lambda| lambda.allows_any(x - half_cell, x + half_cell));
     joined(sketch.lines("Log-likelihood against λ (╌ interval)", |x| holds(x).then_some(floor)))
 }
 

@@ -17,7 +17,8 @@ fn normal(state: &mut u64) -> f64 {
 
 fn main() -> unbend::Result<()> {
     println!(
-        "| true λ | rows | `median_ci` | `mean_ci` | `pi` | `difference_ci` | `ratio_ci` |\n| ---: | ---: | ---: | ---: | ---: | ---: | ---: |"
+        "| true λ | rows | `median_ci` | `mean_ci` | `pi` | `difference_ci` | `ratio_ci` |\n| ---: | ---: | ---: | \
+         ---: | ---: | ---: | ---: |"
     );
     let mut state = 0x2545_f491_4f6c_dd1d;
     // Each line and σ keep the response five σ within the range of its transformation.

@@ -1,4 +1,5 @@
-//! Transformed linear regression: find the scales on which a linear model holds, check it, and answer in the original units.
+//! Transformed linear regression: find the scales on which a linear model holds, check it, and answer in the original
+//! units.
 //!
 //! ```
 //! use unbend::{Model, Options, Table};
@@ -36,8 +37,8 @@
 //!
 //! The notation is R's: `+ - : * /`, `(a + b + c)^2`, `.`, `0` or `-1`, `I()`, `factor()`, `offset()` and back-quoted
 //! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `logit`, `center`, `scale`
-//! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right. Unlike in R, `x^2`
-//! is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
+//! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right. Unlike in R,
+//! `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
 //!
 //! # Results
 //!
@@ -99,5 +100,7 @@ pub mod results {
 
 /// What it takes to read rows from a store of your own, or to write results to one.
 pub mod source {
-    pub use crate::data::{Block, Column, Field, Kind, MISSING, Reader, Source, Want, Wanted, find_column};
+    pub use crate::data::{
+        Block, Column, Field, Kind, LONG, MISSING, Reader, Source, Want, Wanted, find_column, level_of, readers_of,
+    };
 }

@@ -96,14 +96,10 @@ fn an_effect_is_the_average_change_in_the_predicted_medians() {
             (problem.table(), Problem { x: problem.x.iter().map(|x| x + 0.5).collect(), ..problem.clone() });
         let model = model(formula, &table);
         let medians = |new: &Table<'_>| {
-            model
-                .predict(Some(&table.data()), &new.data(), &[])
-                .unwrap()
-                .predictions
-                .into_iter()
-                .map(|row| row.median.unwrap())
+            let predictions = model.predict(Some(&table.data()), &new.data(), &[]).unwrap().predictions;
+            predictions.iter().map(|row| row.median.unwrap()).collect::<Vec<_>>()
         };
-        let pairs: Vec<_> = medians(&table).zip(medians(&moved.table())).collect();
+        let pairs: Vec<_> = medians(&table).into_iter().zip(medians(&moved.table())).collect();
         let effect = model
             .effects(&table.data(), &Changes { plus: vec![("x".into(), 0.5)], ..Default::default() })
             .unwrap()
@@ -171,4 +167,47 @@ fn a_new_rows_weight_scales_the_residuals_that_are_smeared() {
             / 40.0;
         assert_close(prediction.mean, prediction.median.unwrap() * factor, 1e-7);
     }
+}
+
+#[test]
+fn a_change_that_shifts_every_fit_has_the_effect_of_one_that_is_worked_out_row_by_row() {
+    for rows in [40, 300, 3_000] {
+        let problem = Problem::new(rows as u64, rows, 3);
+        let (table, changes) = (problem.table(), Changes { plus: vec![("z".into(), 0.4)], ..Default::default() });
+        let [shifted, recoded] = ["z", "I(1 * z)"].map(|z| {
+            let model = model(&format!("boxcox(y) ~ x + {z} + factor(g)"), &table);
+            model.effects(&table.data(), &changes).unwrap().one().unwrap().effects.remove(0)
+        });
+        assert_close(shifted.difference, recoded.difference, 1e-9);
+        for side in 0..2 {
+            assert_close(shifted.difference_ci.unwrap()[side], recoded.difference_ci.unwrap()[side], 1e-8);
+            assert_close(shifted.ratio_ci.unwrap()[side], recoded.ratio_ci.unwrap()[side], 1e-8);
+        }
+    }
+}
+
+#[test]
+fn rows_of_results_keep_their_order_across_blocks_and_within_groups() {
+    let problem = Problem::new(3, 2_500, 3);
+    let table = problem.table();
+    let residuals = model("log(y) ~ x", &table).residuals(&table.data(), &[]).unwrap().residuals;
+    assert!(residuals.iter().map(|own| own.row).eq(1..=2_500));
+    assert_eq!(
+        [1_024, 2_499, 2_500].map(|index| residuals.get(index).map(|own| own.row)),
+        [Some(1_025), Some(2_500), None]
+    );
+
+    let by_group = Options { by: Some("g".into()), ..Default::default() };
+    let model = Model::fit("log(y) ~ x", &table.data(), &by_group).unwrap();
+    let groups = model.residuals(&table.data(), &[]).unwrap().groups.unwrap();
+    assert_eq!((groups.len(), groups[1].group.as_str()), (3, "1"));
+    assert!(groups[1].rows.iter().map(|own| own.row).eq((2..=2_500).step_by(3)));
+}
+
+#[test]
+fn residuals_refuse_rows_that_changed_after_the_fit() {
+    let mut problem = Problem::new(5, 50, 1);
+    let model = model("log(y) ~ x", &problem.table());
+    problem.y[7] *= 3.0;
+    assert!(model.residuals(&problem.table().data(), &[]).unwrap_err().message().contains("not the data"));
 }

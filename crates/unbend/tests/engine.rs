@@ -176,3 +176,25 @@ fn predictors_powers_are_at_the_minimum_on_few_rows_and_many() {
         }
     }
 }
+
+#[test]
+fn a_design_of_several_panels_equals_a_direct_fit_and_finds_a_late_alias() {
+    let (mut random, rows, width) = (Random(11), 300, 75);
+    let columns: Vec<_> = (0..width).map(|_| random.column(rows, |random, _| random.normal())).collect();
+    let y = random.column(rows, |random, row| columns[3][row] + columns[70][row] + random.normal());
+    let mut table = Table::new().numbers("y", &y);
+    for (index, column) in columns.iter().enumerate() {
+        table = table.numbers(&format!("x{index}"), column);
+        if index == 50 {
+            table = table.numbers("sum", random.column(rows, |_, row| columns[2][row] + columns[40][row]));
+        }
+    }
+    let mut coefficients = fit("y ~ .", &table).coefficients;
+    assert!(coefficients.remove(52).estimate.is_none());
+    let matrix = nalgebra::DMatrix::from_fn(rows, width + 1, |row, j| if j == 0 { 1.0 } else { columns[j - 1][row] });
+    let ((estimates, sse), inverse) = (least_squares(&matrix, &y, &[]), matrix.tr_mul(&matrix).try_inverse().unwrap());
+    for (j, own) in coefficients.iter().enumerate() {
+        assert_close(own.estimate, estimates[j], 1e-9);
+        assert_close(own.std_error, (inverse[(j, j)] * sse / (rows - width - 1) as f64).sqrt(), 1e-9);
+    }
+}

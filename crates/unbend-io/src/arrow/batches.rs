@@ -12,7 +12,8 @@ use unbend::source::{Column, Field, Kind, Reader, Source, Wanted};
 use super::convert::{self, Converter};
 use super::unreadable;
 use crate::blob::{Blob, lock};
-use crate::files::{Part, guarded};
+use crate::formats::Part;
+use crate::guard::guarded;
 
 /// Arrow record batches as a source. Columns of `f64` without nulls are not copied.
 pub struct Batches {

@@ -7,7 +7,7 @@ use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, Schema};
-use unbend::source::{Block, Column, Field, Kind, MISSING, Want, Wanted};
+use unbend::source::{Block, Column, Field, Kind, LONG, MISSING, Want, Wanted};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
@@ -115,7 +115,7 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
         let column =
             if data_type.is_numeric() { numbers(array)? } else { Column::Numbers(vec![f64::NAN; array.len()].into()) };
         // Long identifiers would run together as floating-point numbers.
-        if want == Want::Numbers || !data_type.is_integer() || !column.numbers().iter().any(|value| value.abs() >= 9e15)
+        if want == Want::Numbers || !data_type.is_integer() || !column.numbers().iter().any(|value| value.abs() >= LONG)
         {
             return Ok(column);
         }

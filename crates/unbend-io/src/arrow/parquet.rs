@@ -16,7 +16,8 @@ use unbend::source::{Column, Field, Reader, Wanted};
 
 use super::convert::{self, Converter};
 use crate::blob::{Blob, BlobReader};
-use crate::files::{Part, guarded};
+use crate::formats::Part;
+use crate::guard::guarded;
 
 fn unreadable(error: impl std::fmt::Display) -> unbend::Error {
     super::unreadable("Parquet", error)

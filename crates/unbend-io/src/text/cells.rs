@@ -1,7 +1,7 @@
 //! Cutting text into records and cells.
 //!
-//! A quote opens a cell only at its start, so that 5'11" is plain text. Either line-ending byte ends a record, and blank
-//! lines are no records, which serves every convention.
+//! A quote opens a cell only at its start, so that 5'11" is plain text. Either line-ending byte ends a record, and
+//! blank lines are no records, which serves every convention.
 
 use std::borrow::Cow;
 

@@ -15,7 +15,7 @@ use super::header::{Header, SAMPLED};
 use super::numbers::{Marks, boolean, is_missing, is_missing_number, is_numeric};
 use super::totals::{Subtotals, says_total};
 use crate::blob::{Blob, lock};
-use crate::files::Part;
+use crate::formats::Part;
 use crate::{RECORD_LIMIT, ReadOptions};
 
 pub struct TextFile {

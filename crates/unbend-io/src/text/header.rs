@@ -141,7 +141,14 @@ impl Header {
 
 impl<'a> Candidate<'a> {
     fn new(text: &'a [u8], delimiter: u8, starts_at_header: bool) -> Self {
-        let records: Vec<_> = Cursor::new(text, delimiter).records().take(SAMPLED).collect();
+        let mut records: Vec<_> = Cursor::new(text, delimiter).records().take(SAMPLED).collect();
+        // NumPy and gnuplot write the header as a comment, whose mark is no column's name.
+        let width = records.last().map_or(0, |last| last.cells.len());
+        for record in records.iter_mut().filter(|record| delimiter == SPACES && record.cells.len() == width + 1) {
+            if *record.cells[0] == *b"#" {
+                record.cells.remove(0);
+            }
+        }
         let mut tallies: Vec<(usize, usize)> = Vec::new();
         // Rows with numbers are surely the table's, however many lines of notes surround it.
         let has_numbers: Vec<_> = records
@@ -207,13 +214,15 @@ impl<'a> Candidate<'a> {
         let fits = (record.cells.len() == self.width || trailing || short)
             && (2 * record.filled() > in_use || names_row || short);
         // A title can have as many cells as the table. It is then set off, or marked, and the real header follows it.
-        let mut below = later.iter().enumerate().filter(|(_, next)| next.filled() > 0);
+        let is_comment = |record: &Record<'_>| text[record.start] == b'#';
+        let below = later.iter().enumerate().filter(|(_, next)| next.filled() > 0);
+        let last_comment = later.iter().take_while(|next| is_comment(next)).count().saturating_sub(1);
+        let is_header_a_comment = later.get(last_comment + 1).is_some_and(|next| !is_worded(next));
+        let mut below = below.skip_while(|(place, next)| {
+            is_comment(record) && is_comment(next) && !(*place == last_comment && is_header_a_comment)
+        });
         let is_title = below.next().is_some_and(|(gap, next)| {
-            let set_off = gap > 0
-                || next.after_gap
-                || record.cells[0].starts_with(b"#")
-                || short
-                || record.filled() < next.filled();
+            let set_off = gap > 0 || next.after_gap || is_comment(record) || short || record.filled() < next.filled();
             set_off && is_worded(next) && next.filled() >= in_use && !below.all(|(_, row)| is_worded(row))
         });
         fits && !is_title

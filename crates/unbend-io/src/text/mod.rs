@@ -2,11 +2,13 @@
 
 mod cells;
 mod chunks;
+mod decimals;
 mod decode;
 mod file;
 mod footer;
 mod header;
 mod numbers;
+mod target;
 mod totals;
 
 pub use chunks::Compression;

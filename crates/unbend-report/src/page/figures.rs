@@ -162,14 +162,20 @@ impl<'a> Studio<'a> {
         }
         (
             self.figure(original, size, self.fit_caption()),
-            self.figure(transformed, size, "The same fits and partial residuals on the scales where the model is linear, with any powers taken as known. Points that bend away from a line suggest another form for that predictor."),
+            self.figure(
+                transformed,
+                size,
+                "The same fits and partial residuals on the scales where the model is linear, with any powers taken \
+                 as known. Points that bend away from a line suggest another form for that predictor.",
+            ),
         )
     }
 
     fn fit_caption(&self) -> String {
         let is_weighted = self.groups.iter().any(|group| group.portrait.about.scope.weights.is_some());
         let bands = format!(
-            "The line is the fitted median. The inner band is its {0} confidence interval, and the outer one should hold {0} of new rows{1}.",
+            "The line is the fitted median. The inner band is its {0} confidence interval, and the outer one should \
+             hold {0} of new rows{1}.",
             self.level,
             if is_weighted { " of median weight" } else { "" }
         );
@@ -181,7 +187,8 @@ impl<'a> Studio<'a> {
             _ => String::new(),
         };
         format!(
-            "{bands} The other predictors are held at their medians or commonest levels{held}, and the points are partial residuals: each row as it would be there."
+            "{bands} The other predictors are held at their medians or commonest levels{held}, and the points are \
+             partial residuals: each row as it would be there."
         )
     }
 
@@ -215,7 +222,8 @@ impl<'a> Studio<'a> {
             self.scatters([&name, "Interaction"], Kind::Slopes, self.size(count), |own| own.interactions.get(index))
         };
         let caption = format!(
-            "The fit along one predictor at several values of another, with {} confidence intervals, on the model's scale. Without an interaction the lines would be parallel.",
+            "The fit along one predictor at several values of another, with {} confidence intervals, on the model's \
+             scale. Without an interaction the lines would be parallel.",
             self.level
         );
         self.figure((0..count).map(row).collect(), self.size(count), caption)
@@ -243,7 +251,8 @@ impl<'a> Studio<'a> {
             Some(plot::profile(title, size, own.profile.as_ref()?))
         });
         let caption = format!(
-            "The higher the curve, the better that power of the response suits these terms. The shaded powers, where the curve is above the level line, are the {} interval.",
+            "The higher the curve, the better that power of the response suits these terms. The shaded powers, where \
+             the curve is above the level line, are the {} interval.",
             self.level
         );
         self.figure(vec![row], size, caption)
@@ -262,7 +271,12 @@ impl<'a> Studio<'a> {
             }));
             rows.push(self.scatters([&format!("after {what}"), &format!("After: {what}")], kind, size, after));
         }
-        self.figure(rows, size, "The same terms, before and after the response is transformed. A good scale leaves an even, level band of residuals and a straight normal plot.")
+        self.figure(
+            rows,
+            size,
+            "The same terms, before and after the response is transformed. A good scale leaves an even, level band of \
+             residuals and a straight normal plot.",
+        )
     }
 
     fn checks(&self) -> Vec<Figure> {
@@ -293,7 +307,8 @@ impl<'a> Studio<'a> {
                 "Residuals against fits",
                 Kind::Residuals,
                 |own| &own.residuals.against_fits,
-                "The smoother should stay near zero. A bend means that the model misses a curve, and a funnel that the spread grows.",
+                "The smoother should stay near zero. A bend means that the model misses a curve, and a funnel that \
+                 the spread grows.",
             ),
             one("normal", "Normal plot", Kind::Normal, |own| &own.residuals.normal, &envelope),
             one(
@@ -316,7 +331,8 @@ impl<'a> Studio<'a> {
                 "Residuals against leverage",
                 Kind::Leverage,
                 |own| &own.leverage,
-                "Rows beyond a dashed contour of Cook's distance (0.5, 1) move the fit the most. If none is in sight, no row comes near.",
+                "Rows beyond a dashed contour of Cook's distance (0.5, 1) move the fit the most. If none is in sight, \
+                 no row comes near.",
             ),
             self.figure(
                 names.iter().map(row).collect(),
@@ -332,7 +348,8 @@ impl<'a> Studio<'a> {
         let mut notes = Vec::new();
         if portraits().any(|own| own.sample.is_some()) {
             notes.push(format!(
-                "The plots show a random sample of {} of the {}, with the unusual rows on top. The curves, tables and tests use every row.",
+                "The plots show a random sample of {} of the {}, with the unusual rows on top. The curves, tables and \
+                 tests use every row.",
                 words::count(portraits().map(drawn).sum()),
                 words::counted(portraits().map(|own| own.about.rows.used).sum(), "row")
             ));

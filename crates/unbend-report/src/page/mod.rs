@@ -6,12 +6,12 @@ mod sections;
 
 use std::collections::HashSet;
 
+use figures::Figures;
 use serde::Serialize;
 use unbend::results::{About, Advice, Check, Effects, Fit};
 use unbend::{Answer, Data, Inference, Model, Result};
 
 use crate::{Invocation, View};
-use figures::Figures;
 
 /// All that there is to say about a model. It serialises to the JSON of `unbend report`.
 ///
@@ -41,8 +41,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// Runs `fit`, `check`, `effects` and `advise`, and draws the plots. Where one of the last two does not apply, a note
-    /// says why.
+    /// Runs `fit`, `check`, `effects` and `advise`, and draws the plots. Where one of the last two does not apply, a
+    /// note says why.
     ///
     /// # Errors
     /// If `data` are not those that the model was fitted to, or cannot be read.

@@ -1,7 +1,7 @@
 //! What each section of the page says. The tables and most sentences are those of the verbs' own views.
 
 use maud::{Markup, html};
-use unbend::results::{Check, Effect, Fit, Lambda};
+use unbend::results::{Check, Effect, Fit, Lambda, Range};
 use unbend::{Answer, Verdict, words};
 
 use super::Report;
@@ -46,11 +46,14 @@ pub fn answer(report: &Report) -> Markup {
             ul.lead { @for effect in clearest(effects) { li { (printable(&effect.sentence)) } } }
             p {
                 @if effects.len() > LEADING {
-                    "These are the clearest of " a href="#model" { (words::counted(effects.len() as u64, "effect")) } ". "
+                    "These are the clearest of "
+                    a href="#model" { (words::counted(effects.len() as u64, "effect")) } ". "
                 }
                 (standing(fit))
                 @if let Some(check) = of_group(Some(&report.check), level) { " " (trust(check)) }
-                @if let Some(advice) = advice { " The " a href="#advice" { "advice" } " is to try " code { (printable(&advice.about.formula)) } "." }
+                @if let Some(advice) = advice {
+                    " The " a href="#advice" { "advice" } " is to try " code { (printable(&advice.about.formula)) } "."
+                }
             }
             @if let Some(check) = of_group(Some(&report.check), level) {
                 ul.verdicts { @for (assumption, verdict) in check.verdict.named() {
@@ -161,7 +164,8 @@ pub fn advice(report: &Report) -> Markup {
                 }
                 document.push(Part::Lines(vec![own.about.formula.clone()]));
                 own.body(document, &report.invocation);
-                document.push(Part::Bullets(own.about.notes.iter().filter(|note| !report.about.notes.contains(note)).cloned().collect()));
+                let new = own.about.notes.iter().filter(|note| !report.about.notes.contains(note));
+                document.push(Part::Bullets(new.cloned().collect()));
             }))
         }
     }
@@ -171,6 +175,8 @@ pub fn scope(report: &Report) -> Markup {
     let about = &report.about;
     let level = (about.level != unbend::Options::default().level).then(|| ["--level".into(), about.level.to_string()]);
     let options: Vec<_> = level.into_iter().flatten().chain(report.outputs.iter().cloned()).collect();
+    let command = report.invocation.command("report", &about.formula, &options);
+    let range = |range: &Range| vec![range.column.clone(), words::number(range.min, 6), words::number(range.max, 6)];
     let group_notes = |level: Option<&str>, fit: &Fit| {
         let mut notes = fit.about.notes.clone();
         notes.extend(
@@ -189,13 +195,12 @@ pub fn scope(report: &Report) -> Markup {
                 "The model rests on {} and is untested outside the ranges that they cover.",
                 words::counted(about.rows.used, "row")
             ));
-            let range = |range: &unbend::results::Range| vec![range.column.clone(), words::number(range.min, 6), words::number(range.max, 6)];
             document.table(&["column", "lowest", "highest"], 1, about.scope.ranges.iter().map(range));
             views::notes(document, &about.notes);
         }))
         (each_group(&report.fit, "columns", group_notes))
         (written(false, |document| {
-            document.heading("To make this page again").push(Part::Lines(vec![report.invocation.command("report", &about.formula, &options)]));
+            document.heading("To make this page again").push(Part::Lines(vec![command]));
             document.aside(format!("Made by unbend {}.", env!("CARGO_PKG_VERSION")));
         }))
     }

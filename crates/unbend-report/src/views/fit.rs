@@ -1,10 +1,10 @@
-//! The views of `fit`, `profile` and `compare`.
+//! The view of `fit`.
 
-use unbend::results::{About, Comparison, Fit, Lambda, Profiled};
+use unbend::results::{About, Fit, Lambda};
 use unbend::words::{count, number, p_clause, range};
 
 use super::{Invocation, View, ci_name};
-use crate::document::{Document, Part, UNDEFINED, cell, decimals, interval_cell, p_cell};
+use crate::document::{Document, Part, cell, decimals, interval_cell, p_cell};
 
 /// An interval for a power, whose open ends are the bounds of the search.
 pub(crate) fn power_range(ci: unbend::Interval) -> String {
@@ -151,65 +151,5 @@ impl View for Fit {
             .chain([("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 3))])
             .chain(coefficients)
             .collect()
-    }
-}
-
-impl View for Profiled {
-    fn about(&self) -> Option<&About> {
-        Some(&self.about)
-    }
-
-    fn body(&self, document: &mut Document, _: &Invocation) {
-        self.lambda.iter().for_each(|own| lambda(document, own, self.about.level));
-        let best = self.profile.iter().filter_map(|point| point.sse).fold(f64::INFINITY, f64::min);
-        let is_inside = |power: f64| {
-            self.lambda.as_ref().is_some_and(|Lambda { ci: [low, high], .. }| {
-                low.unwrap_or(-5.0) <= power && power <= high.unwrap_or(5.0)
-            })
-        };
-        let rows = self.profile.iter().map(|point| {
-            let mark = if point.sse == Some(best) {
-                "lowest"
-            } else {
-                &"in the interval"[..15 * usize::from(is_inside(point.lambda))]
-            };
-            vec![point.lambda.to_string(), cell(point.sse, 8), decimals(point.log_likelihood, 4), mark.into()]
-        });
-        document.heading("Profile").table(&["λ", "SSE", "log-likelihood", ""], 0, rows);
-    }
-}
-
-impl View for Comparison {
-    fn about(&self) -> Option<&About> {
-        Some(&self.about)
-    }
-
-    fn body(&self, document: &mut Document, _: &Invocation) {
-        let least = self.models.iter().filter_map(|model| model.aic).fold(f64::INFINITY, f64::min);
-        let rows = self.models.iter().zip(1..).map(|(model, index)| {
-            let values = [model.log_likelihood, model.aic, model.aic.map(|aic| aic - least), model.bic]
-                .map(|value| decimals(value, 2));
-            [
-                vec![format!("{index}. {}", model.formula), model.parameters.to_string(), cell(model.lambda, 3)],
-                values.into(),
-            ]
-            .concat()
-        });
-        document.heading("Models, in the original units").table(
-            &["model", "parameters", "λ", "log-likelihood", "AIC", "ΔAIC", "BIC"],
-            1,
-            rows,
-        );
-        let rows = self.tests.iter().zip(1..).map(|(test, index): (_, usize)| {
-            let values = match test {
-                Some(test) => [test.df.to_string(), decimals(test.f, 2), decimals(test.lr, 2), p_cell(test.p_value)],
-                None => [UNDEFINED, UNDEFINED, UNDEFINED, "not nested"].map(str::to_owned),
-            };
-            [vec![format!("{} against {index}", index + 1)], values.into()].concat()
-        });
-        document.heading("Tests").table(&["models", "df", "F", "LR", "p"], 1, rows);
-        if let Some(best) = self.models.iter().find(|model| model.aic == Some(least)) {
-            document.paragraph(format!("The lowest AIC is that of {}.", best.formula));
-        }
     }
 }

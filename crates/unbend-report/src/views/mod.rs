@@ -1,10 +1,14 @@
 //! Each result as a document.
 
 pub(crate) mod advice;
-mod answers;
 pub(crate) mod check;
+mod columns;
+mod compare;
+mod effects;
 pub(crate) mod fit;
 pub(crate) mod groups;
+mod profile;
+mod rows;
 
 use unbend::results::About;
 use unbend::words::{count, counted, list, number, shell_word};

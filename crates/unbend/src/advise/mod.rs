@@ -1,6 +1,7 @@
 //! Finding the model: a joint search over the response's scale, the predictors' forms and their interactions.
 
 mod advice;
+mod adviser;
 mod charges;
 mod columns;
 mod forms;
@@ -11,4 +12,4 @@ mod validation;
 mod workspace;
 
 pub use advice::{Advice, Alternative, Assessment, Step};
-pub(crate) use advice::{Adviser, SAMPLE};
+pub(crate) use adviser::{Adviser, SAMPLE};

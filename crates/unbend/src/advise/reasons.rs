@@ -4,7 +4,7 @@ use super::Step;
 use super::search::Search;
 use super::space::{Choice, Space};
 use crate::model::Regression;
-use crate::numeric::distributions::f_tail;
+use crate::numeric::distributions::{f_of_rise, f_tail};
 use crate::words::{number, p_clause, percent, range};
 
 /// `powered` is the advised model with the response's power estimated, if it has one.
@@ -22,7 +22,7 @@ pub fn steps(
         let (gain, df) = (search.deviance(&choice) - least, rank.saturating_sub(search.rank(&choice)) as f64);
         let left = rows - rank as f64;
         let test = if df > 0.0 {
-            format!(" (F test, {})", p_clause(f_tail((gain / rows).exp_m1() * left / df, df, left)))
+            format!(" (F test, {})", p_clause(f_tail(f_of_rise(gain / rows, df, left), df, left)))
         } else {
             String::new()
         };
@@ -94,7 +94,8 @@ pub fn better_tool(space: &Space<'_>) -> Option<String> {
                 || values.range.low > 0.0 && values.range.low <= 5.0 && values.range.high <= 100.0) =>
         {
             Some(format!(
-                "If {y} is a count, Poisson or negative binomial regression is the better tool: small counts are not normal on any scale."
+                "If {y} is a count, Poisson or negative binomial regression is the better tool: small counts are not \
+                 normal on any scale."
             ))
         }
         _ if values.are_proportions() && (values.range.high > 0.6 || values.range.low == 0.0) => Some(format!(

@@ -3,7 +3,7 @@
 use super::charges::Criticals;
 use super::forms::{Form, Values, predictor_forms, response_forms};
 use crate::data::Block;
-use crate::design::{Design, Node};
+use crate::design::{Design, Family, Node};
 use crate::inference::{AnovaType, anova_table};
 use crate::model::Regression;
 use crate::words;
@@ -85,7 +85,10 @@ impl<'a> Space<'a> {
         let (ranked, left_out): (Vec<_>, Vec<_>) = ranked.into_iter().partition(fits);
         if !left_out.is_empty() {
             let labels = words::list(left_out.iter().map(|&term| &design.terms[term].label));
-            notes.push(format!("The search carries at most {WIDTH} columns, so it set aside the weakest or widest terms ({labels}). They stay in the model."));
+            notes.push(format!(
+                "The search carries at most {WIDTH} columns, so it set aside the weakest or widest terms ({labels}). \
+                 They stay in the model."
+            ));
         }
 
         let mains: Vec<_> = ranked.iter().filter_map(|&term| alone(term)).collect();
@@ -106,7 +109,10 @@ impl<'a> Space<'a> {
         };
         let crossed: Vec<_> = mains.iter().copied().filter(can_cross).collect();
         if free.len() > BENT || crossed.len() > CROSSED {
-            notes.push(format!("With so many predictors, forms were searched for the {BENT} with the largest F statistics, and interactions among the first {CROSSED}."));
+            notes.push(format!(
+                "With so many predictors, forms were searched for the {BENT} with the largest F statistics, and \
+                 interactions among the first {CROSSED}."
+            ));
         }
         let crossed = &crossed[..crossed.len().min(CROSSED)];
         let is_new = |&(a, b): &(usize, usize)| {
@@ -160,7 +166,13 @@ impl<'a> Space<'a> {
         format!("{} ~ {}", self.responses[choice.response].text, self.right_side(&choice.right))
     }
 
-    pub fn right_side(&self, right: &RightSide) -> String {
+    /// The right side of `choice`, under the original response with an estimated power.
+    pub fn with_estimated_power(&self, choice: &Choice) -> String {
+        let (family, y) = (Family::for_values_from(self.original.range.low), &self.base.design.response.original_label);
+        format!("{}({y}) ~ {}", family.name(), self.right_side(&choice.right))
+    }
+
+    fn right_side(&self, right: &RightSide) -> String {
         let design = &self.base.design;
         let label = |variable: usize| {
             let (form, x) = (self.form(right, variable), &design.variables[variable].label);

@@ -1,23 +1,26 @@
 //! A function for each verb. This module alone decides which folds run.
 
+mod about;
+mod advise;
 mod answer;
+mod check;
 mod columns;
-mod comparing;
-mod examining;
+mod compare;
+mod effects;
 mod model;
-mod portraying;
-mod predicting;
-mod profiling;
+mod portrait;
+mod predict;
+mod profile;
 pub mod remote;
+mod residuals;
 mod saved;
-mod solving;
-mod streaming;
-mod summarising;
+mod solve;
+mod summary;
 
 pub use answer::{Answer, GroupAnswer, Groups};
 pub use columns::{ColumnSummary, Columns, columns};
-pub use comparing::compare;
+pub use compare::compare;
 pub use model::Model;
-pub use profiling::Grid;
+pub use profile::Grid;
 pub use saved::FORMAT_VERSION;
-pub use summarising::Inference;
+pub use summary::Inference;

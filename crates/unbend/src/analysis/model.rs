@@ -6,10 +6,9 @@ use std::sync::{Arc, OnceLock};
 use super::{Answer, GroupAnswer, Groups};
 use crate::data::{Data, Fold, threads};
 use crate::design::{Options, Selection, Tally, bind};
-use crate::inference::{About, GroupTests, Range, Scope, model_notes};
-use crate::model::{Fitter, Member, Regression};
-use crate::numeric::Extent;
-use crate::predict::{Fingerprint, Surveyed};
+use crate::inference::{About, GroupTests};
+use crate::model::{Fingerprint, Fitter, Member, Regression};
+use crate::predict::Surveyed;
 use crate::{Error, Result, words};
 
 /// A formula fitted to data. It holds no rows, so the verbs that need them take the same data again.
@@ -239,61 +238,6 @@ impl Model {
     /// The name of the column that the groups are the levels of.
     pub(super) fn by(&self) -> Option<&str> {
         self.fitted.selection.by.map(|input| self.fitted.selection.inputs[input].name.as_str())
-    }
-
-    /// What the model as a whole is about.
-    pub(super) fn about(&self) -> About {
-        let mut ranges = vec![Extent::default(); self.fitted.selection.inputs.len()];
-        self.regressions().for_each(|(_, regression)| {
-            ranges.iter_mut().zip(&regression.totals.inputs).for_each(|(range, own)| range.include(*own))
-        });
-        let mut about = self.about_rows(&self.fitted.tally, &ranges);
-        about.notes.splice(0..0, self.fitted.notes.iter().cloned());
-        let failed = self.failed_groups();
-        match self.by() {
-            None => about.notes.extend(model_notes(self.first())),
-            Some(by) => about.notes.extend(crate::data::twins_note(by, &self.labels())),
-        }
-        if !failed.is_empty() {
-            about.notes.push(format!(
-                "{} could not be fitted: {}.",
-                words::counted(failed.len() as u64, "group"),
-                words::list(failed)
-            ));
-        }
-        about
-    }
-
-    pub(super) fn about_group(&self, member: &Member, regression: &Regression) -> About {
-        if self.options.by.is_none() {
-            return self.about();
-        }
-        let mut about = self.about_rows(&member.tally, &regression.totals.inputs);
-        about.notes.extend(model_notes(regression));
-        about
-    }
-
-    fn about_rows(&self, tally: &Tally, ranges: &[Extent]) -> About {
-        let selection = &self.fitted.selection;
-        let numeric =
-            selection.inputs.iter().zip(ranges).filter(|(input, range)| {
-                input.want == crate::data::Want::Numbers && input.required && !range.is_empty()
-            });
-        let scope = Scope {
-            condition: self.options.condition.clone(),
-            drop_rows: selection.dropped.clone(),
-            weights: self.options.weights.clone(),
-            ranges: numeric
-                .map(|(input, range)| Range { column: input.name.clone(), min: range.low, max: range.high })
-                .collect(),
-        };
-        About {
-            formula: self.formula().to_owned(),
-            rows: tally.rows,
-            level: self.options.level,
-            scope,
-            notes: selection.omissions(tally),
-        }
     }
 }
 

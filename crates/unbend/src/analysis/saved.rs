@@ -1,7 +1,7 @@
 //! The saved model: one JSON document, described in `docs/model-file.md`.
 //!
-//! Every later release must open what this one writes. A change to any type that is serialised here, or to how a formula
-//! numbers its inputs and lessons, needs a new version and a migration.
+//! Every later release must open what this one writes. A change to any type that is serialised here, or to how a
+//! formula numbers its inputs and lessons, needs a new version and a migration.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -158,7 +158,8 @@ impl Model {
             Some(FORMAT_VERSION) => {}
             Some(version @ FORMAT_VERSION..) => {
                 let message = format!(
-                    "the model has format version {version}, from a newer release; this one reads up to version {FORMAT_VERSION}"
+                    "the model has format version {version}, from a newer release; this one reads up to version \
+                     {FORMAT_VERSION}"
                 );
                 return Err(Error::new(message).with_hint("upgrade unbend, or fit the model again"));
             }

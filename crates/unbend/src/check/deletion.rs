@@ -95,7 +95,8 @@ impl<'a> Candidates<'a> {
         next
     }
 
-    /// For each power, the factor by which each candidate moves SSE through the geometric mean, as one of `count` deleted.
+    /// For each power, the factor by which each candidate moves SSE through the geometric mean, as one of `count`
+    /// deleted.
     pub fn tilts(&self, grid: &[f64], count: usize) -> Vec<Vec<f64>> {
         let rate = 2.0 / (self.regression.rows() - count as f64);
         grid.iter().map(|&lambda| each!(&self.excesses, |excess| exp(rate * lambda * excess))).collect()
@@ -142,9 +143,11 @@ impl Deletion {
             for (place, (residuals, tilts)) in self.residuals.chunks_exact(count).zip(tilts).enumerate() {
                 let (sse, gone) = (self.sse[place], gone[place]);
                 let own = residuals[first..].iter().zip(&inflations[first..]).zip(&tilts[first..]);
-                for ((least, at), ((&residual, &inflation), tilt)) in least[first..].iter_mut().zip(&mut places[first..]).zip(own) {
+                let best = least[first..].iter_mut().zip(&mut places[first..]);
+                for ((least, at), ((&residual, &inflation), tilt)) in best.zip(own) {
                     let value = sse_without(sse, residual, inflation) * gone * tilt;
-                    (*least, *at) = (if value < *least { value } else { *least }, if value < *least { place } else { *at });
+                    *at = if value < *least { place } else { *at };
+                    *least = if value < *least { value } else { *least };
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::influence::{Floors, NO_FLOORS, leaders, residual_columns};
+use super::influence::{Floors, Influence, NO_FLOORS, leaders};
 use super::replicates::Replicates;
 use crate::Result;
 use crate::data::{Block, Fold};
@@ -140,8 +140,7 @@ impl Examine {
             let rows = Block::concatenate(&evidence.rows);
             let scored = self.scorer.score(&rows)?;
             evidence.floors = NO_FLOORS;
-            evidence.rows =
-                vec![leaders(&rows, &scored, &residual_columns(&self.scorer, &scored), &mut evidence.floors)];
+            evidence.rows = vec![leaders(&rows, &scored, &Influence::new(&self.scorer, &scored), &mut evidence.floors)];
         }
         Ok(())
     }
@@ -205,7 +204,7 @@ impl Fold for Examine {
 
     fn add(&self, evidence: &mut Evidence, block: &Block<'_>) -> Result<()> {
         let scored = self.scorer.score(block)?;
-        let columns = residual_columns(&self.scorer, &scored);
+        let influence = Influence::new(&self.scorer, &scored);
         evidence.residuals.add(&scored.weighted);
         // In units of σ, so that fourth powers cannot overflow.
         let sigma = self.scorer.sigma();
@@ -213,7 +212,7 @@ impl Fold for Examine {
         let squares = product(&e, &e);
         add_to(&mut evidence.powers, &[sum(&e), sum(&squares), dot(&squares, &e), dot(&squares, &squares)]);
         // A row of leverage 1 says nothing of the spread, so it gets the mean size of a normal error.
-        let sizes = map(&columns[2], |r| if r.is_finite() { r.abs() } else { 0.8 });
+        let sizes = map(&influence.internal, |r| if r.is_finite() { r.abs() } else { 0.8 });
         add_to(&mut evidence.sizes, &[sum(&sizes), dot(&sizes, &sizes)]);
         self.add_trends(evidence, &scored, &sizes, &squares);
         for (&(variable, input), levels) in self.factors.iter().zip(&mut evidence.levels) {
@@ -242,7 +241,7 @@ impl Fold for Examine {
         evidence.rows.push(if self.keeps_rows {
             block.borrowed().into_owned()
         } else {
-            leaders(block, &scored, &columns, &mut evidence.floors)
+            leaders(block, &scored, &influence, &mut evidence.floors)
         });
         self.prune(evidence)
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::data::Block;
 use crate::model::{Scored, Scorer};
 use crate::numeric::finite;
-use crate::numeric::kernels::{extent, map, zip};
+use crate::numeric::kernels::{each, extent, map};
 
 /// The columns that `residuals` writes after `row`.
 pub const RESIDUAL_COLUMNS: [&str; 7] =
@@ -53,25 +53,48 @@ pub struct UnusualRow {
     pub reasons: Vec<&'static str>,
 }
 
-/// The values of [`RESIDUAL_COLUMNS`]. Those that are undefined are not finite.
-pub fn residual_columns(scorer: &Scorer, scored: &Scored) -> [Vec<f64>; 7] {
-    let (scale, sigma, df) = (scorer.estimate.scale, scorer.sigma(), scorer.df);
-    let (unit, origin) = (scale.unit(), scale.origin());
-    let internal = zip(&scored.weighted, &scored.leverages, |e, leverage| {
-        if leverage < 1.0 { e / (sigma * (1.0 - leverage).sqrt()) } else { f64::NAN }
-    });
-    // Where the other rows fit perfectly, rounding could leave the difference on either side of zero.
-    let external =
-        map(
-            &internal,
-            |r| if df > 1.0 { r * ((df - 1.0) / (df - r * r - 1e-14 * df).max(0.0)).sqrt() } else { f64::NAN },
-        );
-    let cooks_distance =
-        zip(&internal, &scored.leverages, |r, leverage| r * r * leverage / ((1.0 - leverage) * scorer.rank));
-    let dffits = zip(&external, &scored.leverages, |t, leverage| t * (leverage / (1.0 - leverage)).sqrt());
-    let (fitted, residuals) =
-        (map(&scored.fits, |fit| unit * fit + origin), map(&scored.residuals, |residual| unit * residual));
-    [fitted, residuals, internal, external, scored.leverages.clone(), cooks_distance, dffits]
+/// The fields of [`Residual`] for some rows. A value that is undefined is not finite.
+pub struct Influence {
+    pub fitted: Vec<f64>,
+    pub residual: Vec<f64>,
+    pub internal: Vec<f64>,
+    pub external: Vec<f64>,
+    pub leverage: Vec<f64>,
+    pub cooks_distance: Vec<f64>,
+    pub dffits: Vec<f64>,
+}
+
+impl Influence {
+    pub fn new(scorer: &Scorer, scored: &Scored) -> Self {
+        let (scale, sigma, df, rank) = (scorer.estimate.scale, scorer.sigma(), scorer.df, scorer.rank);
+        let (unit, leverage) = (scale.unit(), scored.leverages.clone());
+        let internal =
+            each!(&scored.weighted, &leverage, |e, h| e / (sigma * if h < 1.0 { 1.0 - h } else { f64::NAN }.sqrt()));
+        // Where the other rows fit perfectly, rounding could leave the difference on either side of zero.
+        let left = if df > 1.0 { df - 1.0 } else { f64::NAN };
+        let external = each!(&internal, |r| r * (left / (df - r * r - 1e-14 * df).max(0.0)).sqrt());
+        Self {
+            fitted: scale.printed(&scored.fits),
+            residual: map(&scored.residuals, |residual| unit * residual),
+            cooks_distance: each!(&internal, &leverage, |r, h| r * r * h / ((1.0 - h) * rank)),
+            dffits: each!(&external, &leverage, |t, h| t * (h / (1.0 - h)).sqrt()),
+            internal,
+            external,
+            leverage,
+        }
+    }
+
+    /// In the order of [`RESIDUAL_COLUMNS`].
+    pub fn into_columns(self) -> [Vec<f64>; 7] {
+        [self.fitted, self.residual, self.internal, self.external, self.leverage, self.cooks_distance, self.dffits]
+    }
+
+    fn row(&self, index: usize, number: u64) -> Residual {
+        let Self { fitted, residual, internal, external, leverage, cooks_distance, dffits } = self;
+        Residual::new(number, &|column| {
+            [fitted, residual, internal, external, leverage, cooks_distance, dffits][column][index]
+        })
+    }
 }
 
 pub type Floors = [f64; 5];
@@ -79,13 +102,13 @@ pub const NO_FLOORS: Floors = [f64::NEG_INFINITY; 5];
 
 /// The rows of `block` that lead in residual, influence, leverage or either extreme of the response.
 ///
-/// `floors` are what a row must beat in each, given the rows before the block. They are raised where it has enough such rows.
-pub fn leaders(block: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7], floors: &mut Floors) -> Block<'static> {
+/// `floors` are what a row must beat in each, given the rows before the block. They are raised where it has enough such
+/// rows.
+pub fn leaders(block: &Block<'_>, scored: &Scored, influence: &Influence, floors: &mut Floors) -> Block<'static> {
     const EACH: usize = 20;
-    let [_, _, internal, _, leverages, cooks_distances, _] = columns;
+    let Influence { internal, leverage, cooks_distance, .. } = influence;
     let mut chosen = vec![false; block.len()];
-    let scores =
-        [&map(internal, f64::abs), cooks_distances, leverages, &scored.original, &map(&scored.original, |y| -y)];
+    let scores = [&map(internal, f64::abs), cooks_distance, leverage, &scored.original, &map(&scored.original, |y| -y)];
     for (scores, floor) in scores.into_iter().zip(floors).filter(|(scores, floor)| extent(scores).high > **floor) {
         let mut leading: Vec<usize> = Vec::with_capacity(EACH + 1);
         for (row, &score) in scores.iter().enumerate() {
@@ -101,21 +124,20 @@ pub fn leaders(block: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7], floo
 }
 
 /// The rows among `candidates` that pass a threshold, the most influential first.
-pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, columns: &[Vec<f64>; 7]) -> Vec<UnusualRow> {
+pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, influence: &Influence) -> Vec<UnusualRow> {
     const MOST: usize = 20;
     let rows = scorer.df + scorer.rank;
     // The thresholds grow with the rows, so that a sound model of any size lists only a few.
     let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), scorer.df - 1.0);
     let high = (3.0f64.max(0.75 * rows.ln()) * scorer.rank / rows).min(0.99);
     let describe = |index: usize| {
-        let [external, leverage, cooks_distance] = [3, 4, 5].map(|column| columns[column][index]);
         let reasons = [
-            (external.abs() > large, "large residual"),
-            (leverage > high, "high leverage"),
-            (cooks_distance > 0.5, "influential"),
+            (influence.external[index].abs() > large, "large residual"),
+            (influence.leverage[index] > high, "high leverage"),
+            (influence.cooks_distance[index] > 0.5, "influential"),
         ];
         let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
-        let residual = Residual::new(candidates.rows[index], &|column| columns[column][index]);
+        let residual = influence.row(index, candidates.rows[index]);
         (!reasons.is_empty()).then(|| UnusualRow { residual, observed: scored.original[index], reasons })
     };
     let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();

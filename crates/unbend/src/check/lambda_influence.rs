@@ -120,7 +120,8 @@ impl LambdaInfluence {
         };
         let [from, to] = [lambda, self.lambda_without].map(|lambda| crate::words::number(lambda, 3));
         format!(
-            "{subject} {} {them} λ moves from {from} to {to}, outside its interval. Check those values before trusting either.",
+            "{subject} {} {them} λ moves from {from} to {to}, outside its interval. Check those values before \
+             trusting either.",
             crate::words::list(&self.rows)
         )
     }

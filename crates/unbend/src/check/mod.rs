@@ -1,22 +1,29 @@
 //! Whether a regression's assumptions hold, and which rows are unusual.
 
+mod curvature;
 mod deletion;
 mod diagnosis;
 mod durbin_watson;
 mod examine;
+mod findings;
 mod influence;
 mod lambda_influence;
 mod normality;
+mod outliers;
 mod replicates;
-mod score_tests;
+mod statistics;
+mod variance;
 mod verdicts;
 mod vif;
 
+pub use diagnosis::Check;
 pub(crate) use diagnosis::diagnose;
-pub use diagnosis::{Check, Outlier, Test, Tests};
 pub(crate) use examine::Examine;
-pub(crate) use influence::{RESIDUAL_COLUMNS, residual_columns};
+pub use findings::{Assumption, Finding, Suggestion, Verdict, Verdicts};
+pub(crate) use influence::{Influence, RESIDUAL_COLUMNS};
 pub use influence::{Residual, UnusualRow};
 pub use lambda_influence::LambdaInfluence;
-pub use verdicts::{Assumption, Finding, Suggestion, Verdict, Verdicts};
+pub use outliers::Outlier;
+use statistics::Signal;
+pub use statistics::{Test, Tests};
 pub use vif::Vif;

@@ -1,43 +1,123 @@
 //! The Anderson-Darling and Shapiro-Wilk tests.
 
 use super::Test;
-use crate::model::{Histogram, Residuals};
-use crate::numeric::distributions::{normal_cdf, normal_log_cdf, normal_quantile};
+use super::examine::Evidence;
+use crate::model::{Histogram, Regression, Residuals};
+use crate::numeric::distributions::{normal_cdf, normal_log_cdf, normal_score};
 
 fn polynomial(coefficients: &[f64], x: f64) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)
 }
 
-/// `sorted` holds the residuals if they were kept. They have the given count, mean and standard deviation.
-pub fn anderson_darling(
-    residuals: &Residuals,
-    sorted: &[f64],
+/// The residuals' distribution.
+pub struct Shape<'a> {
+    residuals: &'a Residuals,
+    /// The residuals in increasing order, if they were kept.
+    sorted: Vec<f64>,
     count: f64,
     mean: f64,
     spread: f64,
-) -> Result<Test, String> {
-    if count < 8.0 {
-        return Err("it needs 8 rows".into());
-    }
-    let statistic = match residuals {
-        Residuals::Binned(histogram) => binned_statistic(histogram, count, mean, spread),
-        Residuals::Exact(_) => {
-            let term = |(index, residual): (usize, &f64)| {
-                let (z, odd) = ((residual - mean) / spread, 2.0 * index as f64 + 1.0);
-                -1.0 - (odd * normal_log_cdf(z) + (2.0 * count - odd) * normal_log_cdf(-z)) / count
-            };
-            sorted.iter().enumerate().map(term).sum()
+    pub skewness: f64,
+    /// In excess of the normal distribution's.
+    pub kurtosis: f64,
+}
+
+impl<'a> Shape<'a> {
+    pub fn new(regression: &Regression, evidence: &'a Evidence) -> Self {
+        let (count, sigma) = (regression.rows(), regression.sigma());
+        let [mean, squares, cubes, fourths] = evidence.powers.map(|sum| sum / count);
+        let variance = squares - mean * mean;
+        let mut sorted = if let Residuals::Exact(kept) = &evidence.residuals { kept.clone() } else { Vec::new() };
+        sorted.sort_unstable_by(f64::total_cmp);
+        Self {
+            residuals: &evidence.residuals,
+            sorted,
+            count,
+            mean: mean * sigma,
+            spread: (variance * count / (count - 1.0)).sqrt() * sigma,
+            skewness: (cubes - 3.0 * mean * variance - mean.powi(3)) / variance.powf(1.5),
+            kurtosis: fourths / (squares * squares) - 3.0,
         }
-    };
-    // D'Agostino and Stephens (1986), for an estimated mean and variance. The last piece turns upward far out.
-    let p_value = match statistic * (1.0 + 0.75 / count + 2.25 / (count * count)) {
-        a @ ..0.2 => 1.0 - polynomial(&[-13.436, 101.14, -223.73], a).exp(),
-        a @ ..0.34 => 1.0 - polynomial(&[-8.318, 42.796, -59.938], a).exp(),
-        a @ ..0.6 => polynomial(&[0.9177, -4.279, -1.38], a).exp(),
-        a @ ..10.0 => polynomial(&[1.2937, -5.709, 0.0186], a).exp(),
-        _ => 3.7e-24,
-    };
-    Ok(Test { statistic, p_value })
+    }
+
+    pub fn anderson_darling(&self) -> Result<Test, String> {
+        let Self { residuals, ref sorted, count, mean, spread, .. } = *self;
+        if count < 8.0 {
+            return Err("it needs 8 rows".into());
+        }
+        let statistic = match residuals {
+            Residuals::Binned(histogram) => binned_statistic(histogram, count, mean, spread),
+            Residuals::Exact(_) => {
+                let term = |(index, residual): (usize, &f64)| {
+                    let (z, odd) = ((residual - mean) / spread, 2.0 * index as f64 + 1.0);
+                    -1.0 - (odd * normal_log_cdf(z) + (2.0 * count - odd) * normal_log_cdf(-z)) / count
+                };
+                sorted.iter().enumerate().map(term).sum()
+            }
+        };
+        // D'Agostino and Stephens (1986), for an estimated mean and variance. The last piece turns upward far out.
+        let p_value = match statistic * (1.0 + 0.75 / count + 2.25 / (count * count)) {
+            a @ ..0.2 => 1.0 - polynomial(&[-13.436, 101.14, -223.73], a).exp(),
+            a @ ..0.34 => 1.0 - polynomial(&[-8.318, 42.796, -59.938], a).exp(),
+            a @ ..0.6 => polynomial(&[0.9177, -4.279, -1.38], a).exp(),
+            a @ ..10.0 => polynomial(&[1.2937, -5.709, 0.0186], a).exp(),
+            _ => 3.7e-24,
+        };
+        Ok(Test { statistic, p_value })
+    }
+
+    /// Royston's (1992) approximations to the weights and to the distribution of W.
+    pub fn shapiro_wilk(&self) -> Result<Test, String> {
+        let Self { ref sorted, count, mean, .. } = *self;
+        if !(3.0..=5000.0).contains(&count) {
+            return Err("it is defined for 3 to 5,000 rows".into());
+        }
+        let scores: Vec<_> = (0..sorted.len() / 2).map(|index| -normal_score(index as f64, count)).collect();
+        let total = 2.0 * scores.iter().map(|score| score * score).sum::<f64>();
+        let corrections = [
+            [0.0, 0.221157, -0.147981, -2.07119, 4.434685, -2.706056],
+            [0.0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633],
+        ];
+        let corrected = corrections.iter().zip(&scores).take(if count > 5.0 { 2 } else { 1 });
+        let mut weights: Vec<_> = corrected
+            .map(|(correction, score)| score / total.sqrt() + polynomial(correction, count.sqrt().recip()))
+            .collect();
+        let rest = |all: f64, outer: &[f64]| all - 2.0 * outer.iter().map(|value| value * value).sum::<f64>();
+        let divisor = (rest(total, &scores[..weights.len()]) / rest(1.0, &weights)).sqrt();
+        weights.extend(scores[weights.len()..].iter().map(|score| score / divisor));
+        if count == 3.0 {
+            weights[0] = std::f64::consts::FRAC_1_SQRT_2;
+        }
+        let slope: f64 = weights
+            .iter()
+            .zip(sorted.iter().zip(sorted.iter().rev()))
+            .map(|(weight, (low, high))| weight * (high - low))
+            .sum();
+        let statistic = (slope * slope / sorted.iter().map(|value| (value - mean).powi(2)).sum::<f64>()).min(1.0);
+        let log_gap = (1.0 - statistic).ln();
+        let upper_tail = |value: f64, mean: &[f64], log_spread: &[f64], at: f64| {
+            normal_cdf((polynomial(mean, at) - value) / polynomial(log_spread, at).exp())
+        };
+        let p_value = match count {
+            3.0 => (6.0 / std::f64::consts::PI * statistic.sqrt().asin() - 2.0).clamp(0.0, 1.0),
+            ..12.0 => {
+                let value = -(0.459 * count - 2.273 - log_gap).max(0.0).ln();
+                upper_tail(
+                    value,
+                    &[0.544, -0.39978, 0.025054, -6.714e-4],
+                    &[1.3822, -0.77857, 0.062767, -0.0020322],
+                    count,
+                )
+            }
+            _ => upper_tail(
+                log_gap,
+                &[-1.5861, -0.31082, -0.083751, 0.0038915],
+                &[-0.4803, -0.082676, 0.0030302],
+                count.ln(),
+            ),
+        };
+        Ok(Test { statistic, p_value })
+    }
 }
 
 /// n ∫ (Fₙ − Φ)² / (Φ (1 − Φ)) dΦ by the trapezoid rule over the bins' edges, where Fₙ is exact.
@@ -53,52 +133,4 @@ fn binned_statistic(histogram: &Histogram, count: f64, mean: f64, spread: f64) -
             .map_or(0.0, |(odds, other): (f64, f64)| (log_odds - odds) * square.midpoint(other));
     }
     count * integral
-}
-
-/// Royston's (1992) approximations to the weights and to the distribution of W.
-pub fn shapiro_wilk(sorted: &[f64], count: f64, mean: f64) -> Result<Test, String> {
-    if !(3.0..=5000.0).contains(&count) {
-        return Err("it is defined for 3 to 5,000 rows".into());
-    }
-    let scores: Vec<_> =
-        (0..sorted.len() / 2).map(|index| -normal_quantile((index as f64 + 0.625) / (count + 0.25))).collect();
-    let total = 2.0 * scores.iter().map(|score| score * score).sum::<f64>();
-    let corrections = [
-        [0.0, 0.221157, -0.147981, -2.07119, 4.434685, -2.706056],
-        [0.0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633],
-    ];
-    let corrected = corrections.iter().zip(&scores).take(if count > 5.0 { 2 } else { 1 });
-    let mut weights: Vec<_> = corrected
-        .map(|(correction, score)| score / total.sqrt() + polynomial(correction, count.sqrt().recip()))
-        .collect();
-    let rest = |all: f64, outer: &[f64]| all - 2.0 * outer.iter().map(|value| value * value).sum::<f64>();
-    let divisor = (rest(total, &scores[..weights.len()]) / rest(1.0, &weights)).sqrt();
-    weights.extend(scores[weights.len()..].iter().map(|score| score / divisor));
-    if count == 3.0 {
-        weights[0] = std::f64::consts::FRAC_1_SQRT_2;
-    }
-    let slope: f64 = weights
-        .iter()
-        .zip(sorted.iter().zip(sorted.iter().rev()))
-        .map(|(weight, (low, high))| weight * (high - low))
-        .sum();
-    let statistic = (slope * slope / sorted.iter().map(|value| (value - mean).powi(2)).sum::<f64>()).min(1.0);
-    let log_gap = (1.0 - statistic).ln();
-    let upper_tail = |value: f64, mean: &[f64], log_spread: &[f64], at: f64| {
-        normal_cdf((polynomial(mean, at) - value) / polynomial(log_spread, at).exp())
-    };
-    let p_value = match count {
-        3.0 => (6.0 / std::f64::consts::PI * statistic.sqrt().asin() - 2.0).clamp(0.0, 1.0),
-        ..12.0 => {
-            let value = -(0.459 * count - 2.273 - log_gap).max(0.0).ln();
-            upper_tail(value, &[0.544, -0.39978, 0.025054, -6.714e-4], &[1.3822, -0.77857, 0.062767, -0.0020322], count)
-        }
-        _ => upper_tail(
-            log_gap,
-            &[-1.5861, -0.31082, -0.083751, 0.0038915],
-            &[-0.4803, -0.082676, 0.0030302],
-            count.ln(),
-        ),
-    };
-    Ok(Test { statistic, p_value })
 }

@@ -1,10 +1,10 @@
-//! Five plain verdicts, each with what was seen and what to try.
-
-use serde::Serialize;
+//! Judging the five assumptions from the tests.
 
 use super::examine::Carrier;
-use super::score_tests::Signal;
-use super::{Outlier, Tests};
+use super::findings::{ASSUMPTIONS, Assumption, Finding, Suggestion, Verdict, Verdicts, untested};
+use super::normality::Shape;
+use super::outliers::Outliers;
+use super::{Signal, Tests};
 use crate::design::{Family, Node};
 use crate::model::Regression;
 use crate::words::{list, number, p_clause, percent};
@@ -22,84 +22,6 @@ const NON_NORMALITY: f64 = 5e-4;
 /// The outliers' share of SSE.
 const OUTLIERS: f64 = 0.01;
 
-/// What the evidence says of one assumption.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// Nothing speaks against it, or only a departure too small to matter.
-    Ok,
-    /// It fails.
-    Problem,
-    /// The data cannot tell.
-    #[default]
-    Untested,
-}
-
-/// The verdict on each assumption.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Verdicts {
-    /// The mean has the form of the model.
-    pub linearity: Verdict,
-    /// The errors have one variance.
-    pub variance: Verdict,
-    /// The errors are normal.
-    pub normality: Verdict,
-    /// Neighbouring rows have unrelated errors.
-    pub independence: Verdict,
-    /// No row stands apart.
-    pub outliers: Verdict,
-}
-
-/// One of the five assumptions, by its name in [`Verdicts`].
-pub type Assumption = &'static str;
-
-const ASSUMPTIONS: [Assumption; 5] = ["linearity", "variance", "normality", "independence", "outliers"];
-
-impl Verdicts {
-    /// Each verdict with its assumption.
-    pub fn named(&self) -> impl Iterator<Item = (Assumption, Verdict)> + use<> {
-        ASSUMPTIONS.into_iter().zip([self.linearity, self.variance, self.normality, self.independence, self.outliers])
-    }
-}
-
-/// A verdict and its grounds.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    /// What was checked.
-    pub assumption: Assumption,
-    /// The outcome.
-    pub verdict: Verdict,
-    /// What was seen.
-    pub seen: String,
-    /// What a problem points to.
-    pub remedy: Option<String>,
-    /// What to run next.
-    pub suggestion: Option<Suggestion>,
-}
-
-/// A command to try, on the same data and with the same options.
-#[derive(Clone, Debug, Serialize)]
-pub struct Suggestion {
-    /// Its verb.
-    pub verb: &'static str,
-    /// Its formula.
-    pub formula: String,
-    /// Any further options.
-    pub options: Vec<String>,
-}
-
-pub fn untested(reason: &str) -> Vec<Finding> {
-    ASSUMPTIONS
-        .map(|assumption| Finding {
-            assumption,
-            verdict: Verdict::Untested,
-            seen: reason.into(),
-            remedy: None,
-            suggestion: None,
-        })
-        .into()
-}
-
 pub struct Observations<'a> {
     pub regression: &'a Regression,
     pub carriers: &'a [Carrier],
@@ -107,11 +29,8 @@ pub struct Observations<'a> {
     pub curvature: Vec<Signal>,
     pub lack_of_fit_share: f64,
     pub spread: Vec<Signal>,
-    pub skewness: f64,
-    pub kurtosis: f64,
-    pub outlier: Option<&'a Outlier>,
-    pub outlier_rows: Vec<u64>,
-    pub outlier_share: f64,
+    pub shape: Shape<'a>,
+    pub outliers: Outliers,
 }
 
 enum Outcome {
@@ -295,17 +214,18 @@ impl Observations<'_> {
         if p_value >= ALARM {
             return Outcome::Sound("The residuals are consistent with a normal distribution.");
         }
-        let skewed = self.skewness.powi(2) / 6.0 > self.kurtosis.powi(2) / 48.0 || self.skewness.abs() > 1.0;
-        let shape = match (skewed, self.skewness > 0.0, self.kurtosis > 0.0) {
+        let skewed =
+            self.shape.skewness.powi(2) / 6.0 > self.shape.kurtosis.powi(2) / 48.0 || self.shape.skewness.abs() > 1.0;
+        let shape = match (skewed, self.shape.skewness > 0.0, self.shape.kurtosis > 0.0) {
             (true, right, _) => format!(
                 "are skewed to the {} (skewness {}",
                 if right { "right" } else { "left" },
-                number(self.skewness, 2)
+                number(self.shape.skewness, 2)
             ),
             (false, _, heavy) => format!(
                 "have {} tails (excess kurtosis {}",
                 if heavy { "heavy" } else { "short" },
-                number(self.kurtosis, 2)
+                number(self.shape.kurtosis, 2)
             ),
         };
         let look = (
@@ -325,7 +245,8 @@ impl Observations<'_> {
             return Outcome::Sound("Neighbouring rows are not correlated; other dependence would not show here.");
         }
         let correlation = 1.0 - test.statistic / 2.0;
-        let meaning = "If the rows are in time order, the standard errors are wrong; if they are merely sorted, it reflects a missing term or the sorting itself.";
+        let meaning = "If the rows are in time order, the standard errors are wrong; if they are merely sorted, it \
+                       reflects a missing term or the sorting itself.";
         Outcome::Departs {
             seen: format!(
                 "Neighbouring rows have correlated residuals (about {}; {})",
@@ -338,11 +259,13 @@ impl Observations<'_> {
     }
 
     fn outliers(&self) -> Outcome {
-        let Some(outlier) = self.outlier else { return Outcome::Untested("No row has a studentized residual.") };
-        if self.outlier_rows.is_empty() {
+        let Some(outlier) = &self.outliers.worst else {
+            return Outcome::Untested("No row has a studentized residual.");
+        };
+        if self.outliers.rows.is_empty() {
             return Outcome::Sound("No row lies further from the fit than chance allows.");
         }
-        let mut rows = self.outlier_rows.clone();
+        let mut rows = self.outliers.rows.clone();
         let others = if rows.len() > 1 {
             format!(", and so {} {}", if rows.len() > 2 { "do rows" } else { "does row" }, list(&rows[1..]))
         } else {
@@ -357,7 +280,7 @@ impl Observations<'_> {
                 outlier.row,
                 p_clause(outlier.p_bonferroni)
             ),
-            matters: self.outlier_share >= OUTLIERS,
+            matters: self.outliers.share >= OUTLIERS,
             remedy: (
                 "Check the values, and see whether the answer depends on them.".into(),
                 self.command("fit", &["--drop-rows", &rows]),
@@ -372,7 +295,10 @@ fn finding(assumption: Assumption, outcome: Outcome, notes: &mut Vec<String>) ->
         Outcome::Sound(seen) => (Verdict::Ok, seen.into(), None),
         Outcome::Departs { seen, matters: true, remedy } => (Verdict::Problem, format!("{seen}."), Some(remedy)),
         Outcome::Departs { seen, .. } => {
-            notes.push(format!("With so many rows a slight departure in {assumption} is detectable, but it is too small to change any answer."));
+            notes.push(format!(
+                "With so many rows a slight departure in {assumption} is detectable, but it is too small to change \
+                 any answer."
+            ));
             (Verdict::Ok, format!("{seen}, but too slightly to matter."), None)
         }
     };

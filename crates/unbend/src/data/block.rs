@@ -12,6 +12,14 @@ use crate::numeric::{hash_text, scatter};
 /// The code of a missing label.
 pub const MISSING: u32 = u32::MAX;
 
+/// From this size on, whole numbers such as identifiers would run together as floating-point numbers.
+pub const LONG: f64 = 9e15;
+
+/// The label that a number has as a level: its shortest decimal form, with −0 as 0.
+pub fn level_of(number: f64) -> String {
+    (number + 0.0).to_string()
+}
+
 /// The values of one column in some rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Column<'a> {
@@ -94,7 +102,7 @@ impl<'a> Column<'a> {
     /// The value in `row`, as the label that it would have as a level.
     pub(crate) fn level(&self, row: usize) -> Option<String> {
         match self {
-            Self::Numbers(values) => (!values[row].is_nan()).then(|| (values[row] + 0.0).to_string()),
+            Self::Numbers(values) => (!values[row].is_nan()).then(|| level_of(values[row])),
             _ => self.label(row).map(str::to_owned),
         }
     }

@@ -8,7 +8,7 @@ use super::node::Function;
 use super::structure::{Factor, Part, Response, Term};
 use super::{Constants, Design, Family, Node, Options, Power, Selection, Structure, Values, Variable};
 use crate::data::{self, Source, Want};
-use crate::formula::{Expr, Kind, Operator, enclosed, expand, parse_expression, parse_formula, written};
+use crate::formula::{Expr, Kind, enclosed, expand, parse_expression, parse_formula, written};
 use crate::{Error, Result, limits};
 
 /// The designs of `formulas`, and the selection of the rows that all of them can use.
@@ -303,13 +303,4 @@ fn coded_terms(sets: &[Vec<usize>], variables: &[Variable], intercept: bool) -> 
         terms.push(Term { label, parts: set.iter().map(|&variable| part(variable)).collect() });
     }
     terms
-}
-
-/// What `node` is a power of, and which power.
-pub fn degree_of(node: &Node) -> (&Node, f64) {
-    match node {
-        Node::Binary(Operator::Power, base, power) => power.constant().map_or((node, 1.0), |power| (base, power)),
-        Node::Orthogonal { degree, of, .. } => (of, *degree as f64),
-        _ => (node, 1.0),
-    }
 }

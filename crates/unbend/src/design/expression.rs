@@ -79,18 +79,22 @@ impl<'a> Compiler<'a> {
 
     /// The index of the input called `name`, which is added if it is new.
     pub fn input(&mut self, name: &str, want: Want) -> Result<usize> {
-        let index = match self.inputs.iter().position(|input| input.name == name) {
+        let known = |inputs: &[Input], name: &str| inputs.iter().position(|input| input.name == name);
+        let index = match known(&self.inputs, name) {
             Some(index) => index,
             None => {
+                // The column's own name may differ in case.
                 let column = find_column(self.source.names(), name)?;
-                let name = self.source.names()[column].clone();
-                self.inputs.iter().position(|input| input.name == name).map_or_else(
-                    || {
-                        self.inputs.push(Input { name, field: self.source.field(column)?, want, required: false });
-                        Ok::<_, Error>(self.inputs.len() - 1)
-                    },
-                    Ok,
-                )?
+                let name = &self.source.names()[column];
+                if known(&self.inputs, name).is_none() {
+                    self.inputs.push(Input {
+                        name: name.clone(),
+                        field: self.source.field(column)?,
+                        want,
+                        required: false,
+                    });
+                }
+                known(&self.inputs, name).unwrap_or_default()
             }
         };
         let input = &mut self.inputs[index];

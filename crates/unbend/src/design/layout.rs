@@ -45,8 +45,11 @@ impl Placement {
 
 pub fn too_wide() -> Error {
     let [width, cells] = [limits::WIDTH, limits::CELLS].map(|limit| words::count(limit as u64));
-    Error::new(format!("the design is wider than the limit: {width} columns beside its largest factor, and {cells} for their number times all the columns"))
-        .with_hint("use fewer terms or merge rare levels; --by fits a model for each level at no such cost")
+    Error::new(format!(
+        "the design is wider than the limit: {width} columns beside its largest factor, and {cells} for their number \
+         times all the columns"
+    ))
+    .with_hint("use fewer terms or merge rare levels; --by fits a model for each level at no such cost")
 }
 
 pub fn too_many_levels(label: &str) -> Error {

@@ -2,25 +2,28 @@
 
 mod bind;
 mod coded;
+mod derivative;
 mod expression;
 mod inverse;
 mod layout;
 mod learn;
 mod node;
+mod options;
 mod pass;
 mod rows;
 mod scale;
 mod selection;
 mod structure;
 
-pub use bind::{bind, degree_of, function_of};
+pub use bind::{bind, function_of};
 pub use coded::Coded;
 pub use inverse::Inverse;
 pub use layout::{Layout, too_many_levels, too_wide};
 pub use learn::{Learn, learn};
-pub use node::{Constants, Function, Node, Power};
+pub use node::{Constants, Function, Node, Power, degree_of};
+pub use options::Options;
 pub use pass::{Folds, Group, Pass, split_by_level};
 pub use rows::Rows;
 pub use scale::{Family, Scale};
-pub use selection::{Input, Options, RowCounts, Selection, Tally};
+pub use selection::{Input, RowCounts, Selection, Tally};
 pub use structure::{Design, Strand, Structure, Term, Values, Variable};

@@ -118,7 +118,8 @@ impl Design {
         let hint = match requirement {
             POSITIVE | NOT_NEGATIVE if of_response => {
                 format!(
-                    "for zero or negative values use yeojohnson({y}) or a shift such as boxcox({y} + 1), or leave the rows out with --where"
+                    "for zero or negative values use yeojohnson({y}) or a shift such as boxcox({y} + 1), or leave the \
+                     rows out with --where"
                 )
             }
             POSITIVE | NOT_NEGATIVE => "shift the values, as in log(x + 1), or leave the rows out with --where".into(),

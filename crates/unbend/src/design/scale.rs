@@ -107,8 +107,8 @@ impl Scale {
         }
     }
 
-    /// For Yeo-Johnson's working values, the sign of each y, and the logarithm of 1 + |y| over the centre. Values on the
-    /// other side of zero from the centre are not divided by it.
+    /// For Yeo-Johnson's working values, the sign of each y, and the logarithm of 1 + |y| over the centre. Values on
+    /// the other side of zero from the centre are not divided by it.
     fn signs_and_logs(&self, values: &[f64]) -> [Vec<f64>; 2] {
         let (scale, home, unit, origin) = (*self, self.centre.signum(), self.unit(), self.origin());
         let signs = each!(values, |z| if home * (unit * z + origin) < 0.0 { -home } else { home });
@@ -167,6 +167,28 @@ impl Scale {
                 each!(values, working, |y, z| y / if y == 0.0 { 1.0 } else { lambda.mul_add(z, 1.0) })
             }
             Some(Family::YeoJohnson) => each!(values, |y| unit * exp(ln_1p(y.abs()) * (1.0 - scale.power_for(y)))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn yeo_johnson_is_undone_on_both_sides_of_zero_for_any_centre() {
+        let values = [-40.0, -0.3, 0.0, 0.7, 90.0];
+        for (lambda, centre) in [(0.0, 1.0), (0.5, 12.0), (2.0, -5.0), (-1.0, 3.0), (3.0, -2.0)] {
+            let scale = Scale::power(Family::YeoJohnson, lambda, centre);
+            let working = scale.apply(&values);
+            let (back, logs, printed) = (scale.invert(&working), scale.logs(&working), scale.printed(&working));
+            for (row, &y) in values.iter().enumerate() {
+                let (power, log) = (if y < 0.0 { 2.0 - lambda } else { lambda }, y.abs().ln_1p());
+                let defined = y.signum() * if power == 0.0 { log } else { (power * log).exp_m1() / power };
+                let errors =
+                    [back[row] - y, logs[row] - log * y.signum(), (printed[row] - defined) / (1.0 + defined.abs())];
+                assert!(errors.iter().all(|error| error.abs() < 1e-10), "{lambda} {centre} {y}");
+            }
         }
     }
 }

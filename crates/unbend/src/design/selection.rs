@@ -3,47 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Constants, Node};
-use crate::data::{Block, Column, Field, MISSING, Want};
+use crate::data::{Block, Column, Field, MISSING, Want, find_column};
 use crate::formula::Operator;
 use crate::numeric::kernels::{all_finite, extent};
 use crate::{Error, Result, words};
-
-/// The settings that every analysis shares.
-///
-/// ```
-/// let options = unbend::Options { condition: Some("age >= 18".into()), level: 0.9, ..Default::default() };
-/// assert!(options.weights.is_none());
-/// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Options {
-    /// A column of precision weights. Rows of weight 0 are left out.
-    pub weights: Option<String>,
-    /// Uses only the rows where this expression holds, such as `year == 1960 & x < 550`.
-    #[serde(rename = "where")]
-    pub condition: Option<String>,
-    /// Rows to leave out, numbered from 1 as they stand in the data.
-    pub drop_rows: Vec<u64>,
-    /// Fits a model for each level of this column.
-    pub by: Option<String>,
-    /// The level of every interval. The default is 0.95.
-    pub level: f64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { weights: None, condition: None, drop_rows: Vec::new(), by: None, level: 0.95 }
-    }
-}
-
-impl Options {
-    pub(crate) fn check_level(&self) -> Result<()> {
-        if self.level > 0.0 && self.level < 1.0 {
-            return Ok(());
-        }
-        Err(Error::new(format!("the level must lie between 0 and 1, not {}", self.level))
-            .with_hint("write 0.95 for 95%"))
-    }
-}
 
 /// How many rows there were, and what became of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +81,12 @@ enum Fate {
 }
 
 impl Selection {
+    /// The input that a user means by `name`.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        find_column(&self.inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>(), name)
+            .map_err(|error| error.within("in the model"))
+    }
+
     pub fn columns(&self) -> Vec<(String, Want)> {
         self.inputs.iter().map(|input| (input.name.clone(), input.want)).collect()
     }

@@ -144,7 +144,8 @@ impl Average {
         true
     }
 
-    /// Adds the effect of going from the first block, whose medians are `before`, to the second, where both are defined.
+    /// Adds the effect of going from the first block, whose medians are `before`, to the second, where both are
+    /// defined.
     fn add_pair(&self, sums: &mut EffectSums, blocks: &[Block<'_>; 2], before: &Medians) -> Result<()> {
         let after = self.medians(&blocks[1])?;
         if let Err(differences) = sums.add_values(&before.values, &after.values) {

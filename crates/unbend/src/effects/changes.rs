@@ -21,7 +21,8 @@ pub struct Changes {
     pub plus: Vec<(String, f64)>,
     /// Factors to multiply predictors by.
     pub times: Vec<(String, f64)>,
-    /// Values to hold predictors at. Each change is reported at each point; other predictors keep their observed values.
+    /// Values to hold predictors at. Each change is reported at each point; other predictors keep their observed
+    /// values.
     pub at: Vec<Point>,
 }
 
@@ -174,7 +175,10 @@ fn natural_steps(
 /// Whether the input takes only the ends of its range, as it must if its variance is the greatest that its mean allows.
 fn is_two_valued(regression: &Regression, input: usize) -> bool {
     let Regression { design, layout, solver, totals, .. } = regression;
-    let is_own = |strand: &&usize| matches!(design.strands[**strand].product[..], [(variable, column)] if design.variables[variable].columns()[column].1 == Node::Column(input));
+    let is_own = |strand: &&usize| match design.strands[**strand].product[..] {
+        [(variable, column)] => design.variables[variable].columns()[column].1 == Node::Column(input),
+        _ => false,
+    };
     design.dense.iter().find(is_own).is_some_and(|&strand| {
         let column = layout.strands[strand].first;
         let (mean, squares) = solver.column_spread(column);

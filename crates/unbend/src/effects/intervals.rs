@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::averaging::{Average, EffectSums};
 use super::changes::Step;
 use super::sentences;
-use super::spread::{Spread, means};
+use super::spread::{Means, Spread, means};
 use crate::data::Block;
 use crate::inference::About;
 use crate::model::Regression;
@@ -75,7 +75,7 @@ pub fn effects(
         }
     }
     let band = Band::new(regression, about.level, if regression.totals.rows < 50 { 24 } else { 6 });
-    let (values, errors) = means(regression, &sums);
+    let Means { values, errors } = means(regression, &sums);
     let mut reaches = [-1.0, 1.0].map(|side| errors.iter().map(|error| side * band.radius * error).collect::<Vec<_>>());
     if band.nodes.len() > 1 || !band.neighbours.is_empty() {
         Spread { regression, average: &in_full, sample, sampled: &sampled }.widen(&band, &mut reaches)?;
@@ -97,7 +97,10 @@ pub fn effects(
         };
         if estimable && sums.rows < regression.totals.rows {
             let left_out = words::counted(regression.totals.rows - sums.rows, "row");
-            about.notes.push(format!("The effect of {variable} {change} leaves out {left_out} where the median is undefined or infinite before or after it."));
+            about.notes.push(format!(
+                "The effect of {variable} {change} leaves out {left_out} where the median is undefined or infinite \
+                 before or after it."
+            ));
         }
         let at = Some(setting.label.clone()).filter(|label| !label.is_empty());
         let mut effect =

@@ -56,7 +56,8 @@ pub fn sentence(
         }
         _ if estimable => format!("{subject} leaves {median} undefined in every row."),
         _ => format!(
-            "{subject} has an effect that these data cannot separate from the other terms, because a column is aliased."
+            "{subject} has an effect that these data cannot separate from the other terms, because a column is \
+             aliased."
         ),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::averaging::{Average, EffectSums, log_ratios};
+use super::averaging::{Average, EffectSums, Total, log_ratios};
 use crate::Result;
 use crate::data::Block;
 use crate::model::{Estimate, Regression, Scorer};
@@ -11,16 +11,16 @@ use crate::numeric::{Dd, Real};
 use crate::predict::{Band, furthest, widened};
 
 /// For each effect its mean difference and then its mean log-ratio, and their standard errors in units of σ.
-pub fn means(regression: &Regression, sums: &[EffectSums]) -> (Vec<f64>, Vec<f64>) {
+pub struct Means {
+    pub values: Vec<f64>,
+    pub errors: Vec<f64>,
+}
+
+pub fn means(regression: &Regression, sums: &[EffectSums]) -> Means {
     let totals = sums.iter().flat_map(|sums| sums.totals.iter().map(|total| (total, sums.rows as f64)));
-    totals
-        .map(|(total, rows)| {
-            (
-                total.value / rows,
-                regression.solver.explained(&Dd::lift((&total.gradient[..]).into())).max(0.0).sqrt() / rows,
-            )
-        })
-        .unzip()
+    let error = |total: &Total| regression.solver.explained(&Dd::lift((&total.gradient[..]).into())).max(0.0).sqrt();
+    let (values, errors) = totals.map(|(total, rows)| (total.value / rows, error(total) / rows)).unzip();
+    Means { values, errors }
 }
 
 pub struct Spread<'a> {
@@ -39,8 +39,8 @@ impl Spread<'_> {
 
     /// `reaches` say how far each of the [`means`] may lie below and above its value, with the powers taken as known.
     pub fn widen(&self, band: &Band, reaches: &mut [Vec<f64>; 2]) -> Result<()> {
-        let (centres, sample_errors) = means(self.regression, self.sampled);
-        let neighbour = |scorer: &Scorer| Ok(means(self.regression, &self.sums(scorer.clone())?).0);
+        let Means { values: centres, errors: sample_errors } = means(self.regression, self.sampled);
+        let neighbour = |scorer: &Scorer| Ok(means(self.regression, &self.sums(scorer.clone())?).values);
         let neighbours = band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
         let node = |(estimate, _): &(Estimate, f64)| {
             self.sums(Scorer { estimate: estimate.clone(), ..self.average.scorer.clone() })
@@ -49,7 +49,7 @@ impl Spread<'_> {
         let node_means = LazyCell::new(|| nodes.iter().map(|sums| means(self.regression, sums)).collect::<Vec<_>>());
         for (reaches, side) in reaches.iter_mut().zip([-1.0, 1.0]) {
             // The standard errors of all the rows are known, so a sample only says how they vary with λ.
-            let on_tangent = |((values, errors), (_, radius)): (&(Vec<f64>, Vec<f64>), &(Estimate, f64))| {
+            let on_tangent = |(Means { values, errors }, (_, radius)): (&Means, &(Estimate, f64))| {
                 let growth = |mean: usize| radius / band.radius * (errors[mean] / sample_errors[mean]);
                 (0..values.len()).map(|mean| values[mean] + reaches[mean] * growth(mean)).collect()
             };

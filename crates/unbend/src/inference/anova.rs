@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::Regression;
-use crate::numeric::distributions::f_tail;
+use crate::numeric::distributions::f_test;
 use crate::numeric::finite;
 
 /// What each term's sum of squares is adjusted for.
@@ -87,8 +87,7 @@ pub fn table(regression: &Regression, kind: AnovaType) -> Vec<AnovaRow> {
             }
         };
         let sum = if df == 0 { f64::NAN } else { sum };
-        let f = finite(sum / df as f64 / regression.sigma().powi(2));
-        let p_value = f.and_then(|f| finite(f_tail(f, df as f64, regression.df())));
+        let (f, p_value) = f_test(sum / df as f64 / regression.sigma().powi(2), df as f64, regression.df());
         AnovaRow {
             term: term.label.clone(),
             df: df as u64,

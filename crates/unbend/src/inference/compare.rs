@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::About;
 use crate::model::Regression;
-use crate::numeric::distributions::f_tail;
+use crate::numeric::distributions::{f_of_rise, f_test};
 use crate::numeric::finite;
 
 /// Several models, fitted to the rows that all of them can use.
@@ -65,13 +65,7 @@ pub fn nested_test(small: &Regression, large: &Regression) -> NestedTest {
     let (df, free_df) = (small.free_df() - large.free_df(), large.free_df());
     // The fixed parts of the responses differ only when one model's is a member of the other's family.
     let jacobians = large.totals.log_slopes - small.totals.log_slopes;
-    let drop = Some(small.log_sse() - large.log_sse() + 2.0 * jacobians.0 / large.rows())
-        .map_or(f64::NAN, |drop| if drop < 0.0 { 0.0 } else { drop });
-    let f = finite(drop.exp_m1() * free_df / df);
-    NestedTest {
-        df: df as u64,
-        f,
-        lr: finite(large.rows() * drop),
-        p_value: f.and_then(|f| finite(f_tail(f, df, free_df))),
-    }
+    let rise = (small.log_sse() - large.log_sse() + 2.0 * jacobians.0 / large.rows()).clamp(0.0, f64::INFINITY);
+    let (f, p_value) = f_test(f_of_rise(rise, df, free_df), df, free_df);
+    NestedTest { df: df as u64, f, lr: finite(large.rows() * rise), p_value }
 }

@@ -160,7 +160,8 @@ fn sum<'a>(addends: impl Iterator<Item = &'a Addend>) -> String {
     let mut text = String::new();
     for Addend { coefficient, label, .. } in addends.filter(|addend| addend.coefficient != 0.0) {
         text += match (text.is_empty(), *coefficient < 0.0) {
-            (true, negative) => &"-"[..usize::from(negative)],
+            (true, true) => "-",
+            (true, false) => "",
             (false, true) => " - ",
             (false, false) => " + ",
         };

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::coefficients::coefficients;
 use super::{About, AnovaRow, AnovaType, Coefficient, Robust, Sandwich, anova, equations, hierarchy_notes};
 use crate::Interval;
-use crate::model::{BOUND, Regression};
-use crate::numeric::distributions::f_tail;
+use crate::model::{BOUND, Regression, overlaps};
+use crate::numeric::distributions::{f_of_rise, f_tail, f_test};
 use crate::numeric::finite;
 
 /// A fitted model, described.
@@ -52,6 +52,18 @@ pub struct Lambda {
     pub at_bound: bool,
     /// The tests of λ = 0 and of λ = 1.
     pub tests: Vec<LambdaTest>,
+}
+
+impl Lambda {
+    /// Whether `ci` holds some power from `low` to `high`.
+    pub fn allows_any(&self, low: f64, high: f64) -> bool {
+        overlaps(self.ci, low, high)
+    }
+
+    /// Whether `ci` holds `power`.
+    pub fn allows(&self, power: f64) -> bool {
+        self.allows_any(power, power)
+    }
 }
 
 /// The test of one value of λ.
@@ -159,7 +171,7 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
     let test = |(lambda, rise): (f64, f64)| LambdaTest {
         lambda,
         lr: finite(regression.rows() * rise),
-        p_value: finite(f_tail(rise.exp_m1() * df, 1.0, df)),
+        p_value: finite(f_tail(f_of_rise(rise, 1.0, df), 1.0, df)),
     };
     let formula = |power| {
         format!("{} ~ {}", equations::simple_response(&regression.design, power), regression.design.written_right_side)
@@ -178,7 +190,7 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
 pub(super) fn statistics(regression: &Regression) -> FitStatistics {
     let (rows, df, unit) = (regression.rows(), regression.df(), regression.estimate.scale.unit());
     let baseline = usize::from(regression.design.intercept);
-    let total = regression.solver.nested(&|column| column < baseline, regression.lambda()).sse;
+    let total = regression.total_sum_of_squares();
     let model_df = (regression.solver.rank() - baseline) as f64;
     let explained = match (model_df, regression.sse) {
         (0.0, _) => 0.0,
@@ -188,7 +200,7 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
     let varies =
         !regression.design.intercept || regression.totals.base.width() > 0.0 || !regression.design.offsets.is_empty();
     let total = if varies { explained + regression.sse } else { f64::NAN };
-    let f = explained / model_df / (regression.sse / df);
+    let (f, p_value) = f_test(explained / model_df / (regression.sse / df), model_df, df);
     let log_likelihood = regression.log_likelihood();
     let parameters = (regression.solver.rank() + 1 + regression.design.estimated_powers()) as f64;
     FitStatistics {
@@ -197,8 +209,8 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
         sse: finite(unit * regression.sse * unit),
         r_squared: finite(explained / total),
         adj_r_squared: finite(1.0 - regression.sse / df / (total / (rows - baseline as f64))),
-        f: finite(f),
-        p_value: finite(f).and_then(|f| finite(f_tail(f, model_df, df))),
+        f,
+        p_value,
         log_likelihood: finite(log_likelihood),
         aic: finite(2.0 * (parameters - log_likelihood)),
         bic: finite(rows.ln() * parameters - 2.0 * log_likelihood),

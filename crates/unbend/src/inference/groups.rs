@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::threads;
 use crate::model::{BOUND, Regression};
-use crate::numeric::distributions::{chi2_tail, f_tail};
+use crate::numeric::distributions::{chi2_tail, f_test};
 use crate::numeric::finite;
 use crate::numeric::search::minimum;
 
@@ -58,13 +58,8 @@ pub fn group_tests(groups: &[&Regression], pooled: Option<&Regression>, threads:
         };
         let (apart, df_residual) = groups.iter().fold((0.0, 0.0), |(sum, df), fit| (sum + sse(fit), df + fit.df()));
         let df = (pooled.df() - df_residual).max(0.0);
-        let f = finite((sse(pooled) - apart).max(0.0) / df / (apart / df_residual));
-        EqualCoefficients {
-            f,
-            df: df as u64,
-            df_residual: df_residual as u64,
-            p_value: f.and_then(|f| finite(f_tail(f, df, df_residual))),
-        }
+        let (f, p_value) = f_test((sse(pooled) - apart).max(0.0) / df / (apart / df_residual), df, df_residual);
+        EqualCoefficients { f, df: df as u64, df_residual: df_residual as u64, p_value }
     });
     GroupTests { common_lambda, equal_coefficients }
 }

@@ -1,5 +1,6 @@
 //! What a fitted regression says about its terms, and how models compare.
 
+mod about;
 mod anova;
 mod coefficients;
 mod compare;
@@ -10,6 +11,7 @@ mod nesting;
 mod notes;
 mod robust;
 
+pub use about::{About, Range, Scope};
 pub(crate) use anova::table as anova_table;
 pub use anova::{AnovaRow, AnovaType};
 pub use coefficients::Coefficient;
@@ -21,6 +23,5 @@ pub(crate) use groups::group_tests;
 pub use groups::{CommonLambda, EqualCoefficients, GroupTests};
 pub(crate) use nesting::{Nesting, hierarchy_notes, nesting, union_formula};
 pub(crate) use notes::model_notes;
-pub use notes::{About, Range, Scope};
 pub use robust::Robust;
 pub(crate) use robust::{Reweigh, Sandwich, Weighting};

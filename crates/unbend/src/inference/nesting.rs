@@ -58,7 +58,11 @@ pub fn hierarchy_notes(design: &Design) -> Option<String> {
         .collect();
     terms.dedup();
     (!terms.is_empty()).then(|| {
-        format!("The model breaks the hierarchy principle: it has {} without all the lower terms, so the fit depends on where the predictors' zeros lie.", words::list(terms))
+        format!(
+            "The model breaks the hierarchy principle: it has {} without all the lower terms, so the fit depends on \
+             where the predictors' zeros lie.",
+            words::list(terms)
+        )
     })
 }
 

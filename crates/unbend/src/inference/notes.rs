@@ -1,53 +1,10 @@
-//! What every result says about its model: the formula, the rows, the scope and the notes.
-
-use serde::Serialize;
+//! Plain statements of whatever is degenerate or doubtful in a fit.
 
 use crate::data::looks_like_date;
-use crate::design::{Node, RowCounts};
+use crate::design::Node;
 use crate::model::{BOUND, Regression};
 use crate::words;
 
-/// What a result is about.
-#[derive(Clone, Debug, Serialize)]
-pub struct About {
-    /// The model's formula.
-    pub formula: String,
-    /// How many rows were read, used and left out.
-    pub rows: RowCounts,
-    /// The level of the intervals.
-    pub level: f64,
-    /// Where the model applies.
-    pub scope: Scope,
-    /// Whatever else the reader should know, in sentences.
-    pub notes: Vec<String>,
-}
-
-/// What was left out of a model, and what remains.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Scope {
-    /// The condition that the rows meet.
-    #[serde(rename = "where")]
-    pub condition: Option<String>,
-    /// The rows that were dropped by number.
-    pub drop_rows: Vec<u64>,
-    /// The column of weights.
-    pub weights: Option<String>,
-    /// The range of each numeric column over the rows used.
-    pub ranges: Vec<Range>,
-}
-
-/// The range of a column.
-#[derive(Clone, Debug, Serialize)]
-pub struct Range {
-    /// Its name.
-    pub column: String,
-    /// Its least value.
-    pub min: f64,
-    /// Its greatest value.
-    pub max: f64,
-}
-
-/// Plain statements of whatever is degenerate or doubtful in a fit.
 pub fn model_notes(regression: &Regression) -> Vec<String> {
     let design = &regression.design;
     let mut notes = design.notes.clone();
@@ -63,10 +20,16 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
     } else if regression.df() == 0.0 {
         notes.push("There are as many columns as rows, so the fit is perfect and nothing can be tested.".into());
     } else if regression.sse == 0.0 {
-        notes.push(format!("The fit is perfect: the residuals are zero but for rounding, so there are no tests and no likelihood.{unestimated}"));
+        notes.push(format!(
+            "The fit is perfect: the residuals are zero but for rounding, so there are no tests and no \
+             likelihood.{unestimated}"
+        ));
     }
     if regression.has_estimated_lambda() && regression.lambda().abs() >= BOUND {
-        notes.push(format!("λ is at the edge of the range that is searched, -{BOUND} to {BOUND}: the data may say little about the power, or no power may suit them."));
+        notes.push(format!(
+            "λ is at the edge of the range that is searched, -{BOUND} to {BOUND}: the data may say little about the \
+             power, or no power may suit them."
+        ));
     }
     for (&variable, _) in design.powers.iter().zip(&design.constants.powers).filter(|(_, power)| power.abs() >= BOUND) {
         notes.push(format!(
@@ -129,7 +92,11 @@ fn level_notes(regression: &Regression, variable: usize) -> Vec<String> {
         ));
     }
     if !factor.declared && levels.len() > 1 && levels.iter().all(|level| looks_like_date(level)) {
-        notes.push(format!("{name} looks like dates, and is fitted as a factor of {} levels. For a trend, use a column of days or years.", levels.len()));
+        notes.push(format!(
+            "{name} looks like dates, and is fitted as a factor of {} levels. For a trend, use a column of days or \
+             years.",
+            levels.len()
+        ));
     }
     if matches!(factor.of, Node::Column(_)) {
         notes.extend(crate::data::twins_note(name, levels));

@@ -56,7 +56,8 @@ impl Sandwich<'_> {
         let name = self.kind.name();
         match self.meat {
             Some(_) => format!(
-                "The coefficients have {name} standard errors; the F tests and the interval for λ still assume one variance."
+                "The coefficients have {name} standard errors; the F tests and the interval for λ still assume one \
+                 variance."
             ),
             None => format!("{name} standard errors are undefined, because a row has leverage 1. HC0 and HC1 are not."),
         }

@@ -2,9 +2,11 @@
 
 mod cholesky;
 mod cohort;
+mod fingerprint;
 mod fitting;
 mod powers;
 mod profile;
+mod refusals;
 mod regression;
 mod residuals;
 mod scorer;
@@ -12,9 +14,10 @@ mod solver;
 
 pub use cholesky::{Alias, Cholesky};
 pub use cohort::Cohort;
+pub use fingerprint::Fingerprint;
 pub use fitting::{Fitter, Member};
 pub use powers::{Joint, PowerSearch};
-pub use profile::{BOUND, LambdaEvidence, Profile, ascending};
+pub use profile::{BOUND, LambdaEvidence, Profile, ascending, overlaps};
 pub use regression::Regression;
 pub use residuals::{Histogram, Residuals};
 pub use scorer::{Estimate, Scored, Scorer};

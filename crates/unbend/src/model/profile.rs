@@ -37,9 +37,7 @@ impl LambdaEvidence {
     ) -> Self {
         let ci = interval(Profile::allowance(level, df));
         let ci_chi2 = interval((normal_quantile((1.0 - level) / 2.0).powi(2) / rows).exp());
-        let held = |lambda: &f64| {
-            ci[0].is_none_or(|low| low - 1e-7 <= *lambda) && ci[1].is_none_or(|high| *lambda <= high + 1e-7)
-        };
+        let held = |lambda: &f64| overlaps(ci, lambda - 1e-7, lambda + 1e-7);
         let rounded = Some(1.0).filter(held).or_else(|| {
             SIMPLE
                 .into_iter()
@@ -145,6 +143,11 @@ impl<'a> Profile<'a> {
             Some(root(|lambda| excess(self.relative(lambda)), inward[inside], outside, 1e-9))
         })
     }
+}
+
+/// Whether an interval holds some value from `low` to `high`.
+pub fn overlaps([start, end]: Interval, low: f64, high: f64) -> bool {
+    start.is_none_or(|start| start <= high) && end.is_none_or(|end| low <= end)
 }
 
 /// An interval from its ends in either order. An infinite end is unbounded.

@@ -3,14 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use super::profile::{LambdaEvidence, Profile};
+use super::refusals::{check_magnitudes, check_row_count, reject_identifiers};
 use super::solver::{Solve, Stored, solver};
 use super::{Estimate, Joint, Scorer};
+use crate::Result;
 use crate::design::{Design, Inverse, Layout, Node, Scale, degree_of};
 use crate::formula::Operator;
-use crate::numeric::Real;
 use crate::numeric::search::Point;
+use crate::numeric::{Dd, Real};
 use crate::summary::{Moments, Summary, Totals};
-use crate::{Error, Result, words};
 
 pub struct Regression {
     pub design: Design,
@@ -35,23 +36,9 @@ impl Regression {
         let moments = Moments::new(&summary.products, &design, &layout);
         drop(summary.products);
         check_magnitudes(&design, &layout, &moments, &summary.totals)?;
-        let empty = (0..layout.width).filter(|&column| moments.length(column) == 0.0).count();
-        let (rows, columns) = (summary.totals.rows, (layout.width - empty) as u64);
+        let columns = (0..layout.width).filter(|&column| moments.length(column) != 0.0).count();
         let regression = Self::new(design, Arc::new(layout), summary.totals, Stored::new(moments), lambda);
-        let powers = regression.design.estimated_powers() as u64;
-        let needed = if powers > 0 { regression.solver.rank() as u64 + powers + 1 } else { 0 };
-        if rows < needed || (rows < columns && regression.solver.rank() as u64 >= rows) {
-            let powers =
-                if powers > 0 { format!(" and {}", words::counted(powers, "estimated power")) } else { String::new() };
-            let message = format!(
-                "too few rows: {} for {}{powers}",
-                words::counted(rows, "usable row"),
-                words::counted(columns, "column")
-            );
-            return Err(Error::new(message)
-                .with_hint(format!("use fewer terms, or at least {} rows", words::count(needed.max(columns + 1)))));
-        }
-        Ok(regression)
+        check_row_count(&regression, columns as u64).map(|()| regression)
     }
 
     pub fn new(design: Design, layout: Arc<Layout>, totals: Totals, moments: Stored, lambda: Option<f64>) -> Self {
@@ -140,6 +127,11 @@ impl Regression {
         (self.sse / self.df()).sqrt()
     }
 
+    /// The working sum of squares about the mean or, without an intercept, about zero.
+    pub fn total_sum_of_squares(&self) -> Dd {
+        self.solver.nested(&|column| column == 0 && self.design.intercept, self.lambda()).sse
+    }
+
     /// ln SSE on the scale W, where it compares across powers.
     pub fn log_sse(&self) -> f64 {
         if self.sse == 0.0 { f64::NEG_INFINITY } else { self.profile().log_sse(self.lambda()) }
@@ -218,58 +210,5 @@ impl Regression {
             rank: self.solver.rank() as f64,
             df: self.df(),
         }
-    }
-}
-
-/// A column of identifiers or dates would take up nearly every row, and leave a fit that looks perfect.
-fn reject_identifiers(design: &Design, layout: &Layout, rows: u64) -> Result<()> {
-    for (variable, levels) in design.variables.iter().zip(&layout.levels) {
-        let count = levels.len() as u64;
-        if variable.factor().is_some_and(|factor| !factor.declared && !factor.logical)
-            && (count == rows && rows > 2 || count > 10 && 5 * count > 4 * rows)
-        {
-            let (name, example) = (&variable.label, &levels.labels()[0]);
-            let hint = match crate::data::looks_like_date(example) {
-                true => format!(
-                    "these look like dates: for a trend, use a column of days or years, or else leave it out (`. - {name}`)"
-                ),
-                false => format!(
-                    "if these are identifiers, leave it out (`. - {name}`); if you mean a level for each, write factor({name})"
-                ),
-            };
-            let message = format!(
-                "{name} holds text with {} in {}, such as {}",
-                words::counted(count, "distinct value"),
-                words::counted(rows, "row"),
-                words::quoted(example)
-            );
-            return Err(Error::new(message).with_hint(hint));
-        }
-    }
-    Ok(())
-}
-
-/// Squares of values beyond about 1e±140 overflow, or vanish and make a column look aliased.
-fn check_magnitudes<T: Real>(design: &Design, layout: &Layout, moments: &Moments<T>, totals: &Totals) -> Result<()> {
-    let extreme = |size: f64| size != 0.0 && !(1e-140..1e140).contains(&size);
-    let size = |span: &crate::numeric::Extent| if span.is_empty() { 0.0 } else { span.low.abs().max(span.high.abs()) };
-    let plain =
-        design.variables.iter().flat_map(|variable| variable.columns()).filter_map(|(label, node)| match node {
-            Node::Column(input) => extreme(size(&totals.inputs[*input])).then(|| label.clone()),
-            _ => None,
-        });
-    let columns = (0..layout.width)
-        .filter(|&column| extreme(moments.gram.get(column, column).rounded().sqrt()))
-        .map(|column| layout.label(design, column));
-    let response = (extreme(size(&totals.base))
-        || !moments.extra.square.rounded().is_finite()
-        || moments.extra.shift.abs() > 1e140)
-        .then(|| design.response.label.clone());
-    match plain.chain(columns).chain(response).next() {
-        Some(label) => {
-            Err(Error::new(format!("the values of {label} lie beyond the limit of 1e-140 to 1e140 in size"))
-                .with_hint("rescale them, or take logarithms"))
-        }
-        None => Ok(()),
     }
 }

@@ -76,7 +76,8 @@ impl Scorer {
         if self.precise { self.score_in::<Dd>(block) } else { self.score_in::<f64>(block) }
     }
 
-    /// Fits rows that need not have a response. Those with a missing or out-of-domain value get fits that are not finite.
+    /// Fits rows that need not have a response. Those with a missing or out-of-domain value get fits that are not
+    /// finite.
     pub fn project(&self, block: &Block<'_>, estimates: &[&Estimate], with_leverage: bool) -> Result<Projected> {
         if self.precise {
             self.project_in::<Dd>(block, estimates, with_leverage)

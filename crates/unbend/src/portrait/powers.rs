@@ -82,7 +82,7 @@ pub fn sweep(
         let dots: Vec<_> = (0..block.len()).map(dot).collect();
         frames.push(Frame {
             lambda: power,
-            plausible: lambda.ci[0].is_none_or(|low| low <= power) && lambda.ci[1].is_none_or(|high| power <= high),
+            plausible: lambda.allows(power),
             smoother: smooth(dots.iter().map(|dot| [dot.fit, dot.residual]).collect()),
             dots,
         });

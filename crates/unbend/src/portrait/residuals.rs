@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 
 use super::{Axis, Bar, Curve, CurvePoint, Diagnostics, Drawn, ResidualPlots, Scatter};
-use crate::check::residual_columns;
+use crate::check::Influence;
 use crate::model::{Scored, Scorer};
 use crate::numeric::Extent;
-use crate::numeric::distributions::normal_quantile;
+use crate::numeric::distributions::{normal_cdf, normal_quantile, normal_score};
 use crate::numeric::kernels::{extent, map, product};
 
 const STUDENTIZED: &str = "Studentized residual";
@@ -14,7 +14,8 @@ const STUDENTIZED: &str = "Studentized residual";
 /// `None` if the fit is perfect.
 pub fn diagnostics(drawn: &Drawn<'_>, level: f64) -> Option<Diagnostics> {
     let plots = residual_plots(drawn, &drawn.scorer, &drawn.scored, drawn.response_label(), level)?;
-    let [fitted, residuals, internal, external, leverages, ..] = residual_columns(&drawn.scorer, &drawn.scored);
+    let Influence { fitted, residual: residuals, internal, external, leverage: leverages, .. } =
+        Influence::new(&drawn.scorer, &drawn.scored);
     let weighted = product(&residuals, &drawn.scored.roots);
     let against_predictors = drawn
         .plotted()
@@ -48,7 +49,7 @@ pub fn residual_plots(
     response: String,
     level: f64,
 ) -> Option<ResidualPlots> {
-    let [fitted, residuals, internal, ..] = residual_columns(scorer, scored);
+    let Influence { fitted, residual: residuals, internal, .. } = Influence::new(scorer, scored);
     let label = if scorer.design.weights.is_some() { "Weighted residual" } else { "Residual" };
     let random: Vec<_> =
         internal.iter().zip(&drawn.random).map(|(&value, &random)| if random { value } else { f64::NAN }).collect();
@@ -69,17 +70,12 @@ pub fn residual_plots(
     })
 }
 
-/// Blom's score for a rank that is counted from 0.
-fn score(rank: f64, count: f64) -> f64 {
-    normal_quantile((rank + 0.625) / (count + 0.25))
-}
-
 /// The normal score of each value's rank among those that are finite. The others get NaN.
 pub fn normal_scores(values: &[f64]) -> Vec<f64> {
     let mut order: Vec<_> = (0..values.len()).filter(|&index| values[index].is_finite()).collect();
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
     let mut scores = vec![f64::NAN; values.len()];
-    order.iter().enumerate().for_each(|(rank, &index)| scores[index] = score(rank as f64, order.len() as f64));
+    order.iter().enumerate().for_each(|(rank, &index)| scores[index] = normal_score(rank as f64, order.len() as f64));
     scores
 }
 
@@ -93,9 +89,9 @@ fn steps(span: Extent) -> impl Iterator<Item = f64> {
 
 /// The diagonal, within the standard error √(p(1 − p)/n)/φ(z) of an order statistic.
 pub fn envelope(count: f64, level: f64) -> Curve {
-    let (reach, critical) = (score(count - 1.0, count), -normal_quantile((1.0 - level) / 2.0));
+    let (reach, critical) = (normal_score(count - 1.0, count), -normal_quantile((1.0 - level) / 2.0));
     let point = |z: f64| {
-        let below = crate::numeric::distributions::normal_cdf(z);
+        let below = normal_cdf(z);
         let half = critical * (below * (1.0 - below) / count).sqrt() / normal_density(z);
         CurvePoint { x: z, y: z, confidence: Some([Some(z - half), Some(z + half)]), prediction: None }
     };

@@ -42,7 +42,8 @@ impl Units {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Band {
-    /// Fits across λ's interval, each with its radius: the half-width of its span where h is 1. Just one if λ is fixed.
+    /// Fits across λ's interval, each with its radius: the half-width of its span where h is 1. Just one if λ is
+    /// fixed.
     pub nodes: Vec<(Estimate, f64)>,
     /// The fits at the ends of the predictors' powers' intervals, in pairs.
     pub neighbours: Vec<Scorer>,

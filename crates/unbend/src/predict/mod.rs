@@ -17,4 +17,4 @@ pub use predictor::Prediction;
 pub(crate) use predictor::{PREDICTION_COLUMNS, Predictor};
 pub(crate) use solve::solve;
 pub use solve::{Calibration, Solution};
-pub(crate) use survey::{Fingerprint, Survey, Surveyed};
+pub(crate) use survey::{Survey, Surveyed};

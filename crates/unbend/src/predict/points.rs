@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::data::{Block, Column, Kind, Want, find_column};
+use crate::data::{Block, Column, Kind, Want};
 use crate::design::{Input, Selection};
 use crate::{Error, Result, words};
 
@@ -46,14 +46,6 @@ impl Point {
             bound.push((input, value));
         }
         Ok(bound)
-    }
-}
-
-impl Selection {
-    /// The input that a user means by `name`.
-    pub fn find(&self, name: &str) -> Result<usize> {
-        find_column(&self.inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>(), name)
-            .map_err(|error| error.within("in the model"))
     }
 }
 

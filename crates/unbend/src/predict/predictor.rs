@@ -164,7 +164,8 @@ impl Predictor {
                 .zip(block.columns[input].numbers())
                 .for_each(|(beyond, &value)| *beyond |= !range.holds(value));
         }
-        // A row that keeps every dependency also keeps this sum of them, and one that breaks any is all but sure to break it.
+        // A row that keeps every dependency also keeps this sum of them, and one that breaks any is all but sure to
+        // break it.
         if !self.aliases.is_empty() {
             let mut direction = vec![0.0; scorer.layout.width];
             for (index, (alias, size)) in self.aliases.iter().enumerate() {

@@ -51,7 +51,8 @@ impl Calibration {
         let [range, medians] = [range, medians].map(|span| words::range([Some(span.low), Some(span.high)], 4));
         self.about.notes.extend(match found.len() {
             0 => Some(format!(
-                "There is no solution{at} in the fitted range of {name}, {range}, over which the median runs from {medians}."
+                "There is no solution{at} in the fitted range of {name}, {range}, over which the median runs from \
+                 {medians}."
             )),
             1 => None,
             count => Some(format!(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Outcomes;
-use crate::check::{RESIDUAL_COLUMNS, residual_columns};
+use crate::check::{Influence, RESIDUAL_COLUMNS};
 use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Want, find_column, fold_locally};
 use crate::design::{Input, Selection, Tally, split_by_level};
 use crate::model::Scorer;
@@ -160,7 +160,7 @@ impl RowPlan {
                 let Some(scorer) = scorers.get(label) else { return Ok(self.blank(rows.len())) };
                 let scored = scorer.score(rows)?;
                 *outcomes.sse.entry(label.to_owned()).or_default() += dot(&scored.weighted, &scored.weighted);
-                return Ok(residual_columns(scorer, &scored).into());
+                return Ok(Influence::new(scorer, &scored).into_columns().into());
             }
             Work::Predictions { groups, has_response } => (groups, *has_response),
         };

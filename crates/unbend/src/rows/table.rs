@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{RowPlan, Written};
 use crate::check::Residual;
-use crate::data::{Block, Column, Dictionary, Kind};
+use crate::data::{Block, Column, Dictionary, Kind, LONG};
 use crate::design::split_by_level;
 use crate::predict::Prediction;
 
@@ -117,7 +117,7 @@ impl<T> Rows<T> {
         };
         let cell = |((name, kind), column): (&(String, Kind), &Column<'_>)| {
             let cell = match column {
-                Column::Numbers(values) if values[row].fract() == 0.0 && values[row].abs() < 9e15 => {
+                Column::Numbers(values) if values[row].fract() == 0.0 && values[row].abs() < LONG => {
                     (values[row] as i64).into()
                 }
                 Column::Numbers(values) => values[row].into(),
@@ -139,6 +139,15 @@ impl<T> Rows<T> {
             RowGroup { group: label.clone(), rows, key }
         };
         labels.labels().iter().zip(members).filter(|(_, members)| !members.is_empty()).map(group).collect()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Rows<T> {
+    type Item = Row<T>;
+    type IntoIter = Box<dyn Iterator<Item = Row<T>> + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
     }
 }
 

@@ -85,8 +85,9 @@ impl<T: Real> Products<T> {
         let aligned = scratch.as_ptr().align_offset(64).min(8);
         let (plain, rest) = scratch[aligned..].split_at_mut(size);
         plain[..length].fill(T::ONE);
+        let shifts = &self.shift[1..];
         vectorised! {
-            for ((out, column), &shift) in plain[stride..].chunks_exact_mut(stride).zip(columns()).zip(&self.shift[1..]) {
+            for (out, (column, &shift)) in plain[stride..].chunks_exact_mut(stride).zip(columns().zip(shifts)) {
                 for (out, &value) in out.iter_mut().zip(column) {
                     *out = value - T::of(shift);
                 }

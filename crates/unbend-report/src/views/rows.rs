@@ -1,10 +1,9 @@
-//! The views of `predict`, `effects`, `residuals` and `columns`.
+//! The views of `predict` and `residuals`.
 
-use unbend::results::{About, Calibration, Columns, Effects, Predictions, Residuals, Row, Rows, Written};
-use unbend::source::Kind;
-use unbend::words::{count, counted, list, number, percent};
+use unbend::results::{About, Calibration, Predictions, Residuals, Row, Rows, Written};
+use unbend::words::{counted, number, percent};
 
-use super::{Invocation, View, ci_name, notes};
+use super::{Invocation, View, ci_name};
 use crate::document::{Document, Part, UNDEFINED, cell, interval_cell};
 
 /// The most rows that a document lists.
@@ -74,7 +73,10 @@ impl View for Predictions {
                 flag.into(),
             ]
         });
-        document.aside("Half of the responses lie below the median; the mean is their average, for totals. The prediction interval is for one new response.");
+        document.aside(
+            "Half of the responses lie below the median; the mean is their average, for totals. The prediction \
+             interval is for one new response.",
+        );
         self.written.body(document, invocation);
     }
 }
@@ -129,78 +131,5 @@ impl View for Calibration {
             1 - skipped,
             rows,
         );
-    }
-}
-
-impl View for Effects {
-    fn about(&self) -> Option<&About> {
-        Some(&self.about)
-    }
-
-    fn body(&self, document: &mut Document, _: &Invocation) {
-        if self.effects.is_empty() {
-            return;
-        }
-        let (ci, skipped) =
-            (ci_name(self.about.level), usize::from(self.effects.iter().all(|effect| effect.at.is_none())));
-        let rows = self.effects.iter().map(|own| {
-            let (difference, ratio) = (interval_cell(own.difference_ci, 4), interval_cell(own.ratio_ci, 4));
-            [
-                own.at.clone().unwrap_or_default(),
-                own.variable.clone(),
-                own.change.clone(),
-                cell(own.difference, 4),
-                difference,
-                cell(own.ratio, 4),
-                ratio,
-            ][skipped..]
-                .to_vec()
-        });
-        document.push(Part::Bullets(self.effects.iter().map(|effect| effect.sentence.clone()).collect()));
-        document.table(&["at", "predictor", "change", "difference", &ci, "ratio", &ci][skipped..], 3 - skipped, rows);
-    }
-}
-
-impl View for Columns {
-    fn about(&self) -> Option<&About> {
-        None
-    }
-
-    fn body(&self, document: &mut Document, _: &Invocation) {
-        let rows = self.columns.iter().map(|column| {
-            let (kind, values) = match (column.kind, column.level_count) {
-                (None, _) => ("unreadable", String::new()),
-                (Some(Kind::Boolean), _) => ("boolean", list(&column.levels)),
-                (Some(Kind::Number), None) if column.levels.is_empty() => {
-                    ("number", interval_cell(column.min.map(|_| [column.min, column.max]), 6))
-                }
-                (Some(kind), levels) => {
-                    let shown = column
-                        .levels
-                        .iter()
-                        .take(6)
-                        .map(|level| level.chars().take(24).collect())
-                        .collect::<Vec<String>>()
-                        .join(", ");
-                    let how_many = levels.map_or(
-                        if column.levels.is_empty() { "no levels" } else { "over 10,000 levels" }.into(),
-                        |levels| counted(levels, "level"),
-                    );
-                    (
-                        if kind == Kind::Number { "number" } else { "text" },
-                        format!("{how_many}: {shown}{}", if column.levels.len() > 6 { ", …" } else { "" }),
-                    )
-                }
-            };
-            vec![
-                if column.name.is_empty() { "(no name)".into() } else { column.name.clone() },
-                kind.into(),
-                count(column.missing),
-                values,
-            ]
-        });
-        document.heading(format!("{}, {}", counted(self.rows, "row"), counted(self.columns.len() as u64, "column")));
-        document.table(&["column", "type", "missing", "range or levels"], 4, rows);
-        notes(document, &self.notes);
     }
 }

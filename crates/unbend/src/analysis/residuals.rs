@@ -63,7 +63,8 @@ impl Model {
     pub(super) fn predicted(&self, outcomes: &Outcomes) -> Written {
         let mut written = outcomes.written(self.about());
         if self.regressions().any(|(_, regression)| regression.has_no_mean()) {
-            let note = "At a power from -1 up to 0 a normal model has no mean, so the mean given is only an average over this sample's residuals.";
+            let note = "At a power from -1 up to 0 a normal model has no mean, so the mean given is only an average \
+                        over this sample's residuals.";
             written.about.notes.push(note.into());
         }
         written

@@ -6,7 +6,8 @@ use crate::predict::{Calibration, Point, point_block, solve};
 use crate::{Error, Result};
 
 impl Model {
-    /// The values of `variable` at which the median response is `target`, with the other predictors at each of `points`.
+    /// The values of `variable` at which the median response is `target`, with the other predictors at each of
+    /// `points`.
     ///
     /// # Errors
     /// If `variable` is no numeric predictor, a point lacks another predictor, and as for [`Self::plan_predictions`].

@@ -30,7 +30,8 @@ impl Model {
         self.summary_with(None, Inference::default())
     }
 
-    /// [`Self::summary`] with other tests. Robust errors, and the test of equal coefficients across groups, need `data`.
+    /// [`Self::summary`] with other tests. Robust errors, and the test of equal coefficients across groups, need
+    /// `data`.
     ///
     /// # Errors
     /// If robust errors are asked for without the model's data.

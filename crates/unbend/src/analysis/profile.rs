@@ -65,7 +65,8 @@ impl std::str::FromStr for Grid {
 }
 
 impl Model {
-    /// The fit at each power of the response. The default grid is quarter steps over [−2, 2], or wider if the estimate is.
+    /// The fit at each power of the response. The default grid is quarter steps over [−2, 2], or wider if the estimate
+    /// is.
     ///
     /// A model whose response has no estimated power is profiled as `boxcox(y)`. That needs `data`, as do estimated
     /// powers of predictors, which are estimated again at each point.

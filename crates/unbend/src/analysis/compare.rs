@@ -65,7 +65,8 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
         let fits = member.state.as_ref().map_err(Error::clone)?;
         let test = |(pair, unions): (&[Regression], &Vec<crate::model::Member>)| {
             let [small, large] = in_order(pair).map(|place| &pair[place]);
-            let union_rank = || Some(unions.iter().find(|union| union.label == member.label)?.state.as_ref().ok()?[0].solver.rank());
+            let union_rank =
+                || Some(unions.iter().find(|union| union.label == member.label)?.state.as_ref().ok()?[0].solver.rank());
             let nested = match nesting(small, large) {
                 Nesting::Unknown => union_rank() == Some(large.solver.rank()),
                 nesting => nesting == Nesting::Nested,
@@ -77,7 +78,11 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
             about.notes.extend(model_notes(fit).into_iter().map(|note| format!("Model {}: {note}", index + 1)));
         }
         if tests.iter().any(Option::is_none) {
-            about.notes.push("Models that are not nested, or that are one model written two ways, have no F test; compare them by AIC or BIC.".into());
+            about.notes.push(
+                "Models that are not nested, or that are one model written two ways, have no F test; compare them by \
+                 AIC or BIC."
+                    .into(),
+            );
         }
         Ok(Comparison { about, models: fits.iter().map(compared).collect(), tests })
     })

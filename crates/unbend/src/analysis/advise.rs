@@ -1,0 +1,37 @@
+//! The verb `advise`.
+
+use super::{Answer, Model};
+use crate::Result;
+use crate::advise::{Advice, Adviser};
+use crate::data::Data;
+
+impl Model {
+    /// Searches for the scales, forms and interactions that this model should have.
+    ///
+    /// ```
+    /// let x: Vec<f64> = (1..=40).map(f64::from).collect();
+    /// let y: Vec<f64> = x.iter().map(|x| x.powf(2.7) * (0.2 * (7.0 * x * x).sin()).exp()).collect();
+    /// let table = unbend::Table::new().numbers("x", &x).numbers("y", &y);
+    ///
+    /// let model = unbend::Model::fit("y ~ x", &table.data(), &Default::default())?;
+    /// assert_eq!(model.advise(&table.data())?.one()?.about.formula, "log(y) ~ log(x)");
+    /// # Ok::<(), unbend::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `data` are not those that the model was fitted to.
+    pub fn advise(&self, data: &Data<'_>) -> Result<Answer<Advice>> {
+        let groups: Vec<_> = self
+            .regressions()
+            .map(|(member, base)| (member.label.as_str(), base.totals.rows, (member, base)))
+            .collect();
+        let threads = if groups.len() > 1 { 1 } else { data.thread_count() };
+        self.gathered(self.fitter(Some(data), "advice")?.map_cohorts(
+            groups,
+            crate::advise::SAMPLE,
+            |cohort, (member, base)| {
+                Adviser { cohort, base, options: &self.options, threads }.advise(self.about_group(member, base))
+            },
+        )?)
+    }
+}

@@ -1,0 +1,76 @@
+//! The outcomes of tests.
+
+use serde::Serialize;
+
+/// A statistic and its p-value.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Test {
+    /// The statistic.
+    pub statistic: f64,
+    /// Its p-value.
+    pub p_value: f64,
+}
+
+/// The classical tests, each `None` where it cannot be computed.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Tests {
+    /// Normality of the residuals.
+    pub anderson_darling: Option<Test>,
+    /// The same, up to 5,000 rows.
+    pub shapiro_wilk: Option<Test>,
+    /// Variance against the model's columns, in Koenker's form.
+    pub breusch_pagan: Option<Test>,
+    /// Variance against the fitted values.
+    pub cook_weisberg: Option<Test>,
+    /// Ramsey's test of the squared and cubed fits.
+    pub reset: Option<Test>,
+    /// Tukey's test for non-additivity.
+    pub tukey: Option<Test>,
+    /// The pure-error F test.
+    pub lack_of_fit: Option<Test>,
+    /// Correlation between neighbouring rows, two-sided.
+    pub durbin_watson: Option<Test>,
+}
+
+impl Tests {
+    /// From each test's outcome, in the order of [`Self::named`]. `notes` gains the reason for each that failed.
+    pub(crate) fn of(attempts: [Result<Test, String>; 8], notes: &mut Vec<String>) -> Self {
+        let mut names = Self::default().named().map(|(name, ..)| name).into_iter();
+        let [anderson_darling, shapiro_wilk, breusch_pagan, cook_weisberg, reset, tukey, lack_of_fit, durbin_watson] =
+            attempts.map(|attempt| {
+                let name = names.next().unwrap_or_default();
+                let reason = match attempt {
+                    Ok(test) if (test.statistic + test.p_value).is_finite() => return Some(test),
+                    Ok(_) => "the residuals do not vary".into(),
+                    Err(reason) => reason,
+                };
+                notes.push(format!("{name} is not computed: {reason}."));
+                None
+            });
+        Self { anderson_darling, shapiro_wilk, breusch_pagan, cook_weisberg, reset, tukey, lack_of_fit, durbin_watson }
+    }
+
+    /// Each test with its name and what it looks for.
+    pub fn named(&self) -> [(&'static str, &'static str, Option<Test>); 8] {
+        [
+            ("Anderson-Darling", "normality", self.anderson_darling),
+            ("Shapiro-Wilk", "normality", self.shapiro_wilk),
+            ("Breusch-Pagan", "variance against the columns", self.breusch_pagan),
+            ("Cook-Weisberg", "variance against the fits", self.cook_weisberg),
+            ("RESET", "curvature against the fits", self.reset),
+            ("Tukey", "non-additivity", self.tukey),
+            ("Lack of fit", "misfit beyond pure error", self.lack_of_fit),
+            ("Durbin-Watson", "correlation in row order", self.durbin_watson),
+        ]
+    }
+}
+
+/// A departure from an assumption: how surely it is there, and how large it is.
+#[derive(Clone, Copy)]
+pub struct Signal {
+    /// The variable that it was seen against, or `None` for the fitted values.
+    pub variable: Option<usize>,
+    pub p_value: f64,
+    /// For curvature, its share of the residual variance; for spread, its correlation with the residuals' size.
+    pub size: f64,
+}

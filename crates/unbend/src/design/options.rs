@@ -1,0 +1,42 @@
+//! The settings that every analysis shares.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// The settings that every analysis shares.
+///
+/// ```
+/// let options = unbend::Options { condition: Some("age >= 18".into()), level: 0.9, ..Default::default() };
+/// assert!(options.weights.is_none());
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// A column of precision weights. Rows of weight 0 are left out.
+    pub weights: Option<String>,
+    /// Uses only the rows where this expression holds, such as `year == 1960 & x < 550`.
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// Rows to leave out, numbered from 1 as they stand in the data.
+    pub drop_rows: Vec<u64>,
+    /// Fits a model for each level of this column.
+    pub by: Option<String>,
+    /// The level of every interval. The default is 0.95.
+    pub level: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { weights: None, condition: None, drop_rows: Vec::new(), by: None, level: 0.95 }
+    }
+}
+
+impl Options {
+    pub(crate) fn check_level(&self) -> Result<()> {
+        if self.level > 0.0 && self.level < 1.0 {
+            return Ok(());
+        }
+        Err(Error::new(format!("the level must lie between 0 and 1, not {}", self.level))
+            .with_hint("write 0.95 for 95%"))
+    }
+}

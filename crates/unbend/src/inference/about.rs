@@ -1,0 +1,45 @@
+//! What every result says about its model: the formula, the rows, the scope and the notes.
+
+use serde::Serialize;
+
+use crate::design::RowCounts;
+
+/// What a result is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct About {
+    /// The model's formula.
+    pub formula: String,
+    /// How many rows were read, used and left out.
+    pub rows: RowCounts,
+    /// The level of the intervals.
+    pub level: f64,
+    /// Where the model applies.
+    pub scope: Scope,
+    /// Whatever else the reader should know, in sentences.
+    pub notes: Vec<String>,
+}
+
+/// What was left out of a model, and what remains.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Scope {
+    /// The condition that the rows meet.
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// The rows that were dropped by number.
+    pub drop_rows: Vec<u64>,
+    /// The column of weights.
+    pub weights: Option<String>,
+    /// The range of each numeric column over the rows used.
+    pub ranges: Vec<Range>,
+}
+
+/// The range of a column.
+#[derive(Clone, Debug, Serialize)]
+pub struct Range {
+    /// Its name.
+    pub column: String,
+    /// Its least value.
+    pub min: f64,
+    /// Its greatest value.
+    pub max: f64,
+}

@@ -1,0 +1,81 @@
+//! The data that are refused, since a fit to them would mislead.
+
+use super::Regression;
+use crate::design::{Design, Layout, Node};
+use crate::numeric::Real;
+use crate::summary::{Moments, Totals};
+use crate::{Error, Result, words};
+
+/// A column of identifiers or dates would take up nearly every row, and leave a fit that looks perfect.
+pub fn reject_identifiers(design: &Design, layout: &Layout, rows: u64) -> Result<()> {
+    for (variable, levels) in design.variables.iter().zip(&layout.levels) {
+        let count = levels.len() as u64;
+        if variable.factor().is_some_and(|factor| !factor.declared && !factor.logical)
+            && (count == rows && rows > 2 || count > 10 && 5 * count > 4 * rows)
+        {
+            let (name, example) = (&variable.label, &levels.labels()[0]);
+            let hint = match crate::data::looks_like_date(example) {
+                true => format!(
+                    "these look like dates: for a trend, use a column of days or years, or else leave it out (`. - \
+                     {name}`)"
+                ),
+                false => format!(
+                    "if these are identifiers, leave it out (`. - {name}`); if you mean a level for each, write \
+                     factor({name})"
+                ),
+            };
+            let message = format!(
+                "{name} holds text with {} in {}, such as {}",
+                words::counted(count, "distinct value"),
+                words::counted(rows, "row"),
+                words::quoted(example)
+            );
+            return Err(Error::new(message).with_hint(hint));
+        }
+    }
+    Ok(())
+}
+
+/// Squares of values beyond about 1e±140 overflow, or vanish and make a column look aliased.
+pub fn check_magnitudes<T: Real>(
+    design: &Design,
+    layout: &Layout,
+    moments: &Moments<T>,
+    totals: &Totals,
+) -> Result<()> {
+    let extreme = |size: f64| size != 0.0 && !(1e-140..1e140).contains(&size);
+    let size = |span: &crate::numeric::Extent| if span.is_empty() { 0.0 } else { span.low.abs().max(span.high.abs()) };
+    let plain =
+        design.variables.iter().flat_map(|variable| variable.columns()).filter_map(|(label, node)| match node {
+            Node::Column(input) => extreme(size(&totals.inputs[*input])).then(|| label.clone()),
+            _ => None,
+        });
+    let columns = (0..layout.width)
+        .filter(|&column| extreme(moments.gram.get(column, column).rounded().sqrt()))
+        .map(|column| layout.label(design, column));
+    let response = (extreme(size(&totals.base))
+        || !moments.extra.square.rounded().is_finite()
+        || moments.extra.shift.abs() > 1e140)
+        .then(|| design.response.label.clone());
+    match plain.chain(columns).chain(response).next() {
+        Some(label) => {
+            Err(Error::new(format!("the values of {label} lie beyond the limit of 1e-140 to 1e140 in size"))
+                .with_hint("rescale them, or take logarithms"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// `columns` counts those that are not all zeros.
+pub fn check_row_count(regression: &Regression, columns: u64) -> Result<()> {
+    let (rows, rank) = (regression.totals.rows, regression.solver.rank() as u64);
+    let powers = regression.design.estimated_powers() as u64;
+    let needed = if powers > 0 { rank + powers + 1 } else { 0 };
+    if rows >= needed && (rows >= columns || rank < rows) {
+        return Ok(());
+    }
+    let powers = if powers > 0 { format!(" and {}", words::counted(powers, "estimated power")) } else { String::new() };
+    let (rows, wanted) = (words::counted(rows, "usable row"), words::counted(columns, "column"));
+    Err(Error::new(format!("too few rows: {rows} for {wanted}{powers}"))
+        .with_hint(format!("use fewer terms, or at least {} rows", words::count(needed.max(columns + 1)))))
+}
