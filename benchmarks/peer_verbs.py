@@ -150,4 +150,5 @@ if __name__ == "__main__":
         data = data.rechunk()
         print(fastest(lambda: getattr(Model(data), verb)()))
     elif isinstance(result := getattr(Model(data), verb)(), pl.DataFrame):
-        result.write_parquet(tempfile.TemporaryFile(), compression="uncompressed", statistics=False)
+        with tempfile.TemporaryFile() as file:
+            result.write_parquet(file, compression="uncompressed", statistics=False)

@@ -94,7 +94,7 @@ def commands(path: Path, is_large: bool) -> dict[str, list[object]]:
 
 
 def peers(verb: str, is_large: bool) -> dict[str, list[object]]:
-    """The programs that do a verb's job. On large data R is far behind NumPy, so there it runs only for want of that."""
+    """The programs that do a verb's job. On large data R is far behind NumPy, so it runs only where that cannot."""
     numpy: dict[str, list[object]] = {"NumPy": [sys.executable, HERE / "peer_verbs.py"]}
     r: dict[str, list[object]] = {"R": ["Rscript", HERE / "verbs.R"]}
     return r if verb in ("advise", "report") else numpy if is_large else numpy | r

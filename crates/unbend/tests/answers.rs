@@ -211,3 +211,16 @@ fn residuals_refuse_rows_that_changed_after_the_fit() {
     problem.y[7] *= 3.0;
     assert!(model.residuals(&problem.table().data(), &[]).unwrap_err().message().contains("not the data"));
 }
+
+#[test]
+fn a_predictors_estimated_power_widens_its_effect_alike_however_that_is_asked_for() {
+    let problem = Problem::new(8, 200, 1);
+    let (table, at) = (problem.table(), vec!["x=2".parse().unwrap()]);
+    let changes = Changes { times: vec![("x".into(), 2.0)], at, ..Default::default() };
+    // The second formula mentions z beside x, so its change is worked out row by row.
+    let [first, second] = ["x", "x + 0 * z"].map(|x| {
+        let model = model(&format!("log(y) ~ boxcox({x}) + z"), &table);
+        model.effects(&table.data(), &changes).unwrap().one().unwrap().effects[0].ratio_ci.unwrap()
+    });
+    (0..2).for_each(|side| assert_close(first[side], second[side], 1e-6));
+}

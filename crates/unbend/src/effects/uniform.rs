@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::{Setting, Step, is_stated, levels};
 use crate::data::{Block, Column};
-use crate::design::{Design, Node, Selection};
+use crate::design::{Design, Node, Selection, Term, Variable};
 use crate::model::{Estimate, Regression, Scorer};
 use crate::numeric::{Dd, Real};
 use crate::predict::column_for;
@@ -17,7 +17,7 @@ pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step)
         (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
         _ => is_stated(setting, input),
     };
-    let is_even = |variable: &crate::design::Variable| {
+    let is_even = |variable: &Variable| {
         variable.inputs.iter().all(|&other| other == input || is_stated(setting, other))
             && (!variable.inputs.contains(&input)
                 || variable.columns().iter().all(|(_, node)| shifts_evenly(node))
@@ -34,11 +34,17 @@ pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step)
 pub struct Shift(pub Vec<(usize, f64)>);
 
 impl Shift {
-    /// That of a change, worked out on the `example` row, if it is uniform and leaves the offsets alone.
+    /// That of a change, worked out on the `example` row, if it is uniform. It must leave the offsets alone, and be the
+    /// same for any estimated powers of predictors.
     pub fn of(scorer: &Scorer, example: &Block<'_>, setting: &Setting, input: usize, step: &Step) -> Option<Self> {
         let design = &scorer.design;
+        let reads = |variable: &Variable| variable.inputs.contains(&input);
+        let depends_on_a_power = |term: &Term| {
+            term.variables().any(|own| reads(&design.variables[own])) && design.powers.iter().any(|&own| term.has(own))
+        };
         if !is_uniform(design, setting, input, step)
-            || design.offsets.iter().any(|offset| offset.inputs.contains(&input))
+            || design.offsets.iter().any(reads)
+            || design.terms.iter().any(depends_on_a_power)
         {
             return None;
         }
