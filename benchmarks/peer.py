@@ -33,10 +33,15 @@ def read(path: Path) -> pl.DataFrame:
     return frame.drop_nulls() if any(frame.null_count().row(0)) else frame
 
 
+def coded(column: pl.Series) -> np.ndarray:
+    """Each row's place among the sorted levels."""
+    return column.cast(pl.Enum(column.unique().sort())).to_physical().to_numpy()
+
+
 def matrix(frame: pl.DataFrame) -> Any:
     """The model matrix: dense, unless a factor has many levels."""
     numbers = frame.select(pl.lit(1.0).alias("one"), pl.selectors.numeric()).to_numpy(order="fortran")
-    codes = [column.rank("dense").to_numpy() - 1 for column in frame.select(pl.selectors.string())]
+    codes = [coded(column) for column in frame.select(pl.selectors.string())]
     if not codes:
         return numbers
     if max(code.max() for code in codes) < 10:
@@ -86,8 +91,9 @@ def main(path: str, kind: str = "") -> float:
     """The best power, of the first group if there are groups."""
     frame = read(Path(path))
     if kind == "by":
-        groups = frame.sort("site").partition_by("site", include_key=False)
-        powers = [fit(matrix(group.drop("y")), group["y"].to_numpy()).power for group in groups]
+        codes, x, y = coded(frame["site"]), matrix(frame.drop("y", "site")), frame["y"].to_numpy()
+        groups = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+        powers = [fit(x[rows], y[rows]).power for rows in groups]
         return powers[0]
     y, frame = frame["y"].to_numpy(), frame.drop("y")
     if kind == "weights":

@@ -48,7 +48,8 @@ class Model:
     def compare(self) -> object:
         """Against the model with one interaction more."""
         larger = peer.fit(np.vstack([self.x.T, self.x[:, 1] * self.x[:, 2]]).T, self.y)
-        return special.chdtrc(1, self.rows * np.log(self.variance / larger.variance))
+        df = self.rows - self.rank
+        return special.fdtrc(1, df - 2, (self.variance * df / (larger.variance * (df - 1)) - 1) * (df - 2))
 
     def robust(self) -> object:
         """HC3."""
@@ -131,14 +132,14 @@ class Model:
         found = []
         for side in -1, 1:
             residuals = np.expm1(np.outer(powers, logs)) / powers[:, None] - coefficients @ x.T
-            hat, sse = x @ self.covariance @ x.T, start
+            hat, sse, gone = x @ self.covariance @ x.T, start, np.zeros(len(x))
             tilts = np.exp(np.outer(powers, 2 * logs / self.rows))
             for _ in range(10):
                 trials = (sse[:, None] - residuals**2 / (1 - hat.diagonal())) * tilts
-                row = np.argmax(side * (trials[0] - trials[-1]))
+                row = np.argmax(side * (trials[0] - trials[-1]) - gone)
                 shared = hat[row] / (1 - hat[row, row])
                 residuals, hat = residuals + np.outer(residuals[:, row], shared), hat + np.outer(hat[row], shared)
-                residuals[:, row], sse = 0, trials[:, row]
+                gone[row], sse = np.inf, trials[:, row]
                 found.append((row, powers[sse.argmin()]))
         return found
 

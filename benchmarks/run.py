@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import process
+from timing import process, self_timed
 
 HERE = Path(__file__).resolve().parent
 DATA = Path(tempfile.gettempdir(), "unbend-benchmark")
@@ -67,8 +67,8 @@ def shapes() -> None:
     """`fit` beside the NumPy peer, which must find the same power."""
     header("data", "seconds", "MB", "times faster", "times less memory")
     for description, name, kind, (formula, *options) in SHAPES:
-        peer = process(sys.executable, HERE / "peer.py", data(name), kind, repeats=2)
-        own = process(BINARY, "fit", formula, data(name), *options, "--json", repeats=3)
+        peer = process(sys.executable, HERE / "peer.py", data(name), kind)
+        own = process(BINARY, "fit", formula, data(name), *options, "--json")
         first = json.JSONDecoder().raw_decode(own.output.partition('"lambda":')[2])[0]
         if abs(first["estimate"] - float(peer.output)) > 1e-4:
             sys.exit(f"{description}: the powers differ, {first['estimate']} and {float(peer.output)}")
@@ -110,13 +110,13 @@ def verbs() -> None:
     """Each verb through each interface, on small and on large data."""
     for path, is_large in (data("small.csv"), False), (data("million.csv"), True):
         header(path.name, "command", "MB", "times `fit`", "Python", "Rust")
-        runs = {verb: process(BINARY, *words, "--json", repeats=7) for verb, words in commands(path, is_large).items()}
+        runs = {verb: process(BINARY, *words, "--json") for verb, words in commands(path, is_large).items()}
         for verb, own in runs.items():
             programs = peers(verb, is_large).items()
             whole = {name: process(*start, verb, path, "once").seconds for name, start in programs}
-            in_memory = {name: float(process(*start, verb, path, "timed").output) for name, start in programs}
-            python = float(process(sys.executable, HERE / "verbs.py", verb, path).output)
-            rust = float(process(RELEASE / "examples" / "verbs", verb, path).output)
+            in_memory = {name: self_timed(*start, verb, path, "timed") for name, start in programs}
+            python = self_timed(sys.executable, HERE / "verbs.py", verb, path)
+            rust = self_timed(RELEASE / "examples" / "verbs", verb, path)
             command = versus(own.seconds, whole), f"{own.megabytes:.0f}", f"{own.seconds / runs['fit'].seconds:.1f}"
             row(verb, *command, versus(python, in_memory), versus(rust, in_memory))
 
@@ -126,7 +126,7 @@ def scaling() -> None:
     header("verb", "10⁷ rows", "10⁸ rows", "ratio", "MB at 10⁷", "MB at 10⁸")
     for verb in ("fit", "check"):
         files = [[data("tall.csv")] * copies for copies in (1, 10)]
-        few, many = (process(BINARY, verb, ALL, *paths, "--json", repeats=2) for paths in files)
+        few, many = (process(BINARY, verb, ALL, *paths, "--json") for paths in files)
         sizes = f"{few.megabytes:.0f}", f"{many.megabytes:.0f}"
         row(verb, f"{few.seconds:.2f} s", f"{many.seconds:.1f} s", f"{many.seconds / few.seconds:.1f}", *sizes)
 

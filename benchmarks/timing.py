@@ -8,10 +8,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 
+def is_enough(seconds: list[float]) -> bool:
+    """The one rule for every program, which `verbs.R` follows too: three runs and a second, or else ten seconds."""
+    return (len(seconds) >= 3 and sum(seconds) >= 1) or sum(seconds) >= 10
+
+
 def fastest(work: Callable[[], object]) -> float:
-    """The seconds of the fastest run among at least three, and as many as fit in a second."""
+    """The seconds of the fastest run."""
     times: list[float] = []
-    while len(times) < 3 or sum(times) < 1:
+    while not is_enough(times):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -26,10 +31,10 @@ class Run(NamedTuple):
     output: str
 
 
-def process(*command: object, repeats: int = 1) -> Run:
-    """The fastest of some runs. GNU time starts each, since a process's peak memory begins at its parent's."""
-    runs = []
-    for _ in range(repeats):
+def process(*command: object) -> Run:
+    """The fastest run. GNU time starts each, since a process's peak memory begins at its parent's."""
+    runs: list[Run] = []
+    while not is_enough([run.seconds for run in runs]):
         with tempfile.TemporaryFile("w+") as output:
             start = time.perf_counter()
             job = subprocess.run(["time", "-f", "%M", *map(str, command)], stdout=output, stderr=subprocess.PIPE)
@@ -39,3 +44,8 @@ def process(*command: object, repeats: int = 1) -> Run:
             output.seek(0)
             runs.append(Run(seconds, int(job.stderr.split()[-1]) / 1024, output.read(10_000)))
     return min(runs)
+
+
+def self_timed(*command: object) -> float:
+    """The seconds that a program prints, having timed its own work."""
+    return float(subprocess.check_output([*map(str, command)], stderr=subprocess.DEVNULL))

@@ -10,6 +10,7 @@ fit <- function(formula = y ~ .) {
   model <- lm(formula, data)
   model$original <- function(z) (1 + power$lambda * z)^(1 / power$lambda)
   model$power <- power$lambda
+  model$likelihood <- -power$value
   model$data <- data
   model
 }
@@ -59,7 +60,7 @@ predictions <- function(model) as.data.frame(model$original(predict(model, data,
 job <- function() switch(arguments[1],
   fit = summary(fit()),
   profile = profile(plotit = FALSE),
-  compare = anova(fit(), fit(y ~ . + x1:x2)),
+  compare = pchisq(2 * (fit(y ~ . + x1:x2)$likelihood - fit()$likelihood), 1, lower.tail = FALSE),
   robust = sandwich::vcovHC(fit(), "HC3"),
   effects = effects(fit()),
   residuals = influence(fit()),
@@ -76,8 +77,9 @@ if (arguments[3] == "once") {
   result <- job()
   if (arguments[1] %in% c("residuals", "predict")) data.table::fwrite(result, tempfile())
 } else {
+  invisible(lapply(c("car", "lmtest", "MASS", "nortest", "sandwich"), loadNamespace))
   times <- c()
-  while (sum(times) < 2) {
+  while ((length(times) < 3 || sum(times) < 1) && sum(times) < 10) {
     start <- Sys.time()
     job()
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

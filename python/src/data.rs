@@ -7,7 +7,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3_arrow::PyRecordBatchReader;
 use unbend::source::Source;
 use unbend::{Cluster, Data, Error, Result, remote};
-use unbend_io::{Batches, Files, ReadOptions};
+use unbend_io::{Batches, Files, ReadOptions, Types};
 
 use crate::call::Call;
 use crate::frame::Frame;
@@ -18,6 +18,7 @@ pub struct PyData {
     place: Place,
     /// The files that the rows are in, which no output may replace.
     pub paths: Vec<PathBuf>,
+    pub types: Types,
 }
 
 enum Place {
@@ -50,7 +51,7 @@ impl PyData {
         let Reading { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = reading;
         let options = ReadOptions { delimiter, decimal, skip, na, encoding, sheet, keep_totals };
         let files = Call::run(py, false, |_| Files::open(&paths, &options))?;
-        Ok(Self { paths: files.paths().to_vec(), place: Place::Source(Box::new(files)) })
+        Ok(Self { paths: files.paths().to_vec(), types: files.types(), place: Place::Source(Box::new(files)) })
     }
 
     /// An Arrow stream. It may be readable only once, so its batches are kept.
@@ -66,19 +67,19 @@ impl PyData {
             }
             Ok(Batches::new(schema, batches))
         })?;
-        Ok(Self { place: Place::Source(Box::new(batches)), paths: Vec::new() })
+        Ok(Self { types: batches.types(), place: Place::Source(Box::new(batches)), paths: Vec::new() })
     }
 
     /// Columns that `convert(index)` gives when they are needed.
     #[staticmethod]
     fn frame(names: Vec<String>, rows: usize, convert: Py<PyAny>) -> Self {
-        Self { place: Place::Frame(Frame::new(names, rows, convert)), paths: Vec::new() }
+        Self { place: Place::Frame(Frame::new(names, rows, convert)), paths: Vec::new(), types: Types::default() }
     }
 
     /// Partitions on other machines, with the columns of `schema`.
     #[staticmethod]
     fn cluster(schema: Py<Self>, run: Py<PyAny>) -> Self {
-        Self { place: Place::Cluster { schema, run }, paths: Vec::new() }
+        Self { place: Place::Cluster { schema, run }, paths: Vec::new(), types: Types::default() }
     }
 
     /// The state that a driver's `job` leaves on these rows, which follow `rows_before` others.

@@ -87,14 +87,27 @@ impl PyModel {
         self.run(py, false, |_, data| work(data.ok_or_else(lacking)?))
     }
 
-    /// Runs `work` on the model's rows, if it has them, and on `new` ones.
+    /// Runs `work` on the model's rows, if it has them, and on any `new` ones.
     fn on_new<T: Send>(
         &self,
         py: Python<'_>,
-        new: &PyData,
-        work: impl FnOnce(Option<&Data<'_>>, &Data<'_>) -> Result<T> + Send,
+        new: Option<&PyData>,
+        work: impl FnOnce(Option<&Data<'_>>, Option<&Data<'_>>) -> Result<T> + Send,
     ) -> PyResult<T> {
-        self.run(py, new.is_large(), |call, data| new.as_data(call, self.threads, |new| work(data, new)))
+        self.run(py, new.is_some_and(PyData::is_large), |call, data| match new {
+            Some(new) => new.as_data(call, self.threads, |new| work(data, Some(new))),
+            None => work(data, None),
+        })
+    }
+
+    /// Runs `work` on `rows`, which may be the model's own or others.
+    fn on<T: Send>(
+        &self,
+        py: Python<'_>,
+        rows: &PyData,
+        work: impl FnOnce(&Data<'_>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        Call::run(py, rows.is_large(), |call| rows.as_data(call, self.threads, work))
     }
 
     fn paths(&self) -> &[PathBuf] {
@@ -191,7 +204,7 @@ impl PyModel {
         self.run(py, false, |_, data| self.model.predict_at(data, &points)).map(Outcome::new)
     }
 
-    fn predict(&self, py: Python<'_>, new: &PyData, keep: Vec<String>) -> PyResult<Outcome> {
+    fn predict(&self, py: Python<'_>, new: Option<&PyData>, keep: Vec<String>) -> PyResult<Outcome> {
         self.on_new(py, new, |data, new| self.model.predict(data, new, &keep)).map(Outcome::new)
     }
 
@@ -207,7 +220,7 @@ impl PyModel {
         Ok((json.map_err(unwritable)?, html, plots))
     }
 
-    fn plan_predictions(&self, py: Python<'_>, new: &PyData, keep: Vec<String>) -> PyResult<Plan> {
+    fn plan_predictions(&self, py: Python<'_>, new: Option<&PyData>, keep: Vec<String>) -> PyResult<Plan> {
         self.on_new(py, new, |data, new| self.model.plan_predictions(data, new, &keep)).map(Plan)
     }
 
@@ -217,8 +230,10 @@ impl PyModel {
 
     /// A plan's results for `rows`, and the JSON of what was found on the way.
     fn rows(&self, py: Python<'_>, plan: &Plan, rows: &PyData) -> PyResult<(Rows, String)> {
-        let (rows, written) = self.on_new(py, rows, |_, rows| {
-            self.model.collect_rows(&plan.0, rows).map(|(blocks, written)| (Rows::new(&plan.0, blocks), written))
+        let (rows, written) = self.on(py, rows, |data| {
+            self.model
+                .collect_rows(&plan.0, data)
+                .map(|(blocks, written)| (Rows::new(&plan.0, blocks, &rows.types), written))
         })?;
         Ok((rows, serde_json::to_string(&written).map_err(unwritable)?))
     }
@@ -226,9 +241,9 @@ impl PyModel {
     /// Streams a plan's results for `rows` to a file, and returns the JSON of what was found on the way.
     fn write_rows(&self, py: Python<'_>, plan: &Plan, rows: &PyData, path: PathBuf) -> PyResult<String> {
         let inputs = [self.paths(), &rows.paths].concat();
-        let written = self.on_new(py, rows, |_, rows| {
-            let mut file = RowFile::create(&path, plan.0.columns(), &inputs)?;
-            let written = self.model.write_rows(&plan.0, rows, &mut |block| file.write(block))?;
+        let written = self.on(py, rows, |data| {
+            let mut file = RowFile::create(&path, &plan.0, &rows.types, &inputs)?;
+            let written = self.model.write_rows(&plan.0, data, &mut |block| file.write(block))?;
             file.finish().map(|()| written)
         })?;
         serde_json::to_string(&written).map_err(unwritable)

@@ -7,6 +7,7 @@ use pyo3::types::PyDict;
 use pyo3_arrow::PyTable;
 use unbend::source::{Block, Column, Kind};
 use unbend::{RowPlan, remote};
+use unbend_io::Types;
 
 use crate::call::{Call, exception};
 use crate::data::PyData;
@@ -33,16 +34,16 @@ impl Plan {
         self.0.inputs()
     }
 
-    /// Its results for no rows, which show the columns' names and types.
-    fn empty(&self) -> Rows {
-        Rows::new(&self.0, Vec::new())
+    /// Its results for no rows of data `like` these, which show the columns' names and types.
+    fn empty(&self, like: &PyData) -> Rows {
+        Rows::new(&self.0, Vec::new(), &like.types)
     }
 
     /// Its results for one partition, which follows `rows_before` other rows.
     fn run(&self, py: Python<'_>, partition: &PyData, rows_before: u64) -> PyResult<Rows> {
         let blocks =
             Call::run(py, false, |call| partition.as_partition(call, rows_before, |data| remote::rows(&self.0, data)));
-        Ok(Rows::new(&self.0, blocks?))
+        Ok(Rows::new(&self.0, blocks?, &partition.types))
     }
 }
 
@@ -51,13 +52,19 @@ impl Plan {
 pub struct Rows {
     columns: Vec<(String, Kind)>,
     block: Block<'static>,
+    types: Types,
+    /// For each copied column, its name in the data and here.
+    #[pyo3(get)]
+    kept: Vec<(String, String)>,
 }
 
 impl Rows {
-    pub fn new(plan: &RowPlan, mut blocks: Vec<Block<'_>>) -> Self {
+    pub fn new(plan: &RowPlan, mut blocks: Vec<Block<'_>>, types: &Types) -> Self {
         blocks.retain(|block| !block.rows.is_empty());
         let columns = plan.columns();
-        Self { block: if blocks.is_empty() { Block::empty(&columns) } else { Block::concatenate(&blocks) }, columns }
+        let block = if blocks.is_empty() { Block::empty(&columns) } else { Block::concatenate(&blocks) };
+        let kept = plan.kept().map(|(name, shown)| (name.to_owned(), shown.to_owned())).collect();
+        Self { columns, block, types: types.kept_by(plan), kept }
     }
 }
 
@@ -101,7 +108,9 @@ impl Rows {
 
     /// The rows as an object that offers an Arrow stream.
     fn arrow(&mut self, py: Python<'_>) -> PyResult<PyTable> {
-        let batch = Call::run(py, false, |_| unbend_io::record_batch(&self.columns, std::mem::take(&mut self.block)))?;
+        let batch = Call::run(py, false, |_| {
+            unbend_io::record_batch(&self.columns, std::mem::take(&mut self.block), &self.types)
+        })?;
         let schema = batch.schema();
         PyTable::try_new(vec![batch], schema)
     }

@@ -180,3 +180,30 @@ def test_files_take_reading_options(tmp_path):
     with pytest.raises(unbend.UnbendError):
         model.save(paths[0])
     assert paths[0].read_text().startswith("a title")
+
+
+def typed_frame():
+    return pandas.DataFrame(
+        {
+            "y": [2.0, 4.1, None, 16.2, 31.0, 66.0],
+            "x": [1.0, 2, 3, 4, 5, 6],
+            "id": [1, 2, 3, 4, 5, 2**62 + 1],
+            "small": pandas.array([1, None, 3, 4, 5, 6], dtype="Int16"),
+            "seen": pandas.date_range("2024-03-30 12:00:00.123456", periods=6, tz="Europe/Oslo"),
+            "day": pandas.array(pandas.date_range("2024-01-01", periods=6).date, dtype="date32[pyarrow]"),
+        }
+    )
+
+
+def test_copied_columns_keep_their_types(tmp_path):
+    frame, kept = typed_frame(), ["id", "small", "seen", "day"]
+    pandas.testing.assert_frame_equal(
+        unbend.fit("log(y) ~ x", frame).residuals(keep=kept)[kept], frame.dropna(subset="y")[kept]
+    )
+    table = polars.from_pandas(frame)
+    want = table.drop_nulls("y").select(kept)
+    assert unbend.fit("log(y) ~ x", table).residuals(keep=kept).select(kept).equals(want)
+    table.write_parquet(tmp_path / "in.parquet")
+    unbend.fit("log(y) ~ x", tmp_path / "in.parquet").predict(keep=kept, output=tmp_path / "out.parquet")
+    written = polars.read_parquet(tmp_path / "out.parquet").select(kept)
+    assert written.schema == want.schema and written.equals(want)

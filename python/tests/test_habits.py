@@ -68,7 +68,7 @@ def test_per_row_frames_and_errors_survive_pickling(model, frame):
 
 def test_a_restored_model_predicts_alone_and_takes_only_its_own_rows(model, frame):
     restored = copy.deepcopy(model)
-    assert restored.predict(frame).equals(model.predict())
+    assert restored.predict(frame.dropna()).drop(columns="row").equals(model.predict().drop(columns="row"))
     assert restored.residuals(data=frame).equals(model.residuals())
     for needs_rows in restored.check, restored.residuals, restored.effects, restored.report:
         with pytest.raises(unbend.UnbendError, match="data="):

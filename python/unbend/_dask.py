@@ -30,7 +30,7 @@ class Dask(Frame):
         parts = self._partitions.map(_rows, plan.encode(), plan.inputs())
         return dask.dataframe.from_delayed(
             parts,
-            meta=Pandas(frame._meta).aligned(plan.empty(), rows_before=0),
+            meta=Pandas(frame._meta).aligned(plan.empty(self.data), rows_before=0),
             divisions=frame.divisions if frame.known_divisions and len(parts) == frame.npartitions else None,
             verify_meta=False,
         )

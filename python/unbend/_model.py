@@ -120,7 +120,7 @@ class Model(Fit):
         """The median, the mean and their intervals in the original units, for new rows or at some points.
 
         Args:
-            new: Rows of any kind that `fit` takes. Without these or `at`, the model's own rows are predicted.
+            new: Rows of any kind that `fit` takes. Without these or `at`, the rows that were fitted are predicted.
             at: A point such as `{"x": 1, "g": "a"}`, or a list of them.
             keep: Columns of `new` to copy into the result; "." is all of them.
             as_frame: If false, the result is `Predictions` whatever `new` is.
@@ -141,12 +141,13 @@ class Model(Fit):
         frame = model._frame if new is None else frame_of(new, reading)
         if frame is None:
             raise UnbendError("there is nothing to predict\nhelp: give new rows, or a point as at=")
+        others = None if new is None else frame.data
         return model._per_row(
             frame,
             as_frame,
             output,
-            lambda: native.plan_predictions(frame.data, kept),
-            lambda: Predictions(native.predict(frame.data, kept)),
+            lambda: native.plan_predictions(others, kept),
+            lambda: Predictions(native.predict(others, kept)),
         )
 
     def residuals(

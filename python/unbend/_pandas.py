@@ -25,6 +25,7 @@ class Pandas(Frame):
         # While this view lives, copy-on-write keeps later edits of the frame away from its arrays.
         view = given.copy(deep=False)
         names, self._index = column_names(view.columns.tolist()), view.index
+        self._view, self._names = view, names
         # Making a series of each column takes longer than a small fit.
         array = getattr(view, "_get_column_array", None) or (lambda index: view.iloc[:, index])
         self.data = _native.Data.frame(names, len(self._index), lambda index: convert(names[index], array(index)))
@@ -40,5 +41,8 @@ class Pandas(Frame):
             if isinstance(values, list):
                 columns[name] = pandas.array(values, dtype="boolean" if name in booleans else "string")
         is_whole = len(columns["row"]) == len(self._index)
-        index = self._index if is_whole else self._index.take(columns["row"] - (rows_before + 1))
-        return pandas.DataFrame(columns, index=index, copy=False)
+        places = slice(None) if is_whole else columns["row"] - (rows_before + 1)
+        # Taken from the frame itself, the copied columns keep their types.
+        for name, shown in rows.kept:
+            columns[shown] = self._view.iloc[places, self._names.index(name)].array.copy()
+        return pandas.DataFrame(columns, index=self._index[places], copy=False)

@@ -30,11 +30,11 @@ class Spark(Frame):
 
     def __init__(self, given: Any):
         self._partitions = _Partitions(given)
-        schema = _native.Data.arrow(pyarrow.Table.from_batches([], to_arrow_schema(given.schema)))
-        self.data = _native.Data.cluster(schema, self._partitions.fold)
+        self._schema = _native.Data.arrow(pyarrow.Table.from_batches([], to_arrow_schema(given.schema)))
+        self.data = _native.Data.cluster(self._schema, self._partitions.fold)
 
     def per_row(self, model: _native.Model, plan: _native.Plan, result: Callable[[], Result]) -> Any:
-        schema = from_arrow_schema(pyarrow.table(plan.empty().arrow()).schema)
+        schema = from_arrow_schema(pyarrow.table(plan.empty(self._schema).arrow()).schema)
         return self._partitions.map(_rows, plan.encode(), plan.inputs(), schema)
 
 

@@ -21,7 +21,7 @@ fn run(verb: &str, data: &Data<'_>, rows: usize) -> Result<()> {
         "robust" => _ = black_box(fit()?.summary_with(Some(data), hc3)?),
         "effects" => _ = black_box(fit()?.effects(data, &Default::default())?),
         "residuals" => _ = black_box(fit()?.residuals(data, &[])?),
-        "predict" => _ = black_box(fit()?.predict(Some(data), data, &[])?),
+        "predict" => _ = black_box(fit()?.predict(Some(data), Some(data), &[])?),
         "check" => _ = black_box(fit()?.check(data)?),
         "advise" => _ = black_box(Model::fit("y ~ .", data, &options)?.advise(data)?),
         "report" => _ = black_box(Report::new(&fit()?, data, &Default::default())?.html()),

@@ -1,8 +1,10 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use clap::{Args, Parser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, ValueHint};
 use unbend::{AnovaType, Grid, Point, Robust};
 
 /// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original
@@ -26,10 +28,10 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
         /// The type of the sums of squares [default: 2]
-        #[arg(long, value_name = "1|2|3")]
+        #[arg(long, value_name = "TYPE", value_parser = one_of::<AnovaType>(&["1", "2", "3"]))]
         anova: Option<AnovaType>,
         /// Standard errors that allow unequal variances
-        #[arg(long, value_name = "hc0..hc3")]
+        #[arg(long, value_name = "KIND", ignore_case = true, value_parser = one_of::<Robust>(&["hc0", "hc1", "hc2", "hc3"]))]
         robust: Option<Robust>,
     },
     /// How does the fit change with lambda?
@@ -101,7 +103,7 @@ pub enum Command {
     Advise {
         #[command(flatten)]
         common: Common,
-        /// Save the advised model
+        /// Save the advised model; not with --by, whose groups may be advised different formulas
         #[arg(long, value_name = "FILE", conflicts_with = "by")]
         save: Option<PathBuf>,
     },
@@ -139,7 +141,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Common {
     /// A formula, such as "boxcox(y) ~ x + factor(g)", or the file that `fit --save` wrote
-    #[arg(allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true, value_hint = ValueHint::FilePath)]
     pub model: String,
     /// Files with the same columns, a folder of them, or - for standard input
     pub data: Vec<PathBuf>,
@@ -223,12 +225,20 @@ pub struct Question {
     /// Predict each row of this file or folder; with neither this nor --at, the fitted rows are predicted
     #[arg(long, value_name = "FILE")]
     pub new: Option<PathBuf>,
-    /// Find the value of this predictor that gives the target
+    /// Find the value of this predictor that gives the target; the answer is printed, so -o does not apply
     #[arg(long, value_name = "COLUMN", requires = "target", conflicts_with_all = ["new", "output", "keep"])]
     pub solve: Option<String>,
     /// The response to solve for
     #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true)]
     pub target: Option<f64>,
+}
+
+/// Listing the values lets a shell complete them.
+fn one_of<T>(values: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = unbend::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(values).try_map(|value| value.parse())
 }
 
 fn row_number(text: &str) -> Result<u64, std::num::ParseIntError> {

@@ -12,7 +12,7 @@ use crate::console;
 
 pub struct Session<'a> {
     pub common: &'a Common,
-    files: Option<&'a Files>,
+    pub files: Option<&'a Files>,
     bar: &'a console::Progress,
     progress: Progress<'a>,
 }

@@ -1,28 +1,30 @@
 //! Sending rows of results to a file or to standard output, in bounded memory.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use unbend::results::{Rows, Written};
 use unbend::source::Block;
 use unbend::{Data, Model, Result, RowPlan, Sink};
-use unbend_io::RowFile;
+use unbend_io::{Files, RowFile};
 use unbend_report::RowPrinter;
 
 use crate::console;
 use crate::session::Session;
 
-/// Writes the rows that `run` gives to `path`, and then shows what it found.
+/// Writes the rows that `run` makes of `source` to `path`, and then shows what it found.
 pub fn to_file(
     session: &Session<'_>,
     model: &Model,
     plan: &RowPlan,
     path: &Path,
-    inputs: &[PathBuf],
+    source: Option<&Files>,
     run: impl FnOnce(Sink<'_>) -> Result<Written>,
 ) -> Result<()> {
+    let types = source.map(Files::types).unwrap_or_default();
+    let inputs = [&session.inputs()[..], source.map_or(&[][..], Files::paths)].concat();
     session.guard_outputs();
-    let (mut file, mut rows) = (RowFile::create(path, plan.columns(), inputs)?, 0);
+    let (mut file, mut rows) = (RowFile::create(path, plan, &types, &inputs)?, 0);
     let written = run(&mut |block| {
         rows += block.rows.len() as u64;
         file.write(block)

@@ -73,12 +73,17 @@ pub fn run(command: Command) -> Result<()> {
             console::write(script)
         }
         Command::Man { folder: Some(folder) } => {
-            Ok(std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Command::command(), &folder))?)
+            Ok(std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(manual(), &folder))?)
         }
         Command::Man { folder: None } => {
-            clap_mangen::Man::new(Command::command()).render(&mut std::io::stdout()).map_err(console::failed_write)
+            clap_mangen::Man::new(manual()).render(&mut std::io::stdout()).map_err(console::failed_write)
         }
     }
+}
+
+/// The command as its man pages show it.
+fn manual() -> clap::Command {
+    Command::command().disable_help_subcommand(true).propagate_version(true)
 }
 
 fn amounts(points: &[Point]) -> Result<Vec<(String, f64)>> {
@@ -98,9 +103,9 @@ fn residuals(session: &Session<'_>, rows: &RowOutput) -> Result<()> {
     }
     let plan = model.plan_residuals(&data, &rows.keep)?;
     match &rows.output {
-        Some(path) => streaming::to_file(session, &model, &plan, path, &session.inputs(), |sink| {
-            model.write_rows(&plan, &data, sink)
-        }),
+        Some(path) => {
+            streaming::to_file(session, &model, &plan, path, session.files, |sink| model.write_rows(&plan, &data, sink))
+        }
         None => streaming::to_console(session, &model, &plan, &data, "residuals", RowPlan::residuals),
     }
 }
@@ -115,7 +120,7 @@ fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
             return session.show(&model.predict_at(data.as_ref(), &question.at)?, model.options());
         };
         let (plan, blocks, written) = model.point_rows(data.as_ref(), &question.at)?;
-        return streaming::to_file(session, &model, &plan, path, &session.inputs(), |sink| {
+        return streaming::to_file(session, &model, &plan, path, None, |sink| {
             blocks.into_iter().try_for_each(sink).map(|()| written)
         });
     }
@@ -126,19 +131,20 @@ fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
         (reading.sheet, reading.skip) = (None, None);
     }
     let files = question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()?;
-    let new = files.as_ref().map(|files| session.read(files)).or(data);
-    let new = new.ok_or_else(|| {
-        Error::new("there is nothing to predict").with_hint("give a point with --at \"x=1\", or a file with --new")
-    })?;
+    let new = files.as_ref().map(|files| session.read(files));
+    let Some(predicted) = new.or(data) else {
+        return Err(
+            Error::new("there is nothing to predict").with_hint("give a point with --at \"x=1\", or a file with --new")
+        );
+    };
     if rows.output.is_none() && session.common.running.json && model.options().by.is_some() {
-        return session.show(&model.predict(data.as_ref(), &new, &rows.keep)?, model.options());
+        return session.show(&model.predict(data.as_ref(), new.as_ref(), &rows.keep)?, model.options());
     }
-    let plan = model.plan_predictions(data.as_ref(), &new, &rows.keep)?;
+    let plan = model.plan_predictions(data.as_ref(), new.as_ref(), &rows.keep)?;
     match &rows.output {
-        Some(path) => {
-            let inputs = [session.inputs(), files.iter().flat_map(Files::paths).cloned().collect()].concat();
-            streaming::to_file(session, &model, &plan, path, &inputs, |sink| model.write_rows(&plan, &new, sink))
-        }
-        None => streaming::to_console(session, &model, &plan, &new, "predictions", RowPlan::predictions),
+        Some(path) => streaming::to_file(session, &model, &plan, path, files.as_ref().or(session.files), |sink| {
+            model.write_rows(&plan, &predicted, sink)
+        }),
+        None => streaming::to_console(session, &model, &plan, &predicted, "predictions", RowPlan::predictions),
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use unbend::source::{Field, Kind, Reader, Source, Wanted, find_column};
 use unbend::{Error, Model, Result, words};
 
+use crate::Types;
 use crate::formats::{Part, open_part};
 use crate::guard::guarded;
 
@@ -66,6 +67,11 @@ impl Files {
         } else {
             Ok(Self { files, paths: listed })
         }
+    }
+
+    /// The types of the columns, where all the files have the same.
+    pub fn types(&self) -> Types {
+        self.files.iter().map(|file| file.part.types()).reduce(Types::shared_with).unwrap_or_default()
     }
 
     /// The files, with folders listed out.

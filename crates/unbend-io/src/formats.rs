@@ -6,7 +6,7 @@ use unbend::source::{Field, Reader, Wanted};
 use unbend::{Error, Result};
 
 use crate::ReadOptions;
-use crate::arrow::{Batches, ParquetFile};
+use crate::arrow::{Batches, ParquetFile, Types};
 use crate::blob::Blob;
 use crate::text::{Compression, TextFile};
 
@@ -17,6 +17,9 @@ pub trait Part: Send + Sync {
     fn field(&self, column: usize) -> Result<Option<Field>>;
     fn size(&self) -> u64;
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>>;
+    fn types(&self) -> Types {
+        Types::default()
+    }
     fn notes(&self) -> Vec<String> {
         Vec::new()
     }

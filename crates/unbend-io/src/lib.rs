@@ -22,7 +22,7 @@ mod stata;
 mod text;
 mod workbook;
 
-pub use arrow::{Batches, record_batch};
+pub use arrow::{Batches, Types, record_batch};
 pub use files::{Files, ReadOptions, load_model};
 pub use guard::is_guarded;
 pub use output::{Output, remove_unfinished, write_whole};

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use unbend::source::{Block, Column, Kind};
-use unbend::{Error, Result};
+use unbend::{Error, Result, RowPlan};
 
-use crate::{Output, record_batch};
+use crate::{Output, Types, record_batch};
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -17,6 +17,7 @@ type Failure = Box<dyn std::error::Error>;
 pub struct RowFile {
     path: PathBuf,
     columns: Vec<(String, Kind)>,
+    types: Types,
     writer: Writer,
 }
 
@@ -38,12 +39,12 @@ fn inert(text: &str) -> Cow<'_, str> {
 }
 
 impl RowFile {
-    /// Starts a file with `row` and then `columns`. It is written whole or not at all.
+    /// Starts a file for the rows of `plan`, whose data have these `types`. It is written whole or not at all.
     ///
     /// # Errors
     /// If the name has another ending, or as for [`Output::create`].
-    pub fn create(path: &Path, columns: Vec<(String, Kind)>, inputs: &[PathBuf]) -> Result<Self> {
-        let mut output = Output::create(path, inputs)?;
+    pub fn create(path: &Path, plan: &RowPlan, types: &Types, inputs: &[PathBuf]) -> Result<Self> {
+        let (mut output, columns) = (Output::create(path, inputs)?, plan.columns());
         let writer = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("parquet") => Writer::Waiting(Some(output)),
             Some("csv") => {
@@ -53,7 +54,7 @@ impl RowFile {
             }
             _ => return Err(Error::new(format!("{} must end in .csv or .parquet", path.display()))),
         };
-        Ok(Self { path: path.to_owned(), columns, writer })
+        Ok(Self { path: path.to_owned(), columns, types: types.kept_by(plan), writer })
     }
 
     /// Appends a block.
@@ -67,7 +68,7 @@ impl RowFile {
     fn append(&mut self, block: Block<'_>) -> Result<(), Failure> {
         match &mut self.writer {
             Writer::Csv(output) => Ok(output.write_all(&csv_lines(&block))?),
-            Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block)?)?),
+            Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block, &self.types)?)?),
             Writer::Waiting(output) => {
                 // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec
                 // shrinks.
@@ -79,7 +80,7 @@ impl RowFile {
                     .build();
                 let writer = ArrowWriter::try_new(
                     output.take().ok_or("an earlier write failed")?,
-                    record_batch(&self.columns, block.clone())?.schema(),
+                    record_batch(&self.columns, block.clone(), &self.types)?.schema(),
                     Some(properties),
                 )?;
                 self.writer = Writer::Parquet(Box::new(writer));

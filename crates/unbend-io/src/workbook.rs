@@ -77,7 +77,8 @@ fn uncalculated_note(cells: &Range<Data>, formulas: &Range<String>) -> Option<St
         formulas.used_cells().filter(|&(row, column, _)| matches!(value(row, column), None | Some(Data::Empty)));
     let count = Some(blank.count() as u64).filter(|&count| count > 0)?;
     Some(format!(
-        "No value was saved with {}, so those cells count as missing. A spreadsheet program adds them when it saves the file.",
+        "No value was saved with {}, so those cells count as missing. A spreadsheet program adds them when it saves \
+         the file.",
         words::counted(count, "formula")
     ))
 }

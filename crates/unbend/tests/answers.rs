@@ -12,7 +12,7 @@ fn the_mean_is_the_average_back_transform_on_few_rows_and_many() {
         let table = problem.table();
         let model = model("y^(1/4) ~ x + z", &table);
         let residuals = model.residuals(&table.data(), &[]).unwrap().residuals;
-        let predictions = model.predict(Some(&table.data()), &table.data(), &[]).unwrap().predictions;
+        let predictions = model.predict(Some(&table.data()), Some(&table.data()), &[]).unwrap().predictions;
         for row in [0, 17] {
             let smeared = residuals
                 .iter()
@@ -58,7 +58,7 @@ fn new_rows_keep_their_places_and_hidden_extrapolation_is_flagged() {
     let new = Table::new()
         .numbers("x", vec![25.0, f64::NAN, -1.0, 10.0, 500.0])
         .numbers("z", vec![25.0, 1.0, 1.0, 40.0, 500.0]);
-    let answer = model("1/y ~ sqrt(x) + x + z", &table).predict(Some(&table.data()), &new.data(), &[]).unwrap();
+    let answer = model("1/y ~ sqrt(x) + x + z", &table).predict(Some(&table.data()), Some(&new.data()), &[]).unwrap();
     let flags: Vec<_> = answer.predictions.iter().map(|prediction| prediction.extrapolates).collect();
     assert_eq!(flags, [Some(false), None, None, Some(true), Some(true)]);
     assert!(
@@ -96,7 +96,7 @@ fn an_effect_is_the_average_change_in_the_predicted_medians() {
             (problem.table(), Problem { x: problem.x.iter().map(|x| x + 0.5).collect(), ..problem.clone() });
         let model = model(formula, &table);
         let medians = |new: &Table<'_>| {
-            let predictions = model.predict(Some(&table.data()), &new.data(), &[]).unwrap().predictions;
+            let predictions = model.predict(Some(&table.data()), Some(&new.data()), &[]).unwrap().predictions;
             predictions.iter().map(|row| row.median.unwrap()).collect::<Vec<_>>()
         };
         let pairs: Vec<_> = medians(&table).into_iter().zip(medians(&moved.table())).collect();
@@ -157,7 +157,7 @@ fn a_new_rows_weight_scales_the_residuals_that_are_smeared() {
     let table = problem.table();
     let model = Model::fit("log(y) ~ x", &table.data(), &weighted()).unwrap();
     let residuals = model.residuals(&table.data(), &[]).unwrap().residuals;
-    let predictions = model.predict(Some(&table.data()), &table.data(), &[]).unwrap().predictions;
+    let predictions = model.predict(Some(&table.data()), Some(&table.data()), &[]).unwrap().predictions;
     for (prediction, own) in predictions.iter().zip(&problem.w) {
         let factor = residuals
             .iter()
@@ -223,4 +223,29 @@ fn a_predictors_estimated_power_widens_its_effect_alike_however_that_is_asked_fo
         model.effects(&table.data(), &changes).unwrap().one().unwrap().effects[0].ratio_ci.unwrap()
     });
     (0..2).for_each(|side| assert_close(first[side], second[side], 1e-6));
+}
+
+#[test]
+fn without_new_rows_only_the_fitted_ones_are_predicted() {
+    let problem = Problem::new(2, 30, 3);
+    let table = problem.table();
+    let options = Options { condition: Some("g != 2".into()), drop_rows: vec![1], ..Default::default() };
+    let model = Model::fit("log(y) ~ x + factor(g)", &table.data(), &options).unwrap();
+    let answer = model.predict(Some(&table.data()), None, &[]).unwrap();
+    assert!(answer.predictions.iter().map(|own| own.row).eq((2..=30).filter(|row| row % 3 != 0)));
+    assert_eq!(answer.written.accuracy.unwrap().rows, 19);
+}
+
+#[test]
+fn a_point_that_names_a_group_gives_effects_there_alone_and_says_if_it_is_out_of_range() {
+    let problem = Problem::new(4, 60, 2);
+    let table = problem.table();
+    let model =
+        Model::fit("log(y) ~ x + z", &table.data(), &Options { by: Some("g".into()), ..Default::default() }).unwrap();
+    for (point, is_beyond) in [("g=1,x=3", false), ("g=1,x=300", true)] {
+        let changes = Changes { at: vec![point.parse().unwrap()], ..Default::default() };
+        let answer = model.effects(&table.data(), &changes).unwrap();
+        let [(Some("1"), own)] = answer.each()[..] else { panic!("another group has effects") };
+        assert_eq!(own.about.notes.iter().any(|note| note.contains("beyond the fitted range of x")), is_beyond);
+    }
 }

@@ -150,10 +150,24 @@ fn degenerate_fits_get_a_statement_from_every_verb() {
         let (model, data) = (model("boxcox(y) ~ x", &table), table.data());
         assert!(fit("boxcox(y) ~ x", &table).about.notes.concat().contains(statement));
         assert_eq!(model.check(&data).unwrap().one().unwrap().verdict.linearity, Verdict::Untested);
-        assert_close(model.predict(Some(&data), &data, &[]).unwrap().predictions.get(2).unwrap().mean, y[2], 1e-9);
+        assert_close(
+            model.predict(Some(&data), Some(&data), &[]).unwrap().predictions.get(2).unwrap().mean,
+            y[2],
+            1e-9,
+        );
         assert!(
             model.advise(&data).unwrap().one().unwrap().steps.is_empty()
                 && model.effects(&data, &Default::default()).is_ok()
         );
     }
+}
+
+#[test]
+fn sound_data_seldom_have_striking_rows() {
+    let striking = |&seed: &u64| {
+        let problem = Problem::new(seed, 250, 1);
+        let check = model("boxcox(y) ~ x + z", &problem.table()).check(&problem.table().data()).unwrap().one().unwrap();
+        check.lambda_influence.is_some_and(|influence| influence.striking)
+    };
+    assert!((0..20).filter(striking).count() <= 2);
 }

@@ -157,7 +157,7 @@ proptest! {
             let fit = model.summary().unwrap().one().unwrap();
             prop_assert!(!fit.equations.concat().contains("NaN"));
             prop_assert!(model.check(&data).is_ok());
-            _ = (model.effects(&data, &Default::default()), model.predict(Some(&data), &data, &[]));
+            _ = (model.effects(&data, &Default::default()), model.predict(Some(&data), Some(&data), &[]));
             prop_assert_eq!(json(&Model::from_json(&model.to_json(Some(&data)).unwrap()).unwrap().summary().unwrap()), json(&fit));
         }
     }

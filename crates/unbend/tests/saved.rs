@@ -21,8 +21,8 @@ fn a_loaded_model_answers_exactly_as_the_fit_did() {
         let model = Model::fit(formula, &data, &options).unwrap();
         let loaded = Model::from_json(&model.to_json(Some(&data)).unwrap()).unwrap();
         assert_eq!(
-            json(&loaded.predict(None, &data, &[]).unwrap()),
-            json(&model.predict(Some(&data), &data, &[]).unwrap())
+            json(&loaded.predict(None, Some(&data), &[]).unwrap()),
+            json(&model.predict(Some(&data), Some(&data), &[]).unwrap())
         );
         assert_eq!(
             json(&loaded.at_level(0.8).unwrap().summary().unwrap()),

@@ -10,7 +10,7 @@ use unbend::Result;
 use unbend::source::{Column, Field, Kind, Reader, Source, Wanted};
 
 use super::convert::{self, Converter};
-use super::unreadable;
+use super::{Types, unreadable};
 use crate::blob::{Blob, lock};
 use crate::formats::Part;
 use crate::guard::guarded;
@@ -45,6 +45,11 @@ impl Batches {
         Self { names: convert::names(&schema), schema, supply: Supply::Memory(batches) }
     }
 
+    /// The types of its columns.
+    pub fn types(&self) -> Types {
+        Types::of(&self.schema)
+    }
+
     pub(crate) fn open(blob: Blob) -> Result<Self> {
         let schema = open_ipc(&blob, None)?.schema();
         Ok(Self { names: convert::names(&schema), schema, supply: Supply::File(blob) })
@@ -62,6 +67,10 @@ impl Batches {
 }
 
 impl Part for Batches {
+    fn types(&self) -> Types {
+        Batches::types(self)
+    }
+
     fn names(&self) -> &[String] {
         &self.names
     }

@@ -11,6 +11,8 @@ use unbend::source::{Block, Column, Field, Kind, LONG, MISSING, Want, Wanted};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
+use super::Types;
+
 fn failed(error: ArrowError) -> Error {
     Error::new(error.to_string())
 }
@@ -148,11 +150,12 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
     })
 }
 
-/// A block of results as a batch: `row`, and then `columns`. Numbers that are not finite become nulls.
+/// A block of results as a batch: `row`, and then `columns`, with any `types`. Numbers that are not finite become
+/// nulls.
 ///
 /// # Errors
 /// If the block does not have those columns.
-pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>) -> Result<RecordBatch> {
+pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>, types: &Types) -> Result<RecordBatch> {
     let rows = 0..block.rows.len();
     let named = |((name, kind), column): (&(String, Kind), Column<'_>)| {
         let array: ArrayRef = match column {
@@ -166,10 +169,10 @@ pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>) -> Result<Reco
             }
             _ => Arc::new(rows.clone().map(|row| column.label(row)).collect::<StringArray>()),
         };
-        (name.clone(), array, true)
+        Ok((name.clone(), types.restore(name, array)?, true))
     };
     let numbers: Vec<_> = block.rows.into_owned().into_iter().map(|row| row as i64).collect();
     let numbers = ("row".to_owned(), Arc::new(Int64Array::from(numbers)) as ArrayRef, false);
-    let arrays = std::iter::once(numbers).chain(columns.iter().zip(block.columns).map(named));
-    RecordBatch::try_from_iter_with_nullable(arrays).map_err(failed)
+    let arrays = std::iter::once(Ok(numbers)).chain(columns.iter().zip(block.columns).map(named));
+    arrays.collect::<Result<Vec<_>, _>>().and_then(RecordBatch::try_from_iter_with_nullable).map_err(failed)
 }

@@ -3,10 +3,12 @@
 mod batches;
 mod convert;
 mod parquet;
+mod types;
 
 pub use batches::Batches;
 pub use convert::record_batch;
 pub use parquet::ParquetFile;
+pub use types::Types;
 
 /// A library's complaint about a file, as our error.
 pub fn unreadable(format: &str, error: impl std::fmt::Display) -> unbend::Error {

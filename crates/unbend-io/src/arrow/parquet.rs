@@ -14,6 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use unbend::Result;
 use unbend::source::{Column, Field, Reader, Wanted};
 
+use super::Types;
 use super::convert::{self, Converter};
 use crate::blob::{Blob, BlobReader};
 use crate::formats::Part;
@@ -114,6 +115,10 @@ impl ParquetFile {
 }
 
 impl Part for ParquetFile {
+    fn types(&self) -> Types {
+        Types::of(self.metadata.schema())
+    }
+
     fn names(&self) -> &[String] {
         &self.names
     }

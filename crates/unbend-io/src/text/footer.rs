@@ -1,6 +1,6 @@
 //! What stands below a table: rows of empty cells, notes, and rows of totals.
 
-use super::cells::{Cursor, Record, last_boundary};
+use super::cells::{Cursor, Record, SPACES, last_boundary};
 use super::header::Header;
 use super::numbers::is_numeric;
 use super::totals::is_summary;
@@ -52,6 +52,9 @@ fn is_note(record: &Record<'_>, above: &[Record<'_>], header: &Header) -> bool {
         return false;
     };
     let first = &record.cells[column];
+    if header.delimiter == SPACES && **first == *b"#" && is_numeric(&above[row].cells[0]) {
+        return true;
+    }
     let set_off = record.after_gap || above[row + 1..].iter().any(|between| between.after_gap || between.filled() == 0);
     let is_prose = first.iter().any(|byte| b" :#*".contains(byte)) && first.iter().any(u8::is_ascii_alphabetic);
     let among_numbers = above[row].cells.get(column).is_some_and(|cell| is_numeric(cell));

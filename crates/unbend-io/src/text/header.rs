@@ -142,13 +142,6 @@ impl Header {
 impl<'a> Candidate<'a> {
     fn new(text: &'a [u8], delimiter: u8, starts_at_header: bool) -> Self {
         let mut records: Vec<_> = Cursor::new(text, delimiter).records().take(SAMPLED).collect();
-        // NumPy and gnuplot write the header as a comment, whose mark is no column's name.
-        let width = records.last().map_or(0, |last| last.cells.len());
-        for record in records.iter_mut().filter(|record| delimiter == SPACES && record.cells.len() == width + 1) {
-            if *record.cells[0] == *b"#" {
-                record.cells.remove(0);
-            }
-        }
         let mut tallies: Vec<(usize, usize)> = Vec::new();
         // Rows with numbers are surely the table's, however many lines of notes surround it.
         let has_numbers: Vec<_> = records
@@ -163,6 +156,12 @@ impl<'a> Candidate<'a> {
             }
         }
         let width = tallies.into_iter().rev().max_by_key(|(_, count)| *count).map_or(0, |(width, _)| width);
+        // NumPy and gnuplot write the header as a comment, whose mark is no column's name.
+        for record in records.iter_mut().filter(|record| delimiter == SPACES && record.cells.len() == width + 1) {
+            if *record.cells[0] == *b"#" {
+                record.cells.remove(0);
+            }
+        }
         let mut candidate = Self { delimiter, records, width, header: None };
         candidate.header = (0..candidate.records.len().min(if starts_at_header { 1 } else { 60 }))
             .find(|&place| candidate.could_be_header(place, text));
@@ -214,7 +213,7 @@ impl<'a> Candidate<'a> {
         let fits = (record.cells.len() == self.width || trailing || short)
             && (2 * record.filled() > in_use || names_row || short);
         // A title can have as many cells as the table. It is then set off, or marked, and the real header follows it.
-        let is_comment = |record: &Record<'_>| text[record.start] == b'#';
+        let is_comment = |record: &Record<'_>| text[record.start] == b'#' || record.cells[0].starts_with(b"#");
         let below = later.iter().enumerate().filter(|(_, next)| next.filled() > 0);
         let last_comment = later.iter().take_while(|next| is_comment(next)).count().saturating_sub(1);
         let is_header_a_comment = later.get(last_comment + 1).is_some_and(|next| !is_worded(next));

@@ -55,8 +55,11 @@ impl Adviser<'_> {
         let errors =
             searchable.then(|| cross_validate(self, &space, &fixed, self.threads)).flatten().unwrap_or_default();
 
-        let warning =
-            lambda_influence.as_ref().zip(fits.last()).map(|(influence, fit)| influence.warning(fit.lambda()));
+        let warning = lambda_influence
+            .as_ref()
+            .filter(|own| own.striking)
+            .zip(fits.last())
+            .map(|(own, fit)| own.note(fit.lambda()));
         about.notes.extend(self.notes(&space, searchable, warning, !errors.is_empty()));
         if !steps.is_empty() {
             about

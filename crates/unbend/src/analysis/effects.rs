@@ -31,7 +31,8 @@ impl Model {
             let mut notes = Vec::new();
             (
                 &member.label,
-                Average::new(regression, &self.fitted.selection, changes, &mut notes).map(|own| (own, notes)),
+                Average::new(regression, &member.label, &self.fitted.selection, changes, &mut notes)
+                    .map(|own| (own, notes)),
             )
         });
         let planned: BTreeMap<_, _> = planned.collect();

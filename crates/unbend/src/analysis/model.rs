@@ -246,8 +246,9 @@ pub(super) fn thread_count(data: Option<&Data<'_>>) -> usize {
 }
 
 pub(super) fn other_data() -> Error {
-    Error::new("these are not the data that the model was fitted to")
-        .with_hint("give the same rows in the same order, or fit the formula again; `predict --new` takes other rows")
+    Error::new("these are not the data that the model was fitted to").with_hint(
+        "give the same rows in the same order, or fit the formula again; other rows can be predicted as new ones",
+    )
 }
 
 /// Fails unless residuals with this sum of squares can be those of `regression`, as they are not if the data changed.

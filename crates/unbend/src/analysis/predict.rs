@@ -10,14 +10,19 @@ use crate::predict::{Point, Predictor, Survey, Surveyed, point_block};
 use crate::rows::{Outcomes, Predictions, RowPlan, Work, Written};
 use crate::{Error, Result};
 
+fn nothing_to_predict() -> Error {
+    Error::new("there is nothing to predict").with_hint("give new rows, a point to predict at, or the fitted data")
+}
+
 impl Model {
-    /// The prediction for each row of `new`, in memory. [`Self::write_rows`] streams them instead.
+    /// The prediction for each row of `new` or, without that, each fitted row, in memory. [`Self::write_rows`] streams
+    /// them instead.
     ///
     /// # Errors
     /// As for [`Self::plan_predictions`], and if a row has a level that the model has not seen.
-    pub fn predict(&self, data: Option<&Data<'_>>, new: &Data<'_>, keep: &[String]) -> Result<Predictions> {
+    pub fn predict(&self, data: Option<&Data<'_>>, new: Option<&Data<'_>>, keep: &[String]) -> Result<Predictions> {
         let plan = self.plan_predictions(data, new, keep)?;
-        let (blocks, written) = self.collect_rows(&plan, new)?;
+        let (blocks, written) = self.collect_rows(&plan, new.or(data).ok_or_else(nothing_to_predict)?)?;
         Ok(self.predictions(&plan, blocks, written))
     }
 
@@ -47,15 +52,26 @@ impl Model {
         Predictions { groups: self.grouped(&predictions, "predictions"), written, predictions }
     }
 
-    /// The plan for predicting each row of `new`, with its `keep` columns beside the predictions.
+    /// The plan for predicting each row of `new` or, without that, each fitted row, with its `keep` columns beside the
+    /// predictions.
     ///
     /// The first prediction from a fitted model needs its `data` for the residuals; a loaded model holds what it needs.
     ///
     /// # Errors
     /// If `new` lacks a predictor, the response has no original units, or `data` are needed and lacking.
-    pub fn plan_predictions(&self, data: Option<&Data<'_>>, new: &Data<'_>, keep: &[String]) -> Result<RowPlan> {
-        let (selection, has_response) = self.selection_in(new)?;
-        RowPlan::new(selection, Work::Predictions { groups: self.predictors(data)?, has_response }).keeping(new, keep)
+    pub fn plan_predictions(
+        &self,
+        data: Option<&Data<'_>>,
+        new: Option<&Data<'_>>,
+        keep: &[String],
+    ) -> Result<RowPlan> {
+        let rows = new.or(data).ok_or_else(nothing_to_predict)?;
+        let (selection, has_response) = match new {
+            Some(new) => self.selection_in(new)?,
+            None => self.verify(rows).map(|()| (self.fitted_rows(), true))?,
+        };
+        let work = Work::Predictions { groups: self.predictors(data)?, has_response, are_fitted: new.is_none() };
+        RowPlan::new(selection, work).keeping(rows, keep)
     }
 
     /// What to read from `new`: the predictors, and the response and the weights if it has them. Also whether it has
@@ -97,7 +113,7 @@ impl Model {
         points: &[Point],
     ) -> Result<(RowPlan, Vec<Block<'static>>, Written)> {
         let (selection, needed) = (&self.fitted.selection, self.first().design.predictors());
-        let work = Work::Predictions { groups: self.predictors(data)?, has_response: false };
+        let work = Work::Predictions { groups: self.predictors(data)?, has_response: false, are_fitted: false };
         let (mut plan, mut outcomes, mut blocks) =
             (RowPlan::new(selection.clone(), work), Outcomes::default(), Vec::new());
         plan.keep("at", Kind::Text.into());

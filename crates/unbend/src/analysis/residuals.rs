@@ -4,6 +4,7 @@ use super::Model;
 use super::model::check_unchanged;
 use crate::Result;
 use crate::data::{Block, Data};
+use crate::design::Selection;
 use crate::rows::{Outcomes, Residuals, RowGroup, RowPlan, Rows, Sink, Work, Written, keeping};
 
 impl Model {
@@ -15,9 +16,12 @@ impl Model {
         self.verify(data)?;
         let scorers =
             self.regressions().map(|(member, regression)| (member.label.clone(), regression.scorer())).collect();
-        let mut selection = self.fitted.selection.merging(self.failed_groups(), false);
-        selection.by = self.fitted.selection.by;
-        RowPlan::new(selection, Work::Residuals(scorers)).keeping(data, keep)
+        RowPlan::new(self.fitted_rows(), Work::Residuals(scorers)).keeping(data, keep)
+    }
+
+    /// The rows that were used, in the groups that could be fitted.
+    pub(super) fn fitted_rows(&self) -> Selection {
+        Selection { by: self.fitted.selection.by, ..self.fitted.selection.merging(self.failed_groups(), false) }
     }
 
     /// Each used row's fit, residuals and influence, in memory. [`Self::write_rows`] streams them instead.

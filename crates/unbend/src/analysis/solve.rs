@@ -36,6 +36,11 @@ impl Model {
             let mut calibration = Calibration { about, target, solutions: Vec::new() };
             for point in if points.is_empty() { &anywhere } else { points } {
                 let template = point_block(selection, point, &others, 1, 1)?;
+                if template.columns[input].len() > 0 {
+                    return Err(Error::new(format!(
+                        "{variable} is being solved for, so it cannot also be held at a value"
+                    )));
+                }
                 let is_elsewhere = self.group_named_by(&template).is_some_and(|group| group != member.label);
                 if let Some(Some(predictor)) = predictors.get(&member.label).filter(|_| !is_elsewhere) {
                     let range = regression.totals.inputs[input];

@@ -99,7 +99,7 @@ pub fn diagnose(
     if let Some(LambdaEvidence { ci, .. }) = regression.lambda_evidence(check.about.level) {
         let leading = (kept.len() > 60).then(|| leaders(&kept, &scored, &influence, &mut NO_FLOORS.clone()));
         check.lambda_influence = lambda_influence(regression, scorer, leading.as_ref().unwrap_or(&kept), ci)?;
-        notes.extend(check.lambda_influence.as_ref().map(|influence| influence.warning(regression.lambda())));
+        notes.extend(check.lambda_influence.as_ref().map(|influence| influence.note(regression.lambda())));
     }
 
     let observations = Observations {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::deletion::{Candidates, Deletion};
 use crate::data::Block;
 use crate::model::{BOUND, Regression, Scorer};
+use crate::words::{list, number};
 use crate::{Interval, Result};
 
 /// Rows without which the estimate of λ leaves its interval.
@@ -14,10 +15,15 @@ pub struct LambdaInfluence {
     pub rows: Vec<u64>,
     /// The estimate without them.
     pub lambda_without: f64,
+    /// Whether each of them moves it about half of the way to the interval's end or more. Some five to ten rows that
+    /// move it so far between them can be found in most sound data of a few hundred rows.
+    pub striking: bool,
 }
 
 /// How many sets that lower λ are grown further, and how many that raise it.
 const BEAM: usize = 6;
+/// The share of the way to the interval's end that striking rows move λ by, on average.
+const STRIKING: f64 = 0.45;
 
 /// One or two more rows deleted, and the estimate that this gives.
 #[derive(Clone, Copy)]
@@ -99,7 +105,9 @@ pub fn lambda_influence(
             let lambda_without = candidates.estimate_without(&grid, &start, &deleted);
             if beyond(lambda_without) > 0.0 {
                 let rows = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
-                return Ok(Some(LambdaInfluence { rows, lambda_without }));
+                let moved = (lambda_without - regression.lambda()).abs();
+                let striking = moved >= STRIKING * size as f64 * (moved - beyond(lambda_without));
+                return Ok(Some(LambdaInfluence { rows, lambda_without, striking }));
             }
         }
         if size > 1 && size < most {
@@ -112,17 +120,20 @@ pub fn lambda_influence(
 }
 
 impl LambdaInfluence {
-    pub(crate) fn warning(&self, lambda: f64) -> String {
-        let (subject, them) = if self.rows.len() == 1 {
-            ("Row", "decides the power: without it")
-        } else {
-            ("Rows", "decide the power: without them")
-        };
-        let [from, to] = [lambda, self.lambda_without].map(|lambda| crate::words::number(lambda, 3));
-        format!(
-            "{subject} {} {them} λ moves from {from} to {to}, outside its interval. Check those values before \
-             trusting either.",
-            crate::words::list(&self.rows)
-        )
+    pub(crate) fn note(&self, lambda: f64) -> String {
+        let ([from, to], rows) = ([lambda, self.lambda_without].map(|lambda| number(lambda, 3)), list(&self.rows));
+        let moves = format!("λ moves from {from} to {to}, outside its interval");
+        match (self.striking, self.rows.len()) {
+            (true, 1) => {
+                format!("Row {rows} decides the power: without it {moves}. Check its values before trusting either.")
+            }
+            (true, _) => format!(
+                "Rows {rows} decide the power: without them {moves}. Check those values before trusting either."
+            ),
+            (false, count) => format!(
+                "Without the {count} rows that pull hardest on the power ({rows}), {moves}. That is common in sound \
+                 data, since they were picked for it."
+            ),
+        }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Design, Layout, Rows};
+use super::{Design, Layout, Rows, unseen_level};
+use crate::Result;
 use crate::data::MISSING;
 use crate::numeric::Real;
 use crate::numeric::gram::quadratic_forms;
 use crate::numeric::kernels::{combination, dot, map, product, zip};
-use crate::{Error, Result, words};
 
 pub struct Coded<T> {
     pub rows: usize,
@@ -27,13 +27,9 @@ impl<T: Real> Coded<T> {
         for (variable, codes) in levels.iter().enumerate().filter(|(_, codes)| codes.contains(&MISSING)) {
             for row in (0..length).filter(|&row| codes[row] == MISSING) {
                 if let Some(label) = rows.factors[variable].level(row) {
-                    let message = format!(
-                        "{} has no level {} in the fitted data",
-                        design.variables[variable].label,
-                        words::quoted(&label)
-                    );
-                    let hint = format!("its levels are {}", words::list(layout.levels[variable].labels()));
-                    return Err(Error::new(message).at_row(rows.numbers[row]).with_hint(hint));
+                    let error =
+                        unseen_level(&design.variables[variable].label, &label, layout.levels[variable].labels());
+                    return Err(error.at_row(rows.numbers[row]));
                 }
                 undefined.push(row);
             }

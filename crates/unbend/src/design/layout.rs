@@ -57,6 +57,11 @@ pub fn too_many_levels(label: &str) -> Error {
         .with_hint("if it holds identifiers or dates, leave it out of the formula; with `.`, subtract it")
 }
 
+pub fn unseen_level(factor: &str, level: &str, levels: &[String]) -> Error {
+    Error::new(format!("{factor} has no level {} in the fitted data", words::quoted(level)))
+        .with_hint(format!("its levels are {}", words::list(levels)))
+}
+
 impl Layout {
     /// Orders the labels that were met.
     pub fn from_labels(structure: &Structure, met: &[Dictionary]) -> Result<Self> {

@@ -18,7 +18,7 @@ mod structure;
 pub use bind::{bind, function_of};
 pub use coded::Coded;
 pub use inverse::Inverse;
-pub use layout::{Layout, too_many_levels, too_wide};
+pub use layout::{Layout, too_many_levels, too_wide, unseen_level};
 pub use learn::{Learn, learn};
 pub use node::{Constants, Function, Node, Power, degree_of};
 pub use options::Options;

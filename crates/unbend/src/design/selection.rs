@@ -84,7 +84,7 @@ impl Selection {
     /// The input that a user means by `name`.
     pub fn find(&self, name: &str) -> Result<usize> {
         find_column(&self.inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>(), name)
-            .map_err(|error| error.within("in the model"))
+            .map_err(|error| error.within("among the columns that the model uses"))
     }
 
     pub fn columns(&self) -> Vec<(String, Want)> {

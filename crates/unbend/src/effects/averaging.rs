@@ -73,11 +73,12 @@ impl Average {
     /// The fold for these changes. It adds any remarks on them to `notes`.
     pub fn new(
         regression: &Regression,
+        group: &str,
         selection: &Selection,
         changes: &Changes,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let (settings, rows) = (plan(regression, selection, changes, notes)?, regression.totals.rows);
+        let (settings, rows) = (plan(regression, group, selection, changes, notes)?, regression.totals.rows);
         let abridged = rows > 50_000 || (rows > 5_000 && rows * regression.design.dense.len() as u64 > 500_000);
         let (scorer, inverse) = (regression.scorer(), Units::of(regression)?.inverse);
         let mut average = Self { scorer, inverse, settings, shifts: Vec::new(), abridged };

@@ -1,11 +1,13 @@
 //! Which changes to report: those asked for, or a natural one for each predictor.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Block, Column, Kind, Want};
-use crate::design::{Node, Selection};
+use crate::design::{Node, Selection, unseen_level};
 use crate::model::Regression;
-use crate::numeric::kernels::map;
+use crate::numeric::kernels::{extent, map};
 use crate::predict::{Point, column_for};
 use crate::{Error, Result, words};
 
@@ -50,14 +52,22 @@ fn filled<'a>(mut block: Block<'a>, input: usize, column: &Column<'_>) -> Block<
 }
 
 impl Step {
+    /// The numbers that this change makes of `values`. A change of level makes none.
+    fn applied_to(&self, values: &[f64]) -> Vec<f64> {
+        match *self {
+            Self::Plus(by) => map(values, |value| value + by),
+            Self::Times(by) => map(values, |value| value * by),
+            Self::Levels(_) => Vec::new(),
+        }
+    }
+
     /// The rows of `block` before and after this change in `input`.
     pub fn sides<'a>(&self, block: &'a Block<'_>, input: usize) -> [Block<'a>; 2] {
-        let (values, mut after) = (block.columns[input].numbers(), block.borrowed());
-        after.columns[input] = match self {
-            Self::Plus(by) => Column::Numbers(map(values, |value| value + by).into()),
-            Self::Times(by) => Column::Numbers(map(values, |value| value * by).into()),
-            Self::Levels(levels) => return levels.each_ref().map(|(_, level)| filled(block.borrowed(), input, level)),
-        };
+        if let Self::Levels(levels) = self {
+            return levels.each_ref().map(|(_, level)| filled(block.borrowed(), input, level));
+        }
+        let mut after = block.borrowed();
+        after.columns[input] = Column::Numbers(self.applied_to(block.columns[input].numbers()).into());
         [block.borrowed(), after]
     }
 }
@@ -69,8 +79,10 @@ impl Setting {
     }
 }
 
+/// The changes to make in the group with the label `group`.
 pub fn plan(
     regression: &Regression,
+    group: &str,
     selection: &Selection,
     changes: &Changes,
     notes: &mut Vec<String>,
@@ -99,22 +111,68 @@ pub fn plan(
         steps.extend(natural_steps(regression, selection, input, notes)?.into_iter().map(|step| (input, step)));
     }
     let setting = |point: &Point| {
-        let held = point.bound(selection)?.into_iter().filter(|(input, _)| Some(*input) != selection.by);
-        let held = held
-            .map(|(input, value)| {
-                Ok((predictor(&selection.inputs[input].name)?, column_for(&selection.inputs[input], value, 1)?))
-            })
-            .collect::<Result<Vec<_>>>()?;
-        let is_free = |(input, step): &(usize, Step)| {
+        let mut held = Vec::new();
+        for (input, value) in point.bound(selection)? {
+            let column = column_for(&selection.inputs[input], value, 1)?;
+            if Some(input) != selection.by {
+                check_level(regression, selection, input, &column)?;
+                held.push((predictor(&selection.inputs[input].name)?, column));
+            } else if column.level(0).as_deref() != Some(group) {
+                return Ok(None);
+            }
+        }
+        let is_free = |(input, step): &&(usize, Step)| {
             !matches!(step, Step::Levels(_)) || held.iter().all(|(other, _)| other != input)
         };
-        Ok(Setting {
-            label: point.to_string(),
-            steps: steps.iter().filter(|step| is_free(step)).cloned().collect(),
-            held,
-        })
+        Ok(Some(Setting { label: point.to_string(), steps: steps.iter().filter(is_free).cloned().collect(), held }))
     };
-    if changes.at.is_empty() { Ok(vec![setting(&Point::new())?]) } else { changes.at.iter().map(setting).collect() }
+    let anywhere = [Point::new()];
+    let points = if changes.at.is_empty() { &anywhere } else { &changes.at[..] };
+    let settings = points.iter().map(setting).filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+    if settings.is_empty() {
+        return Err(Error::new(format!("no point names the group {}", words::quoted(group))));
+    }
+    notes.extend(extrapolation_note(regression, selection, &settings));
+    Ok(settings)
+}
+
+fn check_level(regression: &Regression, selection: &Selection, input: usize, value: &Column<'_>) -> Result<()> {
+    match levels(regression, selection, input).zip(value.level(0)) {
+        Some((known, level)) if !known.is_empty() && !known.contains(&level) => {
+            Err(unseen_level(&selection.inputs[input].name, &level, &known))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Names the predictors that are held, or that a change takes every row to, outside their fitted ranges.
+fn extrapolation_note(regression: &Regression, selection: &Selection, settings: &[Setting]) -> Option<String> {
+    let fitted = &regression.totals.inputs;
+    let mut beyond = BTreeSet::new();
+    for setting in settings {
+        let mut spans = fitted.clone();
+        for (input, column) in &setting.held {
+            spans[*input] = extent(column.numbers());
+        }
+        let moved = setting.steps.iter().map(|(input, step)| {
+            let ends = [spans[*input].low, spans[*input].high];
+            (*input, extent(&step.applied_to(&ends)))
+        });
+        for (input, span) in spans.iter().copied().enumerate().chain(moved) {
+            let is_apart = span.low > fitted[input].high || span.high < fitted[input].low;
+            beyond.extend((is_apart && !span.is_empty() && !fitted[input].is_empty()).then_some(input));
+        }
+    }
+    let described = |&input: &usize| {
+        format!(
+            "{} ({})",
+            selection.inputs[input].name,
+            words::range([fitted[input].low, fitted[input].high].map(Some), 4)
+        )
+    };
+    let ranges = words::list(beyond.iter().map(described));
+    (!beyond.is_empty())
+        .then(|| format!("An effect reaches beyond the fitted range of {ranges}, where the model is untested."))
 }
 
 /// The levels of `input`, if it is a factor in the model.

@@ -74,7 +74,7 @@ pub fn effects(
             sums.take_gradients(sampled);
         }
     }
-    let band = Band::new(regression, about.level, if regression.totals.rows < 50 { 24 } else { 6 });
+    let band = Band::new(regression, about.level, 6);
     let Means { values, errors } = means(regression, &sums);
     let mut reaches = [-1.0, 1.0].map(|side| errors.iter().map(|error| side * band.radius * error).collect::<Vec<_>>());
     if band.nodes.len() > 1 || !band.neighbours.is_empty() {

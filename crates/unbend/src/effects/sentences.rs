@@ -4,7 +4,7 @@ use super::Effect;
 use super::changes::{Setting, Step, is_stated};
 use super::uniform::is_uniform;
 use crate::design::{Family, Node};
-use crate::model::Regression;
+use crate::model::{Regression, overlaps};
 use crate::words::{number, percent, range};
 
 pub fn sentence(
@@ -46,6 +46,10 @@ pub fn sentence(
         (Some((ratio, ci)), _) => {
             let digits = 3 + (-(ratio - 1.0).abs().log10()).clamp(0.0, 5.0) as usize;
             format!("{subject} multiplies {median} by {}{averaged}, {}.", number(ratio, digits), interval(ci, digits))
+        }
+        (_, Some((difference, ci))) if overlaps(ci, 0.0, 0.0) => {
+            let sign = if difference > 0.0 { "+" } else { "" };
+            format!("{subject} changes {median} by {sign}{}{averaged}, {}.", number(difference, 3), interval(ci, 3))
         }
         (_, Some((difference, ci))) if difference < 0.0 => {
             let ci = [ci[1], ci[0]].map(|end| end.map(|end| -end));

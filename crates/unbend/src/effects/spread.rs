@@ -23,6 +23,11 @@ pub fn means(regression: &Regression, sums: &[EffectSums]) -> Means {
     Means { values, errors }
 }
 
+/// A `mean` over fewer `rows` than the best fit has is infinite: a median that has run off carries the average with it.
+fn unless_lacking(mean: f64, rows: u64, best: &EffectSums) -> f64 {
+    if rows < best.rows { mean * f64::INFINITY } else { mean }
+}
+
 pub struct Spread<'a> {
     pub regression: &'a Regression,
     pub average: &'a Average,
@@ -70,19 +75,28 @@ impl Spread<'_> {
     ///
     /// Following a mean's tangent instead goes far astray where a row's median is near the end of the scale's range.
     fn at_edges(&self, band: &Band, nodes: &[Vec<EffectSums>], side: f64) -> Result<Vec<Vec<f64>>> {
-        let mut ends = vec![Vec::new(); nodes.len()];
+        let unmoved = |sums: &Vec<EffectSums>| {
+            let mean = |(sums, sampled): (&EffectSums, &EffectSums)| {
+                sums.totals.each_ref().map(|total| unless_lacking(total.value / sums.rows as f64, sums.rows, sampled))
+            };
+            sums.iter().zip(self.sampled).flat_map(mean).collect()
+        };
+        let mut ends: Vec<Vec<f64>> = nodes.iter().map(unmoved).collect();
+        // At the ends of λ's interval there is no room to move.
+        let inner: Vec<_> = (0..nodes.len()).filter(|&node| band.nodes[node].1 > 1e-4 * band.radius).collect();
         for (effect, (setting, (input, step))) in self.average.steps().enumerate() {
-            let moved = nodes.iter().zip(&band.nodes).flat_map(|(sums, (estimate, radius))| {
-                sums[effect].totals.iter().map(move |total| self.moved(estimate, side * radius, &total.gradient))
+            let moved = inner.iter().flat_map(|&node| {
+                let (estimate, radius) = &band.nodes[node];
+                nodes[node][effect].totals.iter().map(move |total| self.moved(estimate, side * radius, &total.gradient))
             });
             let moved: Vec<_> = moved.collect();
             let (held, estimates) = (setting.applied_to(self.sample), moved.iter().collect::<Vec<_>>());
             let [before, after] =
                 step.sides(&held, *input).map(|rows| self.average.scorer.project(&rows, &estimates, false));
             for (index, (before, after)) in before?.fits.iter().zip(&after?.fits).enumerate() {
-                let (mean, rows) = self.mean(&moved[index], [before, after], index % 2 == 1);
-                // A row whose median has run off to infinity carries the average with it.
-                ends[index / 2].push(if rows < self.sampled[effect].rows { mean * f64::INFINITY } else { mean });
+                let (node, measure) = (inner[index / 2], index % 2);
+                let (mean, rows) = self.mean(&moved[index], [before, after], measure == 1);
+                ends[node][2 * effect + measure] = unless_lacking(mean, rows, &self.sampled[effect]);
             }
         }
         Ok(ends)

@@ -52,10 +52,10 @@ pub struct Band {
 }
 
 impl Band {
-    /// The nodes are `steps` apart evenly in the angle whose sine is λ, in which the radius is smooth. Many rows make
-    /// λ's interval so short that the ends are nearly a sine wave, which few nodes trace: with 6, 8 and 24 steps, to
-    /// about 2e-3, 5e-4 and 1e-5 of the interval's half-width.
-    pub fn new(regression: &Regression, level: f64, steps: u32) -> Self {
+    /// The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth. Where λ's interval is
+    /// short the ends are nearly a sine wave, which 6, 8 and 24 steps trace to about 2e-3, 5e-4 and 1e-5 of the
+    /// half-width. There are at least `fewest` steps, and more as the interval allows the scale to bend further.
+    pub fn new(regression: &Regression, level: f64, fewest: u32) -> Self {
         let df = regression.free_df();
         let radius = t_critical(level, df) * (regression.sse / df).sqrt();
         let neighbours = regression.joint.iter().flat_map(|joint| &joint.neighbours).map(Regression::scorer).collect();
@@ -66,6 +66,7 @@ impl Band {
         let cut = profile.relative(regression.lambda()) * allowance;
         let [low, high] = regression.lambda_interval(allowance);
         let span = crate::numeric::Extent { low: low.unwrap_or(-BOUND), high: high.unwrap_or(BOUND) };
+        let steps = ((8.0 * span.width() * profile.log_range().max(1.0)).ceil() as u32).clamp(fewest, 24);
         let node = |step: u32| {
             let lambda = span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(steps)).cos());
             (
@@ -90,25 +91,32 @@ impl Band {
 }
 
 /// For each row, the furthest of the nodes' values toward `side`, with a parabola through the nodes around it.
-pub fn furthest(mut nodes: impl Iterator<Item = Vec<f64>>, side: f64) -> Vec<f64> {
-    let (mut before, mut next) = (nodes.next().unwrap_or_default(), nodes.next());
+pub fn furthest(mut nodes: impl ExactSizeIterator<Item = Vec<f64>>, side: f64) -> Vec<f64> {
+    let (count, mut before) = (nodes.len(), nodes.next().unwrap_or_default());
     let mut best = each!(&before, |value| side * value);
-    while let Some(at) = next {
-        next = nodes.next();
+    let Some(mut at) = nodes.next() else { return before };
+    for (middle, after) in (1..).zip(nodes) {
+        // A parabola serves half a step either way, and the outer ones as far as the ends.
+        let reaches = [middle == 1, middle + 2 == count].map(|is_outer| if is_outer { 1.0 / 3.0 } else { 0.0 });
         vectorised! {
-            let (side, neighbours) = (side, before.iter().zip(next.as_ref().unwrap_or(&before)));
-            for ((best, &at), (&before, &after)) in best.iter_mut().zip(&at).zip(neighbours) {
+            let (side, [back, on]) = (side, reaches);
+            for ((best, &at), (&before, &after)) in best.iter_mut().zip(&at).zip(before.iter().zip(&after)) {
                 let (rise, fall) = (side * (at - before), side * (at - after));
                 let extra = (rise - fall) * (rise - fall) / (8.0 * (rise + fall));
                 // A neighbour on its way to infinity says nothing of the shape at the top.
-                let is_peak = (rise > 0.0) & (fall > 0.0) & (extra < 0.1 * (1.0 + at.abs()));
-                let peak = side * at + if is_peak { extra } else { 0.0 };
-                *best = if peak > *best { peak } else { *best };
+                let is_peak = (rise + back * fall >= 0.0) & (fall + on * rise >= 0.0) & (extra < 0.1 * (1.0 + at.abs()));
+                *best = further(*best, side * at + if is_peak { extra } else { 0.0 });
             }
         }
-        before = at;
+        (before, at) = (at, after);
     }
-    each!(&best, |value| side * value)
+    each!(&best, &at, |best, last| side * further(best, side * last))
+}
+
+/// The greater. A node without a radius gives NaN for a row of weight 0, which the other then stands in for.
+#[inline(always)]
+fn further(best: f64, other: f64) -> f64 {
+    if (other > best) | best.is_nan() { other } else { best }
 }
 
 /// `ends`, moved further from `centres` by the pairs of `neighbours`' departures toward `side`, in quadrature.
@@ -123,4 +131,15 @@ pub fn widened(centres: &[f64], ends: Vec<f64>, neighbours: &[Vec<f64>], side: f
         squares = zip(&squares, &further, |squares, further| squares + further * further);
     }
     zip(centres, &squares, |centre, squares| centre + side * squares.sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn few_nodes_find_the_peak_of_a_wave_wherever_it_lies() {
+        let peaks: Vec<_> = (0..=100).map(|step| f64::from(step) * std::f64::consts::PI / 100.0).collect();
+        let node =
+            |step: u32| peaks.iter().map(|peak| -(f64::from(step) * std::f64::consts::PI / 6.0 - peak).cos()).collect();
+        assert!(super::furthest((0..7).map(node), -1.0).iter().all(|end| (end + 1.0).abs() < 3e-3));
+    }
 }

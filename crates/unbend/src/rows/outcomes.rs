@@ -39,6 +39,8 @@ pub struct Outcomes {
     extrapolating: u64,
     unbounded: u64,
     meanless: u64,
+    /// Whether rows without weights were predicted from a model that has them.
+    pub unweighted: bool,
     errors: ErrorSums,
     /// How many responses lie within their prediction intervals.
     covered: u64,
@@ -54,6 +56,7 @@ impl Outcomes {
         self.meanless += other.meanless;
         self.errors.merge(other.errors);
         self.covered += other.covered;
+        self.unweighted |= other.unweighted;
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
     }
 
@@ -83,6 +86,11 @@ impl Outcomes {
             format!("{} {} {what}.", words::counted(count, "row"), if count == 1 { "has" } else { "have" })
         };
         about.notes.extend(notes.into_iter().filter(|(count, _)| *count > 0).map(sentence));
+        if self.unweighted {
+            about
+                .notes
+                .push("No weight was given, so the mean and the prediction interval are for a weight of 1.".into());
+        }
         let (ErrorSums { rows, .. }, Errors { rmse, mae }) = (self.errors, self.errors.means());
         let accuracy =
             (rows > 0).then(|| Accuracy { rows, rmse, mae, pi_coverage: Some(self.covered as f64 / rows as f64) });

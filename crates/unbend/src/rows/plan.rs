@@ -41,6 +41,8 @@ pub enum Work {
     Predictions {
         groups: BTreeMap<String, Option<Predictor>>,
         has_response: bool,
+        /// Whether the rows are the fitted data, of which only those that were used are predicted.
+        are_fitted: bool,
     },
 }
 
@@ -84,6 +86,11 @@ impl RowPlan {
         Ok(self)
     }
 
+    /// For each column that is copied from the data, its name there and in the output. These come first.
+    pub fn kept(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.kept.iter().map(|(input, shown)| (self.selection.inputs[*input].name.as_str(), shown.as_str()))
+    }
+
     pub(super) fn kept_columns(&self) -> Vec<(String, Kind)> {
         self.kept.iter().map(|(input, name)| (name.clone(), self.selection.inputs[*input].field.kind)).collect()
     }
@@ -118,8 +125,8 @@ impl RowPlan {
     /// The results for one block of inputs.
     pub(crate) fn results(&self, block: &Block<'_>, outcomes: &mut Outcomes) -> Result<Block<'static>> {
         let used = match self.work {
-            Work::Residuals(_) => self.selection.select(block, &mut Tally::default())?,
-            Work::Predictions { .. } => block.borrowed(),
+            Work::Predictions { are_fitted: false, .. } => block.borrowed(),
+            _ => self.selection.select(block, &mut Tally::default())?,
         };
         let mut values = match self.selection.by {
             _ if used.len() == 0 => self.blank(0),
@@ -162,7 +169,7 @@ impl RowPlan {
                 *outcomes.sse.entry(label.to_owned()).or_default() += dot(&scored.weighted, &scored.weighted);
                 return Ok(Influence::new(scorer, &scored).into_columns().into());
             }
-            Work::Predictions { groups, has_response } => (groups, *has_response),
+            Work::Predictions { groups, has_response, .. } => (groups, *has_response),
         };
         let unknown = || {
             let message = format!("there is no group with the level {} in the fitted data", words::quoted(label));
@@ -176,6 +183,7 @@ impl RowPlan {
         if let Some(row) = weights.and_then(|weights| weights.iter().position(|&weight| weight < 0.0)) {
             return Err(Error::new("a weight is negative").at_row(rows.rows[row]));
         }
+        outcomes.unweighted |= weights.is_none() && predictor.scorer.design.weights.is_some();
         let (values, design) = (predictor.predict(rows, weights)?, &predictor.scorer.design);
         let observed = has_response.then(|| design.response.original.evaluate::<f64>(rows, &design.constants));
         outcomes.add_predictions(&values, &observed.unwrap_or_default());

@@ -1,0 +1,55 @@
+//! Giving the columns that are copied beside results the types that they had.
+
+use std::collections::HashMap;
+
+use arrow_array::{Array, ArrayRef, make_array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType, Schema};
+use unbend::RowPlan;
+
+/// The Arrow types of some columns, by name. The library itself knows only numbers, text and booleans.
+#[derive(Clone, Debug, Default)]
+pub struct Types(HashMap<String, DataType>);
+
+impl Types {
+    /// Those of `schema` that a column can be turned back into without loss.
+    pub(crate) fn of(schema: &Schema) -> Self {
+        let is_restorable = |data_type: &DataType| match data_type {
+            DataType::Decimal128(digits, _) => *digits <= 15,
+            DataType::Float32
+            | DataType::Date32
+            | DataType::Timestamp(..)
+            | DataType::Time32(_)
+            | DataType::Time64(_) => true,
+            other => other.is_integer(),
+        };
+        let fields = schema.fields().iter().filter(|field| is_restorable(field.data_type()));
+        Self(fields.map(|field| (field.name().clone(), field.data_type().clone())).collect())
+    }
+
+    /// Those that `other` agrees with.
+    pub(crate) fn shared_with(mut self, other: Self) -> Self {
+        self.0.retain(|name, data_type| other.0.get(name) == Some(data_type));
+        self
+    }
+
+    /// The types of the columns that `plan` copies, by their names in its output.
+    #[must_use]
+    pub fn kept_by(&self, plan: &RowPlan) -> Self {
+        Self(plan.kept().filter_map(|(name, shown)| Some((shown.to_owned(), self.0.get(name)?.clone()))).collect())
+    }
+
+    /// `array` as the type of the column `name`, if that is known.
+    pub(crate) fn restore(&self, name: &str, array: ArrayRef) -> Result<ArrayRef, ArrowError> {
+        let strictly = CastOptions { safe: false, ..Default::default() };
+        match self.0.get(name) {
+            None => Ok(array),
+            // Instants were written in UTC, which is how Arrow holds them in any zone.
+            Some(zoned @ DataType::Timestamp(unit, Some(_))) => {
+                let instants = cast_with_options(&array, &DataType::Timestamp(*unit, None), &strictly)?;
+                Ok(make_array(instants.to_data().into_builder().data_type(zoned.clone()).build()?))
+            }
+            Some(data_type) => cast_with_options(&array, data_type, &strictly),
+        }
+    }
+}
