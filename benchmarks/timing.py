@@ -42,7 +42,7 @@ def process(*command: object) -> Run:
             if job.returncode:
                 sys.exit(f"failed: {command}\n{job.stderr.decode()}")
             output.seek(0)
-            runs.append(Run(seconds, int(job.stderr.split()[-1]) / 1024, output.read(10_000)))
+            runs.append(Run(seconds, int(job.stderr.split()[-1]) / 1024, output.read(200_000)))
     return min(runs)
 
 

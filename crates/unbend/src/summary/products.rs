@@ -7,12 +7,14 @@ use super::factors::FactorSums;
 use crate::Result;
 use crate::design::{Family, Rows, Structure};
 use crate::numeric::Real;
-use crate::numeric::kernels::{add_to, extent, packed, sum, vectorised};
+use crate::numeric::kernels::{add_to, extent, packed, prefetch_beyond, sum, vectorised};
 
 /// Columns that lie a fixed stride apart.
+#[derive(Clone, Copy)]
 pub struct Matrix<'a, T> {
     values: &'a [T],
     rows: usize,
+    width: usize,
     stride: usize,
 }
 
@@ -23,7 +25,8 @@ impl<'a, T: Real> Matrix<'a, T> {
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> impl Iterator<Item = T> {
-        self.values.chunks_exact(self.stride).map(move |column| column[row])
+        let (values, stride) = (&self.values[row..], self.stride);
+        (0..self.width).map(move |column| values[column * stride])
     }
 }
 
@@ -98,26 +101,37 @@ impl<T: Real> Products<T> {
                 }
             }
         }
-        let weighted = Matrix { values: if weights.is_some() { &rest[..size] } else { plain }, rows: length, stride };
+        let weighted =
+            Matrix { values: if weights.is_some() { &rest[..size] } else { plain }, rows: length, width, stride };
         let left: Vec<_> = (0..width).map(|column| weighted.column(column)).collect();
         let right: Option<Vec<_>> =
             weights.map(|_| plain.chunks_exact(stride).map(|column| &column[..length]).collect());
         T::add_gram(&left, right.as_ref().unwrap_or(&left), &mut self.gram);
         let binned = powered.map(|(family, values)| self.bins.place(family, values));
         if let Some((bins, deltas)) = &binned {
-            self.add_binned(&weighted, bins, deltas);
+            // More columns than this would push the sums out of the cache.
+            let sources: Vec<_> = columns().chain(powered.map(|(_, values)| values)).filter(|_| width <= 32).collect();
+            self.add_binned(&weighted, bins, deltas, &sources);
         }
         self.factors.add(structure, rows, &weighted, binned.as_ref())?;
         SCRATCH.set(Some(scratch));
         Ok(())
     }
 
-    fn add_binned(&mut self, weighted: &Matrix<'_, T>, bins: &[u32], deltas: &[T]) {
+    /// Storing the sums is what takes the time here, so meanwhile the next block is fetched: what follows `sources`.
+    fn add_binned(&mut self, weighted: &Matrix<'_, T>, bins: &[u32], deltas: &[T], sources: &[&[T]]) {
         let width = self.shift.len();
         self.make_room_for_bins();
         let (binned, one) = (&mut self.binned[..], opaque_one());
         vectorised! {
+            // The kernel's own copies stay in registers.
+            let (binned, weighted, width, one, sources) = (binned, *weighted, width, one, sources);
             for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
+                let mut turn = row % 8;
+                while let Some(source) = sources.get(turn) {
+                    prefetch_beyond(source, row);
+                    turn += 8;
+                }
                 let powers = Running::powers_of(delta, one);
                 let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
                 for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
@@ -130,7 +144,10 @@ impl<T: Real> Products<T> {
 
     fn make_room_for_bins(&mut self) {
         let length = self.bins.centres.len() * (self.shift.len() + 1);
-        self.binned.reserve_exact(length - self.binned.len());
+        if length > self.binned.capacity() {
+            // Thousands of small groups have no room to spare, and a wide design cannot afford a copy for each new bin.
+            self.binned.reserve_exact(length - self.binned.len() + if length > 1_000 { length / 2 } else { 0 });
+        }
         self.binned.resize(length, Running::default());
     }
 
