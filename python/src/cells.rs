@@ -57,7 +57,7 @@ enum Cell<'a> {
     Number(f64),
     /// A long whole number, with its digits.
     Long(f64, Box<str>),
-    Text(&'a str),
+    Text(Cow<'a, str>),
     Boolean(bool),
 }
 
@@ -75,7 +75,7 @@ impl<'a> Cell<'a> {
         };
         if let Ok(text) = object.cast::<PyString>() {
             let text = text.to_str()?;
-            return Ok(Some(if text.is_empty() { Self::Missing } else { Self::Text(text) }));
+            return Ok(Some(if text.is_empty() { Self::Missing } else { Self::Text(text.into()) }));
         }
         Ok(if object.is_none() {
             Some(Self::Missing)
@@ -88,6 +88,9 @@ impl<'a> Cell<'a> {
             match object.get_type().name()?.to_str()? {
                 "NAType" | "NaTType" => Some(Self::Missing),
                 "bool" | "bool_" => Some(Self::Boolean(object.is_truthy()?)),
+                "date" | "datetime" | "time" | "Timestamp" => {
+                    Some(Self::Text(object.call_method0("isoformat")?.extract::<String>()?.into()))
+                }
                 "complex64" | "complex128" | "datetime64" | "timedelta64" | "ndarray" => None,
                 _ => number(),
             }
@@ -116,7 +119,7 @@ impl<'a> Cell<'a> {
             Self::Missing => None,
             Self::Number(value) => Some(level_of(value).into()),
             Self::Long(_, ref digits) => Some(Cow::Borrowed(digits)),
-            Self::Text(text) => Some(text.into()),
+            Self::Text(ref text) => Some(Cow::Borrowed(text)),
             Self::Boolean(flag) => Some(if flag { "TRUE" } else { "FALSE" }.into()),
         }
     }

@@ -68,6 +68,8 @@ def test_only_an_ordered_categorical_sets_the_order(frame, ordered, terms):
         lambda z: (z > 9).astype(object).mask(z == 3, None),
         lambda z: z.astype(str).mask(z == 3, ""),
         lambda z: pandas.to_datetime(z % 3, unit="D"),
+        lambda z: pandas.to_datetime(z % 3, unit="D").mask(z == 3).dt.date,
+        lambda z: pandas.to_datetime(z % 3, unit="h").astype(object),
     ],
 )
 def test_pandas_types_mean_what_they_do_in_arrow(frame, convert):
@@ -116,7 +118,7 @@ def test_a_mixed_column_is_an_error_unless_it_is_a_factor():
         ("abcd", "is of type str"),
         (numpy.ones((4, 2)), "2 dimensions"),
         (numpy.ones(4, complex), "cannot be modelled"),
-        ([datetime.date(2024, 1, 1)] * 4, "row 1: .*datetime.date"),
+        ([datetime.timedelta(days=1)] * 4, "row 1: .*datetime.timedelta"),
         ([1, 2, float("inf"), 4], "row 3"),
     ],
 )
