@@ -61,14 +61,30 @@ impl FrameSource<'_> {
         Ok(slot.get_or_init(|| column).get())
     }
 
+    /// Finds which of the wanted columns are unchanged. That reads them whole, so it is shared among the threads.
+    fn verify(&self, wanted: &[Wanted], threads: usize) -> Result<()> {
+        let due = wanted.iter().filter(|wanted| !self.verified[wanted.column].load(Ordering::Relaxed));
+        let due = due.map(|wanted| Ok((self.column(wanted.column)?, &self.verified[wanted.column])));
+        let due = due.collect::<Result<Vec<_>>>()?;
+        let share = |first: usize| {
+            for (column, verified) in due.iter().skip(first).step_by(threads) {
+                verified.store(column.is_unchanged(), Ordering::Relaxed);
+            }
+        };
+        std::thread::scope(|scope| {
+            (1..threads.min(due.len())).for_each(|first| _ = scope.spawn(move || share(first)));
+            share(0);
+        });
+        Ok(())
+    }
+
     fn read(&self, &Wanted { column: index, want }: &Wanted) -> Result<Column<'_>> {
         let (name, column) = (&self.frame.names[index], self.column(index)?);
-        if !(self.verified[index].load(Ordering::Relaxed) || column.is_unchanged()) {
+        if !self.verified[index].load(Ordering::Relaxed) {
             return Err(Error::new(format!("column {} has been changed since it was first read", words::quoted(name)))
                 .in_column(name)
                 .with_hint("arrays are not copied: fit the formula again, or fit a copy of the data"));
         }
-        self.verified[index].store(true, Ordering::Relaxed);
         column.read(name, want, self.frame.rows)
     }
 }
@@ -87,6 +103,7 @@ impl Source for FrameSource<'_> {
     }
 
     fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
+        self.verify(wanted, count)?;
         let columns = wanted.iter().map(|wanted| self.read(wanted)).collect::<Result<_>>()?;
         Ok(readers_of(columns, self.frame.rows, self.size(), count))
     }

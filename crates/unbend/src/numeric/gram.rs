@@ -16,11 +16,12 @@ pub fn add_tiled_gram(left: &[&[f64]], right: &[&[f64]], out: &mut [f64]) {
         fn with_simd<S: Simd>(self, simd: S) {
             let Self(left, right, out) = self;
             let last = left.len() - 1;
-            for top in (0..=last).step_by(4) {
-                for side in (0..=last.min(top + 3)).step_by(3) {
-                    let a = [0, 1, 2, 3].map(|i| left[last.min(top + i)]);
+            // From the bottom up, so that a band of under four rows is the shortest one.
+            for bottom in (0..=last).rev().step_by(4) {
+                for side in (0..=bottom).step_by(3) {
+                    let a = [0, 1, 2, 3].map(|i| left[bottom.saturating_sub(i)]);
                     let b = [0, 1, 2].map(|j| right[last.min(side + j)]);
-                    for (row, sums) in (top..=last).zip(tile(simd, a, b)) {
+                    for (row, sums) in (0..=bottom).rev().zip(tile(simd, a, b)) {
                         for (column, sum) in (side..=row).zip(sums) {
                             out[packed(row, column)] += sum;
                         }
