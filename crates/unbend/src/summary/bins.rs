@@ -116,13 +116,9 @@ impl<T: Real> Running<T> {
         }
     }
 
-    /// Adds each of `more` to its own one of `sums`.
-    pub fn add_each(sums: &mut [Self], more: &[Self]) {
-        vectorised! {
-            for (sums, more) in sums.iter_mut().zip(more) {
-                sums.add(T::ONE, more);
-            }
-        }
+    #[inline(always)]
+    pub fn merge(&mut self, other: &Self) {
+        self.add(T::ONE, other);
     }
 }
 

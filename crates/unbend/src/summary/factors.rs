@@ -27,11 +27,18 @@ impl<V: Copy + Default> Grid<V> {
 
     #[inline(always)]
     fn at(&mut self, a: u32, b: u32) -> &mut [V] {
+        let place = self.place(a, b);
+        &mut self.sums[place..][..self.width]
+    }
+
+    /// Where a pair's run starts, which is added if it is new.
+    #[inline(always)]
+    fn place(&mut self, a: u32, b: u32) -> usize {
         let run = match self.runs.get(a as usize).and_then(|runs| runs.get(b as usize)) {
             Some(&run) if run > 0 => run,
             _ => self.add(a as usize, b as usize),
         };
-        &mut self.sums[(run as usize - 1) * self.width..][..self.width]
+        (run as usize - 1) * self.width
     }
 
     #[inline(never)]
@@ -53,9 +60,20 @@ impl<V: Copy + Default> Grid<V> {
     }
 
     /// Adds `other`, whose indexes stand for `a` and `b` here.
-    fn merge(&mut self, other: &Self, a: &[u32], b: &[u32], add: impl Fn(&mut [V], &[V])) {
-        for (index, &a) in a.iter().enumerate() {
-            other.row(index).for_each(|(index, sums)| add(self.at(a, b[index as usize]), sums));
+    fn merge(&mut self, other: &Self, a: &[u32], b: &[u32], add: impl Fn(&mut V, &V)) {
+        // With the places known beforehand, the processor waits for many of them at once.
+        let mut places = vec![0; other.sums.len() / self.width];
+        for (runs, &a) in other.runs.iter().zip(a) {
+            for (&run, &b) in runs.iter().zip(b).filter(|(run, _)| **run > 0) {
+                places[run as usize - 1] = self.place(a, b);
+            }
+        }
+        vectorised! {
+            for (&place, more) in places.iter().zip(other.sums.chunks_exact(self.width)) {
+                for (sum, more) in self.sums[place..].iter_mut().zip(more) {
+                    add(sum, more);
+                }
+            }
         }
     }
 }
@@ -171,9 +189,10 @@ impl<T: Real> FactorSums<T> {
                     }
                 }
                 if let Some((bins, deltas)) = binned {
-                    for (row, &cell) in own_cells.iter().enumerate() {
+                    let places: Vec<_> = own_cells.iter().zip(bins).map(|(&a, &b)| sums.binned.place(a, b)).collect();
+                    for (row, &place) in places.iter().enumerate() {
                         let powers = Running::powers_of(deltas[row], one);
-                        for (sums, strand) in sums.binned.at(cell, bins[row]).iter_mut().zip(&strands) {
+                        for (sums, strand) in sums.binned.sums[place..].iter_mut().zip(&strands) {
                             sums.add(weights[row] * strand[row], &powers);
                         }
                     }
@@ -251,9 +270,9 @@ impl<T: Real> FactorSums<T> {
             for (&cell, products) in cells[index].iter().zip(later.products.chunks_exact(run)) {
                 add_to(&mut sums.products[cell as usize * run..], products);
             }
-            sums.binned.merge(&later.binned, &cells[index], bins, Running::add_each);
+            sums.binned.merge(&later.binned, &cells[index], bins, Running::merge);
             for (earlier, (grid, later)) in sums.crossed.iter_mut().zip(&later.crossed).enumerate() {
-                grid.merge(later, &cells[index], &cells[earlier], add_to);
+                grid.merge(later, &cells[index], &cells[earlier], |sum, more| *sum += *more);
             }
         }
         Ok(())

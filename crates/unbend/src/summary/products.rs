@@ -188,8 +188,12 @@ impl<T: Real> Products<T> {
         let bins: Vec<_> = later.bins.centres.iter().map(|&centre| self.bins.number::<T>(centre)).collect();
         self.make_room_for_bins();
         let run = self.shift.len() + 1;
-        for (&bin, sums) in bins.iter().zip(later.binned.chunks_exact(run)) {
-            Running::add_each(&mut self.binned[bin as usize * run..], sums);
+        vectorised! {
+            for (&bin, more) in bins.iter().zip(later.binned.chunks_exact(run)) {
+                for (sums, more) in self.binned[bin as usize * run..].iter_mut().zip(more) {
+                    sums.merge(more);
+                }
+            }
         }
         self.factors.merge(structure, &later.factors, &bins)
     }
