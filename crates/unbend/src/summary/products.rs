@@ -127,9 +127,10 @@ impl<T: Real> Products<T> {
             // The kernel's own copies stay in registers.
             let (binned, weighted, width, one, sources) = (binned, *weighted, width, one, sources);
             for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
+                // Eight values share a cache line. The last of each eight reaches every line, however they are aligned.
                 let mut turn = row % 8;
                 while let Some(source) = sources.get(turn) {
-                    prefetch_beyond(source, row);
+                    prefetch_beyond(source, row | 7);
                     turn += 8;
                 }
                 let powers = Running::powers_of(delta, one);
