@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use unbend::source::{Column, Field, Reader, Source, Wanted, readers_of};
+use unbend::source::{Column, Field, Reader, Source, Wanted, map_on_threads, readers_of};
 use unbend::{Error, Result, words};
 
 use crate::call::Call;
@@ -65,15 +65,8 @@ impl FrameSource<'_> {
     fn verify(&self, wanted: &[Wanted], threads: usize) -> Result<()> {
         let due = wanted.iter().filter(|wanted| !self.verified[wanted.column].load(Ordering::Relaxed));
         let due = due.map(|wanted| Ok((self.column(wanted.column)?, &self.verified[wanted.column])));
-        let due = due.collect::<Result<Vec<_>>>()?;
-        let share = |first: usize| {
-            for (column, verified) in due.iter().skip(first).step_by(threads) {
-                verified.store(column.is_unchanged(), Ordering::Relaxed);
-            }
-        };
-        std::thread::scope(|scope| {
-            (1..threads.min(due.len())).for_each(|first| _ = scope.spawn(move || share(first)));
-            share(0);
+        map_on_threads(threads, due.collect::<Result<Vec<_>>>()?, |(column, verified)| {
+            verified.store(column.is_unchanged(), Ordering::Relaxed);
         });
         Ok(())
     }

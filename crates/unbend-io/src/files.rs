@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use unbend::source::{Field, Kind, Reader, Source, Wanted, find_column};
+use unbend::source::{Field, Kind, Reader, Source, Wanted, find_column, map_on_threads};
 use unbend::{Error, Model, Result, words};
 
 use crate::Types;
@@ -113,18 +113,7 @@ fn list(path: &Path, files: &mut Vec<PathBuf>, depth: usize) -> Result<()> {
 
 /// Many files are opened on a few threads, since looking at each one's first lines adds up.
 fn open_parts(paths: &[PathBuf], options: &ReadOptions) -> Vec<Result<Box<dyn Part>>> {
-    let open = |paths: &[PathBuf]| paths.iter().map(|path| guarded(|| open_part(path, options))).collect::<Vec<_>>();
-    if paths.len() < 64 {
-        return open(paths);
-    }
-    std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            paths.chunks(paths.len().div_ceil(4)).map(|paths| scope.spawn(move || open(paths))).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+    map_on_threads(if paths.len() < 64 { 1 } else { 4 }, paths, |path| guarded(|| open_part(path, options)))
 }
 
 /// Where each of the first file's columns is among `names`.

@@ -100,6 +100,7 @@ pub mod results {
 
 /// What it takes to read rows from a store of your own, or to write results to one.
 pub mod source {
+    pub use crate::data::threads::map as map_on_threads;
     pub use crate::data::{
         Block, Column, Field, Kind, LONG, MISSING, Reader, Source, Want, Wanted, find_column, level_of, readers_of,
     };

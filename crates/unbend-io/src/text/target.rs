@@ -96,11 +96,7 @@ impl Target {
         if is_missing(cell, &file.missing) {
             return Ok(f64::NAN);
         }
-        let name = &file.header.names[self.column];
-        let fault = |what: &str| {
-            Error::new(format!("column {} holds {} {what}", quoted(name), quoted(&String::from_utf8_lossy(cell))))
-                .in_column(name)
-        };
+        let fault = |what: &str| odd_cell(file, self.column, cell, what);
         match file.header.style.read(cell) {
             Reading::Number(value, marks) => {
                 if marks != self.marks && marks != Marks::default() {
@@ -127,15 +123,8 @@ impl Target {
 
     #[cold]
     fn new_label(&mut self, cell: &[u8], file: &TextFile) -> Result<u32> {
-        let name = &file.header.names[self.column];
         let mixed = |among: &str| {
-            Error::new(format!(
-                "column {} holds {} among {among}",
-                quoted(name),
-                quoted(&String::from_utf8_lossy(cell))
-            ))
-            .in_column(name)
-            .with_hint(
+            odd_cell(file, self.column, cell, &format!("among {among}")).with_hint(
                 "mend the cell, or write factor() around the column if all its values are categories; --na names \
                  missing values",
             )
@@ -178,4 +167,9 @@ impl Target {
         self.known.insert(cell.into(), code);
         Ok(code)
     }
+}
+
+fn odd_cell(file: &TextFile, column: usize, cell: &[u8], what: &str) -> Error {
+    let (name, cell) = (&file.header.names[column], String::from_utf8_lossy(cell));
+    Error::new(format!("column {} holds {} {what}", quoted(name), quoted(&cell))).in_column(name)
 }

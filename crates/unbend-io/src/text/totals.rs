@@ -53,6 +53,10 @@ pub fn says_total(cell: &[u8]) -> bool {
     cell.len() > 2 && cell.len() < 20 && TOTALS.contains(&word(cell).trim_start_matches("grand "))
 }
 
+fn is_label(cell: &[u8], header: &Header) -> bool {
+    !cell.is_empty() && matches!(header.style.read(cell), Reading::Text)
+}
+
 /// How many of the record's numbers are the sums, or the means, of those in `rows`. 0 unless all of them are.
 fn matching_columns<'a>(
     record: &Record<'_>,
@@ -75,7 +79,7 @@ fn matching_columns<'a>(
 /// Whether the numbers are the sums of `rows` in a way that chance does not explain.
 fn is_sum_of(record: &Record<'_>, rows: &[Record<'_>], header: &Header) -> bool {
     let has_gap = record.filled() < header.names.len();
-    let is_named = record.cells.iter().any(|cell| !cell.is_empty() && matches!(header.style.read(cell), Reading::Text));
+    let is_named = record.cells.iter().any(|cell| is_label(cell, header));
     rows.len() >= if has_gap || is_named { 4 } else { 8 }
         && matching_columns(record, rows.iter(), header, false) >= if has_gap { 1 } else { 2 }
 }
@@ -110,7 +114,6 @@ pub struct Subtotals {
 impl Subtotals {
     /// Looks among the first `records`, which may be the `whole` table, for one that is the sum of its neighbours.
     pub fn find(records: &[Record<'_>], header: &Header, whole: bool) -> Option<Self> {
-        let is_label = |cell: &[u8]| !cell.is_empty() && matches!(header.style.read(cell), Reading::Text);
         let mentioned = |record: &Record<'_>| record.cells.iter().take(4).position(|cell| mentions_total(cell));
         let note = |record: &Record<'_>| {
             format!(
@@ -133,7 +136,7 @@ impl Subtotals {
         let column = first
             .cells
             .iter()
-            .position(|cell| is_label(cell))
+            .position(|cell| is_label(cell, header))
             .filter(|&column| rest.iter().all(|row| row.cells.get(column) != Some(&first.cells[column])))?;
         (whole && is_sum_of(first, rest, header)).then(|| Self {
             column,

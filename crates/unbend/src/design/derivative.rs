@@ -10,6 +10,7 @@ impl Node {
         let (number, binary) = (Self::Constant, Self::binary);
         let times = |a: Self, b: Self| if b == number(1.0) { a } else { binary(Times, a, b) };
         let sum = |a: Self, subtracted, b: Self| Self::Sum(vec![(false, a), (subtracted, b)]);
+        let sign = |x: Self| sum(number(1.0), true, times(number(2.0), binary(Operator::Less, x, number(0.0))));
         let call = |function, of: &Self| Self::Function(function, Box::new(of.clone()));
         Some(match self {
             Self::Constant(_) => number(0.0),
@@ -39,7 +40,7 @@ impl Node {
                     Function::Log1p => sum(x, false, number(1.0)),
                     Function::Exp => return Some(times(self.clone(), of.derivative()?)),
                     Function::Sqrt => times(self.clone(), number(2.0)),
-                    Function::Abs => sum(number(1.0), true, times(number(2.0), binary(Operator::Less, x, number(0.0)))),
+                    Function::Abs => sign(x),
                     Function::Asin => call(Function::Sqrt, &sum(number(1.0), true, x.raised(2.0))),
                     Function::Logit => times(x.clone(), sum(number(1.0), true, x)),
                 };
@@ -49,10 +50,8 @@ impl Node {
                 times((**of).clone().raised(power.fixed - 1.0), of.derivative()?)
             }
             Self::Power(power, of) => {
-                let sign =
-                    sum(number(1.0), true, times(number(2.0), binary(Operator::Less, (**of).clone(), number(0.0))));
                 let base = sum(call(Function::Abs, of), false, number(1.0));
-                times(binary(Power, base, times(sign, number(power.fixed - 1.0))), of.derivative()?)
+                times(binary(Power, base, times(sign((**of).clone()), number(power.fixed - 1.0))), of.derivative()?)
             }
             Self::Standardised(lesson, of) => {
                 let at = |x| Self::Standardised(*lesson, Box::new(x));

@@ -79,22 +79,18 @@ impl<'a> Compiler<'a> {
 
     /// The index of the input called `name`, which is added if it is new.
     pub fn input(&mut self, name: &str, want: Want) -> Result<usize> {
-        let known = |inputs: &[Input], name: &str| inputs.iter().position(|input| input.name == name);
-        let index = match known(&self.inputs, name) {
+        let known = |name: &str| self.inputs.iter().position(|input| input.name == name);
+        let index = match known(name) {
             Some(index) => index,
             None => {
                 // The column's own name may differ in case.
                 let column = find_column(self.source.names(), name)?;
-                let name = &self.source.names()[column];
-                if known(&self.inputs, name).is_none() {
-                    self.inputs.push(Input {
-                        name: name.clone(),
-                        field: self.source.field(column)?,
-                        want,
-                        required: false,
-                    });
+                let name = self.source.names()[column].clone();
+                let index = known(&name).unwrap_or(self.inputs.len());
+                if index == self.inputs.len() {
+                    self.inputs.push(Input { name, field: self.source.field(column)?, want, required: false });
                 }
-                known(&self.inputs, name).unwrap_or_default()
+                index
             }
         };
         let input = &mut self.inputs[index];
