@@ -100,7 +100,7 @@ def test_the_report_is_written_and_shown(model, tmp_path):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"weights": numpy.ones(90)}, TypeError, "the name of a column"),
+        ({"weights": numpy.ones(90)}, TypeError, "a column's name"),
         ({"wieghts": "w"}, TypeError, "no option wieghts="),
         ({"skip": 1}, TypeError, "applies to files"),
         ({"drop_rows": [-1]}, unbend.UnbendError, "from 1"),

@@ -27,7 +27,7 @@ def test_it_is_the_formulas_model(whole, prediction):
     X = whole[["x", "z"]]
     estimator = BoxCoxRegressor(prediction=prediction).fit(X, whole.y, sample_weight=whole.w)
     model = unbend.fit("boxcox(y) ~ x + z", whole, weights="w", level=0.8)
-    want = model.predict(X)
+    want = model.predict(X.assign(w=whole.w.mean()))
     assert estimator.lambda_ == model.lambda_.estimate
     assert estimator.predict(X) == pytest.approx(want[prediction].to_numpy())
     assert estimator.predict_interval(X, 0.8) == pytest.approx(want[["pi_low", "pi_high"]].to_numpy())

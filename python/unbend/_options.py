@@ -41,7 +41,8 @@ def split(options: Options) -> tuple[Settings, dict[str, Any]]:
     weights, where, by = rest.pop("weights", None), rest.pop("where", None), rest.pop("by", None)
     for option, value in ("weights", weights), ("by", by), ("where", where):
         if value is not None and not isinstance(value, str):
-            wanted = "a condition as text, such as 'x > 0'" if option == "where" else "the name of a column"
+            examples = {"where": "a condition as text, such as 'x > 0'", "weights": "a column's name or an expression"}
+            wanted = examples.get(option, "the name of a column")
             raise TypeError(f"{option}= takes {wanted}, not {type(value).__name__}")
     dropped = [_counted("drop_rows", row) for row in rest.pop("drop_rows", ())]
     level, threads = rest.pop("level", 0.95), rest.pop("threads", None)

@@ -27,7 +27,7 @@ def fit(formula: str, data: Any, *, anova: int = 2, robust: str | None = None, *
             that offers an Arrow stream, or a Dask or Spark data frame. NaN is missing.
         anova: The type of the sums of squares: 1, 2 or 3.
         robust: "hc0" to "hc3", for standard errors that allow unequal variances.
-        weights: The name of a column of precision weights.
+        weights: Precision weights: the name of a column, or an expression such as `"1/conc^2"`.
         where: A condition that the rows must meet, such as "year >= 1960".
         drop_rows: Rows to leave out, numbered from 1 by their position.
         by: The name of a column, for each of whose levels a model is fitted.

@@ -71,6 +71,7 @@ class BoxCoxRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             columns["weight"] = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
             if not columns["weight"].any():
                 raise ValueError("every sample weight is zero")
+        self._new_weight = None if sample_weight is None else float(numpy.mean(columns["weight"]))
         power = "" if self.power is None else f", {float(self.power)!r}"
         formula = f"{self.family}(y{power}) ~ {'.' if self.fit_intercept else '0 + .'}"
         fitted = fit(formula, columns, weights=None if sample_weight is None else "weight")
@@ -95,7 +96,9 @@ class BoxCoxRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _predictions(self, X: Any, level: float = 0.95) -> Any:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=numpy.float64, order="F", reset=False)
-        return self.model_.at_level(level).predict(_columns(X))
+        # scikit-learn has no way to give a new row's weight, so each has the mean of the fitted ones.
+        weights = {} if self._new_weight is None else {"weight": numpy.full(len(X), self._new_weight)}
+        return self.model_.at_level(level).predict(_columns(X) | weights)
 
 
 def _columns(X: Any) -> dict[str, Any]:

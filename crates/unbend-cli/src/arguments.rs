@@ -145,8 +145,8 @@ pub struct Common {
     pub model: String,
     /// Files with the same columns, a folder of them, or - for standard input
     pub data: Vec<PathBuf>,
-    /// A column of precision weights
-    #[arg(long, value_name = "COLUMN", help_heading = "Rows")]
+    /// Precision weights: a column, or an expression such as "1/conc^2"
+    #[arg(long, value_name = "EXPRESSION", help_heading = "Rows")]
     pub weights: Option<String>,
     /// Use only the rows where this holds, such as "year >= 1970 & site != 'north'"
     #[arg(long = "where", value_name = "EXPRESSION", help_heading = "Rows", allow_hyphen_values = true)]

@@ -46,7 +46,7 @@ pub fn to_console<T: Serialize>(
 ) -> Result<()> {
     session.clear_progress();
     if !session.common.running.json {
-        let mut printer = RowPrinter::new(&plan.columns());
+        let mut printer = RowPrinter::new(plan);
         let written = model.write_rows(plan, data, &mut |block| console::write(printer.lines(&block)))?;
         return console::write("\n").and_then(|()| session.show(&written, model.options()));
     }

@@ -68,7 +68,7 @@ fn a_failure_exits_2_and_leaves_every_file_as_it_was() {
         (&["residuals", "y ~ x", "d.csv", "-o", "./d.csv"], "is an input"),
         (&["fit", "y ~ x", "d.csv", "--save", "d.csv"], "is an input"),
         (&["fit", "y ~ x", "cut.parquet"], "cut short"),
-        (&["fit", "d.csv"], "not valid JSON"),
+        (&["fit", "d.csv"], "not a saved model"),
         (&["fit", "y ~ x", "d.csv", "--drop-rows", "9"], "no row 9"),
         (&["fit", "y ~ x", "d.csv", "--level", "95"], "0.95"),
         (&["predict", "y ~ x", "d.csv", "--at", "z=1"], "no column \"z\""),
@@ -136,4 +136,72 @@ fn a_write_that_runs_out_of_room_leaves_the_old_file() {
         assert_eq!(std::fs::read_to_string(folder.path().join(name)).unwrap(), "kept");
     }
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 4);
+}
+
+#[cfg(unix)]
+#[test]
+fn redirected_streams_lose_no_data() {
+    let folder = folder();
+    let open = |name: &str| {
+        std::fs::File::options().read(true).append(true).create(true).open(folder.path().join(name)).unwrap()
+    };
+    let over_input =
+        unbend(folder.path(), &["residuals", "y ~ x", "-", "-o", "d.csv"]).stdin(open("d.csv")).output().unwrap();
+    assert!(text(over_input.stderr).contains("is an input"));
+    assert_eq!(std::fs::read_to_string(folder.path().join("d.csv")).unwrap(), DATA);
+
+    open("log").write_all(b"earlier\n").unwrap();
+    let appended =
+        unbend(folder.path(), &["report", "y ~ x", "d.csv", "-o", "/dev/stdout"]).stdout(open("log")).output().unwrap();
+    let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
+    assert!(appended.status.success() && log.starts_with("earlier\n") && log.contains("</html>"));
+}
+
+/// Each format cuts the rows into chunks of its own, which must leave no trace in any verb's numbers.
+#[test]
+fn every_verb_answers_alike_from_text_from_parquet_and_from_several_files() {
+    let folder = folder();
+    let line = |row: u32| {
+        let (x, noise) = (
+            f64::from(row % 97 + 1),
+            (f64::from(row).powi(2) * 0.61).sin() * if row.is_multiple_of(700) { 9.0 } else { 1.0 },
+        );
+        format!("{},{x},level {}\n", (x.sqrt() / 4.0 + f64::from(row / 9_000) / 5.0 + noise / 3.0).exp(), row / 9_000)
+    };
+    for (name, rows) in [("all.csv", 0..45_000), ("a.csv", 0..777), ("b.csv", 777..45_000)] {
+        std::fs::write(folder.path().join(name), "y,x,g\n".to_owned() + &rows.map(line).collect::<String>()).unwrap();
+    }
+    assert!(
+        run(folder.path(), &["residuals", "y ~ x", "all.csv", "--keep", ".", "-o", "all.parquet"]).status.success()
+    );
+    let verbs: [&[&str]; 5] = [
+        &["fit"],
+        &["check"],
+        &["effects"],
+        &["predict", "--at", "x=5,g=level 1"],
+        &["compare", "--with", "log(y) ~ x"],
+    ];
+    for verb in verbs {
+        let words = |files: &[&str]| {
+            let output =
+                run(folder.path(), &[&verb[..1], &["boxcox(y) ~ x + g"], files, &verb[1..], &["--json"]].concat());
+            assert!(output.status.success(), "{}", text(output.stderr));
+            text(output.stdout)
+                .split([',', ':', '[', ']', '}', '\n'])
+                .map(|word| word.trim().to_owned())
+                .collect::<Vec<_>>()
+        };
+        let from_text = words(&["all.csv"]);
+        for other in [words(&["all.parquet"]), words(&["a.csv", "b.csv"])] {
+            assert_eq!(other.len(), from_text.len());
+            for (a, b) in from_text.iter().zip(&other) {
+                let are_close = a
+                    .parse()
+                    .ok()
+                    .zip(b.parse().ok())
+                    .is_some_and(|(a, b): (f64, f64)| (a - b).abs() <= 1e-5 * a.abs());
+                assert!(a == b || are_close, "{verb:?}: {a} and {b}");
+            }
+        }
+    }
 }

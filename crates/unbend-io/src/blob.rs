@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -17,7 +18,8 @@ pub struct Blob {
 
 #[derive(Clone)]
 enum Place {
-    Path(PathBuf),
+    /// With the time at which it was last written.
+    Path(PathBuf, Option<SystemTime>),
     /// A file without a name, which the system removes however the program ends.
     Spool(Arc<Mutex<File>>),
 }
@@ -29,7 +31,9 @@ impl Blob {
             return Self::spool(|file| io::copy(&mut io::stdin().lock(), file).map(|_| ()));
         }
         match std::fs::metadata(path)? {
-            metadata if metadata.is_file() => Ok(Self { place: Place::Path(path.to_owned()), length: metadata.len() }),
+            metadata if metadata.is_file() => {
+                Ok(Self { place: Place::Path(path.to_owned(), metadata.modified().ok()), length: metadata.len() })
+            }
             _ => Self::spool(|file| io::copy(&mut File::open(path)?, file).map(|_| ())),
         }
     }
@@ -42,7 +46,14 @@ impl Blob {
 
     pub fn reader(&self) -> io::Result<BlobReader> {
         let file = match &self.place {
-            Place::Path(path) => Arc::new(Mutex::new(File::open(path)?)),
+            Place::Path(path, written) => {
+                let file = File::open(path)?;
+                let now = file.metadata()?;
+                if (now.len(), now.modified().ok()) != (self.length, *written) {
+                    return Err(io::Error::other("the file has changed since it was opened; fit the model again"));
+                }
+                Arc::new(Mutex::new(file))
+            }
             Place::Spool(file) => file.clone(),
         };
         Ok(BlobReader { file, position: 0, length: self.length })

@@ -86,9 +86,14 @@ impl Files {
 /// If the file cannot be read, or as for [`Model::from_json`].
 pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
     let read = || {
-        let mut text = String::new();
-        encoding_rs_io::DecodeReaderBytes::new(std::fs::File::open(path.as_ref())?).read_to_string(&mut text)?;
-        Model::from_json(&text)
+        let mut reader = encoding_rs_io::DecodeReaderBytes::new(std::fs::File::open(path.as_ref())?);
+        let mut bytes = Vec::new();
+        reader.by_ref().take(4096).read_to_end(&mut bytes)?;
+        // Data in the place of a model may be far too large to read to their end.
+        if bytes.trim_ascii_start().starts_with(b"{") || bytes.starts_with("\u{feff}{".as_bytes()) {
+            reader.read_to_end(&mut bytes)?;
+        }
+        Model::from_json(&String::from_utf8_lossy(&bytes))
     };
     read().map_err(|error| error.within(path.as_ref().display()))
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use same_file::Handle;
 use tempfile::TempPath;
 use unbend::{Error, Result};
 
@@ -20,10 +21,18 @@ pub fn remove_unfinished(status: i32) -> ! {
     std::process::exit(status)
 }
 
+/// The file that an input is, by whatever name, where `-` is standard input.
+fn input_handle(path: &Path) -> Option<Handle> {
+    match path == Path::new("-") {
+        true => Handle::stdin().ok(),
+        false => path.is_file().then(|| Handle::from_path(path).ok()).flatten(),
+    }
+}
+
 /// A file that takes the place of `path` only when it is finished. Dropping it before that leaves no trace.
 pub struct Output {
     path: PathBuf,
-    /// `None` for a device or a pipe, which is written directly.
+    /// `None` for a device, a pipe or an open stream, which is written directly.
     temporary: Option<PathBuf>,
     writer: BufWriter<File>,
 }
@@ -37,16 +46,24 @@ impl Output {
         let failed = |error| Self::failure(path, &error);
         let (target, existing) =
             (path.canonicalize().unwrap_or_else(|_| path.to_owned()), std::fs::metadata(path).ok());
-        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+        // Opening a pipe to look at it could wait for ever.
+        let handle = existing.as_ref().filter(|existing| existing.is_file()).and_then(|_| Handle::from_path(path).ok());
+        if let Some(handle) = &handle
+            && inputs.iter().any(|input| input_handle(input).as_ref() == Some(handle))
+        {
             return Err(Error::new(format!("{} is an input, and is not written over", path.display()))
                 .with_hint("give the output another name"));
         }
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return Ok(Self {
-                writer: BufWriter::new(File::create(path).map_err(failed)?),
-                path: target,
-                temporary: None,
-            });
+        let direct = |file| Ok(Self { writer: BufWriter::new(file), path: target.clone(), temporary: None });
+        // A stream that the shell has opened is written where it stands, and keeps what it holds.
+        if let Some(stream) =
+            [Handle::stdout(), Handle::stderr()].into_iter().flatten().find(|own| Some(own) == handle.as_ref())
+        {
+            return direct(stream.as_file().try_clone().map_err(failed)?);
+        }
+        let is_descriptor = ["/dev/fd", "/proc"].iter().any(|folder| path.starts_with(folder));
+        if existing.as_ref().is_some_and(|existing| is_descriptor || !existing.is_file()) {
+            return direct(File::options().append(true).open(path).map_err(failed)?);
         }
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut unfinished = lock(&UNFINISHED);

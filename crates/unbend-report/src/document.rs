@@ -1,6 +1,6 @@
 //! A result as headings, sentences and tables, before it is text or HTML.
 
-use unbend::words::number;
+use unbend::words::{figure, range_in};
 
 /// A result, ready to be rendered.
 #[derive(Clone, Debug, Default)]
@@ -75,7 +75,7 @@ impl Document {
 pub(crate) const UNDEFINED: &str = "–";
 
 pub(crate) fn cell(value: Option<f64>, digits: usize) -> String {
-    value.map_or(UNDEFINED.into(), |value| number(value, digits))
+    value.map_or(UNDEFINED.into(), |value| figure(value, digits))
 }
 
 pub(crate) fn decimals(value: Option<f64>, places: usize) -> String {
@@ -90,7 +90,7 @@ pub(crate) fn p_cell(p: Option<f64>) -> String {
 }
 
 pub(crate) fn interval_cell(interval: Option<unbend::Interval>, digits: usize) -> String {
-    interval.map_or(UNDEFINED.into(), |interval| unbend::words::range(interval, digits))
+    interval.map_or(UNDEFINED.into(), |interval| range_in(figure, interval, digits))
 }
 
 pub(crate) fn verdict_word(verdict: unbend::Verdict) -> &'static str {

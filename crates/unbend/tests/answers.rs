@@ -84,7 +84,7 @@ fn solving_inverts_prediction() {
     let target = at(3.0).median.unwrap();
     let solution = solve(target).solutions.remove(0);
     assert_close(solution.value, 3.0, 1e-10);
-    assert_close(at(solution.pi[0].unwrap()).pi.unwrap()[1], target, 1e-8);
+    assert_close(at(solution.pi.unwrap()[0].unwrap()).pi.unwrap()[1], target, 1e-8);
     assert!(solve(1e3 * target).about.notes[0].contains("no solution"));
 }
 
@@ -248,4 +248,95 @@ fn a_point_that_names_a_group_gives_effects_there_alone_and_says_if_it_is_out_of
         let [(Some("1"), own)] = answer.each()[..] else { panic!("another group has effects") };
         assert_eq!(own.about.notes.iter().any(|note| note.contains("beyond the fitted range of x")), is_beyond);
     }
+}
+
+#[test]
+fn an_empty_cell_has_no_prediction_and_no_equation_for_any_baseline() {
+    let table = Table::new()
+        .labels("a", ["p", "p", "p", "p", "q", "q"])
+        .labels("b", ["u", "u", "v", "v", "u", "u"])
+        .numbers("y", &[1.0, 2.0, 3.0, 5.0, 8.0, 9.0]);
+    for formula in ["y ~ a * b", "y ~ factor(a, ref=\"q\") * factor(b, ref=\"v\")"] {
+        let points = ["a=q,b=v", "a=p,b=v"].map(|point| point.parse().unwrap());
+        let predictions = model(formula, &table).predict_at(Some(&table.data()), &points).unwrap().predictions;
+        assert!(predictions.get(0).unwrap().median.is_none());
+        assert_close(predictions.get(1).unwrap().median, 4.0, 1e-12);
+        let equations = fit(formula, &table).equations;
+        assert!(equations.len() == 3 && !equations.iter().any(|line| line.starts_with("a = q, b = v")));
+    }
+}
+
+#[test]
+fn weights_follow_their_expression_to_new_points_and_are_never_taken_as_one() {
+    let problem = Problem::new(8, 40, 1);
+    let table = problem.table().numbers("precision", problem.x.iter().map(|x| 1.0 / (x * x)).collect::<Vec<_>>());
+    let weighed = |weights: &str| {
+        Model::fit("log(y) ~ x", &table.data(), &Options { weights: Some(weights.into()), ..Default::default() })
+            .unwrap()
+    };
+    let at = |model: &Model, point: &str| {
+        model.predict_at(Some(&table.data()), &[point.parse().unwrap()]).unwrap().predictions.get(0).unwrap()
+    };
+    let (expression, column) = (weighed("1/x^2"), weighed("precision"));
+    assert_close(at(&expression, "x=4").pi.unwrap()[1], at(&column, "x=4,precision=0.0625").pi.unwrap()[1], 1e-9);
+    let unknown = at(&column, "x=4");
+    assert!(unknown.median_ci.is_some() && unknown.pi.is_none() && unknown.mean.is_none());
+
+    let target = at(&expression, "x=3").median.unwrap();
+    let solved =
+        |model: &Model| model.solve(Some(&table.data()), "x", target, &[]).unwrap().one().unwrap().solutions[0].pi;
+    let lowest = solved(&expression).unwrap()[0].unwrap();
+    assert_close(at(&expression, &format!("x={lowest}")).pi.unwrap()[1], target, 1e-8);
+    assert!(solved(&column).is_none());
+}
+
+#[test]
+fn an_unseen_level_costs_its_own_row_alone() {
+    let (problem, new) = (Problem::new(9, 30, 2), Table::new().numbers("g", &[0.0, 7.0, 1.0]));
+    let (table, formula) = (problem.table(), "log(y) ~ factor(g)");
+    let answer = model(formula, &table).predict(Some(&table.data()), Some(&new.data()), &[]).unwrap();
+    assert_eq!(answer.predictions.iter().map(|row| row.median.is_some()).collect::<Vec<_>>(), [true, false, true]);
+    assert!(answer.written.about.notes.iter().any(|note| note.starts_with("1 row has no prediction, for a level")));
+    assert!(model(formula, &table).predict_at(Some(&table.data()), &["g=7".parse().unwrap()]).is_err());
+}
+
+#[test]
+fn a_scaled_ratio_is_answered_in_its_own_units_and_an_average_effect_gives_its_range() {
+    let problem = Problem::new(10, 50, 2);
+    let table = problem.table();
+    let effect = |formula| {
+        let changes = unbend::Changes { plus: vec![("x".into(), 1.0)], ..Default::default() };
+        model(formula, &table).effects(&table.data(), &changes).unwrap().one().unwrap().effects.remove(0)
+    };
+    assert_close(
+        effect("log(y/w * 1000) ~ x").difference,
+        effect("log(y/w) ~ x").difference.map(|own| 1e3 * own),
+        1e-9,
+    );
+    let (averaged, slopes) = (effect("y ~ factor(g)/x"), estimates(&fit("y ~ factor(g)/x", &table)));
+    assert_close(averaged.difference_range.unwrap()[0], slopes[2].min(slopes[3]), 1e-9);
+    assert!(averaged.sentence.contains("the mean y") && averaged.sentence.contains("from row to row"));
+    assert!(!effect("y ~ x + z").sentence.contains("average"));
+}
+
+#[test]
+fn every_pass_refuses_rows_that_changed_after_the_fit() {
+    let (problem, other) = (Problem::new(11, 30, 2), Problem::new(12, 30, 2));
+    let (model, table) = (model("log(y) ~ x", &problem.table()), other.table());
+    let robust = unbend::Inference { robust: Some(unbend::Robust::Hc3), ..Default::default() };
+    assert!(model.effects(&table.data(), &Default::default()).is_err() && model.check(&table.data()).is_err());
+    assert!(model.summary_with(Some(&table.data()), robust).is_err());
+}
+
+#[test]
+fn a_level_of_one_row_has_no_slope_however_large_the_predictor_is() {
+    let problem = Problem::new(13, 31, 3);
+    let time: Vec<_> = problem.x.iter().map(|x| 1.7e9 + (200.0 * x).round()).collect();
+    let table = Table::new()
+        .numbers("t", &time)
+        .numbers("y", &problem.z)
+        .labels("g", (0..31).map(|row| ["a", "b", "c"][row / 15]));
+    let points = [time[30], time[30] + 20.0].map(|time| format!("g=c,t={time}").parse().unwrap());
+    let predictions = model("y ~ t * g", &table).predict_at(Some(&table.data()), &points).unwrap().predictions;
+    assert_eq!(predictions.iter().map(|row| row.median.is_some()).collect::<Vec<_>>(), [true, false]);
 }

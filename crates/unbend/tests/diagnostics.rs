@@ -56,10 +56,17 @@ fn nesting_is_found_however_it_is_written() {
         ("y ~ I(x + z)", "y ~ x + z", 1),
         ("y ~ offset(2 * x)", "y ~ x", 1),
         ("y ~ log(x)", "y ~ boxcox(x)", 1),
+        ("y ~ 0 + log(x)", "y ~ 0 + boxcox(x)", 1),
+        ("y ~ x * z", "y ~ boxcox(x) * z", 1),
+        ("y ~ z", "y ~ yeojohnson(z)", 1),
+        ("log(y) ~ 0 + x", "boxcox(y) ~ 0 + x", 1),
     ] {
         assert_eq!([test(small, large).unwrap().df, test(large, small).unwrap().df], [df; 2]);
     }
     assert!(test("y ~ x", "y ~ z + w").is_none() && test("y ~ x", "log(y) ~ x + z").is_none());
+    // Nothing spans the shift by 1, or the terms would need two powers at once.
+    assert!(test("y ~ 0 + x", "y ~ 0 + boxcox(x)").is_none() && test("y ~ x:z", "y ~ boxcox(x):z").is_none());
+    assert!(test("y ~ x + log(x):z", "y ~ boxcox(x) * z").is_none());
 }
 
 #[test]
@@ -170,4 +177,18 @@ fn sound_data_seldom_have_striking_rows() {
         check.lambda_influence.is_some_and(|influence| influence.striking)
     };
     assert!((0..20).filter(striking).count() <= 2);
+}
+
+#[test]
+fn groups_are_compared_on_one_scale_whatever_each_learned() {
+    let (problem, by) = (Problem::new(6, 90, 3), Options { by: Some("g".into()), ..Default::default() });
+    let f = |formula| {
+        let table = problem.table();
+        let model = Model::fit(formula, &table.data(), &by).unwrap();
+        let Answer::Groups(groups) = model.summary_with(Some(&table.data()), Inference::default()).unwrap() else {
+            panic!()
+        };
+        groups.tests.unwrap().equal_coefficients.unwrap().f
+    };
+    assert_close(f("scale(y) ~ center(x)"), f("y ~ x"), 1e-9);
 }

@@ -70,6 +70,11 @@ fn errors_name_the_cause_and_the_way_out() {
     for (formula, want) in [
         ("y ~ net_weight", "did you mean `net weight`?"),
         ("y ~ x/1000", "I(x/1000)"),
+        ("np.log(y) ~ x", "log(y)"),
+        ("y ~ relevel(g, ref=\"b\")", "factor(g, ref = \"b\")"),
+        ("y ~ C(g, Treatment(\"b\"))", "factor(g, ref = \"b\")"),
+        ("y ~ Q(\"net weight\")", "`net weight`"),
+        ("y ~ x | g", "factor(g)"),
         ("y ~ (x - 1)^2", "I((x - 1)^2)"),
         ("y ~ x*x", "I(x * x)"),
         ("y ~ log(x", "add the closing )"),
@@ -167,4 +172,21 @@ proptest! {
         let outcome = Model::fit(&format!("y ~ {text}"), &table().data(), &Options::default());
         prop_assert!(outcome.map_or_else(|error| !error.message().is_empty(), |model| model.summary().is_ok()));
     }
+}
+
+#[test]
+fn named_arguments_may_come_in_any_order() {
+    let table = table();
+    let at = |formula| {
+        let model = Model::fit(formula, &table.data(), &Options::default()).unwrap();
+        model
+            .predict(Some(&table.data()), Some(&table.data()), &[])
+            .unwrap()
+            .predictions
+            .get(1)
+            .unwrap()
+            .median
+            .unwrap()
+    };
+    assert_eq!(at("y ~ poly(degree=2, x=x) + factor(ref=\"b\", x=g)"), at("y ~ poly(x, 2) + factor(g, ref=\"b\")"));
 }

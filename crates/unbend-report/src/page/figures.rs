@@ -174,10 +174,11 @@ impl<'a> Studio<'a> {
     fn fit_caption(&self) -> String {
         let is_weighted = self.groups.iter().any(|group| group.portrait.about.scope.weights.is_some());
         let bands = format!(
-            "The line is the fitted median. The inner band is its {0} confidence interval, and the outer one should \
+            "The line is the fitted {2}. The inner band is its {0} confidence interval, and the outer one should \
              hold {0} of new rows{1}.",
             self.level,
-            if is_weighted { " of median weight" } else { "" }
+            if is_weighted { " of median weight" } else { "" },
+            self.groups.first().map_or("median", |group| group.portrait.about.centre)
         );
         let plots =
             |own: &'a Portrait| own.fits.iter().filter_map(|fit| fit.original.as_ref().or(fit.transformed.as_ref()));

@@ -117,7 +117,7 @@ pub fn model(report: &Report) -> Markup {
             }
             fit::quality(document, own);
             if let Some(effects) = of_group(report.effects.as_ref(), level).filter(|own| !own.effects.is_empty()) {
-                effects.body(document.heading("Effects on the median"), &report.invocation);
+                effects.body(document.heading(format!("Effects on the {}", own.about.centre)), &report.invocation);
                 // The page has opened with these sentences, and the table holds any that it left out.
                 document.parts.retain(|part| !matches!(part, Part::Bullets(_)));
             }

@@ -1,7 +1,7 @@
 //! The view of `advise`.
 
 use unbend::results::{About, Advice, Assessment};
-use unbend::words::percent;
+use unbend::words::{percent, share};
 
 use super::{Invocation, View, check};
 use crate::document::{Document, Finding, Part, cell, decimals, verdict_word};
@@ -43,11 +43,12 @@ pub(crate) fn before_and_after(document: &mut Document, Advice { before, after, 
     let ratio =
         || Some(after.errors?.rmse? / before.errors?.rmse?).filter(|ratio| ratio.is_finite() && !steps.is_empty());
     if let Some(ratio) = ratio() {
-        document.paragraph(format!(
-            "On rows that the search did not see, the RMSE in the original units is {} {}.",
-            percent((ratio - 1.0).abs(), 2),
-            if ratio < 1.0 { "lower" } else { "higher" }
-        ));
+        let change = match ratio {
+            ..0.995 => format!("{} lower", share(1.0 - ratio)),
+            ..1.005 => "about the same".into(),
+            _ => format!("{} higher", percent(ratio - 1.0, 2)),
+        };
+        document.paragraph(format!("On rows that the search did not see, the RMSE in the original units is {change}."));
     }
 }
 

@@ -18,7 +18,7 @@ pub(crate) fn findings(findings: &[results::Finding], invocation: &Invocation) -
 
 pub(crate) fn tests(document: &mut Document, check: &Check) {
     let row = |(name, purpose, test): (&str, &str, Option<results::Test>)| {
-        test.map(|test| vec![name.into(), purpose.into(), number(test.statistic, 4), p_cell(Some(test.p_value))])
+        test.map(|test| vec![name.into(), purpose.into(), cell(Some(test.statistic), 4), p_cell(Some(test.p_value))])
     };
     let rows: Vec<_> = check.tests.named().into_iter().filter_map(row).collect();
     if !rows.is_empty() {

@@ -2,10 +2,10 @@
 
 use unbend::results::{About, Columns};
 use unbend::source::Kind;
-use unbend::words::{count, counted, list};
+use unbend::words::{count, counted, list, range};
 
 use super::{Invocation, View, notes};
-use crate::document::{Document, interval_cell};
+use crate::document::{Document, UNDEFINED};
 
 impl View for Columns {
     fn about(&self) -> Option<&About> {
@@ -18,7 +18,7 @@ impl View for Columns {
                 (None, _) => ("unreadable", String::new()),
                 (Some(Kind::Boolean), _) => ("boolean", list(&column.levels)),
                 (Some(Kind::Number), None) if column.levels.is_empty() => {
-                    ("number", interval_cell(column.min.map(|_| [column.min, column.max]), 6))
+                    ("number", column.min.map_or(UNDEFINED.into(), |_| range([column.min, column.max], 6)))
                 }
                 (Some(kind), levels) => {
                     let shown = column

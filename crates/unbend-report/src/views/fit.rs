@@ -1,7 +1,7 @@
 //! The view of `fit`.
 
 use unbend::results::{About, Fit, Lambda};
-use unbend::words::{count, number, p_clause, range};
+use unbend::words::{count, figure, number, p_clause, range};
 
 use super::{Invocation, View, ci_name};
 use crate::document::{Document, Part, cell, decimals, interval_cell, p_cell};
@@ -46,7 +46,7 @@ pub(crate) fn powers(document: &mut Document, fit: &Fit) {
         let rows = fit
             .powers
             .iter()
-            .map(|power| vec![power.variable.clone(), number(power.estimate, 4), power_range(power.ci)]);
+            .map(|power| vec![power.variable.clone(), number(power.estimate, 3), power_range(power.ci)]);
         document.heading("Powers of predictors").table(&["predictor", "power", &ci_name(fit.about.level)], 1, rows);
     }
 }
@@ -54,7 +54,7 @@ pub(crate) fn powers(document: &mut Document, fit: &Fit) {
 pub(crate) fn equations(document: &mut Document, fit: &Fit) {
     /// An equation longer than this says less than the table does.
     const READABLE: usize = 400;
-    if fit.equations[0].chars().count() <= READABLE {
+    if fit.equations.first().is_some_and(|first| first.chars().count() <= READABLE) {
         document
             .heading(if fit.equations.len() > 1 { "Equations" } else { "Equation" })
             .push(Part::Lines([&fit.equations[..], &fit.curves].concat()));
@@ -65,14 +65,14 @@ pub(crate) fn coefficients(document: &mut Document, fit: &Fit) {
     const MOST: usize = 120;
     let error = fit.robust.map_or("std. error".into(), |robust| format!("{} error", robust.name()));
     let row = |own: &unbend::results::Coefficient| {
-        let estimate = own.estimate.map_or("aliased".into(), |estimate| number(estimate, 6));
+        let estimate = own.estimate.map_or("aliased".into(), |estimate| figure(estimate, 5));
         vec![
             own.term.clone(),
             estimate,
-            cell(own.std_error, 4),
+            cell(own.std_error, 5),
             decimals(own.t, 2),
             p_cell(own.p_value),
-            interval_cell(own.ci, 4),
+            interval_cell(own.ci, 5),
         ]
     };
     let (shown, all) = (fit.coefficients.len().min(MOST), fit.coefficients.len());
@@ -144,11 +144,11 @@ impl View for Fit {
     }
 
     fn digest(&self) -> Vec<(String, String)> {
-        let lambda = self.lambda.as_ref().map(|lambda| ("λ".to_owned(), number(lambda.estimate, 3)));
+        let lambda = self.lambda.as_ref().map(|lambda| ("λ".to_owned(), decimals(Some(lambda.estimate), 3)));
         let coefficients = self.coefficients.iter().take(6).map(|own| (own.term.clone(), cell(own.estimate, 4)));
         lambda
             .into_iter()
-            .chain([("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 3))])
+            .chain([("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 4))])
             .chain(coefficients)
             .collect()
     }

@@ -36,8 +36,9 @@ impl View for Written {
     fn body(&self, document: &mut Document, _: &Invocation) {
         let Some(accuracy) = self.accuracy else { return };
         let errors = format!(
-            "RMSE of the means {}; mean absolute error of the medians {}",
+            "RMSE of the means {}; mean absolute error of the {}s {}",
             cell(accuracy.rmse, 4),
+            self.about.centre,
             cell(accuracy.mae, 4)
         );
         let coverage = accuracy.pi_coverage.map(|share| {
@@ -61,22 +62,32 @@ impl View for Predictions {
     fn body(&self, document: &mut Document, invocation: &Invocation) {
         let level = self.written.about.level;
         let (ci, pi) = (ci_name(level), format!("{} prediction interval", percent(level, 4)));
-        row_table(document, &self.predictions, &["row", "median", &ci, "mean", &ci, &pi, ""], |own| {
+        document.heading(format!("Predicted {}", self.written.about.response));
+        // Without a transformation the median is the mean, and is not shown twice.
+        let has_median = self.written.about.centre == "median";
+        let without_median = |mut cells: Vec<String>| {
+            cells.drain(1..if has_median { 1 } else { 3 });
+            cells
+        };
+        let header = without_median(["row", "median", &ci, "mean", &ci, &pi, ""].map(str::to_owned).into());
+        row_table(document, &self.predictions, &header.iter().map(String::as_str).collect::<Vec<_>>(), |own| {
             let flag = if own.extrapolates == Some(true) { "extrapolates" } else { "" };
-            vec![
+            without_median(vec![
                 own.row.to_string(),
                 cell(own.median, 5),
-                interval_cell(own.median_ci, 4),
+                interval_cell(own.median_ci, 5),
                 cell(own.mean, 5),
-                interval_cell(own.mean_ci, 4),
-                interval_cell(own.pi, 4),
+                interval_cell(own.mean_ci, 5),
+                interval_cell(own.pi, 5),
                 flag.into(),
-            ]
+            ])
         });
-        document.aside(
-            "Half of the responses lie below the median; the mean is their average, for totals. The prediction \
-             interval is for one new response.",
-        );
+        let centres = if has_median {
+            "Half of the responses lie below the median; the mean is their average, for totals. "
+        } else {
+            ""
+        };
+        document.aside(format!("{centres}The prediction interval is for one new response."));
         self.written.body(document, invocation);
     }
 }
@@ -117,19 +128,17 @@ impl View for Calibration {
         let header = [
             "at",
             &first.variable,
-            &format!("{} for the median", ci_name(level)),
+            &format!("{} for the {}", ci_name(level), self.about.centre),
             &format!("{} interval for one response", percent(level, 4)),
         ];
         let skipped = usize::from(first.at.is_empty());
         let rows = self.solutions.iter().map(|own| {
-            [own.at.clone(), number(own.value, 5), interval_cell(Some(own.ci), 4), interval_cell(Some(own.pi), 4)]
+            [own.at.clone(), cell(Some(own.value), 5), interval_cell(Some(own.ci), 5), interval_cell(own.pi, 5)]
                 [skipped..]
                 .to_vec()
         });
-        document.heading(format!("Where the median response is {}", number(self.target, 8))).table(
-            &header[skipped..],
-            1 - skipped,
-            rows,
-        );
+        document
+            .heading(format!("Where the {} {} is {}", self.about.centre, self.about.response, number(self.target, 8)))
+            .table(&header[skipped..], 1 - skipped, rows);
     }
 }

@@ -4,7 +4,7 @@ use super::search::Search;
 use super::space::{Choice, Space};
 use super::validation::{cross_validate, fold_count};
 use super::{Advice, Alternative, Assessment, reasons};
-use crate::check::{Check, Examine, Finding, Verdict, diagnose};
+use crate::check::{Check, Diagnosis, Examine, Finding, Verdict};
 use crate::design::{Options, bind};
 use crate::inference::{About, ComparedModel, compared};
 use crate::model::{Cohort, Fitter, Regression};
@@ -55,9 +55,11 @@ impl Adviser<'_> {
         let errors =
             searchable.then(|| cross_validate(self, &space, &fixed, self.threads)).flatten().unwrap_or_default();
 
+        // A warning about the power means nothing beside a sound model that has none.
+        let is_relevant = fits[0].design.response.is_transformed() || checks[1].verdict.outliers == Verdict::Problem;
         let warning = lambda_influence
             .as_ref()
-            .filter(|own| own.striking)
+            .filter(|own| own.striking && is_relevant)
             .zip(fits.last())
             .map(|(own, fit)| own.note(fit.lambda()));
         about.notes.extend(self.notes(&space, searchable, warning, !errors.is_empty()));
@@ -148,11 +150,12 @@ impl Adviser<'_> {
     fn check(&self, fits: &[&Regression], about: &About) -> Result<Vec<Check>> {
         let folds = || fits.iter().map(|fit| Examine::new(fit, self.cohort.rows)).collect::<Vec<_>>();
         let evidence = self.cohort.with_fitter(|fitter| fitter.fold(folds()))?;
-        fits.iter()
-            .zip(folds())
-            .zip(evidence)
-            .map(|((fit, examine), evidence)| diagnose(fit, &examine, &evidence, None, about.clone()))
-            .collect()
+        let check = |((fit, examine), evidence): ((&&Regression, Examine), _)| {
+            let diagnosis = Diagnosis::new(fit, &examine, &evidence);
+            let second_pass = diagnosis.second_pass().map(|fold| self.cohort.with_fitter(|fitter| fitter.fold(fold)));
+            diagnosis.check(second_pass.transpose()?.as_ref(), None, about.clone())
+        };
+        fits.iter().zip(folds()).zip(evidence).map(check).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use super::search::Search;
 use super::space::{Choice, Space};
 use crate::model::Regression;
 use crate::numeric::distributions::{f_of_rise, f_tail};
-use crate::words::{number, p_clause, percent, range};
+use crate::words::{number, p_clause, percent, range, share};
 
 /// `powered` is the advised model with the response's power estimated, if it has one.
 pub fn steps(
@@ -26,13 +26,7 @@ pub fn steps(
         } else {
             String::new()
         };
-        (
-            gain,
-            format!(
-                "lowers the residual sum of squares by {}{test}",
-                percent(-(-gain / rows).exp_m1(), if gain / rows > 4.0 { 4 } else { 2 })
-            ),
-        )
+        (gain, format!("lowers the residual sum of squares by {}{test}", share(-(-gain / rows).exp_m1())))
     };
     let mut steps = Vec::new();
     let response = &space.responses[best.response];

@@ -4,7 +4,7 @@ use super::Adviser;
 use super::search::Search;
 use super::space::Space;
 use crate::Result;
-use crate::data::{Block, MISSING, threads};
+use crate::data::{Block, threads};
 use crate::model::Regression;
 use crate::numeric::scatter;
 use crate::predict::{ErrorSums, Errors, Predictor, Survey};
@@ -38,10 +38,9 @@ pub fn cross_validate(adviser: &Adviser<'_>, space: &Space<'_>, fixed: &[&str], 
 
 /// The rows whose levels the fit has seen.
 fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
-    let evaluated = fit.design.rows::<f64>(rows, false)?;
-    let codes: Vec<_> =
-        evaluated.factors.iter().zip(&fit.layout.levels).map(|(column, levels)| levels.find_column(column)).collect();
-    Ok(rows.filter(|row| codes.iter().all(|codes| codes.get(row) != Some(&MISSING))))
+    let scorer = fit.scorer();
+    let fits = scorer.project(rows, &[&scorer.estimate], false)?.fits.remove(0);
+    Ok(rows.filter(|row| !fits[row].is_nan()))
 }
 
 fn errors(fit: &Regression, training: &Block<'_>, held_out: &Block<'_>) -> Result<ErrorSums> {

@@ -58,6 +58,8 @@ impl Model {
             formula: self.formula().to_owned(),
             rows: tally.rows,
             level: self.options.level,
+            response: self.first().design.response.original_label.clone(),
+            centre: self.first().centre(),
             scope,
             notes: selection.omissions(tally),
         }

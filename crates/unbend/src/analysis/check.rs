@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::model::check_unchanged;
 use super::{Answer, Model};
 use crate::Result;
-use crate::check::{Check, Examine, diagnose};
+use crate::check::{Check, Diagnosis, Examine};
 use crate::data::Data;
 use crate::inference::Weighting;
 use crate::model::{Cholesky, Regression};
@@ -31,20 +30,20 @@ impl Model {
     pub fn check(&self, data: &Data<'_>) -> Result<Answer<Check>> {
         let fitter = self.fitter(Some(data), "a check")?;
         let examine = |regression: &Regression| Examine::new(regression, self.fitted.tally.rows.used);
-        let evidence = self.pass(fitter, |_, regression| Some(vec![examine(regression)]))?;
+        let evidence = self.pass(fitter, |_, regression| Some(examine(regression)))?;
+        let second_pass = self.pass(fitter, |member, regression| {
+            let examine = Some(examine(regression)).filter(|examine| !examine.keeps_rows)?;
+            Diagnosis::new(regression, &examine, &evidence[&member.label]).second_pass()
+        })?;
         let unweighted =
             if self.options.weights.is_some() { self.reweighed(fitter, Weighting::Equal)? } else { BTreeMap::new() };
         self.answer(Some(data), |member, regression, about| {
-            let evidence = &evidence[&member.label][0];
-            check_unchanged(regression, evidence.powers[1] * regression.sigma().powi(2))?;
             let factored = unweighted
                 .get(&member.label)
                 .map(|moments| (moments, Cholesky::new(moments, &|column| !regression.is_aliased(column))));
             let explained = factored.as_ref().map(|(moments, factor)| |v: &[Dd]| factor.explained(&moments.gram, v).0);
-            diagnose(
-                regression,
-                &examine(regression),
-                evidence,
+            Diagnosis::new(regression, &examine(regression), &evidence[&member.label]).check(
+                second_pass.get(&member.label),
                 explained.as_ref().map(|explained| explained as _),
                 about,
             )

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Answer, GroupAnswer, Groups};
 use crate::data::{Data, Fold, threads};
-use crate::design::{Options, Selection, Tally, bind};
+use crate::design::{Group, Options, Selection, Tally, bind};
 use crate::inference::{About, GroupTests};
-use crate::model::{Fingerprint, Fitter, Member, Regression};
+use crate::model::{Fingerprint, Fitter, Member, Regression, Witness};
 use crate::predict::Surveyed;
 use crate::{Error, Result, words};
 
@@ -178,23 +178,30 @@ impl Model {
         self.verify(data).map(|()| Fitter { data, selection: &self.fitted.selection })
     }
 
-    /// One pass, with a fold for each group that `fold` makes one for. The states are by label.
+    /// One pass, with a fold for each group that `fold` makes one for. The states are by label. It fails if the rows are
+    /// not the fitted ones.
     pub(super) fn pass<F: Fold>(
         &self,
         fitter: Fitter<'_>,
         fold: impl Fn(&Member, &Regression) -> Option<F>,
     ) -> Result<BTreeMap<String, F::State>> {
-        let folds: Vec<_> =
-            self.regressions().filter_map(|(member, regression)| Some((member, fold(member, regression)?))).collect();
-        let expected: BTreeMap<_, _> =
-            folds.iter().map(|(member, _)| (member.label.as_str(), member.tally.rows.used)).collect();
-        let groups = fitter.each(folds.into_iter().map(|(member, fold)| (member.label.as_str(), fold)))?;
-        if groups.len() != expected.len()
-            || groups.iter().any(|group| expected.get(group.label.as_str()) != Some(&group.tally.rows.used))
-        {
+        let (mut expected, mut folds) = (BTreeMap::new(), Vec::new());
+        for (member, regression) in self.regressions() {
+            let Some(fold) = fold(member, regression) else { continue };
+            expected.insert(member.label.as_str(), regression);
+            folds.push((member.label.as_str(), (fold, Witness(regression.scorer()))));
+        }
+        let groups = fitter.each(folds)?;
+        if groups.len() != expected.len() {
             return Err(other_data());
         }
-        groups.into_iter().map(|group| Ok((group.label, group.state?))).collect()
+        let confirmed = |Group { label, tally, state }: Group<(F::State, f64)>| {
+            let regression =
+                expected.get(label.as_str()).filter(|own| own.totals.rows == tally.rows.used).ok_or_else(other_data)?;
+            let (state, sse) = state?;
+            if regression.could_leave(sse) { Ok((label, state)) } else { Err(other_data()) }
+        };
+        groups.into_iter().map(confirmed).collect()
     }
 
     /// Maps each fitted group, in parallel.
@@ -249,10 +256,4 @@ pub(super) fn other_data() -> Error {
     Error::new("these are not the data that the model was fitted to").with_hint(
         "give the same rows in the same order, or fit the formula again; other rows can be predicted as new ones",
     )
-}
-
-/// Fails unless residuals with this sum of squares can be those of `regression`, as they are not if the data changed.
-pub(super) fn check_unchanged(regression: &Regression, sse: f64) -> Result<()> {
-    let slack = 1e-4 * regression.sse + 1e4 * regression.solver.rounding_sse(regression.lambda());
-    if (sse - regression.sse).abs() > slack { Err(other_data()) } else { Ok(()) }
 }

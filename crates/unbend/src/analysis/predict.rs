@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Model;
-use super::model::{check_unchanged, thread_count};
+use super::model::thread_count;
 use crate::data::{Block, Column, Data, Kind, Want, threads};
 use crate::design::Selection;
 use crate::predict::{Point, Predictor, Survey, Surveyed, point_block};
@@ -19,7 +19,7 @@ impl Model {
     /// them instead.
     ///
     /// # Errors
-    /// As for [`Self::plan_predictions`], and if a row has a level that the model has not seen.
+    /// As for [`Self::plan_predictions`].
     pub fn predict(&self, data: Option<&Data<'_>>, new: Option<&Data<'_>>, keep: &[String]) -> Result<Predictions> {
         let plan = self.plan_predictions(data, new, keep)?;
         let (blocks, written) = self.collect_rows(&plan, new.or(data).ok_or_else(nothing_to_predict)?)?;
@@ -84,7 +84,10 @@ impl Model {
         };
         let has_response = design.response.inputs.iter().all(is_present);
         let mut read = design.predictors();
-        read.extend(selection.by.into_iter().chain(selection.weights.filter(is_present)));
+        read.extend(selection.by);
+        read.extend(
+            selection.weights.iter().filter(|own| own.inputs.iter().all(is_present)).flat_map(|own| &own.inputs),
+        );
         read.extend(design.response.inputs.iter().filter(|_| has_response));
         for (index, input) in selection.inputs.iter_mut().enumerate() {
             if !read.contains(&index) {
@@ -124,6 +127,7 @@ impl Model {
             for label in self.group_named_by(&block).map_or_else(every_group, |label| vec![label]) {
                 selection.by.into_iter().for_each(|by| block.columns[by] = Column::repeated_label(&label, 1));
                 let results = plan.results(&block, &mut outcomes);
+                let results = results.and_then(|results| outcomes.unseen.clone().reject().map(|()| results));
                 blocks.push(results.map_err(|error| error.without_row().within(format!("at {point}")))?);
             }
         }
@@ -142,8 +146,6 @@ impl Model {
         }
         let mut surveys =
             self.pass(self.fitter(data, "the first prediction")?, |_, regression| Some(Survey(regression.scorer())))?;
-        self.regressions()
-            .try_for_each(|(member, regression)| check_unchanged(regression, surveys[&member.label].sse))?;
         surveys.values_mut().for_each(|survey| survey.residuals.forget_order());
         Ok(self.fitted.surveys.get_or_init(|| surveys))
     }

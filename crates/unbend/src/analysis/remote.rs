@@ -1,11 +1,11 @@
 //! The workers' side of a [`Cluster`](crate::Cluster). Both sides must run the same release.
 
-use crate::check::Examine;
+use crate::check::{Examine, Reexamine};
 use crate::data::{Block, Data, Fold, Sample, Want};
 use crate::design::{Learn, Pass};
 use crate::effects::Average;
 use crate::inference::Reweigh;
-use crate::model::Fingerprint;
+use crate::model::{Fingerprint, Ranges, Witness};
 use crate::numeric::Dd;
 use crate::predict::Survey;
 use crate::rows::{RowPlan, keeping};
@@ -35,13 +35,18 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
         run::<Vec<Learn>>,
         run::<Vec<Summarise<f64>>>,
         run::<Vec<Summarise<Dd>>>,
-        run::<Reweigh<f64>>,
-        run::<Reweigh<Dd>>,
+        run::<Ranges>,
         run::<Vec<Examine>>,
-        run::<Survey>,
+        run::<Reexamine>,
         run::<Fingerprint>,
         run::<Sample>,
-        run::<(Average, Sample)>,
+        run::<(Reweigh<f64>, Witness)>,
+        run::<(Reweigh<Dd>, Witness)>,
+        run::<(Examine, Witness)>,
+        run::<(Reexamine, Witness)>,
+        run::<(Survey, Witness)>,
+        run::<(Sample, Witness)>,
+        run::<(Vec<Average>, Witness)>,
     ];
     known
         .iter()
@@ -68,7 +73,7 @@ pub fn decode(plan: &[u8]) -> Result<RowPlan> {
 /// A plan's results for one partition.
 ///
 /// # Errors
-/// If a row has a level that the model has not seen, or the data cannot be read.
+/// If the data cannot be read.
 pub fn rows(plan: &RowPlan, partition: &Data<'_>) -> Result<Vec<Block<'static>>> {
     let mut blocks = Vec::new();
     plan.run(partition, &mut keeping(&mut blocks))?;

@@ -1,7 +1,7 @@
 //! The verb `residuals`, and streaming any plan's rows.
 
 use super::Model;
-use super::model::check_unchanged;
+use super::model::other_data;
 use crate::Result;
 use crate::data::{Block, Data};
 use crate::design::Selection;
@@ -38,15 +38,13 @@ impl Model {
     /// Streams a plan's results for `rows` to `sink`, in bounded memory.
     ///
     /// # Errors
-    /// If a row has a level that the model has not seen, residuals show that the rows are not the fitted ones, or the
-    /// data or the sink fail.
+    /// If residuals show that the rows are not the fitted ones, or the data or the sink fail.
     pub fn write_rows(&self, plan: &RowPlan, rows: &Data<'_>, sink: Sink<'_>) -> Result<Written> {
         let outcomes = plan.run(rows, sink)?;
         if matches!(plan.work, Work::Residuals(_)) {
-            for (member, regression) in self.regressions() {
-                check_unchanged(regression, outcomes.sse.get(&member.label).copied().unwrap_or(0.0))?;
-            }
-            return Ok(outcomes.written(self.about()));
+            let sse = |label: &String| outcomes.sse.get(label).copied().unwrap_or(0.0);
+            let are_own = self.regressions().all(|(member, regression)| regression.could_leave(sse(&member.label)));
+            return if are_own { Ok(outcomes.written(self.about())) } else { Err(other_data()) };
         }
         let mut written = self.predicted(&outcomes);
         written.about.notes.extend(rows.source().notes().into_iter().filter(|note| !self.fitted.notes.contains(note)));

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Model;
 use super::model::Fitted;
 use crate::data::{Column, Data, Dictionary, Field, Kind, Table};
-use crate::design::{Constants, Design, Group, Layout, Options, Tally, bind};
+use crate::design::{Constants, Design, Group, Layout, Options, Scaling, Tally, bind_with};
 use crate::inference::GroupTests;
 use crate::model::{Joint, LambdaEvidence, Regression, Stored};
 use crate::numeric::{hash_text, scatter};
@@ -29,6 +29,9 @@ struct Document {
     format: String,
     version: u64,
     formula: String,
+    /// The quantity that answers are given in, where a scaling is part of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    units: Option<String>,
     options: Options,
     columns: Vec<String>,
     fields: BTreeMap<String, Field>,
@@ -122,6 +125,9 @@ impl Model {
             format: FORMAT.into(),
             version: FORMAT_VERSION,
             formula: fitted.formula.clone(),
+            units: Some(&self.first().design.response)
+                .filter(|response| response.is_scaled)
+                .map(|response| response.original_label.clone()),
             options: self.options.clone(),
             columns: fitted.columns.clone(),
             fields: fitted
@@ -148,11 +154,20 @@ impl Model {
     /// # Errors
     /// If the text is not a model, is damaged, or comes from a newer release.
     pub fn from_json(text: &str) -> Result<Self> {
-        let value: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| damaged(format!("it is not valid JSON ({error})")))?;
+        let text = text.trim_start_matches('\u{feff}').trim_start();
+        let no_model = || {
+            Error::new("this is not a saved model").with_hint(
+                "give a formula, or the file that `fit --save` wrote, before the data: unbend fit \"y ~ x\" data.csv",
+            )
+        };
+        if !text.starts_with('{') {
+            return Err(no_model());
+        }
+        let value: Value = serde_json::from_str(text).map_err(|error| {
+            if text.contains(FORMAT) { damaged(format!("it is not valid JSON ({error})")) } else { no_model() }
+        })?;
         if value["format"] != FORMAT {
-            return Err(Error::new("this is not a saved model")
-                .with_hint("a model is a formula, which holds ~, or the file that `fit --save` wrote"));
+            return Err(no_model());
         }
         match value["version"].as_u64() {
             Some(FORMAT_VERSION) => {}
@@ -197,8 +212,9 @@ impl Document {
         let field = |name: &String| self.fields.get(name).cloned().unwrap_or(Kind::Number.into());
         let schema =
             self.columns.iter().fold(Table::new(), |table, name| table.column(name, field(name), Column::Absent));
+        let scaling = if self.units.is_some() { Scaling::Included } else { Scaling::Excluded };
         let (selection, designs) =
-            bind(&[&self.formula], &schema, &self.options).map_err(|error| damaged(error.message()))?;
+            bind_with(&[&self.formula], &schema, &self.options, scaling).map_err(|error| damaged(error.message()))?;
         let (mut members, mut surveys) = (Vec::new(), BTreeMap::new());
         for SavedGroup { label, tally, error, fit } in self.groups {
             let state = match fit {

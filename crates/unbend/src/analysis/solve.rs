@@ -1,7 +1,8 @@
 //! `predict --solve`: the values of a predictor that give a response.
 
 use super::{Answer, Model};
-use crate::data::{Data, Want};
+use crate::data::{Column, Data, Want};
+use crate::design::Node;
 use crate::predict::{Calibration, Point, point_block, solve};
 use crate::{Error, Result};
 
@@ -35,11 +36,15 @@ impl Model {
         self.answer(data, |member, regression, about| {
             let mut calibration = Calibration { about, target, solutions: Vec::new() };
             for point in if points.is_empty() { &anywhere } else { points } {
-                let template = point_block(selection, point, &others, 1, 1)?;
+                let mut template = point_block(selection, point, &others, 1, 1)?;
                 if template.columns[input].len() > 0 {
                     return Err(Error::new(format!(
                         "{variable} is being solved for, so it cannot also be held at a value"
                     )));
+                }
+                if let Node::Column(response) = design.response.original {
+                    // Weights such as 1/y^2 depend on the response, which is the target.
+                    template.columns[response] = Column::Numbers(vec![target].into());
                 }
                 let is_elsewhere = self.group_named_by(&template).is_some_and(|group| group != member.label);
                 if let Some(Some(predictor)) = predictors.get(&member.label).filter(|_| !is_elsewhere) {

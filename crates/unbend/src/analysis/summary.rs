@@ -6,8 +6,10 @@ use super::model::thread_count;
 use super::{Answer, Model};
 use crate::Result;
 use crate::data::Data;
-use crate::design::bind;
-use crate::inference::{AnovaType, Fit, GroupTests, Reweigh, Robust, Sandwich, Weighting, describe, group_tests};
+use crate::design::{Constants, Design};
+use crate::inference::{
+    AnovaType, Fit, GroupTests, Pooled, Reweigh, Robust, Sandwich, Weighting, describe, group_tests,
+};
 use crate::model::{Fitter, Regression};
 use crate::numeric::{Dd, Real};
 use crate::summary::Moments;
@@ -72,22 +74,26 @@ impl Model {
         Ok(moments.collect())
     }
 
+    fn pooled(&self, data: &Data<'_>) -> Result<Pooled> {
+        let (level, selection) = (self.options.level, self.fitted.selection.merging(self.failed_groups(), false));
+        let unlearned = Design { constants: Constants::default(), structure: self.first().design.structure.clone() };
+        let whole = Fitter { data, selection: &selection }.fit_whole(vec![unlearned], level)?.remove(0);
+        let again = || {
+            let members = Fitter { data, selection: &self.fitted_rows() }.fit(vec![whole.design.clone()], level)?.0;
+            members.into_iter().map(|member| Ok(member.state?.remove(0))).collect::<Result<_>>()
+        };
+        Ok(Pooled { groups: (!whole.design.lessons.is_empty()).then(again).transpose()?, whole })
+    }
+
     pub(super) fn group_tests(&self, data: Option<&Data<'_>>) -> Result<GroupTests> {
         if let Some(tests) = self.fitted.group_tests.get() {
             return Ok(tests.clone());
         }
         let groups: Vec<_> = self.regressions().map(|(_, regression)| regression).collect();
         let Some(data) = data else { return Ok(group_tests(&groups, None, thread_count(None))) };
-        let pooled = match groups.len() > 1 && self.first().design.powers.is_empty() {
-            true => {
-                let selection = self.fitted.selection.merging(self.failed_groups(), false);
-                Fitter { data, selection: &selection }
-                    .fit_whole(bind(&[self.formula()], data.source(), &self.options)?.1, self.options.level)
-                    .ok()
-            }
-            false => None,
-        };
-        let tests = group_tests(&groups, pooled.as_ref().and_then(|pooled| pooled.first()), data.thread_count());
+        let pooled =
+            (groups.len() > 1 && self.first().design.powers.is_empty()).then(|| self.pooled(data).ok()).flatten();
+        let tests = group_tests(&groups, pooled.as_ref(), data.thread_count());
         // One model for all the groups can be past a limit, or its pass can be interrupted; a later call tries again.
         Ok(if pooled.is_some() { self.fitted.group_tests.get_or_init(|| tests).clone() } else { tests })
     }

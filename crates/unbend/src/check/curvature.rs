@@ -1,51 +1,200 @@
-//! Tukey's test, RESET and the test of each predictor's next power, from the sums that were gathered.
+//! What each curve that the model lacks would gain: Tukey's test, RESET and the tests of each predictor's form.
 
-use super::examine::{Added, Evidence, Examine};
-use super::{Signal, Test};
-use crate::model::Regression;
+use serde::{Deserialize, Serialize};
+
+use super::carriers::Carriers;
+use super::statistics::{ALARM, Test};
+use crate::model::{Regression, Scored};
 use crate::numeric::distributions::f_tail;
-use crate::numeric::kernels::dot;
+use crate::numeric::kernels::{add_scaled, add_to, dot, packed, product};
 use crate::numeric::{Dd, Real};
 
-pub struct Curvature {
-    pub tukey: Result<Test, String>,
-    pub reset: Result<Test, String>,
-    pub signals: Vec<Signal>,
+/// Weighted sums of the curves' products.
+#[derive(Serialize, Deserialize)]
+pub struct CurveSums {
+    /// With the model's columns, for each curve.
+    with_columns: Vec<Vec<f64>>,
+    with_residuals: Vec<f64>,
+    /// With each other, as a packed lower triangle.
+    gram: Vec<f64>,
 }
 
-pub fn curvature(regression: &Regression, examine: &Examine, evidence: &Evidence) -> Curvature {
-    let (sse, df) = (regression.sse, regression.df());
-    let wide = |added: &Added| Dd::lift((&added.cross[..]).into()).into_owned();
-    // What is left of a column beside the model's own, unless that is only rounding.
-    let left =
-        |added: &Added, explained: f64| Some(added.sums[0] - explained).filter(|left| *left > 1e-8 * added.sums[0]);
-    let own_left = |added: &Added| left(added, regression.solver.explained(&wide(added)));
-    let test = |gain: f64, added_df: f64| {
-        let f = gain / added_df / ((sse - gain).max(1e-16 * sse) / (df - added_df));
-        (df > added_df)
-            .then(|| Test { statistic: f, p_value: f_tail(f, added_df, df - added_df) })
-            .ok_or_else(|| "there are too few rows".to_owned())
-    };
-    let signal = |variable, gain: f64, added_df| {
-        test(gain, added_df).ok().map(|test| Signal { variable, p_value: test.p_value, size: gain / sse })
-    };
-    let (square, cube) = (&evidence.added[0], &evidence.added[1]);
-    let mut signals = Vec::new();
-    for (carrier, added) in examine.carriers.iter().zip(&evidence.added[2..]) {
-        signals
-            .extend(own_left(added).and_then(|left| signal(Some(carrier.variable), added.sums[1].powi(2) / left, 1.0)));
+impl CurveSums {
+    pub fn new(curves: usize, width: usize) -> Self {
+        Self {
+            with_columns: vec![vec![0.0; width]; curves],
+            with_residuals: vec![0.0; curves],
+            gram: vec![0.0; packed(curves, 0)],
+        }
     }
-    let Some(square_left) = own_left(square) else {
-        let reason = "the model already holds the square of its fits".to_owned();
-        return Curvature { tukey: Err(reason.clone()), reset: Err(reason), signals };
-    };
-    let square_gain = square.sums[1].powi(2) / square_left;
-    let shared = evidence.square_by_cube - dot(&regression.solver.solve(&wide(square)), &wide(cube)).0;
-    let cube_left = left(cube, regression.solver.explained(&wide(cube)) + shared * shared / square_left);
-    let cube_gain = cube_left.map(|left| (cube.sums[1] - shared / square_left * square.sums[1]).powi(2) / left);
-    let (gain, added_df) = cube_gain.map_or((square_gain, 1.0), |more| (square_gain + more, 2.0));
-    signals.extend([signal(None, square_gain, 1.0), signal(None, gain, added_df)].into_iter().flatten());
-    let tukey =
-        test(square_gain, 1.0).map(|test| Test { statistic: test.statistic.sqrt().copysign(square.sums[1]), ..test });
-    Curvature { tukey, reset: test(gain, added_df), signals }
+
+    pub fn add(&mut self, curves: &[Vec<f64>], scored: &Scored, is_weighted: bool) {
+        let weights = is_weighted.then(|| product(&scored.roots, &scored.roots));
+        let weighted: Option<Vec<_>> =
+            weights.map(|weights| curves.iter().map(|curve| product(curve, &weights)).collect());
+        let [left, right] = [weighted.as_deref().unwrap_or(curves), curves]
+            .map(|side| side.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        f64::add_gram(&left, &right, &mut self.gram);
+        for ((curve, with_columns), with_residuals) in
+            left.iter().zip(&mut self.with_columns).zip(&mut self.with_residuals)
+        {
+            scored.coded.add_transposed(curve, with_columns);
+            *with_residuals += dot(curve, &scored.residuals);
+        }
+    }
+
+    pub fn merge(&mut self, later: &Self) {
+        self.with_columns.iter_mut().zip(&later.with_columns).for_each(|(own, later)| add_to(own, later));
+        add_to(&mut self.with_residuals, &later.with_residuals);
+        add_to(&mut self.gram, &later.gram);
+    }
+
+    fn wide(&self, curve: usize) -> Vec<Dd> {
+        Dd::lift((&self.with_columns[curve][..]).into()).into_owned()
+    }
+}
+
+/// The model with some of the curves added to it.
+#[derive(Clone)]
+struct Extended<'a> {
+    regression: &'a Regression,
+    sums: &'a CurveSums,
+    /// Each curve's sum of squares, and its product with the residuals, beside the model and the curves added.
+    squares: Vec<f64>,
+    products: Vec<f64>,
+    added: Vec<Addition>,
+    sse: f64,
+}
+
+/// A curve that was added, as one step of a Cholesky factorisation.
+#[derive(Clone)]
+struct Addition {
+    curve: usize,
+    /// Its regression on the model's columns.
+    on_columns: Vec<Dd>,
+    /// The part of each curve, and of the residuals, that lies along what was new in it.
+    loadings: Vec<f64>,
+    effect: f64,
+}
+
+impl<'a> Extended<'a> {
+    fn new(regression: &'a Regression, sums: &'a CurveSums) -> Self {
+        let left = |curve| sums.gram[packed(curve, curve)] - regression.solver.explained(&sums.wide(curve));
+        let squares = (0..sums.with_residuals.len()).map(left).collect();
+        Self {
+            regression,
+            sums,
+            squares,
+            products: sums.with_residuals.clone(),
+            added: Vec::new(),
+            sse: regression.sse,
+        }
+    }
+
+    /// How much adding a curve would lower SSE, unless all that is new in it is rounding.
+    fn gain(&self, curve: usize) -> Option<f64> {
+        (self.squares[curve] > 1e-8 * self.sums.gram[packed(curve, curve)])
+            .then(|| self.products[curve].powi(2) / self.squares[curve])
+    }
+
+    /// The F test of a further `gain` from so many curves.
+    fn test(&self, gain: f64, curves: f64) -> Result<Test, String> {
+        let df = self.regression.df() - self.added.len() as f64 - curves;
+        let f = gain / curves / ((self.sse - gain).max(1e-16 * self.regression.sse) / df);
+        (df > 0.0)
+            .then(|| Test { statistic: f, p_value: f_tail(f, curves, df) })
+            .ok_or_else(|| "there are too few rows".to_owned())
+    }
+
+    fn with(mut self, curve: usize) -> Self {
+        let (on_columns, length) = (self.regression.solver.solve(&self.sums.wide(curve)), self.squares[curve].sqrt());
+        let loading = |other: usize| {
+            let earlier: f64 = self.added.iter().map(|added| added.loadings[curve] * added.loadings[other]).sum();
+            (self.sums.gram[packed(curve, other)] - dot(&on_columns, &self.sums.wide(other)).0 - earlier) / length
+        };
+        let (loadings, effect) =
+            ((0..self.squares.len()).map(loading).collect::<Vec<_>>(), self.products[curve] / length);
+        add_scaled(&mut self.squares, -1.0, &product(&loadings, &loadings));
+        add_scaled(&mut self.products, -effect, &loadings);
+        (self.squares[curve], self.sse) = (0.0, self.sse - effect * effect);
+        self.added.push(Addition { curve, on_columns, loadings, effect });
+        self
+    }
+}
+
+/// The evidence for one curve.
+#[derive(Clone, Copy)]
+pub struct Bend {
+    /// The variable that it is a curve in, or `None` for the fitted values.
+    pub variable: Option<usize>,
+    pub is_logarithm: bool,
+    pub p_value: f64,
+    /// Its share of the residual variance.
+    pub share: f64,
+}
+
+pub struct Curvature<'a> {
+    pub tukey: Result<Test, String>,
+    pub reset: Result<Test, String>,
+    pub bends: Vec<Bend>,
+    model: Extended<'a>,
+}
+
+/// What to take from the residuals so that they no longer curve.
+#[derive(Serialize, Deserialize)]
+pub struct Straightening {
+    /// Each curve with its coefficient, and what the model's own coefficients gain beside them.
+    pub curves: Vec<(usize, f64)>,
+    pub columns: Vec<f64>,
+    /// The SSE that is left.
+    pub sse: f64,
+}
+
+impl<'a> Curvature<'a> {
+    pub fn new(regression: &'a Regression, carriers: &Carriers, sums: &'a CurveSums) -> Self {
+        let model = Extended::new(regression, sums);
+        let bend = |(variable, is_logarithm), gain: f64, curves| {
+            model.test(gain, curves).ok().map(|test| Bend {
+                variable,
+                is_logarithm,
+                p_value: test.p_value,
+                share: gain / regression.sse,
+            })
+        };
+        let own = carriers.curve_kinds().into_iter().enumerate().filter(|(_, (variable, _))| variable.is_some());
+        let mut bends: Vec<_> = own.filter_map(|(curve, kind)| bend(kind, model.gain(curve)?, 1.0)).collect();
+        let (square, cube) = (0, 1);
+        let Some(square_gain) = model.gain(square) else {
+            let reason = "the model already holds the square of its fits".to_owned();
+            return Self { tukey: Err(reason.clone()), reset: Err(reason), bends, model };
+        };
+        let (gain, curves) =
+            model.clone().with(square).gain(cube).map_or((square_gain, 1.0), |more| (square_gain + more, 2.0));
+        bends.extend([bend((None, false), square_gain, 1.0), bend((None, false), gain, curves)].into_iter().flatten());
+        let signed =
+            |test: Test| Test { statistic: test.statistic.sqrt().copysign(sums.with_residuals[square]), ..test };
+        Self { tukey: model.test(square_gain, 1.0).map(signed), reset: model.test(gain, curves), bends, model }
+    }
+
+    /// Adds the strongest curve, and then each further one for as long as it is significant.
+    pub fn straightening(&self) -> Straightening {
+        const MOST: usize = 16;
+        let mut model = self.model.clone();
+        while model.added.len() < MOST {
+            let gains = (0..model.squares.len()).filter_map(|curve| Some((curve, model.gain(curve)?)));
+            let is_wanted = |&(_, gain): &(usize, f64)| {
+                model.test(gain, 1.0).is_ok_and(|test| model.added.is_empty() || test.p_value < ALARM)
+            };
+            let Some((curve, _)) = gains.max_by(|a, b| a.1.total_cmp(&b.1)).filter(is_wanted) else { break };
+            model = model.with(curve);
+        }
+        let (mut curves, mut columns) = (Vec::<(usize, f64)>::new(), vec![Dd::ZERO; model.regression.layout.width]);
+        for Addition { curve, on_columns, loadings, effect } in model.added.iter().rev() {
+            let later: f64 = curves.iter().map(|&(other, coefficient)| coefficient * loadings[other]).sum();
+            let coefficient = (effect - later) / loadings[*curve];
+            add_scaled(&mut columns, Dd::of(-coefficient), on_columns);
+            curves.push((*curve, coefficient));
+        }
+        Straightening { curves, columns: Dd::lower(columns.into()).into_owned(), sse: model.sse }
+    }
 }

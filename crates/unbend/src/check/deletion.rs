@@ -6,6 +6,7 @@ use crate::Result;
 use crate::data::Block;
 use crate::design::Family;
 use crate::model::{Regression, Scorer};
+use crate::numeric::distributions::{f_of_rise, f_tail};
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{add_scaled, each, map, vectorised, zip};
 use crate::numeric::search::{minimum, vertex};
@@ -100,6 +101,17 @@ impl<'a> Candidates<'a> {
     pub fn tilts(&self, grid: &[f64], count: usize) -> Vec<Vec<f64>> {
         let rate = 2.0 / (self.regression.rows() - count as f64);
         grid.iter().map(|&lambda| each!(&self.excesses, |excess| exp(rate * lambda * excess))).collect()
+    }
+
+    /// Whether these candidates lie further from the other rows' fit at `lambda` than any set of their number would by
+    /// chance, by Bonferroni's bound at 5%.
+    pub fn are_outliers_at(&self, lambda: f64, deleted: &[usize]) -> Result<bool> {
+        let all = self.start(&[lambda])?;
+        let left = deleted.iter().fold(all.clone(), |from, &candidate| self.without(from, candidate));
+        let (count, rows) = (deleted.len() as f64, self.regression.rows());
+        let df = self.regression.free_df() - count;
+        let sets: f64 = (0..deleted.len()).map(|taken| (rows - taken as f64) / (1.0 + taken as f64)).product();
+        Ok(sets * f_tail(f_of_rise((all.sse[0] / left.sse[0]).ln(), count, df), count, df) < 0.05)
     }
 
     /// The estimate of λ without these candidates, refined between the powers of `grid`, which `start` is for.

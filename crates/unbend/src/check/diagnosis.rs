@@ -2,17 +2,19 @@
 
 use serde::Serialize;
 
-use super::curvature::curvature;
-use super::durbin_watson::durbin_watson;
-use super::examine::{Evidence, Examine, KEPT_ROWS};
-use super::findings::untested;
-use super::influence::{NO_FLOORS, leaders, unusual};
-use super::lambda_influence::lambda_influence;
+use super::curvature::{Bend, Curvature};
+use super::durbin_watson::DurbinWatson;
+use super::examine::{Evidence, Examine, Pattern, Reexamine};
+use super::findings::{ASSUMPTIONS, Finding, Outcome, Verdicts, untested};
+use super::independence::{Independence, WithoutCurve};
+use super::influence::{Influence, NO_FLOORS, UnusualRow, leaders, unusual};
+use super::lambda_influence::{LambdaInfluence, lambda_influence};
+use super::linearity::Linearity;
 use super::normality::Shape;
-use super::outliers::outliers;
-use super::verdicts::Observations;
-use super::vif::vifs;
-use super::{Finding, Influence, LambdaInfluence, Outlier, Tests, UnusualRow, Verdicts, Vif, variance};
+use super::outliers::{Outlier, Outliers};
+use super::statistics::{ALARM, Test, Tests};
+use super::variance::{Explained, Variance};
+use super::vif::{Vif, vifs};
 use crate::Result;
 use crate::data::Block;
 use crate::inference::About;
@@ -45,74 +47,211 @@ pub struct Check {
     pub lambda_influence: Option<LambdaInfluence>,
 }
 
-/// `unweighted` gives v'(X'X)⁻¹v for a model that has weights.
-pub fn diagnose(
-    regression: &Regression,
-    examine: &Examine,
-    evidence: &Evidence,
-    unweighted: Option<variance::Explained<'_>>,
-    about: About,
-) -> Result<Check> {
-    let (scorer, kept) = (&examine.scorer, Block::concatenate(&evidence.rows));
-    let scored = scorer.score(&kept)?;
-    let influence = Influence::new(scorer, &scored);
-    let mut check = Check {
-        about,
-        verdict: Verdicts::default(),
-        findings: untested("The fit is perfect, so there are no residuals to examine."),
-        tests: Tests::default(),
-        outlier: None,
-        press: None,
-        predicted_r_squared: None,
-        vif: vifs(regression),
-        unusual: unusual(scorer, &kept, &scored, &influence),
-        lambda_influence: None,
+/// A fit with what was gathered from its rows.
+pub struct Diagnosis<'a> {
+    regression: &'a Regression,
+    examine: &'a Examine,
+    evidence: &'a Evidence,
+    curvature: Curvature<'a>,
+    /// The pure-error test, and the share of the residual variance that is lack of fit.
+    lack_of_fit: Result<(Test, f64), String>,
+}
+
+/// What is known of the residuals once their curvature is taken out.
+struct Straightened<'a> {
+    /// Their pattern, unless they were nothing but the curve.
+    pattern: Option<&'a Pattern>,
+    /// How many curves were taken out, and the share of SSE that is left.
+    curves: f64,
+    left: f64,
+    /// Whether the evidence for some curve is overwhelming.
+    is_certain: bool,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn new(regression: &'a Regression, examine: &'a Examine, evidence: &'a Evidence) -> Self {
+        Self {
+            curvature: Curvature::new(regression, &examine.carriers, &evidence.curves),
+            lack_of_fit: evidence.replicates.lack_of_fit(regression.sse, examine.scorer.rank, regression.rows()),
+            regression,
+            examine,
+            evidence,
+        }
+    }
+
+    fn linearity(&self) -> Linearity<'_> {
+        let lack_of_fit = self.lack_of_fit.as_ref().ok().map(|&(test, share)| Bend {
+            variable: None,
+            is_logarithm: false,
+            p_value: test.p_value,
+            share,
+        });
+        Linearity {
+            regression: self.regression,
+            carriers: &self.examine.carriers,
+            bends: &self.curvature.bends,
+            spread: &self.evidence.pattern.spread,
+            lack_of_fit,
+        }
+    }
+
+    /// The fold that takes the curvature out of the residuals, if they have any.
+    fn straightening_fold(&self) -> Option<Reexamine> {
+        (self.regression.sse > 0.0 && self.linearity().is_curved()).then(|| Reexamine {
+            scorer: self.examine.scorer.clone(),
+            carriers: self.examine.carriers.clone(),
+            straightening: self.curvature.straightening(),
+        })
+    }
+
+    /// The fold for a second pass, if the residuals curve and the rows were too many to keep.
+    pub fn second_pass(&self) -> Option<Reexamine> {
+        (!self.examine.keeps_rows).then(|| self.straightening_fold()).flatten()
+    }
+
+    /// `second_pass` is the state of that fold, and `unweighted` gives v'(X'X)⁻¹v for a model that has weights.
+    pub fn check(
+        &self,
+        second_pass: Option<&Pattern>,
+        unweighted: Option<Explained<'_>>,
+        about: About,
+    ) -> Result<Check> {
+        let Self { regression, examine, evidence, .. } = *self;
+        let (scorer, kept) = (&examine.scorer, Block::concatenate(&evidence.rows));
+        let scored = scorer.score(&kept)?;
+        let influence = Influence::new(scorer, &scored);
+        let mut check = Check {
+            about,
+            verdict: Verdicts::default(),
+            findings: untested("The fit is perfect, so there are no residuals to examine."),
+            tests: Tests::default(),
+            outlier: None,
+            press: None,
+            predicted_r_squared: None,
+            vif: vifs(regression),
+            unusual: unusual(scorer, &kept, &scored, &influence),
+            lambda_influence: None,
+        };
+        let notes = &mut check.about.notes;
+        notes.extend((!regression.design.intercept).then(|| "There are no VIFs without an intercept.".into()));
+        if regression.sse == 0.0 {
+            return Ok(check);
+        }
+
+        let own = |v: &[Dd]| regression.solver.explained(v);
+        let (pattern, shape) = (&evidence.pattern, Shape::new(regression, evidence));
+        let variance = Variance {
+            regression,
+            carriers: &examine.carriers,
+            sums: &pattern.spread,
+            explained: unweighted.unwrap_or(&own),
+        };
+        let durbin_watson =
+            DurbinWatson::new(regression, examine.keeps_rows.then_some(&scored), pattern.order.neighbour_leverage);
+        let attempts = [
+            shape.anderson_darling(),
+            shape.shapiro_wilk(),
+            variance.breusch_pagan(),
+            variance.cook_weisberg(),
+            self.curvature.reset.clone(),
+            self.curvature.tukey.clone(),
+            self.lack_of_fit.clone().map(|(test, _)| test),
+            durbin_watson.as_ref().map(|own| own.test(pattern.durbin_watson())).map_err(String::clone),
+        ];
+        check.tests = Tests::of(attempts, notes);
+        check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
+        check.predicted_r_squared = finite(1.0 - evidence.press / regression.total_sum_of_squares().0);
+        if !evidence.press.is_finite() {
+            let consequence = "so it has no studentized residual and there is no PRESS";
+            notes.push(format!("A row has leverage 1: the model fits it whatever its value, {consequence}."));
+        }
+        if let Some(LambdaEvidence { ci, .. }) = regression.lambda_evidence(check.about.level) {
+            let leading = (regression.totals.rows > 60)
+                .then(|| leaders(scorer, &kept, &scored, &influence, &mut NO_FLOORS.clone()));
+            check.lambda_influence = lambda_influence(regression, scorer, leading.as_ref().unwrap_or(&kept), ci)?;
+            notes.extend(check.lambda_influence.as_ref().map(|influence| influence.note(regression.lambda())));
+        }
+
+        let outliers = Outliers::new(regression, evidence.outliers, &kept.rows, &influence);
+        check.findings = untested("There are too few rows beyond the coefficients to tell.");
+        if regression.df() >= 3.0 {
+            let fold = self.straightening_fold();
+            let again = fold.as_ref().filter(|_| examine.keeps_rows).map(|fold| kept.fold(fold)).transpose()?;
+            let straightened = fold.map(|fold| fold.straightening).map(|own| Straightened {
+                curves: own.curves.len() as f64,
+                pattern: again.as_ref().or(second_pass).filter(|_| own.sse > 1e-8 * regression.sse),
+                left: own.sse / regression.sse,
+                is_certain: self.curvature.bends.iter().any(|bend| bend.p_value < 1e-4),
+            });
+            let variance = judge_variance(&variance, straightened.as_ref(), &check.tests);
+            let outcomes = [
+                self.linearity().judge(&check.tests, variance.is_problem()),
+                variance,
+                shape.judge(regression, &check.tests),
+                self.judge_independence(durbin_watson.ok().zip(check.tests.durbin_watson), straightened.as_ref()),
+                outliers.judge(regression),
+            ];
+            check.findings =
+                ASSUMPTIONS.into_iter().zip(outcomes).map(|(name, outcome)| outcome.finding(name, notes)).collect();
+        }
+        let [linearity, variance, normality, independence, outliers_verdict] =
+            std::array::from_fn(|index| check.findings[index].verdict);
+        check.verdict = Verdicts { linearity, variance, normality, independence, outliers: outliers_verdict };
+        check.outlier = outliers.worst;
+        Ok(check)
+    }
+
+    fn judge_independence(
+        &self,
+        test: Option<(DurbinWatson, Test)>,
+        straightened: Option<&Straightened<'_>>,
+    ) -> Outcome {
+        let Some((distribution, test)) = test else {
+            return Outcome::Untested("There are too few rows to tell.".into());
+        };
+        let straightened = match straightened {
+            Some(Straightened { pattern: None, .. }) => return only_a_curve(),
+            Some(&Straightened { pattern: Some(pattern), curves, left, .. }) => {
+                Some(WithoutCurve { statistic: pattern.durbin_watson(), curves, left })
+            }
+            None => None,
+        };
+        let lacks_fit = self.lack_of_fit.as_ref().is_ok_and(|(test, _)| test.p_value < ALARM / 8.0);
+        let (regression, order) = (self.regression, &self.evidence.pattern.order);
+        Independence { regression, distribution: &distribution, test, order, straightened, lacks_fit }.judge()
+    }
+}
+
+fn only_a_curve() -> Outcome {
+    Outcome::Untested("The residuals are nothing but a curve, so there are no errors to examine.".into())
+}
+
+/// Where the residuals curve, the spread is judged without the curve.
+fn judge_variance(variance: &Variance<'_>, straightened: Option<&Straightened<'_>>, tests: &Tests) -> Outcome {
+    let as_they_are = variance.departure();
+    let Some(&Straightened { pattern, is_certain, left, .. }) = straightened else {
+        return as_they_are.unwrap_or_else(|| variance.without_departure(tests));
     };
-    let notes = &mut check.about.notes;
-    notes.extend((!regression.design.intercept).then(|| "There are no VIFs without an intercept.".into()));
-    if regression.sse == 0.0 {
-        return Ok(check);
+    let Some(pattern) = pattern else { return only_a_curve() };
+    let is_still_curved =
+        pattern.spread.trends.iter().any(|trend| trend.rows_missed() > 0.2 * variance.regression.rows())
+            || pattern.order.follows_a_predictor() && left < 0.75 && pattern.durbin_watson() < 1.0;
+    if is_still_curved {
+        return Outcome::Untested(
+            "The residuals curve in a way that no simple term removes, which hides their spread; mend the curve first."
+                .into(),
+        );
     }
-
-    let (shape, curvature) = (Shape::new(regression, evidence), curvature(regression, examine, evidence));
-    let lack_of_fit = evidence.replicates.lack_of_fit(regression.sse, scorer.rank, regression.rows());
-    let all = (regression.totals.rows <= KEPT_ROWS).then_some(&scored);
-    let explained = |v: &[Dd]| regression.solver.explained(v);
-    let attempts = [
-        shape.anderson_darling(),
-        shape.shapiro_wilk(),
-        variance::breusch_pagan(regression, evidence, unweighted.unwrap_or(&explained)),
-        variance::cook_weisberg(regression.rows(), evidence),
-        curvature.reset,
-        curvature.tukey,
-        lack_of_fit.clone().map(|(test, _)| test),
-        durbin_watson(regression, evidence.steps[0] / evidence.powers[1], all, evidence.steps[1]),
-    ];
-    check.tests = Tests::of(attempts, notes);
-
-    check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
-    check.predicted_r_squared = finite(1.0 - evidence.press / regression.total_sum_of_squares().0);
-    if !evidence.press.is_finite() {
-        let consequence = "so it has no studentized residual and there is no PRESS";
-        notes.push(format!("A row has leverage 1: the model fits it whatever its value, {consequence}."));
-    }
-    if let Some(LambdaEvidence { ci, .. }) = regression.lambda_evidence(check.about.level) {
-        let leading = (kept.len() > 60).then(|| leaders(&kept, &scored, &influence, &mut NO_FLOORS.clone()));
-        check.lambda_influence = lambda_influence(regression, scorer, leading.as_ref().unwrap_or(&kept), ci)?;
-        notes.extend(check.lambda_influence.as_ref().map(|influence| influence.note(regression.lambda())));
-    }
-
-    let observations = Observations {
-        regression,
-        carriers: &examine.carriers,
-        tests: &check.tests,
-        curvature: curvature.signals,
-        lack_of_fit_share: lack_of_fit.map_or(0.0, |(_, share)| share),
-        spread: variance::spread_signals(regression.rows(), examine, evidence),
-        shape,
-        outliers: outliers(scorer, &kept.rows, &scored, &influence),
-    };
-    (check.verdict, check.findings) = observations.judge(notes);
-    check.outlier = observations.outliers.worst;
-    Ok(check)
+    let without_curve = Variance { sums: &pattern.spread, ..*variance }.departure();
+    // An uneven spread can pass for a moderate curve just as well, so only a curve that is beyond doubt clears the alarm.
+    let departure = without_curve.or(as_they_are.filter(|_| !is_certain));
+    departure.unwrap_or_else(|| {
+        let mut printed = [tests.breusch_pagan, tests.cook_weisberg].into_iter().flatten();
+        let caveat = if printed.any(|test| test.p_value < 0.05) {
+            " The printed tests take the curve for an uneven spread."
+        } else {
+            ""
+        };
+        Outcome::Sound(format!("With the curvature taken out, no clear change in the spread.{caveat}"))
+    })
 }

@@ -2,48 +2,60 @@
 
 use nalgebra::DMatrix;
 
-use super::Test;
+use super::statistics::Test;
 use crate::model::{Regression, Scored};
 use crate::numeric::distributions::normal_cdf;
 
 /// With the rows in memory and up to this many columns, the statistic's distribution is worked out exactly.
 pub const EXACT_WIDTH: usize = 100;
 
-/// `all` holds every row, if they were kept; `neighbours` is the sum of the hat matrix's entries between neighbours.
-pub fn durbin_watson(
-    regression: &Regression,
-    statistic: f64,
-    all: Option<&Scored>,
-    neighbours: f64,
-) -> Result<Test, String> {
-    let (rows, df) = (regression.rows(), regression.df());
-    if df < 2.0 {
-        return Err("it needs 2 residual degrees of freedom".into());
-    }
-    let basis = all.filter(|_| regression.layout.width <= EXACT_WIDTH).map(|scored| basis(regression, scored));
-    let below = match basis {
-        Some(basis) if rows < 100.0 => exact_cdf(&basis, statistic),
-        _ => {
-            // The traces of MA and (MA)², where M makes residuals.
-            let (trace, square_trace) = match basis {
-                Some(basis) => {
-                    let differenced = differenced(&basis);
-                    let inner = basis.tr_mul(&differenced);
-                    (
-                        2.0 * (rows - 1.0) - inner.trace(),
-                        6.0 * rows - 8.0 - 2.0 * differenced.norm_squared() + inner.norm_squared(),
-                    )
-                }
-                None => {
-                    let trace = 2.0 * df * (1.0 - 1.0 / rows) + 2.0 * neighbours;
-                    (trace, trace * trace / df + 2.0 * df * df / rows)
-                }
-            };
-            let variance = 2.0 * (square_trace - trace * trace / df) / (df * (df + 2.0));
-            normal_cdf(-(statistic - trace / df).abs() / variance.sqrt())
+/// The statistic's distribution where the errors are independent.
+pub struct DurbinWatson {
+    /// The basis of the model matrix, where the rows are few enough for the exact distribution.
+    exact: Option<DMatrix<f64>>,
+    mean: f64,
+    variance: f64,
+}
+
+impl DurbinWatson {
+    /// `all` holds every row, if they were kept; `neighbours` is the sum of the hat matrix's entries between neighbours.
+    pub fn new(regression: &Regression, all: Option<&Scored>, neighbours: f64) -> Result<Self, String> {
+        let (rows, df) = (regression.rows(), regression.df());
+        if df < 2.0 {
+            return Err("it needs 2 residual degrees of freedom".into());
         }
-    };
-    Ok(Test { statistic, p_value: (2.0 * below.min(1.0 - below)).clamp(0.0, 1.0) })
+        let basis = all.filter(|_| regression.layout.width <= EXACT_WIDTH).map(|scored| basis(regression, scored));
+        // The traces of MA and (MA)², where M makes residuals.
+        let (trace, square_trace) = match &basis {
+            Some(basis) => {
+                let differenced = differenced(basis);
+                let inner = basis.tr_mul(&differenced);
+                (
+                    2.0 * (rows - 1.0) - inner.trace(),
+                    6.0 * rows - 8.0 - 2.0 * differenced.norm_squared() + inner.norm_squared(),
+                )
+            }
+            None => {
+                let trace = 2.0 * df * (1.0 - 1.0 / rows) + 2.0 * neighbours;
+                (trace, trace * trace / df + 2.0 * df * df / rows)
+            }
+        };
+        let variance = 2.0 * (square_trace - trace * trace / df) / (df * (df + 2.0));
+        Ok(Self { exact: basis.filter(|_| rows < 100.0), mean: trace / df, variance })
+    }
+
+    pub fn test(&self, statistic: f64) -> Test {
+        let below = match &self.exact {
+            Some(basis) => exact_cdf(basis, statistic),
+            None => normal_cdf(-(statistic - self.mean).abs() / self.variance.sqrt()),
+        };
+        Test { statistic, p_value: (2.0 * below.min(1.0 - below)).clamp(0.0, 1.0) }
+    }
+
+    /// The correlation of neighbouring errors that a statistic suggests. Residuals have some even where errors do not.
+    pub fn correlation(&self, statistic: f64) -> f64 {
+        1.0 - statistic / self.mean
+    }
 }
 
 /// An orthonormal basis of the weighted model matrix.

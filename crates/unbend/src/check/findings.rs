@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+use super::statistics::Test;
+use crate::words::p_clause;
+
 /// What the evidence says of one assumption.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -78,4 +81,53 @@ pub fn untested(reason: &str) -> Vec<Finding> {
             suggestion: None,
         })
         .into()
+}
+
+/// What a problem points to, and what to run next.
+pub type Remedy = (String, Suggestion);
+
+/// How the tests of one assumption came out.
+pub enum Outcome {
+    Untested(String),
+    Sound(String),
+    /// What was seen, whether it is large enough to matter, and what to do about it.
+    Departs {
+        seen: String,
+        matters: bool,
+        remedy: Remedy,
+    },
+}
+
+impl Outcome {
+    /// No alarm was raised. If one of the `printed` tests seems to say otherwise, the reader is told why it does not.
+    pub fn sound(seen: &str, printed: &[(&str, Option<Test>)]) -> Self {
+        let tests = printed.iter().filter_map(|(name, test)| Some((name, (*test)?.p_value)));
+        Self::Sound(match tests.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, p_value)| *p_value < 0.05) {
+            Some((name, p_value)) => {
+                format!("{seen} {name} has {}, which chance often gives in one of so many tests.", p_clause(p_value))
+            }
+            None => seen.to_owned(),
+        })
+    }
+
+    pub fn is_problem(&self) -> bool {
+        matches!(self, Self::Departs { matters: true, .. })
+    }
+
+    pub fn finding(self, assumption: Assumption, notes: &mut Vec<String>) -> Finding {
+        let (verdict, seen, remedy) = match self {
+            Self::Untested(reason) => (Verdict::Untested, reason, None),
+            Self::Sound(seen) => (Verdict::Ok, seen, None),
+            Self::Departs { seen, matters: true, remedy } => (Verdict::Problem, format!("{seen}."), Some(remedy)),
+            Self::Departs { seen, .. } => {
+                notes.push(format!(
+                    "With so many rows a slight departure in {assumption} is detectable, but it is too small to change \
+                     any answer."
+                ));
+                (Verdict::Ok, format!("{seen}, but too slightly to matter."), None)
+            }
+        };
+        let (remedy, suggestion) = remedy.unzip();
+        Finding { assumption, verdict, seen, remedy, suggestion }
+    }
 }

@@ -97,25 +97,49 @@ impl Influence {
     }
 }
 
-pub type Floors = [f64; 5];
-pub const NO_FLOORS: Floors = [f64::NEG_INFINITY; 5];
+/// How many rows are kept for leading in each respect.
+pub const LEADERS: usize = 20;
 
-/// The rows of `block` that lead in residual, influence, leverage or either extreme of the response.
+pub type Floors = [f64; 6];
+pub const NO_FLOORS: Floors = [f64::NEG_INFINITY; 6];
+
+/// The externally studentized residual, the leverage and the Cook's distance past which a row is unusual. The first two
+/// grow with the rows, so that a sound model of any size lists only a few.
+fn thresholds(scorer: &Scorer) -> [f64; 3] {
+    let rows = scorer.df + scorer.rank;
+    let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), scorer.df - 1.0);
+    [large, (3.0f64.max(0.75 * rows.ln()) * scorer.rank / rows).min(0.99), 0.5]
+}
+
+/// The rows of `block` that lead in residual, influence, leverage or either extreme of the response, and the most
+/// influential of the unusual ones.
 ///
 /// `floors` are what a row must beat in each, given the rows before the block. They are raised where it has enough such
 /// rows.
-pub fn leaders(block: &Block<'_>, scored: &Scored, influence: &Influence, floors: &mut Floors) -> Block<'static> {
-    const EACH: usize = 20;
-    let Influence { internal, leverage, cooks_distance, .. } = influence;
-    let mut chosen = vec![false; block.len()];
-    let scores = [&map(internal, f64::abs), cooks_distance, leverage, &scored.original, &map(&scored.original, |y| -y)];
+pub fn leaders(
+    scorer: &Scorer,
+    block: &Block<'_>,
+    scored: &Scored,
+    influence: &Influence,
+    floors: &mut Floors,
+) -> Block<'static> {
+    let Influence { external, leverage, cooks_distance, .. } = influence;
+    let (mut chosen, [large, high, _]) = (vec![false; block.len()], thresholds(scorer));
+    let excess = each!(external, leverage, |t, leverage| (t.abs() - large).max(leverage - high));
+    let if_unusual = each!(&excess, cooks_distance, |excess, distance| if excess > 0.0 {
+        distance.max(0.0)
+    } else {
+        f64::NEG_INFINITY
+    });
+    let (sizes, lowness) = (map(&influence.internal, f64::abs), map(&scored.original, |y| -y));
+    let scores = [&sizes, cooks_distance, leverage, &scored.original, &lowness, &if_unusual];
     for (scores, floor) in scores.into_iter().zip(floors).filter(|(scores, floor)| extent(scores).high > **floor) {
-        let mut leading: Vec<usize> = Vec::with_capacity(EACH + 1);
+        let mut leading: Vec<usize> = Vec::with_capacity(LEADERS + 1);
         for (row, &score) in scores.iter().enumerate() {
             if score > *floor {
                 leading.insert(leading.partition_point(|&other| scores[other] >= score), row);
-                leading.truncate(EACH);
-                *floor = leading.get(EACH - 1).map_or(*floor, |&last| scores[last]);
+                leading.truncate(LEADERS);
+                *floor = leading.get(LEADERS - 1).map_or(*floor, |&last| scores[last]);
             }
         }
         leading.into_iter().for_each(|row| chosen[row] = true);
@@ -125,16 +149,12 @@ pub fn leaders(block: &Block<'_>, scored: &Scored, influence: &Influence, floors
 
 /// The rows among `candidates` that pass a threshold, the most influential first.
 pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, influence: &Influence) -> Vec<UnusualRow> {
-    const MOST: usize = 20;
-    let rows = scorer.df + scorer.rank;
-    // The thresholds grow with the rows, so that a sound model of any size lists only a few.
-    let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), scorer.df - 1.0);
-    let high = (3.0f64.max(0.75 * rows.ln()) * scorer.rank / rows).min(0.99);
+    let [large, high, influential] = thresholds(scorer);
     let describe = |index: usize| {
         let reasons = [
             (influence.external[index].abs() > large, "large residual"),
             (influence.leverage[index] > high, "high leverage"),
-            (influence.cooks_distance[index] > 0.5, "influential"),
+            (influence.cooks_distance[index] > influential, "influential"),
         ];
         let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
         let residual = influence.row(index, candidates.rows[index]);
@@ -143,6 +163,6 @@ pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, influen
     let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();
     unusual
         .sort_by(|a, b| b.residual.cooks_distance.unwrap_or(0.0).total_cmp(&a.residual.cooks_distance.unwrap_or(0.0)));
-    unusual.truncate(MOST);
+    unusual.truncate(LEADERS);
     unusual
 }

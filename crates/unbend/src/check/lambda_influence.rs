@@ -15,8 +15,8 @@ pub struct LambdaInfluence {
     pub rows: Vec<u64>,
     /// The estimate without them.
     pub lambda_without: f64,
-    /// Whether each of them moves it about half of the way to the interval's end or more. Some five to ten rows that
-    /// move it so far between them can be found in most sound data of a few hundred rows.
+    /// Whether each of them moves it about half of the way to the interval's end or more, and they are outliers at the
+    /// power that the other rows choose. Rows that only move it so far can be found in most sound data.
     pub striking: bool,
 }
 
@@ -106,7 +106,8 @@ pub fn lambda_influence(
             if beyond(lambda_without) > 0.0 {
                 let rows = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
                 let moved = (lambda_without - regression.lambda()).abs();
-                let striking = moved >= STRIKING * size as f64 * (moved - beyond(lambda_without));
+                let striking = moved >= STRIKING * size as f64 * (moved - beyond(lambda_without))
+                    && candidates.are_outliers_at(lambda_without, &deleted)?;
                 return Ok(Some(LambdaInfluence { rows, lambda_without, striking }));
             }
         }

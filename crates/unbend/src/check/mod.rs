@@ -1,29 +1,33 @@
 //! Whether a regression's assumptions hold, and which rows are unusual.
 
+mod carriers;
 mod curvature;
 mod deletion;
 mod diagnosis;
 mod durbin_watson;
 mod examine;
 mod findings;
+mod independence;
 mod influence;
 mod lambda_influence;
+mod linearity;
 mod normality;
+mod order;
 mod outliers;
+mod remedies;
 mod replicates;
+mod spread;
 mod statistics;
 mod variance;
-mod verdicts;
 mod vif;
 
 pub use diagnosis::Check;
-pub(crate) use diagnosis::diagnose;
-pub(crate) use examine::Examine;
+pub(crate) use diagnosis::Diagnosis;
+pub(crate) use examine::{Examine, Reexamine};
 pub use findings::{Assumption, Finding, Suggestion, Verdict, Verdicts};
 pub(crate) use influence::{Influence, RESIDUAL_COLUMNS};
 pub use influence::{Residual, UnusualRow};
 pub use lambda_influence::LambdaInfluence;
 pub use outliers::Outlier;
-use statistics::Signal;
 pub use statistics::{Test, Tests};
 pub use vif::Vif;

@@ -1,9 +1,16 @@
-//! The Anderson-Darling and Shapiro-Wilk tests.
+//! The Anderson-Darling and Shapiro-Wilk tests, and the verdict on normality.
 
-use super::Test;
 use super::examine::Evidence;
+use super::findings::Outcome;
+use super::remedies::{command, transform_response};
+use super::statistics::{ALARM, Test, Tests};
 use crate::model::{Histogram, Regression, Residuals};
 use crate::numeric::distributions::{normal_cdf, normal_log_cdf, normal_score};
+use crate::words::{number, p_clause};
+
+/// Below this value of Anderson-Darling's statistic for each row, about that of a skewness of 0.2, no interval is much
+/// changed.
+const SLIGHT: f64 = 5e-4;
 
 fn polynomial(coefficients: &[f64], x: f64) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)
@@ -17,15 +24,15 @@ pub struct Shape<'a> {
     count: f64,
     mean: f64,
     spread: f64,
-    pub skewness: f64,
+    skewness: f64,
     /// In excess of the normal distribution's.
-    pub kurtosis: f64,
+    kurtosis: f64,
 }
 
 impl<'a> Shape<'a> {
     pub fn new(regression: &Regression, evidence: &'a Evidence) -> Self {
         let (count, sigma) = (regression.rows(), regression.sigma());
-        let [mean, squares, cubes, fourths] = evidence.powers.map(|sum| sum / count);
+        let [mean, squares, cubes, fourths] = evidence.pattern.spread.powers.map(|sum| sum / count);
         let variance = squares - mean * mean;
         let mut sorted = if let Residuals::Exact(kept) = &evidence.residuals { kept.clone() } else { Vec::new() };
         sorted.sort_unstable_by(f64::total_cmp);
@@ -37,6 +44,44 @@ impl<'a> Shape<'a> {
             spread: (variance * count / (count - 1.0)).sqrt() * sigma,
             skewness: (cubes - 3.0 * mean * variance - mean.powi(3)) / variance.powf(1.5),
             kurtosis: fourths / (squares * squares) - 3.0,
+        }
+    }
+
+    pub fn judge(&self, regression: &Regression, tests: &Tests) -> Outcome {
+        let Some(distance) = tests.anderson_darling else {
+            return Outcome::Untested("There are too few rows to judge the shape.".into());
+        };
+        // Shapiro-Wilk is the more powerful against most shapes, so Anderson-Darling gets the smaller share of the alarm.
+        let p_value = match tests.shapiro_wilk {
+            Some(test) if test.p_value < ALARM || distance.p_value >= ALARM / 2.0 => test.p_value,
+            _ => distance.p_value,
+        };
+        if p_value >= ALARM {
+            let printed = [("Anderson-Darling", Some(distance)), ("Shapiro-Wilk", tests.shapiro_wilk)];
+            return Outcome::sound("The residuals are consistent with a normal distribution.", &printed);
+        }
+        let Self { skewness, kurtosis, .. } = *self;
+        let skewed = skewness.powi(2) / 6.0 > kurtosis.powi(2) / 48.0 || skewness.abs() > 1.0;
+        let shape = match skewed {
+            true => format!(
+                "are skewed to the {} (skewness {}",
+                if skewness > 0.0 { "right" } else { "left" },
+                number(skewness, 2)
+            ),
+            false => format!(
+                "have {} tails (excess kurtosis {}",
+                if kurtosis > 0.0 { "heavy" } else { "short" },
+                number(kurtosis, 2)
+            ),
+        };
+        let look = (
+            "Prediction intervals suffer most from that; look at the extreme rows, and for a missing factor.".into(),
+            command(regression, "residuals", &[]),
+        );
+        Outcome::Departs {
+            seen: format!("The residuals {shape}; {})", p_clause(p_value)),
+            matters: distance.statistic / self.count >= SLIGHT,
+            remedy: if skewed { transform_response(regression, look) } else { look },
         }
     }
 

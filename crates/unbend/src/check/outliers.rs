@@ -1,12 +1,21 @@
-//! The rows whose residuals are larger than chance allows, by Bonferroni's bound.
+//! The rows whose residuals are larger than chance allows, by Bonferroni's bound, and the verdict on them.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Influence;
-use super::verdicts::ALARM;
-use crate::model::{Scored, Scorer};
-use crate::numeric::distributions::t_tail;
+use super::findings::Outcome;
+use super::influence::{Influence, LEADERS};
+use super::remedies::command;
+use super::statistics::ALARM;
+use crate::model::{Regression, Scored, Scorer};
+use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::finite;
+use crate::numeric::kernels::extent;
+use crate::words::{count, list, number, p_clause};
+
+/// Outliers change no answer while they are under these shares of SSE and of the rows, and none has a Cook's distance
+/// of 1.
+const SLIGHT_SQUARES: f64 = 0.01;
+const SLIGHT_ROWS: f64 = 1e-4;
 
 /// The row with the largest studentized residual.
 #[derive(Clone, Debug, Serialize)]
@@ -17,26 +26,103 @@ pub struct Outlier {
     pub external: Option<f64>,
     /// The number of rows times its two-sided p-value, at most 1.
     pub p_bonferroni: f64,
+    /// How many rows have such a p-value under 0.01.
+    pub count: u64,
+}
+
+/// Sums over the rows that pass Bonferroni's bound.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct OutlierSums {
+    rows: u64,
+    squares: f64,
+    largest_cooks_distance: f64,
+}
+
+impl OutlierSums {
+    pub fn add(&mut self, scorer: &Scorer, scored: &Scored, influence: &Influence) {
+        let range = extent(&influence.external);
+        // No bound is under this, and most blocks are spared the quantile.
+        if range.high.max(-range.low) < 2.5 {
+            return;
+        }
+        let bound = t_critical(1.0 - ALARM / (scorer.df + scorer.rank), scorer.df - 1.0);
+        for (row, _) in influence.external.iter().enumerate().filter(|(_, external)| external.abs() > bound) {
+            self.merge(Self {
+                rows: 1,
+                squares: scored.weighted[row].powi(2),
+                largest_cooks_distance: influence.cooks_distance[row],
+            });
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.squares += other.squares;
+        self.largest_cooks_distance = self.largest_cooks_distance.max(other.largest_cooks_distance);
+    }
 }
 
 pub struct Outliers {
     pub worst: Option<Outlier>,
-    /// The numbers of those that pass the alarm, from the worst down.
-    pub rows: Vec<u64>,
-    /// Their share of SSE, where a Cook's distance of 1 counts as 1%.
-    pub share: f64,
+    /// The numbers of the worst of those that pass the bound, from the worst down.
+    leading: Vec<u64>,
+    sums: OutlierSums,
 }
 
-/// Those among the rows with these `numbers`.
-pub fn outliers(scorer: &Scorer, numbers: &[u64], scored: &Scored, influence: &Influence) -> Outliers {
-    let external = &influence.external;
-    let bonferroni = |row: usize| ((scorer.df + scorer.rank) * t_tail(external[row], scorer.df - 1.0)).min(1.0);
-    let mut extreme: Vec<_> = (0..numbers.len()).filter(|&row| !external[row].is_nan()).collect();
-    extreme.sort_by(|&a, &b| external[b].abs().total_cmp(&external[a].abs()));
-    let outlier =
-        |&row: &usize| Outlier { row: numbers[row], external: finite(external[row]), p_bonferroni: bonferroni(row) };
-    let worst = extreme.first().map(outlier);
-    extreme.truncate(extreme.iter().take_while(|&&row| bonferroni(row) < ALARM).count());
-    let share = |&row: &usize| (scored.weighted[row].powi(2) / scorer.sse).max(influence.cooks_distance[row] / 100.0);
-    Outliers { worst, rows: extreme.iter().map(|&row| numbers[row]).collect(), share: extreme.iter().map(share).sum() }
+impl Outliers {
+    /// `numbers` and `influence` are those of some rows that include the ones with the largest residuals.
+    pub fn new(regression: &Regression, sums: OutlierSums, numbers: &[u64], influence: &Influence) -> Self {
+        let external = &influence.external;
+        let mut extreme: Vec<_> = (0..numbers.len()).filter(|&row| !external[row].is_nan()).collect();
+        extreme.sort_by(|&a, &b| external[b].abs().total_cmp(&external[a].abs()));
+        let worst = extreme.first().map(|&row| Outlier {
+            row: numbers[row],
+            external: finite(external[row]),
+            p_bonferroni: (regression.rows() * t_tail(external[row], regression.df() - 1.0)).min(1.0),
+            count: sums.rows,
+        });
+        Self {
+            worst,
+            leading: extreme.iter().take(LEADERS.min(sums.rows as usize)).map(|&row| numbers[row]).collect(),
+            sums,
+        }
+    }
+
+    pub fn judge(&self, regression: &Regression) -> Outcome {
+        let Some(worst) = &self.worst else { return Outcome::Untested("No row has a studentized residual.".into()) };
+        let is_complete = self.leading.len() as u64 == self.sums.rows;
+        let others = match &self.leading[..] {
+            [] => return Outcome::Sound("No row lies further from the fit than chance allows.".into()),
+            [_] => String::new(),
+            [_, other] => format!(", and so does row {other}"),
+            [_, others @ ..] if is_complete => format!(", and so do rows {}", list(others)),
+            _ => format!(", and so do {} others", count(self.sums.rows - 1)),
+        };
+        let remedy = if is_complete {
+            let mut rows = self.leading.clone();
+            rows.sort_unstable();
+            let rows = rows.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+            (
+                "Check the values, and see whether the answer depends on them.".into(),
+                command(regression, "fit", &["--drop-rows", &rows]),
+            )
+        } else {
+            (
+                "So many point to heavy tails or to a second kind of row; see what they share.".into(),
+                command(regression, "residuals", &[]),
+            )
+        };
+        let size = number(worst.external.unwrap_or(f64::INFINITY), 3);
+        Outcome::Departs {
+            seen: format!(
+                "Row {} lies far from the fit (studentized residual {size}; Bonferroni {}){others}",
+                worst.row,
+                p_clause(worst.p_bonferroni)
+            ),
+            matters: self.sums.squares >= SLIGHT_SQUARES * regression.sse
+                || self.sums.rows as f64 > SLIGHT_ROWS * regression.rows()
+                || self.sums.largest_cooks_distance >= 1.0,
+            remedy,
+        }
+    }
 }

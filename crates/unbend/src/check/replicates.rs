@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Test;
+use super::statistics::Test;
 use crate::model::Scored;
 use crate::numeric::distributions::f_tail;
 

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// Each verdict's chance of a false alarm, so that the five together have about 5%.
+pub const ALARM: f64 = 0.01;
+
 /// A statistic and its p-value.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Test {
@@ -63,14 +66,4 @@ impl Tests {
             ("Durbin-Watson", "correlation in row order", self.durbin_watson),
         ]
     }
-}
-
-/// A departure from an assumption: how surely it is there, and how large it is.
-#[derive(Clone, Copy)]
-pub struct Signal {
-    /// The variable that it was seen against, or `None` for the fitted values.
-    pub variable: Option<usize>,
-    pub p_value: f64,
-    /// For curvature, its share of the residual variance; for spread, its correlation with the residuals' size.
-    pub size: f64,
 }

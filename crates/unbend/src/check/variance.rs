@@ -1,69 +1,221 @@
-//! Breusch-Pagan, Cook-Weisberg and the other tests for unequal variance, from the sums that were gathered.
+//! Breusch-Pagan, Cook-Weisberg, the other tests for unequal variance, and the verdict.
 
-use super::examine::{Evidence, Examine};
-use super::{Signal, Test};
+use super::carriers::Carriers;
+use super::findings::Outcome;
+use super::remedies::{command, name_of, transform_response};
+use super::spread::{Cell, SpreadSums, Trend};
+use super::statistics::{ALARM, Test, Tests};
 use crate::model::Regression;
 use crate::numeric::distributions::{chi2_tail, f_tail, t_tail};
 use crate::numeric::{Dd, Real};
+use crate::words::{count, number, p_clause, quoted};
+
+/// Below this correlation of the residuals' size with a column, no interval that most rows get is much changed.
+const SLIGHT_CORRELATION: f64 = 0.05;
+
+/// Below this ratio of some rows' spread to the others', their own intervals are not much changed.
+const SLIGHT_RATIO: f64 = 1.25;
 
 /// Gives v'(X'X)⁻¹v, without weights.
 pub type Explained<'a> = &'a dyn Fn(&[Dd]) -> f64;
 
-/// Koenker's n R² of the squared residuals on the model's columns.
-pub fn breusch_pagan(regression: &Regression, evidence: &Evidence, explained: Explained<'_>) -> Result<Test, String> {
-    let (rows, [_, squares, _, fourths]) = (regression.rows(), evidence.powers);
-    let df = (regression.solver.rank() - usize::from(regression.solver.spans_constant())) as f64;
-    let total = fourths - squares * squares / rows;
-    if df == 0.0 || total <= 1e-12 * fourths {
-        return Err(if df == 0.0 { "the model has no predictors" } else { "the residuals are all of one size" }.into());
-    }
-    let centred: Vec<_> = evidence.squares[0]
-        .iter()
-        .zip(&evidence.squares[1])
-        .map(|(with, alone)| Dd::of(with - alone * squares / rows))
-        .collect();
-    let statistic = rows * explained(&centred) / total;
-    Ok(Test { statistic, p_value: chi2_tail(statistic, df) })
+pub struct Variance<'a> {
+    pub regression: &'a Regression,
+    pub carriers: &'a Carriers,
+    pub sums: &'a SpreadSums,
+    pub explained: Explained<'a>,
+}
+
+/// A test that raised the alarm.
+struct Departure {
+    /// How the spread changes, as the end of a sentence.
+    how: String,
+    p_value: f64,
+    matters: bool,
 }
 
 /// The sum of squares about the mean of a column with these sums, unless it is constant but for rounding.
-fn variation([sum, squares, ..]: [f64; 4], rows: f64) -> Option<f64> {
+fn variation(sum: f64, squares: f64, rows: f64) -> Option<f64> {
     Some(squares - sum * sum / rows).filter(|variation| *variation > 1e-10 * squares && *variation > 1e-26 * rows)
 }
 
-/// The score test of a variance that changes with the fitted values.
-pub fn cook_weisberg(rows: f64, evidence: &Evidence) -> Result<Test, String> {
-    let (fits, mean_square) = (evidence.trends[0], evidence.powers[1] / rows);
-    let statistic = (fits[3] / mean_square - fits[0]).powi(2)
-        / variation(fits, rows).ok_or("the fitted values are all equal")?
-        / 2.0;
-    Ok(Test { statistic, p_value: chi2_tail(statistic, 1.0) })
+/// The surest of some departures, preferring those that matter.
+fn surest(departures: impl Iterator<Item = Departure>) -> Option<Departure> {
+    departures.min_by(|a, b| b.matters.cmp(&a.matters).then(a.p_value.total_cmp(&b.p_value)))
 }
 
-/// Glejser's and Levene's tests on the studentized residuals' sizes, which heavy tails mislead less than their squares.
-pub fn spread_signals(rows: f64, examine: &Examine, evidence: &Evidence) -> Vec<Signal> {
-    let [sum, squares] = evidence.sizes;
-    let Some(total) = variation([sum, squares, 0.0, 0.0], rows) else { return Vec::new() };
-    let trend = |(variable, sums): (Option<usize>, &[f64; 4])| {
-        let size = ((sums[2] - sums[0] * sum / rows) / (variation(*sums, rows)? * total).sqrt()).clamp(-1.0, 1.0);
-        Some(Signal { variable, p_value: t_tail(size * ((rows - 2.0) / (1.0 - size * size)).sqrt(), rows - 2.0), size })
-    };
-    let factor = |(&(variable, _), levels): (&(usize, usize), &Vec<[f64; 2]>)| {
-        let (between, df) = (
-            levels.iter().map(|[count, own]| count * (own / count - sum / rows).powi(2)).sum::<f64>(),
-            levels.len() as f64 - 1.0,
+impl Variance<'_> {
+    fn rows(&self) -> f64 {
+        self.regression.rows()
+    }
+
+    /// How many of the model's columns can vary.
+    fn column_df(&self) -> f64 {
+        (self.regression.solver.rank() - usize::from(self.regression.solver.spans_constant())) as f64
+    }
+
+    /// The squared residuals' sum of squares about their mean.
+    fn variation_of_squares(&self) -> Option<f64> {
+        let [_, squares, _, fourths] = self.sums.powers;
+        variation(squares, fourths, self.rows())
+    }
+
+    /// Koenker's n R² of the squared residuals on the model's columns.
+    pub fn breusch_pagan(&self) -> Result<Test, String> {
+        let df = Some(self.column_df()).filter(|df| *df > 0.0).ok_or("the model has no predictors")?;
+        let total = self.variation_of_squares().ok_or("the residuals are all of one size")?;
+        let mean_square = self.sums.powers[1] / self.rows();
+        let columns = self.sums.columns_by_squares.iter().zip(&self.sums.columns);
+        let centred: Vec<_> = columns.map(|(with, alone)| Dd::of(with - alone * mean_square)).collect();
+        let statistic = self.rows() * (self.explained)(&centred) / total;
+        Ok(Test { statistic, p_value: chi2_tail(statistic, df) })
+    }
+
+    /// The score test of a variance that changes with the fitted values.
+    pub fn cook_weisberg(&self) -> Result<Test, String> {
+        let (fits, mean_square) = (&self.sums.trends[0], self.sums.powers[1] / self.rows());
+        let variation = variation(fits.sum, fits.squares, self.rows()).ok_or("the fitted values are all equal")?;
+        let statistic = (fits.by_squares / mean_square - fits.sum).powi(2) / variation / 2.0;
+        Ok(Test { statistic, p_value: chi2_tail(statistic, 1.0) })
+    }
+
+    /// The same test with the squared residuals' own variance, where the textbook's takes that of normal errors.
+    fn studentized_cook_weisberg(&self) -> Option<f64> {
+        let relative_variance = self.variation_of_squares()? * self.rows() / self.sums.powers[1].powi(2);
+        Some(self.cook_weisberg().ok()?.statistic * 2.0 / relative_variance)
+    }
+
+    /// Glejser's and Levene's tests on the studentized residuals' sizes, which heavy tails mislead less than their
+    /// squares. Each gives its variable, its p-value and its correlation.
+    fn size_tests(&self) -> Vec<(Option<usize>, f64, f64)> {
+        let (rows, sum) = (self.rows(), self.sums.all.sizes);
+        let Some(total) = variation(sum, self.sums.size_squares, rows) else { return Vec::new() };
+        let trend = |(variable, trend): (Option<usize>, &Trend)| {
+            let covariation = trend.by_sizes - trend.sum * sum / rows;
+            let r = (covariation / (variation(trend.sum, trend.squares, rows)? * total).sqrt()).clamp(-1.0, 1.0);
+            Some((variable, t_tail(r * ((rows - 2.0) / (1.0 - r * r)).sqrt(), rows - 2.0), r))
+        };
+        let factor = |(variable, levels): (usize, &Vec<Cell>)| {
+            let (df, rows_each) = (levels.len() as f64 - 1.0, rows / levels.len() as f64);
+            let between: f64 =
+                levels.iter().map(|level| level.rows * (level.sizes / level.rows - sum / rows).powi(2)).sum();
+            // The sizes within a small level are correlated through its fitted mean, which inflates F by about this.
+            let inflation = 1.0 + 0.9 / (rows_each - 1.0);
+            let f = between / df / ((total - between).max(0.0) / (rows - 1.0 - df)) / inflation;
+            let correlation = (between / total - inflation * df / rows).max(0.0).sqrt();
+            (df > 0.0 && rows_each >= 8.0).then(|| (Some(variable), f_tail(f, df, rows - 1.0 - df), correlation))
+        };
+        let trends = self.carriers.variables().zip(&self.sums.trends).filter_map(trend);
+        trends.chain(self.sums.levels.iter().enumerate().filter_map(factor)).collect()
+    }
+
+    /// The surest change of the spread along a column or between levels.
+    fn along_a_variable(&self, alarm: f64) -> Option<Departure> {
+        let tests = self.size_tests();
+        let mut significant: Vec<_> =
+            tests.iter().filter(|(_, p_value, _)| p_value * (tests.len() as f64) < alarm).collect();
+        significant.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        surest(significant.into_iter().map(|&(variable, p_value, correlation)| {
+            let how = match variable.and_then(|variable| self.regression.design.variables[variable].factor()) {
+                Some(_) => "differs between the levels of",
+                None if correlation > 0.0 => "grows with",
+                None => "shrinks with",
+            };
+            let how = format!("{how} {}", name_of(self.regression, variable));
+            Departure { how, p_value, matters: correlation.abs() >= SLIGHT_CORRELATION }
+        }))
+    }
+
+    /// The level, or the stretch of a column, whose spread differs most surely from that of the other rows. A
+    /// correlation over all the rows would not show a small one.
+    fn in_a_part(&self, alarm: f64) -> Option<Departure> {
+        let (all, regression) = (self.sums.all, self.regression);
+        // A mean square of errors with these tails is about as variable as χ² with this many degrees of freedom a row.
+        let df_each =
+            (2.0 * all.squares.powi(2) / all.rows / variation(all.squares, self.sums.bounded_fourths, all.rows)?)
+                .min(1.0);
+        let levels = self.sums.levels.iter().enumerate().flat_map(|(variable, levels)| {
+            levels.iter().enumerate().map(move |(level, cell)| (Some(variable), Some(level), cell, 10.0))
+        });
+        let stretches = self
+            .carriers
+            .variables()
+            .zip(&self.sums.trends)
+            .flat_map(|(variable, trend)| trend.stretches.iter().map(move |cell| (variable, None, cell, 30.0)));
+        // Of two halves the smaller is named, since the larger is the rule that it departs from.
+        let parts: Vec<_> = levels
+            .chain(stretches)
+            .filter(|(_, _, cell, fewest)| cell.rows >= *fewest && 2.0 * cell.rows <= all.rows)
+            .collect();
+        surest(parts.iter().filter_map(|&(variable, level, cell, _)| {
+            let others = all.rows - cell.rows;
+            let f = cell.squares / cell.rows / ((all.squares - cell.squares) / others);
+            let [own_df, other_df] = [cell.rows - 1.0, others * regression.df() / all.rows].map(|rows| df_each * rows);
+            let p_value = 2.0 * if f > 1.0 { f_tail(f, own_df, other_df) } else { f_tail(1.0 / f, other_df, own_df) };
+            (p_value * (parts.len() as f64) < alarm).then(|| {
+                let (name, rows) = (name_of(regression, variable), count(cell.rows as u64));
+                let part = match variable.zip(level) {
+                    Some((variable, level)) => format!(
+                        "the {rows} rows where {name} is {}",
+                        quoted(&regression.layout.levels[variable].labels()[level])
+                    ),
+                    None => format!("{rows} rows that lie together along {name}"),
+                };
+                let how = format!("is {} times as large in {part} as in the others", number(f.sqrt(), 2));
+                Departure { how, p_value, matters: f.sqrt().max(1.0 / f.sqrt()) > SLIGHT_RATIO }
+            })
+        }))
+    }
+
+    /// The tests of the squared residuals, which see what several columns do together.
+    fn with_the_columns(&self, alarm: f64) -> Option<Departure> {
+        let (rows, df) = (self.rows(), self.column_df());
+        // Residuals that share a coefficient are alike in size, which inflates the statistic where columns are many.
+        let columns = self
+            .breusch_pagan()
+            .ok()
+            .map(|test| (test.statistic * self.regression.df() / rows, df, "the predictors together"));
+        let fits = self.studentized_cook_weisberg().map(|statistic| (statistic, 1.0, "the fitted values"));
+        surest([columns, fits].into_iter().flatten().filter_map(|(statistic, df, with)| {
+            let (p_value, matters) = (chi2_tail(statistic, df), (statistic - df) / rows >= SLIGHT_CORRELATION.powi(2));
+            (p_value < alarm).then(|| Departure { how: format!("changes with {with}"), p_value, matters })
+        }))
+    }
+
+    /// The verdict, unless no test raises the alarm.
+    pub fn departure(&self) -> Option<Outcome> {
+        // The three kinds of test overlap so much that these shares of the alarm come to about the whole of it.
+        let departures =
+            [self.along_a_variable(0.6 * ALARM), self.in_a_part(0.2 * ALARM), self.with_the_columns(0.3 * ALARM)];
+        let Departure { how, p_value, matters } = departures.into_iter().flatten().min_by_key(|own| !own.matters)?;
+        let robust = (
+            "No power of the response evens it out: use robust standard errors, or weights.".into(),
+            command(self.regression, "fit", &["--robust", "hc3"]),
         );
-        let f = between / df / ((total - between).max(0.0) / (rows - 1.0 - df));
-        Signal {
-            variable: Some(variable),
-            p_value: f_tail(f, df, rows - 1.0 - df),
-            size: (between / total - df / rows).max(0.0).sqrt(),
+        let seen = format!("The residuals' spread {how} ({})", p_clause(p_value));
+        Some(Outcome::Departs { seen, matters, remedy: transform_response(self.regression, robust) })
+    }
+
+    /// The verdict where there is no departure.
+    pub fn without_departure(&self, tests: &Tests) -> Outcome {
+        if self.size_tests().is_empty() {
+            return Outcome::Untested("There is nothing for the spread to vary with.".into());
         }
-    };
-    let variables = std::iter::once(None).chain(examine.carriers.iter().map(|carrier| Some(carrier.variable)));
-    variables
-        .zip(&evidence.trends)
-        .filter_map(trend)
-        .chain(examine.factors.iter().zip(&evidence.levels).map(factor))
-        .collect()
+        let seen = "No clear change in the spread across the fits or the predictors.";
+        let allowing = self.studentized_cook_weisberg().map_or(1.0, |statistic| chi2_tail(statistic, 1.0));
+        match (tests.cook_weisberg, tests.breusch_pagan) {
+            (Some(test), _) if test.p_value < 0.3 * ALARM => Outcome::Sound(format!(
+                "{seen} Cook-Weisberg has {}, but assumes normal errors; allowing for these residuals' tails, {}.",
+                p_clause(test.p_value),
+                p_clause(allowing)
+            )),
+            (_, Some(test)) if test.p_value < 0.3 * ALARM => Outcome::Sound(format!(
+                "{seen} Breusch-Pagan has {}, but overstates the evidence where there are so few rows for each column.",
+                p_clause(test.p_value)
+            )),
+            _ => {
+                Outcome::sound(seen, &[("Breusch-Pagan", tests.breusch_pagan), ("Cook-Weisberg", tests.cook_weisberg)])
+            }
+        }
+    }
 }

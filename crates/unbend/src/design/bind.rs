@@ -6,28 +6,36 @@ use super::expression::{Compiler, FACTOR};
 use super::learn::Topic;
 use super::node::Function;
 use super::structure::{Factor, Part, Response, Term};
-use super::{Constants, Design, Family, Node, Options, Power, Selection, Structure, Values, Variable};
+use super::units::{Scaling, quantity};
+use super::{Constants, Design, Family, Node, Options, Power, Selection, Structure, Values, Variable, Weights};
 use crate::data::{self, Source, Want};
 use crate::formula::{Expr, Kind, enclosed, expand, parse_expression, parse_formula, written};
-use crate::{Error, Result, limits};
+use crate::{Result, limits};
 
 /// The designs of `formulas`, and the selection of the rows that all of them can use.
 pub fn bind(formulas: &[&str], source: &dyn Source, options: &Options) -> Result<(Selection, Vec<Design>)> {
+    bind_with(formulas, source, options, Scaling::Included)
+}
+
+/// [`bind`], with a choice of the response's units.
+pub fn bind_with(
+    formulas: &[&str],
+    source: &dyn Source,
+    options: &Options,
+    scaling: Scaling,
+) -> Result<(Selection, Vec<Design>)> {
     options.check_level()?;
-    let mut compiler = Compiler::new(source, "");
-    let mut column = |name: &Option<String>, want, role| {
-        name.as_ref().map(|name| compiler.input(name, want).map_err(|e| e.within(role))).transpose()
-    };
-    let (weights, by) =
-        (column(&options.weights, Want::Numbers, "--weights")?, column(&options.by, Want::Levels, "--by")?);
-    if weights.is_some_and(|input| compiler.inputs[input].field.kind != data::Kind::Number) {
-        return Err(Error::new("the weights must be a column of numbers"));
-    }
-    let reserved: Vec<_> = compiler.inputs.iter().map(|input| input.name.clone()).collect();
+    let mut compiler = Compiler::new(source, options.weights.as_deref().unwrap_or_default());
+    let weights = options.weights.as_ref().map(|_| Weights::compile(&mut compiler));
+    let weights = weights.transpose().map_err(|error| error.within("--weights"))?;
+    let by = options.by.as_ref().map(|name| compiler.input(name, Want::Levels));
+    let by = by.transpose().map_err(|error| error.within("--by"))?;
+    let reserved = weights.iter().filter_map(Weights::column).chain(by);
+    let reserved: Vec<_> = reserved.map(|input| compiler.inputs[input].name.clone()).collect();
     let mut structures = Vec::new();
     for formula in formulas {
         compiler.text = formula;
-        structures.push(structure(&mut compiler, &reserved, weights)?);
+        structures.push(structure(&mut compiler, &reserved, weights.clone(), scaling)?);
     }
     compiler.required = false;
     let condition = options.condition.as_ref().map(|text| {
@@ -78,11 +86,16 @@ fn condition(compiler: &mut Compiler<'_>) -> Result<Node> {
     Ok(node)
 }
 
-fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<usize>) -> Result<Structure> {
+fn structure(
+    compiler: &mut Compiler<'_>,
+    reserved: &[String],
+    weights: Option<Weights>,
+    scaling: Scaling,
+) -> Result<Structure> {
     let (mut left, mut right) = parse_formula(compiler.text)?;
     compiler.resolve(&mut left)?;
     compiler.resolve(&mut right)?;
-    let response = response(compiler, &left)?;
+    let response = response(compiler, &left, scaling)?;
     let response_names = left.names();
     let free =
         |name: &&str| !name.is_empty() && !response_names.contains(name) && !reserved.iter().any(|other| other == name);
@@ -106,7 +119,7 @@ fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<u
             }
             _ => values(compiler, expr)?,
         };
-        variables.push(Variable { label: expr.to_string(), inputs: inputs(compiler, expr), values });
+        variables.push(Variable { label: expr.to_string(), inputs: compiler.inputs_of(expr), values });
     }
     let sets: Vec<Vec<_>> = expansion
         .terms
@@ -139,15 +152,7 @@ fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<u
     }
 }
 
-fn inputs(compiler: &Compiler<'_>, expr: &Expr) -> Vec<usize> {
-    let first = match &expr.bare().kind {
-        Kind::Call(name, arguments) if name == "poly" || FACTOR.contains(&name.as_str()) => &arguments[0].value,
-        _ => expr,
-    };
-    first.names().into_iter().filter_map(|name| compiler.inputs.iter().position(|input| input.name == name)).collect()
-}
-
-fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
+fn response(compiler: &mut Compiler<'_>, left: &Expr, scaling: Scaling) -> Result<Response> {
     let (family, inner, lambda) = match compiler.power_call(left)? {
         // The summary's series serve only the powers that are searched; others are plain arithmetic.
         Some((family, inner, lambda)) if lambda.is_none_or(|lambda| lambda.abs() <= 5.0) => {
@@ -156,11 +161,8 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
         _ => (None, left, None),
     };
     let names = inner.names();
-    let mut original = inner;
-    while let [only] = original.children().into_iter().filter(|child| !child.names().is_empty()).collect::<Vec<_>>()[..]
-    {
-        original = only;
-    }
+    let mut original = quantity(inner, scaling);
+    let is_scaled = !std::ptr::eq(original, quantity(inner, Scaling::Excluded));
     let column = names.first().map(|name| Expr { kind: Kind::Name((*name).to_owned()), span: original.span.clone() });
     let column = column.ok_or_else(|| compiler.error(left, "the response must name a column"))?;
     if names.len() == 1 && !compiler.is_logical(original)? {
@@ -173,9 +175,10 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
     let fixed = fixed?;
     Ok(Response {
         label: left.to_string(),
-        inputs: inputs(compiler, left),
+        inputs: compiler.inputs_of(left),
         original: original_node,
         original_label: original.to_string(),
+        is_scaled,
         slope: fixed.derivative(),
         fixed,
         fixed_label: inner.to_string(),
@@ -283,7 +286,7 @@ fn estimated_power(
 fn offset(compiler: &mut Compiler<'_>, call: &Expr) -> Result<Variable> {
     let of = compiler.arguments(call, call.call_to(&["offset"]).unwrap_or_default(), ["x"])?.0;
     let values = Values::Numeric(vec![(of.to_string(), compiler.number(of)?)]);
-    Ok(Variable { label: call.to_string(), inputs: inputs(compiler, call), values })
+    Ok(Variable { label: call.to_string(), inputs: compiler.inputs_of(call), values })
 }
 
 /// A factor loses its baseline's column where an earlier term, or the intercept, holds the rest of its term.

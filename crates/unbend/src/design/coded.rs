@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Design, Layout, Rows, unseen_level};
-use crate::Result;
 use crate::data::MISSING;
 use crate::numeric::Real;
 use crate::numeric::gram::quadratic_forms;
 use crate::numeric::kernels::{combination, dot, map, product, zip};
+use crate::{Error, Result};
 
 pub struct Coded<T> {
     pub rows: usize,
@@ -15,23 +17,49 @@ pub struct Coded<T> {
     pub dense: Vec<(usize, Vec<T>)>,
     /// For each strand with factors, each row's column, or [`MISSING`] for none, and its value there.
     pub sparse: Vec<(Vec<u32>, Vec<T>)>,
+    /// For each variable that is a factor, each row's level.
+    pub levels: Vec<Vec<u32>>,
+}
+
+/// The rows that have a level which the layout lacks.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Unseen {
+    pub rows: u64,
+    /// What is wrong with the first of them.
+    pub first: Option<Error>,
+}
+
+impl Unseen {
+    pub fn merge(&mut self, later: Self) {
+        self.rows += later.rows;
+        self.first = self.first.take().into_iter().chain(later.first).min_by_key(Error::row);
+    }
+
+    /// Fails if there is such a row.
+    pub fn reject(self) -> Result<()> {
+        self.first.map_or(Ok(()), Err)
+    }
 }
 
 impl<T: Real> Coded<T> {
-    /// Codes `rows`. A missing level gives NaN, and one that the layout lacks is an error.
-    pub fn new(design: &Design, layout: &Layout, shift: &[f64], rows: Rows<'_, T>) -> Result<Self> {
+    /// Codes `rows`. A level that is missing, or that the layout lacks, gives NaN.
+    pub fn new(design: &Design, layout: &Layout, shift: &[f64], rows: Rows<'_, T>) -> (Self, Unseen) {
         let length = rows.numbers.len();
         let levels: Vec<_> =
             rows.factors.iter().zip(&layout.levels).map(|(column, levels)| levels.find_column(column)).collect();
-        let mut undefined = Vec::new();
-        for (variable, codes) in levels.iter().enumerate().filter(|(_, codes)| codes.contains(&MISSING)) {
-            for row in (0..length).filter(|&row| codes[row] == MISSING) {
-                if let Some(label) = rows.factors[variable].level(row) {
-                    let error =
-                        unseen_level(&design.variables[variable].label, &label, layout.levels[variable].labels());
-                    return Err(error.at_row(rows.numbers[row]));
-                }
-                undefined.push(row);
+        let incomplete: Vec<_> = (0..levels.len()).filter(|&variable| levels[variable].contains(&MISSING)).collect();
+        let (mut undefined, mut unseen) = (Vec::new(), Unseen::default());
+        for row in (0..length).filter(|_| !incomplete.is_empty()) {
+            let mut lacking = incomplete.iter().filter(|&&variable| levels[variable][row] == MISSING).peekable();
+            undefined.extend(lacking.peek().map(|_| row));
+            if let Some((variable, label)) =
+                lacking.find_map(|&variable| Some((variable, rows.factors[variable].level(row)?)))
+            {
+                unseen.rows += 1;
+                unseen.first.get_or_insert_with(|| {
+                    unseen_level(&design.variables[variable].label, &label, layout.levels[variable].labels())
+                        .at_row(rows.numbers[row])
+                });
             }
         }
         let ones = || vec![T::ONE; length];
@@ -39,6 +67,7 @@ impl<T: Real> Coded<T> {
             rows: length,
             dense: design.intercept.then(|| (0, ones())).into_iter().collect(),
             sparse: Vec::new(),
+            levels: Vec::new(),
         };
         for (values, place) in rows.strands.into_iter().zip(&layout.strands) {
             let values = values.unwrap_or_else(|| Cow::Owned(ones()));
@@ -57,7 +86,7 @@ impl<T: Real> Coded<T> {
         if let Some((_, values)) = coded.sparse.first_mut() {
             undefined.into_iter().for_each(|row| values[row] = T::of(f64::NAN));
         }
-        Ok(coded)
+        (Self { levels, ..coded }, unseen)
     }
 
     /// Xβ. A row with an undefined value gives NaN, even where that value's coefficient is 0.
@@ -126,7 +155,7 @@ impl<T: Real> Coded<T> {
                 (columns[..rows].to_vec(), map(&values[..rows], |value| -value)),
             ]
         });
-        Self { rows, dense: dense.collect(), sparse: sparse.collect() }
+        Self { rows, dense: dense.collect(), sparse: sparse.collect(), levels: Vec::new() }
     }
 
     pub fn converted<U>(self, convert: impl Fn(Vec<T>) -> Vec<U>) -> Coded<U> {
@@ -134,6 +163,7 @@ impl<T: Real> Coded<T> {
             rows: self.rows,
             dense: self.dense.into_iter().map(|(column, values)| (column, convert(values))).collect(),
             sparse: self.sparse.into_iter().map(|(columns, values)| (columns, convert(values))).collect(),
+            levels: self.levels,
         }
     }
 

@@ -7,7 +7,7 @@ use super::learn::{Lesson, Topic};
 use super::node::Function;
 use super::{Constants, Family, Input, Node, Power};
 use crate::data::{self, Field, Source, Want, find_column};
-use crate::formula::{Argument, Expr, Kind, Operator};
+use crate::formula::{Argument, Expr, Kind, Operator, reject_foreign_calls, subject};
 use crate::{Error, Result, words};
 
 const FUNCTIONS: [(&str, Function); 10] = [
@@ -59,6 +59,11 @@ impl<'a> Compiler<'a> {
 
     /// Replaces each name by that of the column that it means.
     pub fn resolve(&self, expr: &mut Expr) -> Result<()> {
+        reject_foreign_calls(self.text, expr)?;
+        self.resolve_names(expr)
+    }
+
+    fn resolve_names(&self, expr: &mut Expr) -> Result<()> {
         let names = self.source.names();
         if let Kind::Name(name) = &mut expr.kind {
             match find_column(names, name) {
@@ -72,9 +77,9 @@ impl<'a> Compiler<'a> {
             return arguments
                 .iter_mut()
                 .filter(|a| !matches!(a.name.as_deref(), Some("ref" | "raw")))
-                .try_for_each(|a| self.resolve(&mut a.value));
+                .try_for_each(|a| self.resolve_names(&mut a.value));
         }
-        expr.children_mut().into_iter().try_for_each(|child| self.resolve(child))
+        expr.children_mut().into_iter().try_for_each(|child| self.resolve_names(child))
     }
 
     /// The index of the input called `name`, which is added if it is new.
@@ -99,6 +104,12 @@ impl<'a> Compiler<'a> {
             input.want = want;
         }
         Ok(index)
+    }
+
+    /// The inputs that `expr`, which has been compiled, takes its values from.
+    pub fn inputs_of(&self, expr: &Expr) -> Vec<usize> {
+        let values = expr.call_to(&["poly"]).or(expr.call_to(&FACTOR)).map_or(expr, subject);
+        values.names().into_iter().filter_map(|name| self.inputs.iter().position(|input| input.name == name)).collect()
     }
 
     /// What `expr` holds, if it is a column.
@@ -245,7 +256,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The values of `names`, given by position or by name. The first is required.
+    /// The values of `names`. As in R, those that are not given by name take the places that are left. The first is
+    /// required.
     pub fn arguments<'e, const N: usize>(
         &self,
         call: &Expr,
@@ -253,8 +265,12 @@ impl<'a> Compiler<'a> {
         names: [&str; N],
     ) -> Result<(&'e Expr, [Option<&'e Expr>; N])> {
         let mut values = [None; N];
-        for (position, Argument { name, value }) in given.iter().enumerate() {
-            let place = name.as_ref().map_or(Some(position), |name| names.iter().position(|known| known == name));
+        let (named, unnamed): (Vec<_>, Vec<_>) = given.iter().partition(|argument| argument.name.is_some());
+        for Argument { name, value } in named.into_iter().chain(unnamed) {
+            let place = match name {
+                Some(name) => names.iter().position(|known| known == name),
+                None => values.iter().position(Option::is_none),
+            };
             match place.and_then(|place| values.get_mut(place)) {
                 Some(slot @ None) => *slot = Some(value),
                 _ => {

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
-    /// A column of precision weights. Rows of weight 0 are left out.
+    /// Precision weights: a column, or an expression such as `1/conc^2`. Rows of weight 0 are left out.
     pub weights: Option<String>,
     /// Uses only the rows where this expression holds, such as `year == 1960 & x < 550`.
     #[serde(rename = "where")]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Constants, Node};
+use super::{Constants, Node, Weights};
 use crate::data::{Block, Column, Field, MISSING, Want, find_column};
 use crate::formula::Operator;
 use crate::numeric::kernels::{all_finite, extent};
@@ -69,7 +69,7 @@ pub struct Selection {
     pub condition: Option<Node>,
     /// In increasing order.
     pub dropped: Vec<u64>,
-    pub weights: Option<usize>,
+    pub weights: Option<Weights>,
     pub by: Option<usize>,
 }
 
@@ -129,7 +129,7 @@ impl Selection {
 
     /// The rows of `block` that are used.
     pub fn select<'a>(&self, block: &'a Block<'_>, tally: &mut Tally) -> Result<Block<'a>> {
-        let weights = self.weights.map(|input| block.columns[input].numbers());
+        let weights = self.weights.as_ref().map(|weights| weights.of(block));
         let incomplete = |(input, column): (&Input, &Column<'_>)| match column {
             _ if !input.required => false,
             Column::Labels { codes, .. } => codes.contains(&MISSING),
@@ -140,7 +140,7 @@ impl Selection {
         if self.condition.is_none()
             && self.dropped.is_empty()
             && !incomplete.contains(&true)
-            && weights.is_none_or(|w| extent(w).low > 0.0)
+            && weights.as_ref().is_none_or(|weights| extent(weights).low > 0.0 && all_finite(weights))
         {
             tally.rows += RowCounts { read: rows, used: rows, ..Default::default() };
             return Ok(block.borrowed());
@@ -156,7 +156,7 @@ impl Selection {
                 }
             }
         }
-        for (fate, &weight) in fates.iter_mut().zip(weights.unwrap_or_default()) {
+        for (fate, &weight) in fates.iter_mut().zip(weights.unwrap_or_default().iter()) {
             if weight == 0.0 && *fate == Fate::Used {
                 *fate = Fate::Excluded;
                 tally.weightless += 1;
@@ -192,19 +192,28 @@ impl Selection {
     }
 
     fn check_values(&self, used: &Block<'_>, suspect: &[bool]) -> Result<()> {
-        let fault = |input: usize, is_bad: fn(&f64) -> bool, what: &str| match used.columns[input]
-            .numbers()
-            .iter()
-            .position(is_bad)
-        {
-            None => Ok(()),
-            Some(row) => Err(Error::new(format!("column {} holds {what}", words::quoted(&self.inputs[input].name)))
-                .at_row(used.rows[row])
-                .with_hint(format!("correct the value, or leave the row out with --drop-rows {}", used.rows[row]))),
+        let fault = |message: String, row: usize| {
+            let row = used.rows[row];
+            Err(Error::new(message)
+                .at_row(row)
+                .with_hint(format!("correct the value, or leave the row out with --drop-rows {row}")))
         };
-        (0..suspect.len())
-            .filter(|&input| suspect[input])
-            .try_for_each(|input| fault(input, |x| x.is_infinite(), "an infinite value"))?;
-        self.weights.map_or(Ok(()), |input| fault(input, |weight| *weight < 0.0, "a negative weight"))
+        for input in (0..suspect.len()).filter(|&input| suspect[input]) {
+            if let Some(row) = used.columns[input].numbers().iter().position(|value| value.is_infinite()) {
+                return fault(
+                    format!("column {} holds an infinite value", words::quoted(&self.inputs[input].name)),
+                    row,
+                );
+            }
+        }
+        let Some(weights) = &self.weights else { return Ok(()) };
+        let values = weights.of(used);
+        let Some(row) = values.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) else { return Ok(()) };
+        let what = match values[row] {
+            ..0.0 => "a negative",
+            f64::INFINITY => "an infinite",
+            _ => "an undefined",
+        };
+        fault(format!("{} gives {what} weight", words::quoted(&weights.label)), row)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::learn::Lesson;
-use super::{Constants, Family, Node, Power};
+use super::{Constants, Family, Node, Power, Weights};
 
 /// A structure and what it has learned: all that is needed to turn rows into columns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Structure {
     pub intercept: bool,
     /// Numeric variables of one column each.
     pub offsets: Vec<Variable>,
-    pub weights: Option<usize>,
+    pub weights: Option<Weights>,
     pub lessons: Vec<Lesson>,
     /// The variables whose power is estimated.
     pub powers: Vec<usize>,
@@ -54,6 +54,8 @@ pub struct Response {
     /// The quantity in the original units.
     pub original: Node,
     pub original_label: String,
+    /// Whether that quantity includes a change of units, as `deaths/people * 10000` does.
+    pub is_scaled: bool,
     /// A function of its first input.
     pub fixed: Node,
     pub fixed_label: String,
@@ -198,6 +200,13 @@ impl Structure {
         let mut seen = vec![false; self.input_names.len()];
         let inputs = self.variables.iter().chain(&self.offsets).flat_map(|variable| variable.inputs.iter().copied());
         inputs.filter(|&input| !std::mem::replace(&mut seen[input], true)).collect()
+    }
+
+    /// Each variable whose power is estimated, with that power and what is raised to it.
+    pub fn powered(&self) -> impl Iterator<Item = (usize, Power, &Node)> {
+        self.powers
+            .iter()
+            .filter_map(|&variable| self.variables[variable].power().map(|(power, of)| (variable, power, of)))
     }
 
     /// How many powers are estimated, the response's included.

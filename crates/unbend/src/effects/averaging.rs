@@ -1,26 +1,44 @@
 //! The fold that averages each change's effect over the rows.
 
+use std::cell::LazyCell;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Changes, Setting, Step, plan};
+use super::medians::{MedianCurve, Medians, Points, changes};
 use super::uniform::{Shift, example_row};
 use crate::Result;
 use crate::data::{Block, Fold};
-use crate::design::{Coded, Inverse, Selection};
+use crate::design::Selection;
 use crate::model::{Regression, Scorer};
-use crate::numeric::elementary::ln_1p;
-use crate::numeric::kernels::{add_to, all_finite, defined, each, map, sum, zip};
+use crate::numeric::elementary::ln;
+use crate::numeric::kernels::{add_to, all_finite, dot, each, extent, map, zip};
+use crate::numeric::{Extent, quadrature};
 use crate::predict::Units;
+
+/// One change at one setting.
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub setting: Setting,
+    pub input: usize,
+    pub step: Step,
+    shift: Option<Shift>,
+    /// The index of the rows that it starts from, which other changes may share.
+    pub start: usize,
+}
+
+impl Change {
+    /// Calls `visit` with the rows of `block` before and after the change.
+    pub fn with_sides<T>(&self, block: &Block<'_>, visit: impl FnOnce(&[Block<'_>; 2]) -> T) -> T {
+        visit(&self.step.sides(&self.setting.applied_to(block), self.input))
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Average {
-    pub scorer: Scorer,
-    pub inverse: Inverse,
-    settings: Vec<Setting>,
-    /// For each change, in the order of the fold's sums.
-    pub shifts: Vec<Option<Shift>>,
-    /// Whether a change that has a shift is summed without its derivatives, which a sample then gives.
-    pub abridged: bool,
+    pub curve: MedianCurve,
+    pub changes: Arc<Vec<Change>>,
 }
 
 /// A sum over the rows, and its derivatives by the coefficients.
@@ -28,45 +46,60 @@ pub struct Average {
 pub struct Total {
     pub value: f64,
     pub gradient: Vec<f64>,
+    /// The range of what was summed.
+    pub range: Extent,
 }
 
+/// Sums in the original units and in their logarithms.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct EffectSums {
-    /// The rows whose medians are finite before and after the change.
+pub struct Sums {
+    /// The rows whose medians are finite.
     pub rows: u64,
-    /// Of the medians' differences, and of the logarithms of their ratios.
     pub totals: [Total; 2],
 }
 
-impl EffectSums {
-    /// Adds the changes between some medians. If any difference is not finite, it adds none and returns them.
-    fn add_values(&mut self, before: &[f64], after: &[f64]) -> Result<(), Vec<f64>> {
-        let differences = zip(after, before, |after, before| after - before);
-        if !all_finite(&differences) {
-            return Err(differences);
+#[derive(Serialize, Deserialize)]
+pub struct Averages {
+    /// For each change, the medians' differences and the logarithms of their ratios.
+    pub effects: Vec<Sums>,
+    /// For each start, the medians and their logarithms. Only a fit with estimated powers needs them.
+    pub starts: Vec<Sums>,
+}
+
+impl Sums {
+    /// Adds `values` at `points`, whose derivatives by the points' fits are `slopes`.
+    fn add(&mut self, points: &Points, values: &[Vec<f64>; 2], slopes: &[Vec<f64>; 2]) {
+        self.rows += points.rows;
+        for ((total, values), slopes) in self.totals.iter_mut().zip(values).zip(slopes) {
+            total.value += dot(values, &points.counts);
+            total.range.include(extent(values));
+            points.coded.add_transposed(slopes, &mut total.gradient);
         }
-        self.rows += differences.len() as u64;
-        self.totals[0].value += sum(&differences);
-        self.totals[1].value += sum(&log_ratios(&differences, before));
-        Ok(())
     }
 
-    /// Takes the derivatives from a sample's sums, in proportion to the effects.
-    pub fn take_gradients(&mut self, sampled: &Self) {
-        for (total, sampled_total) in self.totals.iter_mut().zip(&sampled.totals) {
-            let scale = Some(total.value / sampled_total.value).filter(|scale| scale.is_normal() && *scale > 0.0);
-            let scale = scale.unwrap_or(self.rows as f64 / sampled.rows as f64);
-            total.gradient = map(&sampled_total.gradient, |slope| slope * scale);
+    fn merge(&mut self, later: &Self) {
+        self.rows += later.rows;
+        for (total, later) in self.totals.iter_mut().zip(&later.totals) {
+            total.value += later.value;
+            total.range.include(later.range);
+            add_to(&mut total.gradient, &later.gradient);
         }
     }
 }
 
-/// Some rows with their fits, their medians, and the derivatives by the fits of those and of their logarithms.
-struct Medians {
-    coded: Coded<f64>,
-    fits: Vec<f64>,
-    values: Vec<f64>,
-    slopes: [Vec<f64>; 2],
+/// Whether values at the nodes of a quadrature rule give their sum and their range over the rows. A value that is
+/// undefined at an outer node is so in a row, and leaves no sum to get right.
+fn nodes_suffice(values: &[Vec<f64>; 2], slopes: &[Vec<f64>; 2], before: &Medians) -> bool {
+    let size = |values: &[f64]| extent(&map(values, f64::abs)).high;
+    let sizes = [size(&before.values), 1.0];
+    (0..2).all(|measure| {
+        let (values, noise) = (&values[measure], 1e-14 * sizes[measure]);
+        let ends = [values[0], values[values.len() - 1]];
+        !all_finite(&ends)
+            || quadrature::is_resolved(values, noise)
+                && quadrature::is_resolved(&slopes[measure], 1e-14 * size(&before.slopes[measure]))
+                && extent(values).width() <= extent(&ends).width() + noise
+    })
 }
 
 impl Average {
@@ -75,142 +108,134 @@ impl Average {
         regression: &Regression,
         group: &str,
         selection: &Selection,
-        changes: &Changes,
+        asked: &Changes,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let (settings, rows) = (plan(regression, group, selection, changes, notes)?, regression.totals.rows);
-        let abridged = rows > 50_000 || (rows > 5_000 && rows * regression.design.dense.len() as u64 > 500_000);
-        let (scorer, inverse) = (regression.scorer(), Units::of(regression)?.inverse);
-        let mut average = Self { scorer, inverse, settings, shifts: Vec::new(), abridged };
-        let example = example_row(regression, selection);
-        let shift =
-            |(setting, (input, step)): (_, &(usize, Step))| Shift::of(&average.scorer, &example, setting, *input, step);
-        average.shifts = average.steps().map(shift).collect();
-        Ok(average)
-    }
-
-    /// The same, with every derivative summed.
-    pub fn in_full(&self) -> Self {
-        Self { abridged: false, ..self.clone() }
+        let curve = MedianCurve { scorer: regression.scorer(), inverse: Units::of(regression)?.inverse };
+        let (example, mut starts, mut changes) = (example_row(regression, selection), Vec::new(), Vec::new());
+        for (index, (setting, steps)) in plan(regression, group, selection, asked, notes)?.into_iter().enumerate() {
+            for (input, step) in steps {
+                // Each level of a factor is compared with the same baseline, and other changes start from the rows.
+                let key = (index, matches!(step, Step::Levels(_)).then_some(input));
+                starts.extend((!starts.contains(&key)).then_some(key));
+                let start = starts.iter().position(|other| *other == key).unwrap_or_default();
+                let shift = Shift::of(&curve.scorer, &example, &setting, input, &step);
+                changes.push(Change { setting: setting.clone(), input, step, shift, start });
+            }
+        }
+        Ok(Self { curve, changes: Arc::new(changes) })
     }
 
     /// The same changes in another fit.
     pub fn for_fit(&self, scorer: Scorer) -> Self {
-        Self { scorer, ..self.clone() }
+        Self { curve: MedianCurve { scorer, inverse: self.curve.inverse.clone() }, changes: self.changes.clone() }
     }
 
-    /// Each change with its setting, in the order of the fold's sums.
-    pub fn steps(&self) -> impl Iterator<Item = (&Setting, &(usize, Step))> {
-        self.settings.iter().flat_map(|setting| setting.steps.iter().map(move |step| (setting, step)))
+    /// About how many numbers its state holds.
+    pub fn size(&self) -> usize {
+        2 * (self.changes.len() + self.start_count()) * self.curve.scorer.layout.width
     }
 
-    /// The medians that go with `fits`, and their derivatives if those are wanted.
-    fn at_fits(&self, fits: &[f64], with_slopes: bool) -> (Vec<f64>, [Vec<f64>; 2]) {
-        let Scorer { design, estimate, .. } = &self.scorer;
-        let bases = estimate.scale.invert(fits);
-        if !with_slopes {
-            return (self.inverse.apply(bases), Default::default());
-        }
-        let mut slopes = estimate.scale.inverse_slopes(&bases, fits);
-        let values = self.inverse.apply(bases);
-        if let Some(slope) = design.response.slope.as_ref().filter(|_| design.response.has_fixed_part()) {
-            let inner = slope.at(&values, &design.constants);
-            slopes = zip(&slopes, &inner, |outer, inner| if inner == 0.0 { 0.0 } else { outer / inner });
-        }
-        let of_logs = zip(&slopes, &values, |slope, value| slope / value);
-        (values, [slopes, of_logs])
+    fn start_count(&self) -> usize {
+        self.changes.iter().map(|change| change.start + 1).max().unwrap_or(0)
     }
 
-    fn medians(&self, block: &Block<'_>) -> Result<Medians> {
-        let projected = self.scorer.project(block, &[&self.scorer.estimate], false)?;
-        let fits = defined(&projected.fits[0]);
-        let (values, slopes) = self.at_fits(&fits, true);
-        Ok(Medians { coded: projected.coded, fits, values, slopes })
-    }
-
-    /// Adds the effect of a shift, unless it leaves some row's median undefined.
-    fn add_shifted(&self, sums: &mut EffectSums, before: &Medians, shift: &Shift) -> bool {
-        let moved = shift.in_fits(&self.scorer.estimate);
-        let (values, slopes) = self.at_fits(&map(&before.fits, |fit| fit + moved), !self.abridged);
-        if sums.add_values(&before.values, &values).is_err() {
+    /// Adds the effect of a shift, unless it leaves some median undefined or `points` cannot stand for their rows.
+    fn add_shifted(&self, sums: &mut Sums, points: &Points, before: &Medians, shift: &Shift) -> bool {
+        let moved = shift.in_fits(&self.curve.scorer.estimate);
+        let after = self.curve.at(&map(&points.fits, |fit| fit + moved));
+        let values = changes(&before.values, &after.values);
+        let slopes =
+            [0, 1].map(|measure| zip(&after.slopes[measure], &before.slopes[measure], |after, before| after - before));
+        let are_rows = points.rows == points.fits.len() as u64;
+        if !all_finite(&values[0]) || !(are_rows || nodes_suffice(&values, &slopes, before)) {
             return false;
         }
-        for ((total, after), earlier) in
-            sums.totals.iter_mut().zip(slopes).zip(&before.slopes).filter(|_| !self.abridged)
-        {
-            before.coded.add_transposed(&zip(&after, earlier, |after, earlier| after - earlier), &mut total.gradient);
-            let slope = sum(&after);
+        sums.add(points, &values, &slopes);
+        for (total, slopes) in sums.totals.iter_mut().zip(&after.slopes) {
+            let slope = dot(slopes, &points.counts);
             shift.0.iter().for_each(|&(column, value)| total.gradient[column] += value * slope);
         }
         true
     }
 
-    /// Adds the effect of going from the first block, whose medians are `before`, to the second, where both are
-    /// defined.
-    fn add_pair(&self, sums: &mut EffectSums, blocks: &[Block<'_>; 2], before: &Medians) -> Result<()> {
-        let after = self.medians(&blocks[1])?;
-        if let Err(differences) = sums.add_values(&before.values, &after.values) {
-            let defined = blocks.each_ref().map(|block| block.filter(|row| differences[row].is_finite()));
-            return if defined[0].len() == 0 {
-                Ok(())
-            } else {
-                self.add_pair(sums, &defined, &self.medians(&defined[0])?)
-            };
+    /// Adds the effect of going from the first block, whose rows are `start` and whose medians are `before`, to the
+    /// second, where both are defined.
+    fn add_pair(&self, sums: &mut Sums, blocks: &[Block<'_>; 2], start: &Points, before: &Medians) -> Result<()> {
+        let end = self.curve.rows(&blocks[1])?;
+        let after = self.curve.at(&end.fits);
+        let values = changes(&before.values, &after.values);
+        if all_finite(&values[0]) {
+            sums.add(&end, &values, &after.slopes);
+            for (total, slopes) in sums.totals.iter_mut().zip(&before.slopes) {
+                start.coded.add_transposed(&map(slopes, |slope| -slope), &mut total.gradient);
+            }
+            return Ok(());
         }
-        for ((total, later), earlier) in sums.totals.iter_mut().zip(&after.slopes).zip(&before.slopes) {
-            after.coded.add_transposed(later, &mut total.gradient);
-            before.coded.add_transposed(&map(earlier, |slope| -slope), &mut total.gradient);
+        let defined = blocks.each_ref().map(|block| block.filter(|row| values[0][row].is_finite()));
+        if defined[0].len() == 0 {
+            return Ok(());
+        }
+        let start = self.curve.rows(&defined[0])?;
+        self.add_pair(sums, &defined, &start, &self.curve.at(&start.fits))
+    }
+
+    /// Adds the changes that have one start.
+    fn add_start(&self, averages: &mut Averages, start: usize, block: &Block<'_>) -> Result<()> {
+        let own = || self.changes.iter().enumerate().filter(|(_, change)| change.start == start);
+        let Some((_, first)) = own().next() else { return Ok(()) };
+        let rows = first.with_sides(block, |[before, _]| self.curve.rows(before))?;
+        let before = LazyCell::new(|| self.curve.at(&rows.fits));
+
+        // The nodes cost as much as a few changes do, and serve any number.
+        let is_worthwhile = own().filter(|(_, change)| change.shift.is_some()).count() > 3
+            && block.len() > 4 * quadrature::POINTS
+            && self.curve.scorer.layout.width <= 2 * block.len();
+        let nodes = is_worthwhile.then(|| self.curve.condensed(&rows)).flatten();
+        let nodes = nodes.map(|nodes| (self.curve.at(&nodes.fits), nodes));
+        for (index, change) in own() {
+            let sums = &mut averages.effects[index];
+            let is_added = change.shift.as_ref().is_some_and(|shift| {
+                nodes.as_ref().is_some_and(|(medians, nodes)| self.add_shifted(sums, nodes, medians, shift))
+                    || self.add_shifted(sums, &rows, &before, shift)
+            });
+            if !is_added {
+                change.with_sides(block, |sides| self.add_pair(sums, sides, &rows, &before))?;
+            }
+        }
+        if let Some(sums) = averages.starts.get_mut(start) {
+            let levels = |medians: &Medians| [medians.values.clone(), each!(&medians.values, |median| ln(median))];
+            match nodes.filter(|(own, _)| all_finite(&own.values) && nodes_suffice(&levels(own), &own.slopes, own)) {
+                Some((medians, nodes)) => sums.add(&nodes, &levels(&medians), &medians.slopes),
+                None => sums.add(&rows, &levels(&before), &before.slopes),
+            }
         }
         Ok(())
     }
 }
 
-pub fn log_ratios(differences: &[f64], before: &[f64]) -> Vec<f64> {
-    each!(differences, before, |difference, before| if before > 0.0 { ln_1p(difference / before) } else { f64::NAN })
-}
-
 impl Fold for Average {
-    type State = Vec<EffectSums>;
+    type State = Averages;
 
     fn name() -> String {
         "average".into()
     }
 
-    fn start(&self) -> Self::State {
-        let total = Total { value: 0.0, gradient: vec![0.0; self.scorer.layout.width] };
-        vec![EffectSums { rows: 0, totals: [total.clone(), total] }; self.shifts.len()]
+    fn start(&self) -> Averages {
+        let scorer = &self.curve.scorer;
+        let total = Total { value: 0.0, gradient: vec![0.0; scorer.layout.width], range: Extent::default() };
+        let sums = Sums { rows: 0, totals: [total.clone(), total] };
+        let starts = if scorer.design.estimated_powers() > 0 { self.start_count() } else { 0 };
+        Averages { effects: vec![sums.clone(); self.changes.len()], starts: vec![sums; starts] }
     }
 
-    fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
-        let mut state = state.iter_mut().zip(&self.shifts);
-        for setting in &self.settings {
-            let held = setting.applied_to(block);
-            let observed = self.medians(&held)?;
-            // Each level of a factor is compared with the same baseline.
-            for steps in setting.steps.chunk_by(|a, b| a.0 == b.0) {
-                let baseline = match &steps[0] {
-                    (input, step @ Step::Levels(_)) => Some(self.medians(&step.sides(&held, *input)[0])?),
-                    _ => None,
-                };
-                let before = baseline.as_ref().unwrap_or(&observed);
-                for ((input, step), (sums, shift)) in steps.iter().zip(&mut state) {
-                    if !shift.as_ref().is_some_and(|shift| self.add_shifted(sums, before, shift)) {
-                        self.add_pair(sums, &step.sides(&held, *input), before)?;
-                    }
-                }
-            }
-        }
-        Ok(())
+    fn add(&self, averages: &mut Averages, block: &Block<'_>) -> Result<()> {
+        (0..self.start_count()).try_for_each(|start| self.add_start(averages, start, block))
     }
 
-    fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
-        for (sums, later) in state.iter_mut().zip(later) {
-            sums.rows += later.rows;
-            for (total, later) in sums.totals.iter_mut().zip(later.totals) {
-                total.value += later.value;
-                add_to(&mut total.gradient, &later.gradient);
-            }
-        }
+    fn merge(&self, averages: &mut Averages, later: Averages) -> Result<()> {
+        let own = averages.effects.iter_mut().chain(&mut averages.starts);
+        own.zip(later.effects.iter().chain(&later.starts)).for_each(|(sums, later)| sums.merge(later));
         Ok(())
     }
 }

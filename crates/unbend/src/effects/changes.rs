@@ -36,14 +36,16 @@ pub enum Step {
     Levels([(String, Column<'static>); 2]),
 }
 
-/// The changes that are made at one point.
+/// A point at which changes are made.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setting {
     pub label: String,
     /// Each held input with a one-row column of its value.
     pub held: Vec<(usize, Column<'static>)>,
-    pub steps: Vec<(usize, Step)>,
 }
+
+/// A setting, and each change to make there with its input.
+type Planned = (Setting, Vec<(usize, Step)>);
 
 /// `block` with the one value of `column` in every row of an input.
 fn filled<'a>(mut block: Block<'a>, input: usize, column: &Column<'_>) -> Block<'a> {
@@ -86,7 +88,7 @@ pub fn plan(
     selection: &Selection,
     changes: &Changes,
     notes: &mut Vec<String>,
-) -> Result<Vec<Setting>> {
+) -> Result<Vec<Planned>> {
     let predictors = regression.design.predictors();
     let predictor = |name: &str| match selection.find(name)? {
         input if predictors.contains(&input) => Ok(input),
@@ -124,7 +126,8 @@ pub fn plan(
         let is_free = |(input, step): &&(usize, Step)| {
             !matches!(step, Step::Levels(_)) || held.iter().all(|(other, _)| other != input)
         };
-        Ok(Some(Setting { label: point.to_string(), steps: steps.iter().filter(is_free).cloned().collect(), held }))
+        let free = steps.iter().filter(is_free).cloned().collect();
+        Ok(Some((Setting { label: point.to_string(), held }, free)))
     };
     let anywhere = [Point::new()];
     let points = if changes.at.is_empty() { &anywhere } else { &changes.at[..] };
@@ -146,15 +149,15 @@ fn check_level(regression: &Regression, selection: &Selection, input: usize, val
 }
 
 /// Names the predictors that are held, or that a change takes every row to, outside their fitted ranges.
-fn extrapolation_note(regression: &Regression, selection: &Selection, settings: &[Setting]) -> Option<String> {
+fn extrapolation_note(regression: &Regression, selection: &Selection, settings: &[Planned]) -> Option<String> {
     let fitted = &regression.totals.inputs;
     let mut beyond = BTreeSet::new();
-    for setting in settings {
+    for (setting, steps) in settings {
         let mut spans = fitted.clone();
         for (input, column) in &setting.held {
             spans[*input] = extent(column.numbers());
         }
-        let moved = setting.steps.iter().map(|(input, step)| {
+        let moved = steps.iter().map(|(input, step)| {
             let ends = [spans[*input].low, spans[*input].high];
             (*input, extent(&step.applied_to(&ends)))
         });

@@ -5,15 +5,14 @@
 
 use serde::Serialize;
 
-use super::averaging::{Average, EffectSums};
+use super::averaging::{Averages, Change};
 use super::changes::Step;
 use super::sentences;
-use super::spread::{Means, Spread, means};
+use super::spread::{Spread, means};
 use crate::data::Block;
 use crate::inference::About;
 use crate::model::Regression;
-use crate::numeric::finite;
-use crate::predict::Band;
+use crate::numeric::{Dd, Real, finite};
 use crate::{Interval, Result, words};
 
 /// What changes in the predictors go with in the response.
@@ -26,7 +25,8 @@ pub struct Effects {
     pub effects: Vec<Effect>,
 }
 
-/// What one change goes with in the median response, in the original units.
+/// What one change goes with in the median response, in the original units. Where the response is not transformed, that
+/// is also its mean.
 #[derive(Clone, Debug, Serialize)]
 pub struct Effect {
     /// The predictor that changes.
@@ -39,56 +39,54 @@ pub struct Effect {
     pub difference: Option<f64>,
     /// Its interval.
     pub difference_ci: Option<Interval>,
+    /// The least and the greatest of the rows' own changes.
+    pub difference_range: Option<Interval>,
     /// The geometric mean of the rows' ratios of medians, if those are all positive.
     pub ratio: Option<f64>,
     /// Its interval.
     pub ratio_ci: Option<Interval>,
+    /// The least and the greatest of the rows' own ratios.
+    pub ratio_range: Option<Interval>,
     /// The same in words.
     pub sentence: String,
 }
 
-/// Whether the change moves the aliased columns only as the columns that they depend on move.
-fn is_estimable(regression: &Regression, sums: &EffectSums) -> bool {
-    let gradient = &sums.totals[0].gradient;
-    regression.solver.aliases().iter().all(|alias| {
-        let terms = alias.combination.iter().map(|&(column, multiplier)| multiplier * gradient[column]);
-        let (sum, size) = terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-        (gradient[alias.column] - sum).abs()
-            <= 1e-6 * (size + gradient[alias.column].abs())
-                + 1e-12 * gradient.iter().map(|entry| entry.abs()).sum::<f64>()
-    })
-}
-
-/// `sums` are those of `average` over all the rows, and `sample` holds some or all of them.
+/// `sums` are the states of the folds of `spread`, and `held` is all the rows if they are few.
 pub fn effects(
     regression: &Regression,
-    average: &Average,
-    sums: &[EffectSums],
-    sample: &Block<'_>,
+    spread: &Spread,
+    sums: &[Averages],
+    held: Option<&Block<'_>>,
     mut about: About,
 ) -> Result<Effects> {
-    let (in_full, mut sums) = (average.in_full(), sums.to_vec());
-    let sampled = sample.fold(&in_full)?;
-    for ((sums, sampled), shift) in sums.iter_mut().zip(&sampled).zip(&average.shifts) {
-        if average.abridged && shift.is_some() {
-            sums.take_gradients(sampled);
-        }
-    }
-    let band = Band::new(regression, about.level, 6);
-    let Means { values, errors } = means(regression, &sums);
-    let mut reaches = [-1.0, 1.0].map(|side| errors.iter().map(|error| side * band.radius * error).collect::<Vec<_>>());
-    if band.nodes.len() > 1 || !band.neighbours.is_empty() {
-        Spread { regression, average: &in_full, sample, sampled: &sampled }.widen(&band, &mut reaches)?;
-    }
+    let values = means(&sums[0]);
+    let half_widths = sums[0].effects.iter().flat_map(|sums| {
+        sums.totals.each_ref().map(|total| {
+            let variance = regression.solver.explained(&Dd::lift((&total.gradient[..]).into()));
+            spread.band.radius * variance.max(0.0).sqrt() / sums.rows as f64
+        })
+    });
+    let half_widths: Vec<_> = half_widths.collect();
+    let mut reaches = [half_widths.iter().map(|half| -half).collect(), half_widths];
+    spread.widen(regression, sums, held, &mut reaches)?;
+
     let mut effects = Vec::new();
-    for (index, ((setting, (input, step)), sums)) in average.steps().zip(&sums).enumerate() {
-        let estimable = is_estimable(regression, sums);
-        let measure = |index: usize, back: fn(f64) -> f64| {
+    for (index, (Change { setting, input, step, .. }, sums)) in
+        spread.folds[0].changes.iter().zip(&sums[0].effects).enumerate()
+    {
+        let estimable = regression.can_estimate(&sums.totals[0].gradient);
+        let measure = |measure: usize, back: fn(f64) -> f64| {
+            let (index, range) = (2 * index + measure, sums.totals[measure].range);
             let value = finite(values[index]).filter(|_| estimable).and_then(|value| finite(back(value)));
-            (value, value.map(|_| [0, 1].map(|side| finite(back(values[index] + reaches[side][index])))))
+            let interval = |ends: [f64; 2]| value.map(|_| ends.map(|end| finite(back(end))));
+            (
+                value,
+                interval([0, 1].map(|side| values[index] + reaches[side][index])),
+                interval([range.low, range.high]),
+            )
         };
-        let ((difference, difference_ci), (ratio, ratio_ci)) =
-            (measure(2 * index, |value| value), measure(2 * index + 1, f64::exp));
+        let (difference, difference_ci, difference_range) = measure(0, |value| value);
+        let (ratio, ratio_ci, ratio_range) = measure(1, f64::exp);
         let variable = crate::formula::unquoted(&regression.design.input_names[*input]);
         let change = match step {
             Step::Plus(by) => format!("{}{}", if *by < 0.0 { "" } else { "+" }, words::number(*by, 6)),
@@ -98,14 +96,23 @@ pub fn effects(
         if estimable && sums.rows < regression.totals.rows {
             let left_out = words::counted(regression.totals.rows - sums.rows, "row");
             about.notes.push(format!(
-                "The effect of {variable} {change} leaves out {left_out} where the median is undefined or infinite \
-                 before or after it."
+                "The effect of {variable} {change} leaves out {left_out} where the {} is undefined or infinite before or after it.", about.centre
             ));
         }
         let at = Some(setting.label.clone()).filter(|label| !label.is_empty());
-        let mut effect =
-            Effect { variable, change, at, difference, difference_ci, ratio, ratio_ci, sentence: String::new() };
-        effect.sentence = sentences::sentence(regression, setting, (*input, step), &effect, about.level, estimable);
+        let mut effect = Effect {
+            variable,
+            change,
+            at,
+            difference,
+            difference_ci,
+            difference_range,
+            ratio,
+            ratio_ci,
+            ratio_range,
+            sentence: String::new(),
+        };
+        effect.sentence = sentences::sentence(regression, step, &effect, &about, estimable);
         effects.push(effect);
     }
     about.notes.push(

@@ -3,11 +3,13 @@
 mod averaging;
 mod changes;
 mod intervals;
+mod medians;
 mod sentences;
 mod spread;
 mod uniform;
 
-pub(crate) use averaging::Average;
+pub(crate) use averaging::{Average, Averages};
 pub use changes::Changes;
 pub(crate) use intervals::effects;
 pub use intervals::{Effect, Effects};
+pub(crate) use spread::Spread;

@@ -1,20 +1,14 @@
 //! An effect in words.
 
 use super::Effect;
-use super::changes::{Setting, Step, is_stated};
-use super::uniform::is_uniform;
+use super::changes::Step;
+use crate::Interval;
 use crate::design::{Family, Node};
+use crate::inference::About;
 use crate::model::{Regression, overlaps};
 use crate::words::{number, percent, range};
 
-pub fn sentence(
-    regression: &Regression,
-    setting: &Setting,
-    (input, step): (usize, &Step),
-    effect: &Effect,
-    level: f64,
-    estimable: bool,
-) -> String {
+pub fn sentence(regression: &Regression, step: &Step, effect: &Effect, about: &About, estimable: bool) -> String {
     let (name, response) = (&effect.variable, &regression.design.response);
     let change = match *step {
         Step::Times(2.0) => format!("doubling {name}"),
@@ -27,50 +21,49 @@ pub fn sentence(
     };
     let subject =
         effect.at.as_ref().map_or_else(|| change[..1].to_uppercase() + &change[1..], |at| format!("At {at}, {change}"));
-    let median = format!("the median {}", crate::formula::unquoted(&response.original_label));
+    let centre = format!("the {} {}", about.centre, crate::formula::unquoted(&response.original_label));
     let is_log = match (&response.fixed, response.family) {
         (fixed, None) => fixed.logged() == Some(&Node::Column(0)),
         (Node::Column(_), Some(Family::BoxCox)) => regression.lambda() == 0.0,
         _ => false,
     };
-    let is_linear = response.family.is_none() && regression.inverse().is_some_and(|inverse| inverse.is_linear());
-    let averaged = if (is_log || is_linear) && is_uniform(&regression.design, setting, input, step)
-        || holds_all(regression, setting, input, step)
-    {
-        ""
-    } else {
-        " on average"
-    };
-    let interval = |ci, digits| format!("{} CI {}", percent(level, 4), range(ci, digits));
-    match (effect.ratio.zip(effect.ratio_ci).filter(|_| is_log), effect.difference.zip(effect.difference_ci)) {
-        (Some((ratio, ci)), _) => {
-            let digits = 3 + (-(ratio - 1.0).abs().log10()).clamp(0.0, 5.0) as usize;
-            format!("{subject} multiplies {median} by {}{averaged}, {}.", number(ratio, digits), interval(ci, digits))
-        }
-        (_, Some((difference, ci))) if overlaps(ci, 0.0, 0.0) => {
-            let sign = if difference > 0.0 { "+" } else { "" };
-            format!("{subject} changes {median} by {sign}{}{averaged}, {}.", number(difference, 3), interval(ci, 3))
-        }
-        (_, Some((difference, ci))) if difference < 0.0 => {
-            let ci = [ci[1], ci[0]].map(|end| end.map(|end| -end));
-            format!("{subject} lowers {median} by {}{averaged}, {}.", number(-difference, 3), interval(ci, 3))
-        }
-        (_, Some((difference, ci))) => {
-            format!("{subject} raises {median} by {}{averaged}, {}.", number(difference, 3), interval(ci, 3))
-        }
-        _ if estimable => format!("{subject} leaves {median} undefined in every row."),
-        _ => format!(
-            "{subject} has an effect that these data cannot separate from the other terms, because a column is \
-             aliased."
-        ),
+    let interval = |ci, digits| format!("{} CI {}", percent(about.level, 4), range(ci, digits));
+    if let Some((ratio, ci)) = effect.ratio.zip(effect.ratio_ci).filter(|_| is_log) {
+        let digits = 3 + (-(ratio - 1.0).abs().log10()).clamp(0.0, 5.0) as usize;
+        let varies = variation("ratio", effect.ratio_range, &|ratio| number(ratio, digits));
+        return format!(
+            "{subject} multiplies {centre} by {}, {}.{varies}",
+            number(ratio, digits),
+            interval(ci, digits)
+        );
     }
+    let Some((difference, ci)) = effect.difference.zip(effect.difference_ci) else {
+        return match estimable {
+            true => format!("{subject} leaves {centre} undefined in every row."),
+            false => format!(
+                "{subject} has an effect that these data cannot separate from the other terms, because a column is aliased."
+            ),
+        };
+    };
+    let signed = |change: f64| format!("{}{}", if change > 0.0 { "+" } else { "" }, number(change, 3));
+    let (verb, size, ci) = match difference {
+        _ if overlaps(ci, 0.0, 0.0) => ("changes", signed(difference), ci),
+        ..0.0 => ("lowers", number(-difference, 3), [ci[1], ci[0]].map(|end| end.map(|end| -end))),
+        _ => ("raises", number(difference, 3), ci),
+    };
+    format!(
+        "{subject} {verb} {centre} by {size}, {}.{}",
+        interval(ci, 3),
+        variation("change", effect.difference_range, &signed)
+    )
 }
 
-/// Whether every predictor has a stated value, so that there is only one case.
-fn holds_all(regression: &Regression, setting: &Setting, input: usize, step: &Step) -> bool {
-    regression
-        .design
-        .predictors()
-        .into_iter()
-        .all(|other| is_stated(setting, other) || (other == input && matches!(step, Step::Levels(_))))
+/// A sentence on how the rows' own effects vary, unless they are one as `shown`.
+fn variation(noun: &str, range: Option<Interval>, shown: &dyn Fn(f64) -> String) -> String {
+    match range {
+        Some([Some(low), Some(high)]) if shown(low) != shown(high) && high - low > 1e-6 * high.abs() => {
+            format!(" That is an average: from row to row the {noun} runs from {} to {}.", shown(low), shown(high))
+        }
+        _ => String::new(),
+    }
 }

@@ -1,8 +1,7 @@
 //! Widening the effects' intervals for estimated powers, by the union that predictions use.
 
-use std::cell::LazyCell;
-
-use super::averaging::{Average, EffectSums, Total, log_ratios};
+use super::averaging::{Average, Averages, Sums, Total};
+use super::medians::{MedianCurve, changes};
 use crate::Result;
 use crate::data::Block;
 use crate::model::{Estimate, Regression, Scorer};
@@ -10,57 +9,83 @@ use crate::numeric::kernels::{add_scaled, defined, dot, sum, zip};
 use crate::numeric::{Dd, Real};
 use crate::predict::{Band, furthest, widened};
 
-/// For each effect its mean difference and then its mean log-ratio, and their standard errors in units of σ.
-pub struct Means {
-    pub values: Vec<f64>,
-    pub errors: Vec<f64>,
-}
-
-pub fn means(regression: &Regression, sums: &[EffectSums]) -> Means {
-    let totals = sums.iter().flat_map(|sums| sums.totals.iter().map(|total| (total, sums.rows as f64)));
-    let error = |total: &Total| regression.solver.explained(&Dd::lift((&total.gradient[..]).into())).max(0.0).sqrt();
-    let (values, errors) = totals.map(|(total, rows)| (total.value / rows, error(total) / rows)).unzip();
-    Means { values, errors }
+/// For each effect, its mean difference and then its mean log-ratio.
+pub fn means(averages: &Averages) -> Vec<f64> {
+    averages
+        .effects
+        .iter()
+        .flat_map(|sums| sums.totals.each_ref().map(|total| total.value / sums.rows as f64))
+        .collect()
 }
 
 /// A `mean` over fewer `rows` than the best fit has is infinite: a median that has run off carries the average with it.
-fn unless_lacking(mean: f64, rows: u64, best: &EffectSums) -> f64 {
+fn unless_lacking(mean: f64, rows: u64, best: &Sums) -> f64 {
     if rows < best.rows { mean * f64::INFINITY } else { mean }
 }
 
-pub struct Spread<'a> {
-    pub regression: &'a Regression,
-    pub average: &'a Average,
-    /// All of the rows or a sample, and the sums over them.
-    pub sample: &'a Block<'a>,
-    pub sampled: &'a [EffectSums],
+/// The fits whose effects are summed over all the rows: the best one, some across λ's interval, and those at the ends
+/// of the predictors' powers' intervals.
+pub struct Spread {
+    pub band: Band,
+    pub folds: Vec<Average>,
+    /// The nodes of the band that have folds, which follow the best fit's.
+    summed: Vec<usize>,
 }
 
-impl Spread<'_> {
-    /// The sums over the sample for another fit.
-    fn sums(&self, scorer: Scorer) -> Result<Vec<EffectSums>> {
-        self.sample.fold(&self.average.for_fit(scorer))
+/// A mean effect and the mean that it starts from, and how far each moves for a unit of radius in the direction that
+/// moves the effect fastest.
+type Tangent = [f64; 4];
+
+impl Spread {
+    /// Up to this many rows are held, and their medians are worked out again at each edge of the band.
+    pub const HELD_ROWS: u64 = 1_000;
+
+    pub fn new(regression: &Regression, best: Average, level: f64) -> Self {
+        let band = Band::new(regression, level, 6);
+        let last = band.nodes.len() - 1;
+        let [low, high] = [0, last].map(|node| band.nodes[node].0.scale.lambda);
+        let summed = match last {
+            0 if band.neighbours.is_empty() => Vec::new(),
+            // Over so short an interval, a parabola in λ is right to a thousandth of the effect's own interval.
+            1.. if regression.totals.rows > Self::HELD_ROWS
+                && (high - low) * regression.profile().log_range() < 0.25
+                && (regression.lambda() - low.midpoint(high)).abs() < 0.3 * (high - low) =>
+            {
+                vec![0, last]
+            }
+            _ => (0..=last).collect(),
+        };
+        let at_node = |&node: &usize| Scorer { estimate: band.nodes[node].0.clone(), ..best.curve.scorer.clone() };
+        let others =
+            summed.iter().map(at_node).chain(band.neighbours.iter().cloned()).map(|scorer| best.for_fit(scorer));
+        Self { folds: std::iter::once(best.clone()).chain(others).collect(), band, summed }
     }
 
     /// `reaches` say how far each of the [`means`] may lie below and above its value, with the powers taken as known.
-    pub fn widen(&self, band: &Band, reaches: &mut [Vec<f64>; 2]) -> Result<()> {
-        let Means { values: centres, errors: sample_errors } = means(self.regression, self.sampled);
-        let neighbour = |scorer: &Scorer| Ok(means(self.regression, &self.sums(scorer.clone())?).values);
-        let neighbours = band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
-        let node = |(estimate, _): &(Estimate, f64)| {
-            self.sums(Scorer { estimate: estimate.clone(), ..self.average.scorer.clone() })
-        };
-        let nodes = band.nodes.iter().map(node).collect::<Result<Vec<_>>>()?;
-        let node_means = LazyCell::new(|| nodes.iter().map(|sums| means(self.regression, sums)).collect::<Vec<_>>());
+    /// `sums` are the states of the folds, and `held` is all the rows if they are few.
+    pub fn widen(
+        &self,
+        regression: &Regression,
+        sums: &[Averages],
+        held: Option<&Block<'_>>,
+        reaches: &mut [Vec<f64>; 2],
+    ) -> Result<()> {
+        if self.summed.is_empty() {
+            return Ok(());
+        }
+        let (own, neighbours) = sums.split_at(1 + self.summed.len());
+        let (centres, neighbours) = (means(&sums[0]), neighbours.iter().map(means).collect::<Vec<_>>());
+        let tangents = if held.is_some() { Vec::new() } else { self.tangents_at_nodes(regression, own) };
         for (reaches, side) in reaches.iter_mut().zip([-1.0, 1.0]) {
-            // The standard errors of all the rows are known, so a sample only says how they vary with λ.
-            let on_tangent = |(Means { values, errors }, (_, radius)): (&Means, &(Estimate, f64))| {
-                let growth = |mean: usize| radius / band.radius * (errors[mean] / sample_errors[mean]);
-                (0..values.len()).map(|mean| values[mean] + reaches[mean] * growth(mean)).collect()
-            };
-            let mut ends = match self.sample.len() as u64 == self.regression.totals.rows {
-                true => self.at_edges(band, &nodes, side)?,
-                false => node_means.iter().zip(&band.nodes).map(on_tangent).collect(),
+            let mut ends = match held {
+                Some(rows) => self.edges_of_rows(regression, rows, own, side)?,
+                None => self
+                    .band
+                    .nodes
+                    .iter()
+                    .zip(&tangents)
+                    .map(|(node, own)| self.edges_of_means(node, own, side))
+                    .collect(),
             };
             ends.iter_mut().flatten().filter(|end| end.is_nan()).for_each(|end| *end = -side * f64::INFINITY);
             let ends = widened(&centres, furthest(ends.into_iter(), side), &neighbours, side);
@@ -71,56 +96,117 @@ impl Spread<'_> {
         Ok(())
     }
 
+    /// For each node of the band, the tangent of each mean.
+    fn tangents_at_nodes(&self, regression: &Regression, sums: &[Averages]) -> Vec<Vec<Tangent>> {
+        let tangents = |averages: &Averages| -> Vec<Tangent> {
+            let effects = self.folds[0].changes.iter().zip(&averages.effects).zip(&sums[0].effects);
+            let of_effect = effects.flat_map(|((change, own), best)| {
+                let start = &averages.starts[change.start];
+                [0, 1].map(|measure| {
+                    let direction = steepest(regression, &own.totals[measure]);
+                    let [[effect, effect_rate], [from, from_rate]] = [own, start].map(|sums| {
+                        let total = &sums.totals[measure];
+                        let rate = dot(&direction, &Dd::lift((&total.gradient[..]).into())).0;
+                        [total.value, rate].map(|sum| sum / sums.rows as f64)
+                    });
+                    [unless_lacking(effect, own.rows, best), from, effect_rate, from_rate]
+                })
+            });
+            of_effect.collect()
+        };
+        let mut known: Vec<_> = sums.iter().map(tangents).collect();
+        if self.summed.len() == self.band.nodes.len() {
+            return known.split_off(1);
+        }
+        let lambda = |fold: usize| self.folds[fold].curve.scorer.estimate.scale.lambda;
+        let between = |(estimate, _): &(Estimate, f64)| {
+            let mut blend = vec![[0.0; 4]; known[0].len()];
+            for (fold, own) in known.iter().enumerate() {
+                let others = (0..known.len()).filter(|&other| other != fold);
+                let share: f64 = others
+                    .map(|other| (estimate.scale.lambda - lambda(other)) / (lambda(fold) - lambda(other)))
+                    .product();
+                if share != 0.0 {
+                    add_scaled(blend.as_flattened_mut(), share, own.as_flattened());
+                }
+            }
+            blend
+        };
+        self.band.nodes.iter().map(between).collect()
+    }
+
+    /// Each mean at one edge of a node's span. The averages before and after the change move along the response's
+    /// curve, which is exact where the rows that matter move alike, as those of a rare level do.
+    fn edges_of_means(&self, (estimate, radius): &(Estimate, f64), tangents: &[Tangent], side: f64) -> Vec<f64> {
+        let curve =
+            self.folds[0].for_fit(Scorer { estimate: estimate.clone(), ..self.folds[0].curve.scorer.clone() }).curve;
+        let edge = |(index, &[effect, from, effect_rate, from_rate]): (usize, &Tangent)| {
+            let (measure, distance) = (index % 2, side * radius);
+            let fits = curve.fits_of(&[from, from + effect].map(|mean| if measure == 1 { mean.exp() } else { mean }));
+            let slopes = &curve.at(&fits).slopes[measure];
+            let moves = zip(&[from_rate, from_rate + effect_rate], slopes, |rate, slope| distance * rate / slope);
+            let moved = curve.at(&zip(&fits, &moves, |fit, moved| fit + moved)).values;
+            let edge = changes(&moved[..1], &moved[1..])[measure][0];
+            if edge.is_nan() { effect + distance * effect_rate } else { edge }
+        };
+        tangents.iter().enumerate().map(edge).collect()
+    }
+
     /// For each node, each of the means with the coefficients moved by its radius toward `side`.
     ///
-    /// Following a mean's tangent instead goes far astray where a row's median is near the end of the scale's range.
-    fn at_edges(&self, band: &Band, nodes: &[Vec<EffectSums>], side: f64) -> Result<Vec<Vec<f64>>> {
-        let unmoved = |sums: &Vec<EffectSums>| {
-            let mean = |(sums, sampled): (&EffectSums, &EffectSums)| {
-                sums.totals.each_ref().map(|total| unless_lacking(total.value / sums.rows as f64, sums.rows, sampled))
-            };
-            sums.iter().zip(self.sampled).flat_map(mean).collect()
+    /// In small samples one row's median can be near the end of the scale's range, where no average shows it.
+    fn edges_of_rows(
+        &self,
+        regression: &Regression,
+        rows: &Block<'_>,
+        sums: &[Averages],
+        side: f64,
+    ) -> Result<Vec<Vec<f64>>> {
+        let (best, nodes, band, curve) = (&sums[0].effects, &sums[1..], &self.band, &self.folds[0].curve);
+        let unmoved = |averages: &Averages| {
+            let own = means(averages).into_iter().enumerate();
+            own.map(|(index, mean)| unless_lacking(mean, averages.effects[index / 2].rows, &best[index / 2])).collect()
         };
         let mut ends: Vec<Vec<f64>> = nodes.iter().map(unmoved).collect();
         // At the ends of λ's interval there is no room to move.
         let inner: Vec<_> = (0..nodes.len()).filter(|&node| band.nodes[node].1 > 1e-4 * band.radius).collect();
-        for (effect, (setting, (input, step))) in self.average.steps().enumerate() {
+        for (effect, change) in self.folds[0].changes.iter().enumerate() {
             let moved = inner.iter().flat_map(|&node| {
                 let (estimate, radius) = &band.nodes[node];
-                nodes[node][effect].totals.iter().map(move |total| self.moved(estimate, side * radius, &total.gradient))
+                nodes[node].effects[effect].totals.iter().map(move |total| {
+                    let mut moved = estimate.clone();
+                    add_scaled(&mut moved.coefficients, Dd::of(side * radius), &steepest(regression, total));
+                    moved
+                })
             });
             let moved: Vec<_> = moved.collect();
-            let (held, estimates) = (setting.applied_to(self.sample), moved.iter().collect::<Vec<_>>());
-            let [before, after] =
-                step.sides(&held, *input).map(|rows| self.average.scorer.project(&rows, &estimates, false));
+            let estimates: Vec<_> = moved.iter().collect();
+            let [before, after] = change
+                .with_sides(rows, |sides| sides.each_ref().map(|rows| curve.scorer.project(rows, &estimates, false)));
             for (index, (before, after)) in before?.fits.iter().zip(&after?.fits).enumerate() {
                 let (node, measure) = (inner[index / 2], index % 2);
-                let (mean, rows) = self.mean(&moved[index], [before, after], measure == 1);
-                ends[node][2 * effect + measure] = unless_lacking(mean, rows, &self.sampled[effect]);
+                let (mean, rows) = mean_change(curve, &moved[index], [before, after], measure);
+                ends[node][2 * effect + measure] = unless_lacking(mean, rows, &best[effect]);
             }
         }
         Ok(ends)
     }
+}
 
-    /// `estimate` with its coefficients moved `distance` in the direction that changes a sum fastest.
-    fn moved(&self, estimate: &Estimate, distance: f64, gradient: &[f64]) -> Estimate {
-        let (gradient, mut moved) = (Dd::lift(gradient.into()), estimate.clone());
-        let direction = self.regression.solver.solve(&gradient);
-        let length = dot(&direction, &gradient).0.sqrt();
-        if length.is_normal() {
-            add_scaled(&mut moved.coefficients, Dd::of(distance / length), &direction);
-        }
-        moved
-    }
+/// The move of the coefficients, for a unit of radius, that changes a sum fastest.
+fn steepest(regression: &Regression, total: &Total) -> Vec<Dd> {
+    let gradient = Dd::lift((&total.gradient[..]).into());
+    let direction = regression.solver.solve(&gradient);
+    let length = dot(&direction, &gradient).0.sqrt();
+    direction.into_iter().map(|entry| if length.is_normal() { entry / Dd::of(length) } else { Dd::ZERO }).collect()
+}
 
-    /// The mean change in the medians between two sets of `fits`, and the number of rows that it is defined for.
-    fn mean(&self, estimate: &Estimate, fits: [&Vec<f64>; 2], of_ratios: bool) -> (f64, u64) {
-        let [before, after] = fits.map(|fits| self.average.inverse.apply(estimate.scale.invert(&defined(fits))));
-        let differences = zip(&after, &before, |after, before| after - before);
-        let changes = if of_ratios { &log_ratios(&differences, &before) } else { &differences };
-        let counted =
-            zip(changes, &differences, |change, difference| if difference.is_finite() { change } else { 0.0 });
-        let rows = differences.iter().filter(|difference| difference.is_finite()).count();
-        (sum(&counted) / rows as f64, rows as u64)
-    }
+/// The mean change in the medians between two sets of `fits`, and the number of rows that it is defined for.
+fn mean_change(curve: &MedianCurve, estimate: &Estimate, fits: [&Vec<f64>; 2], measure: usize) -> (f64, u64) {
+    let [before, after] = fits.map(|fits| curve.inverse.apply(estimate.scale.invert(&defined(fits))));
+    let changes = changes(&before, &after);
+    let counted =
+        zip(&changes[measure], &changes[0], |change, difference| if difference.is_finite() { change } else { 0.0 });
+    let rows = changes[0].iter().filter(|difference| difference.is_finite()).count();
+    (sum(&counted) / rows as f64, rows as u64)
 }

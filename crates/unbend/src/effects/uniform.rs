@@ -10,7 +10,7 @@ use crate::numeric::{Dd, Real};
 use crate::predict::column_for;
 
 /// Whether the change moves every row's fit by the same amount.
-pub fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
+fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
     let shifts_evenly = |node: &Node| match (step, node) {
         (Step::Plus(_), Node::Standardised(_, of)) => **of == Node::Column(input),
         (Step::Times(_), _) if node.logged().is_some() => node.logged() == Some(&Node::Column(input)),

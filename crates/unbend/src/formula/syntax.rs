@@ -120,6 +120,12 @@ impl Expr {
     }
 }
 
+/// The argument that a function is applied to: the one named `x`, or else the first without a name.
+pub fn subject(arguments: &[Argument]) -> &Expr {
+    let named = |name: Option<&str>| arguments.iter().find(|argument| argument.name.as_deref() == name);
+    &named(Some("x")).or(named(None)).unwrap_or(&arguments[0]).value
+}
+
 /// Writes the expression in R's standard spacing, so that equal expressions read the same.
 impl fmt::Display for Expr {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -165,6 +171,20 @@ pub fn enclosed(text: &str) -> String {
     let simple = super::parse_expression(text)
         .is_ok_and(|expr| matches!(expr.kind, Kind::Name(_) | Kind::Call(..) | Kind::Group(_)));
     if simple { text.to_owned() } else { format!("({text})") }
+}
+
+/// `text` without any parentheses around the whole of it.
+pub fn unenclosed(text: &str) -> &str {
+    let is_group = super::parse_expression(text).is_ok_and(|expr| matches!(expr.kind, Kind::Group(_)));
+    if is_group { &text[1..text.len() - 1] } else { text }
+}
+
+/// What the call `text` is applied to, or `text` itself if it is no call.
+pub fn argument(text: &str) -> String {
+    match super::parse_expression(text).map(|expr| expr.kind) {
+        Ok(Kind::Call(_, arguments)) if !arguments.is_empty() => subject(&arguments).to_string(),
+        _ => text.to_owned(),
+    }
 }
 
 /// The inverse of [`written`].

@@ -115,7 +115,7 @@ impl Expander<'_> {
                 let crossed = self.cross(whole, &left, &right)?;
                 Ok(if operator == Operator::Colon { crossed } else { distinct([left, right, crossed].concat()) })
             }
-            _ => Err(self.arithmetic(whole)),
+            _ => Err(super::foreign::grouping_bar(self.text, whole).unwrap_or_else(|| self.arithmetic(whole))),
         }
     }
 

@@ -13,6 +13,10 @@ pub struct About {
     pub rows: RowCounts,
     /// The level of the intervals.
     pub level: f64,
+    /// The quantity whose units the answers are in.
+    pub response: String,
+    /// What a back-transformed fit is of the response: its "median", or its "mean" where it is not transformed.
+    pub centre: &'static str,
     /// Where the model applies.
     pub scope: Scope,
     /// Whatever else the reader should know, in sentences.
@@ -27,7 +31,7 @@ pub struct Scope {
     pub condition: Option<String>,
     /// The rows that were dropped by number.
     pub drop_rows: Vec<u64>,
-    /// The column of weights.
+    /// The weights, as they were given.
     pub weights: Option<String>,
     /// The range of each numeric column over the rows used.
     pub ranges: Vec<Range>,

@@ -1,10 +1,13 @@
 //! Sums of squares for the terms.
 
+use nalgebra::{DMatrix, DVector};
 use serde::Serialize;
 
+use super::marginal::{Hypothesis, hypothesis, origin_note};
 use crate::model::Regression;
 use crate::numeric::distributions::f_test;
-use crate::numeric::finite;
+use crate::numeric::{Dd, Real, finite};
+use crate::words;
 
 /// What each term's sum of squares is adjusted for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -14,7 +17,7 @@ pub enum AnovaType {
     /// Every term that does not contain it.
     #[default]
     II,
-    /// Every other term, in treatment coding.
+    /// Every other term, with sum-to-zero contrasts for the factors.
     III,
 }
 
@@ -70,7 +73,11 @@ pub fn table(regression: &Regression, kind: AnovaType) -> Vec<AnovaRow> {
             false => Vec::new(),
         };
         let own_df = columns.clone().filter(|&column| !regression.is_aliased(column)).count();
+        let marginal = (kind == AnovaType::III).then(|| hypothesis(regression, index)).flatten();
         let (df, sum) = match &sequential {
+            _ if marginal.is_some() => {
+                (columns.len(), marginal.and_then(|rows| sum_of_squares(regression, &rows)).unwrap_or(f64::NAN))
+            }
             Some(squares) => (own_df, squares[columns].iter().sum()),
             None if later.is_empty() && columns.len() == 1 && independent && exact => (
                 own_df,
@@ -97,4 +104,48 @@ pub fn table(regression: &Regression, kind: AnovaType) -> Vec<AnovaRow> {
         }
     };
     design.terms.iter().enumerate().map(row).collect()
+}
+
+/// How much SSE rises where the hypothesis is made to hold, if the data can estimate all of it.
+fn sum_of_squares(regression: &Regression, hypothesis: &Hypothesis) -> Option<f64> {
+    let Regression { design, layout, solver, estimate, .. } = regression;
+    let times = |row: &[(usize, f64)], value: &dyn Fn(usize) -> Dd| {
+        row.iter().fold(Dd::ZERO, |sum, &(column, multiplier)| sum + Dd::of(multiplier) * value(column)).0
+    };
+    // Columns that stand in for the intercept are tested against the zero of the printed scale.
+    let constant = if solver.spans_constant() { layout.constant(design) } else { 0..0 };
+    let lift = |column| Dd::of(if constant.contains(&column) { estimate.scale.lift() } else { 0.0 });
+    let size = hypothesis.len();
+    let values = DVector::from_fn(size, |row, _| {
+        times(&hypothesis[row], &|column| estimate.coefficients[column] + lift(column))
+    });
+    let mut covariance = DMatrix::zeros(size, size);
+    for (index, row) in hypothesis.iter().enumerate() {
+        let mut multipliers = vec![0.0; layout.width];
+        row.iter().for_each(|&(column, multiplier)| multipliers[column] += multiplier);
+        let solved = regression.can_estimate(&multipliers).then(|| solver.solve(&Dd::lift(multipliers.into())))?;
+        (0..size).for_each(|other| covariance[(other, index)] = times(&hypothesis[other], &|column| solved[column]));
+    }
+    Some(covariance.cholesky()?.solve(&values).dot(&values))
+}
+
+/// What the reader of a table should know.
+pub fn notes(regression: &Regression, kind: AnovaType, rows: &[AnovaRow]) -> Vec<String> {
+    if kind != AnovaType::III {
+        return Vec::new();
+    }
+    let untested: Vec<_> = rows.iter().filter(|row| row.df > 0 && row.sum_sq.is_none()).map(|row| &row.term).collect();
+    let lacking = (!untested.is_empty()).then(|| {
+        format!(
+            "There is no type III test of {}: it averages over combinations that the data cannot estimate. Type II needs none.",
+            words::list(untested)
+        )
+    });
+    let is_partial =
+        |(row, columns): &(&AnovaRow, &std::ops::Range<usize>)| row.df > 0 && row.df < columns.len() as u64;
+    let partial: Vec<_> =
+        rows.iter().zip(&regression.layout.terms).filter(is_partial).map(|(row, _)| &row.term).collect();
+    let partial = (!partial.is_empty())
+        .then(|| format!("Only the contrasts that the data can estimate are tested in {}.", words::list(partial)));
+    origin_note(&regression.design).into_iter().chain(lacking).chain(partial).collect()
 }

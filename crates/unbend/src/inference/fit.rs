@@ -5,6 +5,8 @@ use serde::Serialize;
 use super::coefficients::coefficients;
 use super::{About, AnovaRow, AnovaType, Coefficient, Robust, Sandwich, anova, equations, hierarchy_notes};
 use crate::Interval;
+use crate::design::{Design, Family};
+use crate::formula::enclosed;
 use crate::model::{BOUND, Regression, overlaps};
 use crate::numeric::distributions::{f_of_rise, f_tail, f_test};
 use crate::numeric::finite;
@@ -25,7 +27,8 @@ pub struct Fit {
     pub robust: Option<Robust>,
     /// How well the model fits.
     pub fit: FitStatistics,
-    /// The fit written out, once for each level of the factors where those are few.
+    /// The fit written out, once for each level of the factors where those are few, with digits enough to give each
+    /// fitted median to 0.1%. Levels that the data cannot estimate have none.
     pub equations: Vec<String>,
     /// The same in the original units, where the model is an exponential or a power law.
     pub curves: Vec<String>,
@@ -146,18 +149,20 @@ pub fn describe(
     about.notes.extend(hierarchy_notes(design));
     about.notes.extend(sandwich.map(Sandwich::note));
     let coefficients = coefficients(regression, about.level, sandwich);
-    let (equations, curves) = equations::equations(regression, &coefficients);
+    let (equations, curves) = equations::equations(regression, &mut about.notes);
+    let anova = anova::table(regression, anova_type);
+    about.notes.extend(anova::notes(regression, anova_type, &anova));
     let intervals = regression.joint.iter().flat_map(|joint| &joint.intervals);
     let powers =
         design.powers.iter().zip(&design.constants.powers).zip(intervals).map(|((&variable, &estimate), &ci)| {
-            PredictorPower { variable: equations::argument(&design.variables[variable].label).to_owned(), estimate, ci }
+            PredictorPower { variable: crate::formula::argument(&design.variables[variable].label), estimate, ci }
         });
     Fit {
         lambda: describe_lambda(regression, about.level),
         powers: powers.collect(),
         robust: sandwich.map(|sandwich| sandwich.kind),
         fit: statistics(regression),
-        anova: anova::table(regression, anova_type),
+        anova,
         about,
         coefficients,
         equations,
@@ -173,9 +178,8 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
         lr: finite(regression.rows() * rise),
         p_value: finite(f_tail(f_of_rise(rise, 1.0, df), 1.0, df)),
     };
-    let formula = |power| {
-        format!("{} ~ {}", equations::simple_response(&regression.design, power), regression.design.written_right_side)
-    };
+    let formula =
+        |power| format!("{} ~ {}", simple_response(&regression.design, power), regression.design.written_right_side);
     Some(Lambda {
         estimate: regression.lambda(),
         ci: evidence.ci,
@@ -214,5 +218,25 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
         log_likelihood: finite(log_likelihood),
         aic: finite(2.0 * (parameters - log_likelihood)),
         bic: finite(rows.ln() * parameters - 2.0 * log_likelihood),
+    }
+}
+
+/// The response as a user would write it at a simple power.
+fn simple_response(design: &Design, power: f64) -> String {
+    let y = &design.response.fixed_label;
+    let exponent = if power == 1.0 / 3.0 { "1/3".into() } else { power.to_string() };
+    match (design.response.family, power) {
+        // Without an intercept, or with an offset, the constants of the transformation are part of the model.
+        (Some(family), _) if !design.intercept || !design.offsets.is_empty() => {
+            format!("{}({y}, {exponent})", family.name())
+        }
+        (_, 1.0) => y.clone(),
+        (Some(Family::YeoJohnson), _) => format!("yeojohnson({y}, {exponent})"),
+        (_, 0.0) => format!("log({y})"),
+        (_, 0.5) => format!("sqrt({y})"),
+        (_, -1.0) => format!("1/{}", enclosed(y)),
+        (_, -0.5) => format!("1/sqrt({y})"),
+        _ if exponent.contains('/') => format!("{}^({exponent})", enclosed(y)),
+        _ => format!("{}^{exponent}", enclosed(y)),
     }
 }

@@ -43,11 +43,19 @@ pub struct EqualCoefficients {
     pub p_value: Option<f64>,
 }
 
-/// `pooled` is the one model for the rows of all the `groups`.
-pub fn group_tests(groups: &[&Regression], pooled: Option<&Regression>, threads: usize) -> GroupTests {
+/// One model for the rows of all the groups.
+pub struct Pooled {
+    pub whole: Regression,
+    /// The groups fitted again with the constants that it learned, where `center` or `scale` gave each its own.
+    pub groups: Option<Vec<Regression>>,
+}
+
+pub fn group_tests(groups: &[&Regression], pooled: Option<&Pooled>, threads: usize) -> GroupTests {
     let common_lambda = common_lambda(groups, threads);
-    let equal_coefficients = pooled.filter(|_| groups.len() > 1).map(|pooled| {
-        let lambda = common_lambda.as_ref().map_or(pooled.lambda(), |common| common.estimate);
+    let equal_coefficients = pooled.filter(|_| groups.len() > 1).map(|Pooled { whole: pooled, groups: alike }| {
+        let groups = alike.as_ref().map_or(groups.to_vec(), |alike| alike.iter().collect());
+        let own_common = alike.as_ref().and_then(|_| self::common_lambda(&groups, threads));
+        let lambda = own_common.as_ref().or(common_lambda.as_ref()).map_or(pooled.lambda(), |common| common.estimate);
         let unit = pooled.solver.scale(lambda).unit();
         let sse = |fit: &Regression| {
             if fit.sse == 0.0 && fit.lambda() == lambda {

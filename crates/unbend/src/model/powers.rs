@@ -1,16 +1,13 @@
 //! Estimating the powers of predictors, jointly with the response's.
 //!
-//! Rows that fit in memory are summarised anew for each trial. For more, one pass summarises each such predictor at
-//! eight Chebyshev nodes around a first guess, and the summary at any power between them is a blend of those columns.
+//! Rows that fit in memory are summarised anew for each trial. For more, each trial is a blend from a [`Patch`].
 
-use std::cell::RefCell;
-use std::sync::Arc;
+use std::cell::{OnceCell, RefCell};
 
+use super::patch::{Knots, Patch, Ranges, log_reaches};
 use super::profile::{BOUND, LambdaEvidence, Profile};
 use super::{Cohort, Regression, Stored};
-use crate::design::{Design, Family, Layout, Node, Power, Structure, Values};
-use crate::numeric::chebyshev::{nodes, shares};
-use crate::numeric::kernels::extent;
+use crate::design::{Design, Node};
 use crate::numeric::search::{descend, root};
 use crate::numeric::{Dd, Extent, Real};
 use crate::summary::{Moments, Summarise, Summary};
@@ -26,19 +23,12 @@ pub struct Joint {
     pub neighbours: Vec<Regression>,
 }
 
-/// The summary of a design whose estimated predictors each have a column for every node.
-struct Patch {
-    spans: Vec<Extent>,
-    structure: Arc<Structure>,
-    layout: Layout,
-    moments: Stored,
-}
-
 /// A point is the predictors' powers and then, if it is estimated, the response's.
 pub struct PowerSearch<'a> {
     cohort: &'a Cohort<'a>,
     start: &'a Regression,
     patches: RefCell<Vec<Patch>>,
+    log_reaches: OnceCell<Vec<f64>>,
     /// The last fit, which serves every λ.
     recent: RefCell<Option<Regression>>,
     /// The first failure to read the data. Other failures only make a trial point infinitely bad.
@@ -51,12 +41,21 @@ impl<'a> PowerSearch<'a> {
 
     /// `start` is a fit of the design at any powers.
     pub fn new(cohort: &'a Cohort<'a>, start: &'a Regression) -> Self {
-        Self { cohort, start, patches: RefCell::default(), recent: RefCell::default(), failure: RefCell::default() }
+        Self {
+            cohort,
+            start,
+            patches: RefCell::default(),
+            log_reaches: OnceCell::new(),
+            recent: RefCell::default(),
+            failure: RefCell::default(),
+        }
     }
 
     pub fn estimate(&self, level: f64) -> Result<Regression> {
         let count = self.start.design.powers.len();
-        let (best, least) = self.lowest(&self.first_guess(), &[], false, 1e-8);
+        let valleys = self.starts()?.into_iter().map(|start| self.lowest(&start, &[], false, 1e-8));
+        let (best, least) =
+            valleys.reduce(|best, other| if other.1 < best.1 - 1e-9 { other } else { best }).unwrap_or_default();
         let design = self.design_at(&best[..count]);
         let mut fit = Regression::from_summary(design.clone(), self.summary::<f64>(design.clone())?, None)?;
         if fit.needs_precision() {
@@ -101,26 +100,58 @@ impl<'a> PowerSearch<'a> {
         self.lowest(&[near, &[lambda]].concat(), &[near.len()], false, 1e-6).1
     }
 
-    /// The best of a coarse scan of each power in turn, refined on the sample.
-    fn first_guess(&self) -> Vec<f64> {
-        let mut point = self.start.design.constants.powers.clone();
-        let count = point.len();
-        let mut best = (self.log_sse(&[&point[..], &[self.start.lambda()]].concat(), true), self.start.lambda());
-        for axis in (0..count).chain(0..count) {
-            for power in [0.0, 0.5, -1.0, 1.0, 2.0, -2.5, 3.5] {
-                let mut trial = point.clone();
-                trial[axis] = power;
-                if let Some(fit) = self
-                    .fit_at(&trial, None, true)
-                    .ok()
-                    .filter(|fit| self.is_comparable(fit, true) && fit.log_sse() < best.0 - 1e-9)
-                {
-                    (point, best) = (trial, (fit.log_sse(), fit.lambda()));
-                }
-            }
+    /// Where the searches start. All the rows choose the valleys, and a sample only saves steps within the best.
+    fn starts(&self) -> Result<Vec<Vec<f64>>> {
+        let grids: Vec<_> = self.log_reaches()?.iter().map(|&reach| grid(reach)).collect();
+        if self.cohort.is_sampled_whole() {
+            return Ok(self.scan(&grids, false));
         }
-        point.extend(self.start.design.response.estimates_lambda().then_some(best.1));
-        self.lowest(&point, &[], true, 1e-4).0
+        let guess = self.lowest(&self.scan(&grids, true)[0], &[], true, 1e-4).0;
+        self.add_patches(vec![
+            grids.iter().cloned().map(Knots::At).collect(),
+            self.knots_around(&guess[..grids.len()])?,
+        ])?;
+
+        let mut starts = self.scan(&grids, false);
+        let is_adjacent = |(grid, (&a, &b)): (&Vec<f64>, (&f64, &f64))| {
+            !grid.iter().any(|&power| a.min(b) < power && power < a.max(b))
+        };
+        if grids.iter().zip(guess.iter().zip(&starts[0])).all(is_adjacent)
+            && self.log_sse(&guess, false) <= self.log_sse(&starts[0], false)
+        {
+            starts[0] = guess;
+        }
+        Ok(starts)
+    }
+
+    /// The best point of a scan of each power in turn, and then the bottoms of any other valleys that might go deeper.
+    fn scan(&self, grids: &[Vec<f64>], on_sample: bool) -> Vec<Vec<f64>> {
+        /// How far above the best, in ln SSE, the scanned bottom of a rival valley may be.
+        const NEAR: f64 = 0.05;
+        let (count, estimates_lambda) = (grids.len(), self.start.design.response.estimates_lambda());
+        let trial = |mut point: Vec<f64>| {
+            let fit = self.fit_at(&point, None, on_sample).ok().filter(|fit| self.is_comparable(fit, on_sample));
+            point.extend(estimates_lambda.then(|| fit.as_ref().map_or(self.start.lambda(), Regression::lambda)));
+            (fit.map_or(f64::INFINITY, |fit| fit.log_sse()), point)
+        };
+        let (mut best, mut lines) = (trial(self.start.design.constants.powers.clone()), vec![Vec::new(); count]);
+        for axis in (0..count).cycle().take(2 * count - 1) {
+            let along = |&power: &f64| trial([&best.1[..axis], &[power], &best.1[axis + 1..count]].concat());
+            lines[axis] = grids[axis].iter().map(along).collect();
+            best = lines[axis].iter().fold(best, |best, own| if own.0 < best.0 - 1e-9 { own.clone() } else { best });
+        }
+        let mut rivals = Vec::new();
+        for (axis, line) in lines.iter().enumerate() {
+            let is_bottom = |&place: &usize| {
+                let mut neighbours = [place.wrapping_sub(1), place + 1].into_iter().filter_map(|other| line.get(other));
+                line[place].1[axis] != best.1[axis]
+                    && line[place].0 < best.0 + NEAR
+                    && neighbours.all(|other| line[place].0 < other.0 - 1e-9)
+            };
+            rivals.extend((0..line.len()).filter(is_bottom).map(|place| line[place].clone()));
+        }
+        rivals.sort_by(|a, b| a.0.total_cmp(&b.0));
+        std::iter::once(best).chain(rivals).take(3).map(|(_, point)| point).collect()
     }
 
     /// The lowest point that agrees with `start` on the `held` axes, and its ln SSE.
@@ -202,77 +233,67 @@ impl<'a> PowerSearch<'a> {
             let moments = Stored::new(Moments::new(&summary.products, &design, layout));
             return Ok(Regression::new(design, layout.clone(), summary.totals, moments, lambda));
         }
-        let mut patches = self.patches.borrow_mut();
-        let holds = |patch: &Patch| patch.spans.iter().zip(powers).all(|(span, &power)| span.holds(power));
-        let index = match patches.iter().position(holds) {
-            Some(index) => index,
+        let blend = || self.patches.borrow().iter().find_map(|patch| patch.blend(&design, layout));
+        let moments = match blend() {
+            Some(moments) => moments,
             None => {
                 self.failure.borrow().clone().map_or(Ok(()), Err)?;
-                patches.push(
-                    self.patch::<T>(&design).inspect_err(|error| *self.failure.borrow_mut() = Some(error.clone()))?,
-                );
-                patches.len() - 1
+                let added = self.knots_around(powers).and_then(|knots| self.add_patches(vec![knots]));
+                added.inspect_err(|error| *self.failure.borrow_mut() = Some(error.clone()))?;
+                blend().ok_or_else(|| Error::new("a trial power is not a number"))?
             }
         };
-        let moments = patches[index].blend(&design, layout);
         Ok(Regression::new(design, layout.clone(), self.start.totals.clone(), moments, lambda))
     }
 
-    fn patch<T: Real>(&self, design: &Design) -> Result<Patch> {
-        let (mut structure, mut spans) = ((*design.structure).clone(), Vec::new());
-        for (&variable, &around) in design.powers.iter().zip(&design.constants.powers) {
-            let Some((power, of)) = design.variables[variable].power() else { continue };
-            let values = extent(&of.evaluate::<f64>(&self.cohort.sample, &design.constants));
-            let log = |x: f64| {
-                if power.family == Family::BoxCox {
-                    (x / power.scale(&design.constants).centre).ln().abs()
-                } else {
-                    x.abs().ln_1p()
-                }
-            };
+    /// Those of all the rows. The fit knows the range of a plain column, and any other takes a pass.
+    fn log_reaches(&self) -> Result<&[f64]> {
+        if let Some(reaches) = self.log_reaches.get() {
+            return Ok(reaches);
+        }
+        let Regression { design, totals, .. } = self.start;
+        let known =
+            |(_, _, of): (_, _, &Node)| if let Node::Column(input) = of { Some(totals.inputs[*input]) } else { None };
+        let known: Option<Vec<_>> = design.powered().map(known).collect();
+        let ranges = known.map_or_else(|| self.cohort.with_fitter(|fitter| fitter.fold(Ranges(design.clone()))), Ok)?;
+        Ok(self.log_reaches.get_or_init(|| log_reaches(design, &ranges)))
+    }
+
+    fn knots_around(&self, powers: &[f64]) -> Result<Vec<Knots>> {
+        let knots = |(&around, &reach): (&f64, &f64)| {
             // Over this width, eight nodes give x^α to about 1e-8.
-            let half_width = (0.7 / log(values.low).max(log(values.high))).min(2.0 * BOUND);
-            let span = Extent { low: around - half_width, high: around + half_width };
-            let column =
-                |fixed| (String::new(), Node::Power(Power { fixed, estimated: None, ..power }, Box::new(of.clone())));
-            structure.variables[variable].values = Values::Numeric(nodes(span).map(column).into());
-            spans.push(span);
+            let half_width = (0.7 / reach).min(2.0 * BOUND);
+            Knots::Over(Extent { low: around - half_width, high: around + half_width })
+        };
+        Ok(powers.iter().zip(self.log_reaches()?).map(knots).collect())
+    }
+
+    /// Makes a patch for each set of knots, all in one pass.
+    fn add_patches(&self, knots: Vec<Vec<Knots>>) -> Result<()> {
+        if self.start.solver.is_precise() {
+            self.add_patches_in::<Dd>(knots)
+        } else {
+            self.add_patches_in::<f64>(knots)
         }
-        if structure.strand_count() > crate::limits::WIDTH {
-            return Err(crate::design::too_wide());
+    }
+
+    fn add_patches_in<T: Real>(&self, knots: Vec<Vec<Knots>>) -> Result<()> {
+        let designs = knots.iter().map(|knots| Patch::design(&self.start.design, knots)).collect::<Result<Vec<_>>>()?;
+        let folds: Vec<_> = designs.iter().cloned().map(Summarise::<T>::new).collect();
+        let summaries = self.cohort.with_fitter(|fitter| fitter.fold(folds))?;
+        for ((knots, design), summary) in knots.into_iter().zip(designs).zip(summaries) {
+            self.patches.borrow_mut().push(Patch::new(knots, design, &summary, &self.start.layout)?);
         }
-        let structure = Arc::new(structure.arranged());
-        let layout = Layout::new(&structure, self.start.layout.levels.clone())?;
-        let summary =
-            self.summary::<T>(Design { structure: structure.clone(), constants: design.constants.clone() })?;
-        Ok(Patch {
-            moments: Stored::new(Moments::new(&summary.products, &structure, &layout)),
-            spans,
-            structure,
-            layout,
-        })
+        Ok(())
     }
 }
 
-impl Patch {
-    /// The moments of `design`, whose powers lie within the spans.
-    fn blend(&self, design: &Design, layout: &Layout) -> Stored {
-        let shares: Vec<_> =
-            self.spans.iter().zip(&design.constants.powers).map(|(&span, &power)| shares(span, power)).collect();
-        let destination = |column| {
-            let Some((term, mut parts)) = self.layout.parts(&self.structure, column) else { return (0, 1.0) };
-            let mut share = 1.0;
-            for (variable, node) in &mut parts {
-                if let Some(axis) = design.powers.iter().position(|estimated| estimated == variable) {
-                    share *= shares[axis][std::mem::take(node)];
-                }
-            }
-            (layout.column(design, term, &parts), share)
-        };
-        let destinations: Vec<_> = (0..self.layout.width).map(destination).collect();
-        match &self.moments {
-            Stored::Double(moments) => Stored::Double(moments.blend(layout.width, &destinations)),
-            Stored::DoubleDouble(moments) => Stored::DoubleDouble(moments.blend(layout.width, &destinations)),
-        }
-    }
+/// The powers that are scanned for values whose logarithms reach so far. The further they do, the more one small step
+/// near 0 changes the column, and the sooner its square overflows.
+fn grid(log_reach: f64) -> Vec<f64> {
+    let sizes = (-5..=2).map(|doublings| 2f64.powi(doublings)).filter(|&size| size >= 0.5 || size * log_reach > 0.6);
+    let mut powers: Vec<_> = sizes.flat_map(|size| [-size, size]).chain([0.0]).collect();
+    powers.retain(|&power| power == 1.0 || (power.abs() + 2.0) * log_reach < 320.0);
+    powers.sort_by(f64::total_cmp);
+    powers
 }

@@ -155,6 +155,12 @@ impl Regression {
             .as_ref()
     }
 
+    /// What a back-transformed fit is of the response.
+    pub fn centre(&self) -> &'static str {
+        let is_linear = self.design.response.family.is_none() && self.inverse().is_some_and(Inverse::is_linear);
+        if is_linear { "mean" } else { "median" }
+    }
+
     /// The interval for λ with the predictors' powers held as they are.
     pub fn lambda_interval(&self, allowance: f64) -> crate::Interval {
         if self.sse == 0.0 {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::data::Block;
-use crate::design::{Coded, Design, Layout, Scale};
-use crate::numeric::kernels::{add_scaled, map, product, sum, zip};
+use crate::design::{Coded, Design, Layout, Scale, Unseen};
+use crate::numeric::kernels::{add_scaled, dot, map, product, sum, zip};
 use crate::numeric::{Dd, Real};
 use crate::summary::Bordered;
 
@@ -58,12 +58,21 @@ pub struct Scored {
     pub leverages: Vec<f64>,
 }
 
+/// The part of [`Scored`] that needs no leverages.
+struct Misfit<'a, T> {
+    coded: Coded<T>,
+    original: std::borrow::Cow<'a, [f64]>,
+    fits: Vec<T>,
+    residuals: Vec<f64>,
+}
+
 /// New rows, on the working scale of each estimate.
 pub struct Projected {
     pub coded: Coded<f64>,
     pub fits: Vec<Vec<f64>>,
     /// x'(X'WX)⁻¹x, if it was asked for.
     pub leverages: Vec<f64>,
+    pub unseen: Unseen,
 }
 
 impl Scorer {
@@ -76,8 +85,8 @@ impl Scorer {
         if self.precise { self.score_in::<Dd>(block) } else { self.score_in::<f64>(block) }
     }
 
-    /// Fits rows that need not have a response. Those with a missing or out-of-domain value get fits that are not
-    /// finite.
+    /// Fits rows that need not have a response. Those with an unseen level, or a missing or out-of-domain value, get
+    /// fits that are not finite.
     pub fn project(&self, block: &Block<'_>, estimates: &[&Estimate], with_leverage: bool) -> Result<Projected> {
         if self.precise {
             self.project_in::<Dd>(block, estimates, with_leverage)
@@ -102,10 +111,11 @@ impl Scorer {
         T::lower(coded.quadratic(|i, j| T::narrow(self.covariance.get(i, j))).into()).into_owned()
     }
 
-    fn coded<T: Real>(&self, block: &Block<'_>, strict: bool) -> Result<(Coded<T>, Option<Vec<T>>)> {
+    fn coded<T: Real>(&self, block: &Block<'_>, strict: bool) -> Result<(Coded<T>, Option<Vec<T>>, Unseen)> {
         let mut rows = self.design.rows::<T>(block, strict)?;
         let offset = rows.offset.take().map(std::borrow::Cow::into_owned);
-        Ok((Coded::new(&self.design, &self.layout, &self.shift, rows)?, offset))
+        let (coded, unseen) = Coded::new(&self.design, &self.layout, &self.shift, rows);
+        Ok((coded, offset, unseen))
     }
 
     fn project_in<T: Real>(
@@ -114,34 +124,50 @@ impl Scorer {
         estimates: &[&Estimate],
         with_leverage: bool,
     ) -> Result<Projected> {
-        let (coded, offset) = self.coded::<T>(block, false)?;
+        let (coded, offset, unseen) = self.coded::<T>(block, false)?;
         let fits = estimates
             .iter()
             .map(|estimate| T::lower(estimate.fits(&coded, offset.as_deref()).into()).into_owned())
             .collect();
         let leverages = if with_leverage { self.quadratic(&coded) } else { Vec::new() };
-        Ok(Projected { coded: coded.rounded(), fits, leverages })
+        Ok(Projected { coded: coded.rounded(), fits, leverages, unseen })
     }
 
-    fn score_in<T: Real>(&self, block: &Block<'_>) -> Result<Scored> {
+    /// The weighted sum of the squared residuals of rows that the model was fitted to.
+    pub fn sse_of(&self, block: &Block<'_>) -> Result<f64> {
+        let residuals =
+            if self.precise { self.residuals::<Dd>(block)?.residuals } else { self.residuals::<f64>(block)?.residuals };
+        Ok(match &self.design.weights {
+            Some(weights) => dot(&product(&residuals, &weights.of(block)), &residuals),
+            None => dot(&residuals, &residuals),
+        })
+    }
+
+    fn residuals<'a, T: Real>(&self, block: &'a Block<'_>) -> Result<Misfit<'a, T>> {
         let response = self.design.response_rows::<T>(block)?;
-        let (coded, offset) = self.coded::<T>(block, true)?;
+        let (coded, offset, unseen) = self.coded::<T>(block, true)?;
+        unseen.reject()?;
         let fits = self.estimate.fits(&coded, offset.as_deref());
         let working = match self.estimate.scale.family {
             None => response.base,
             Some(_) => T::lift(self.estimate.scale.apply(&T::lower(response.base)).into()),
         };
-        let residuals = match self.sse {
-            0.0 => vec![0.0; block.len()],
-            _ => T::lower(zip(&working, &fits, |value, fit| value - fit).into()).into_owned(),
-        };
+        let residuals = T::lower(zip(&working, &fits, |value, fit| value - fit).into()).into_owned();
+        Ok(Misfit { coded, original: response.original, fits, residuals })
+    }
+
+    fn score_in<T: Real>(&self, block: &Block<'_>) -> Result<Scored> {
+        let Misfit { coded, original, fits, mut residuals } = self.residuals::<T>(block)?;
+        if self.sse == 0.0 {
+            residuals.fill(0.0);
+        }
         let (mut leverages, mut roots) = (self.quadratic(&coded), vec![1.0; block.len()]);
-        if let Some(weights) = self.design.weights.map(|input| block.columns[input].numbers()) {
-            (leverages, roots) = (product(&leverages, weights), map(weights, f64::sqrt));
+        if let Some(weights) = self.design.weights.as_ref().map(|weights| weights.of(block)) {
+            (leverages, roots) = (product(&leverages, &weights), map(&weights, f64::sqrt));
         }
         Ok(Scored {
             coded: coded.rounded(),
-            original: response.original.into_owned(),
+            original: original.into_owned(),
             fits: T::lower(fits.into()).into_owned(),
             weighted: product(&residuals, &roots),
             // A row that has a coefficient to itself has leverage 1, but for rounding.

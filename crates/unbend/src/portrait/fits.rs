@@ -5,7 +5,7 @@ use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceD
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::{Node, Scale, Variable};
-use crate::model::ascending;
+use crate::model::{Dependencies, ascending};
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{all_finite, extent, zip};
 use crate::numeric::{Extent, finite};
@@ -18,6 +18,7 @@ pub struct Fits<'a> {
     drawn: &'a Drawn<'a>,
     /// `None` if the response has no original units.
     predictor: Option<Predictor>,
+    dependencies: Dependencies,
     level: f64,
 }
 
@@ -35,7 +36,8 @@ impl<'a> Fits<'a> {
     pub fn new(drawn: &'a Drawn<'a>, level: f64) -> Result<Self> {
         // The survey serves only the means, which are not drawn, so the sample's will do.
         let surveyed = drawn.block.fold(&Survey(drawn.scorer.clone()))?;
-        Ok(Self { drawn, predictor: Predictor::new(drawn.regression, &surveyed, level).ok(), level })
+        let predictor = Predictor::new(drawn.regression, &surveyed, level).ok();
+        Ok(Self { drawn, predictor, dependencies: Dependencies::of(drawn.regression), level })
     }
 
     /// A plot for each predictor. A lone numeric one gets a curve for each group, in place of those factors' plots.
@@ -172,7 +174,8 @@ impl<'a> Fits<'a> {
 
     fn fitted(&self, block: &Block<'_>) -> Result<Vec<f64>> {
         let scorer = &self.drawn.scorer;
-        Ok(scorer.project(block, &[&scorer.estimate], false)?.fits.remove(0))
+        let mut projected = scorer.project(block, &[&scorer.estimate], false)?;
+        Ok(self.dependencies.screen(&projected.coded, projected.fits.remove(0)))
     }
 
     /// Each row's fit with all but the `free` predictors made typical, and that plus its residual.
@@ -213,14 +216,15 @@ impl<'a> Fits<'a> {
 
     fn t_intervals(&self, block: &Block<'_>, weight: f64) -> Result<[Vec<f64>; 5]> {
         let scorer = &self.drawn.scorer;
-        let projected = scorer.project(block, &[&scorer.estimate], true)?;
+        let mut projected = scorer.project(block, &[&scorer.estimate], true)?;
+        let fits = self.dependencies.screen(&projected.coded, projected.fits.remove(0));
         let radius = t_critical(self.level, scorer.df) * scorer.sigma();
         let end = |(side, own): (f64, f64)| {
-            zip(&projected.fits[0], &projected.leverages, |fit, leverage| fit + side * radius * (leverage + own).sqrt())
+            zip(&fits, &projected.leverages, |fit, leverage| fit + side * radius * (leverage + own).sqrt())
         };
         let [low, high, lowest, highest] =
             [(-1.0, 0.0), (1.0, 0.0), (-1.0, 1.0 / weight), (1.0, 1.0 / weight)].map(end);
-        Ok([projected.fits[0].clone(), low, high, lowest, highest])
+        Ok([fits, low, high, lowest, highest])
     }
 
     /// Working values in the original units, or else on the coefficients' scale.

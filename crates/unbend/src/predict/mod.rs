@@ -14,7 +14,7 @@ pub use errors::Errors;
 pub use points::Point;
 pub(crate) use points::{column_for, point_block};
 pub use predictor::Prediction;
-pub(crate) use predictor::{PREDICTION_COLUMNS, Predictor};
+pub(crate) use predictor::{Gaps, PREDICTION_COLUMNS, Predictor};
 pub(crate) use solve::solve;
 pub use solve::{Calibration, Solution};
 pub(crate) use survey::{Survey, Surveyed};

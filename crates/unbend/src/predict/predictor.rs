@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::smearing::Smearing;
 use super::{Band, Surveyed, Units, widened};
 use crate::data::Block;
-use crate::design::Node;
-use crate::model::{Alias, Regression, Scorer};
+use crate::design::{Node, Unseen};
+use crate::model::{Dependencies, Regression, Scorer};
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{defined, map, zip};
 use crate::numeric::{Extent, finite};
@@ -25,7 +25,8 @@ pub const PREDICTION_COLUMNS: [&str; 9] = [
     "extrapolates",
 ];
 
-/// What to expect at one point, in the original units. Everything is `None` where a predictor is missing or undefined.
+/// What to expect at one point, in the original units. Everything is `None` where a predictor is missing or undefined, a level is
+/// unseen, or the data cannot estimate the point.
 #[derive(Clone, Debug, Serialize)]
 pub struct Prediction {
     /// The point's number among those given, from 1.
@@ -38,7 +39,7 @@ pub struct Prediction {
     pub mean: Option<f64>,
     /// The interval for the mean.
     pub mean_ci: Option<Interval>,
-    /// The interval for one new response.
+    /// The interval for one new response, unless the model has weights and the point's is unknown.
     pub pi: Option<Interval>,
     /// Whether a predictor is outside its fitted range, or the combination lies further out than any fitted row.
     pub extrapolates: Option<bool>,
@@ -49,9 +50,10 @@ impl Prediction {
     pub(crate) fn new(row: u64, value: &dyn Fn(usize) -> f64) -> Self {
         let extrapolates = finite(value(8)).map(|flag| flag != 0.0);
         let interval = |low: usize| [finite(value(low)), finite(value(low + 1))];
-        // An interval that lies wholly beyond the scale's range is not one without bounds.
+        // An interval that is unknown, or that lies wholly beyond the scale's range, is not one without bounds.
         let bounded = |low: usize| {
-            extrapolates.filter(|_| value(low).is_finite() || value(low) != value(low + 1)).map(|_| interval(low))
+            let ends = [value(low), value(low + 1)];
+            (ends[0].is_finite() || ends[1].is_finite() || ends[0] < ends[1]).then(|| interval(low))
         };
         let mean = finite(value(3));
         Self {
@@ -59,7 +61,7 @@ impl Prediction {
             median: finite(value(0)),
             median_ci: bounded(1),
             mean,
-            mean_ci: mean.map(|_| interval(4)),
+            mean_ci: mean.and(bounded(4)),
             pi: bounded(6),
             extrapolates,
         }
@@ -76,8 +78,7 @@ pub struct Predictor {
     /// The fitted range of each numeric predictor.
     ranges: Vec<(usize, Extent)>,
     largest_leverage: f64,
-    /// Each aliased column, with the size of its values. A row that breaks the dependency is beyond the data.
-    aliases: Vec<(Alias, f64)>,
+    dependencies: Dependencies,
 }
 
 /// Working values for each row: the fit, and the ends of the median's and the prediction intervals.
@@ -86,11 +87,22 @@ pub struct Spans {
     pub median: [Vec<f64>; 2],
     pub observation: [Vec<f64>; 2],
     beyond: Vec<bool>,
+    pub gaps: Gaps,
+}
+
+/// Why some rows lack a prediction, or a part of one.
+#[derive(Clone, Default)]
+pub struct Gaps {
+    pub unseen: Unseen,
+    /// How many rows the data cannot estimate.
+    pub inestimable: u64,
+    /// How many rows have a fit, but not the weight that the model needs.
+    pub weightless: u64,
 }
 
 impl Predictor {
     pub fn new(regression: &Regression, surveyed: &Surveyed, level: f64) -> Result<Self> {
-        let Regression { design, totals, solver, .. } = regression;
+        let Regression { design, totals, .. } = regression;
         let units = Units::of(regression)?;
         let observed = units.scale.apply(&[totals.base.low, totals.base.high]);
         let only_levels = |input: usize| {
@@ -103,9 +115,6 @@ impl Predictor {
         let numeric = |input: &usize| {
             !totals.inputs[*input].is_empty()
                 && (!only_levels(*input) || design.offsets.iter().any(|offset| offset.inputs.contains(input)))
-        };
-        let size = |column: usize| {
-            (solver.column_spread(column).1 / solver.weight()).sqrt() + 1e-6 * solver.shift()[column].abs()
         };
         Ok(Self {
             scorer: regression.scorer(),
@@ -123,23 +132,31 @@ impl Predictor {
                 .map(|input| (input, totals.inputs[input]))
                 .collect(),
             largest_leverage: surveyed.largest_leverage,
-            aliases: solver.aliases().iter().map(|alias| (alias.clone(), size(alias.column))).collect(),
+            dependencies: Dependencies::of(regression),
             units,
         })
     }
 
-    /// The new rows' own weights, if they bring any.
-    pub fn weights<'a>(&self, block: &'a Block<'_>) -> Option<&'a [f64]> {
-        self.scorer.design.weights.map(|input| block.columns[input].numbers()).filter(|weights| !weights.is_empty())
+    /// The new rows' weights, if the model has any. One that is unknown is NaN.
+    pub fn weights(&self, block: &Block<'_>) -> Option<Vec<f64>> {
+        self.scorer.design.weights.as_ref().map(|weights| weights.of_new(block))
     }
 
-    /// `weights` are those of the new observations, if they have their own.
+    /// `weights` are those of the new observations, if the model has any.
     pub fn spans(&self, block: &Block<'_>, weights: Option<&[f64]>) -> Result<Spans> {
         let (scorer, home) = (&self.scorer, self.units.scale);
         let estimates: Vec<_> =
             std::iter::once(&scorer.estimate).chain(self.band.nodes.iter().map(|(estimate, _)| estimate)).collect();
         let mut projected = scorer.project(block, &estimates, true)?;
-        let fits = defined(&projected.fits.remove(0));
+        let all_fits = defined(&projected.fits.remove(0));
+        let count = |fits: &[f64]| fits.iter().filter(|fit| !fit.is_nan()).count() as u64;
+        let (defined_rows, fits) = (count(&all_fits), self.dependencies.screen(&projected.coded, all_fits));
+        let lacks_weight = |(weight, fit): &(&f64, &f64)| weight.is_nan() && !fit.is_nan();
+        let gaps = Gaps {
+            unseen: std::mem::take(&mut projected.unseen),
+            inestimable: defined_rows - count(&fits),
+            weightless: weights.unwrap_or_default().iter().zip(&fits).filter(lacks_weight).count() as u64,
+        };
         let neighbour = |other: &Scorer| {
             Ok(home.at_logs(&other.estimate.scale.logs(&other.project(block, &[&other.estimate], false)?.fits[0])))
         };
@@ -150,12 +167,11 @@ impl Predictor {
                 .map(|side| widened(&fits, self.band.end(home, &projected.fits, &roots, side), &neighbours, side))
         };
         let median = ends(map(&leverages, f64::sqrt));
-        let observation = ends(match weights {
-            Some(weights) => zip(&leverages, weights, |leverage, weight| {
-                (leverage + if weight.is_nan() { 1.0 } else { 1.0 / weight }).sqrt()
-            }),
-            None => map(&leverages, |leverage| (leverage + 1.0).sqrt()),
-        });
+        let observation = match weights {
+            Some(weights) => ends(zip(&leverages, weights, |leverage, weight| (leverage + 1.0 / weight).sqrt()))
+                .map(|ends| undefined_with(weights, &ends)),
+            None => ends(map(&leverages, |leverage| (leverage + 1.0).sqrt())),
+        };
         let mut beyond: Vec<_> =
             leverages.iter().map(|&leverage| leverage > self.largest_leverage * (1.0 + 1e-9)).collect();
         for &(input, range) in &self.ranges {
@@ -164,33 +180,21 @@ impl Predictor {
                 .zip(block.columns[input].numbers())
                 .for_each(|(beyond, &value)| *beyond |= !range.holds(value));
         }
-        // A row that keeps every dependency also keeps this sum of them, and one that breaks any is all but sure to
-        // break it.
-        if !self.aliases.is_empty() {
-            let mut direction = vec![0.0; scorer.layout.width];
-            for (index, (alias, size)) in self.aliases.iter().enumerate() {
-                let share = (2.0 + index as f64).sqrt() / if *size > 0.0 { *size } else { 1.0 };
-                direction[alias.column] += share;
-                alias.combination.iter().for_each(|&(column, multiplier)| direction[column] -= share * multiplier);
-            }
-            beyond
-                .iter_mut()
-                .zip(projected.coded.times(|column| direction[column]))
-                .for_each(|(beyond, breach)| *beyond |= breach.abs() > 1e-6);
-        }
-        Ok(Spans { fits, median, observation, beyond })
+        Ok(Spans { fits, median, observation, beyond, gaps })
     }
 
     /// The medians and the means alone.
     pub fn centres(&self, block: &Block<'_>) -> Result<[Vec<f64>; 2]> {
         let fits = self.scorer.project(block, &[&self.scorer.estimate], false)?.fits.remove(0);
-        Ok([self.units.original(&fits), self.smearing.means(&fits, self.weights(block))])
+        Ok([self.units.original(&fits), self.smearing.means(&fits, self.weights(block).as_deref())])
     }
 
     /// The values of [`PREDICTION_COLUMNS`]. An undefined one is NaN, and an unbounded one infinite.
-    pub fn predict(&self, block: &Block<'_>, weights: Option<&[f64]>) -> Result<[Vec<f64>; 9]> {
-        let Spans { fits, median, observation, beyond } = self.spans(block, weights)?;
-        let where_fitted = |values: Vec<f64>| zip(&values, &fits, |value, fit| if fit.is_nan() { fit } else { value });
+    pub fn predict(&self, block: &Block<'_>) -> Result<([Vec<f64>; 9], Gaps)> {
+        let weights = self.weights(block);
+        let weights = weights.as_deref();
+        let Spans { fits, median, observation, beyond, gaps } = self.spans(block, weights)?;
+        let where_fitted = |values: Vec<f64>| undefined_with(&fits, &values);
         let ordered = |[a, b]: [Vec<f64>; 2]| {
             [zip(&a, &b, |a, b| if a > b { b } else { a }), zip(&a, &b, |a, b| if a > b { a } else { b })]
                 .map(where_fitted)
@@ -220,16 +224,12 @@ impl Predictor {
         let [median_low, median_high] = ordered([0, 1].map(|side| self.units.original(&median[side])));
         let [low, high] = ordered(observation.map(|ends| self.units.original(&ends)));
         let extrapolates = where_fitted(beyond.into_iter().map(f64::from).collect());
-        Ok([
-            where_fitted(self.units.original(&fits)),
-            median_low,
-            median_high,
-            mean,
-            mean_low,
-            mean_high,
-            low,
-            high,
-            extrapolates,
-        ])
+        let median = where_fitted(self.units.original(&fits));
+        Ok(([median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates], gaps))
     }
+}
+
+/// `values`, with NaN wherever `others` has it.
+fn undefined_with(others: &[f64], values: &[f64]) -> Vec<f64> {
+    zip(values, others, |value, other| if other.is_nan() { other } else { value })
 }

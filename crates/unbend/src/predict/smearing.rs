@@ -67,7 +67,10 @@ impl Smearing {
             of(nodes[node].get_or_init(|| self.at_weight(((node as f64 - NODES as f64 / 2.0) / 4.0).exp2())), &[fit])[0]
         };
         let value = |(&fit, &weight): (&f64, &f64)| {
-            let place = 4.0 * if weight.is_nan() { 0.0 } else { weight.log2() } + NODES as f64 / 2.0;
+            if weight.is_nan() {
+                return weight;
+            }
+            let place = 4.0 * weight.log2() + NODES as f64 / 2.0;
             if !(3.0..NODES as f64 - 4.0).contains(&place) {
                 return of(&self.at_weight(weight), &[fit])[0];
             }
@@ -96,11 +99,18 @@ impl Smearing {
 
     /// The mean at each of `fits`. It is not finite where a back-transform is not.
     pub fn means(&self, fits: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
+        if self.units.is_linear() {
+            // The errors have mean zero, whatever the residuals of a weighted fit or one through the origin sum to.
+            return self.units.original(fits);
+        }
         self.weighted(fits, weights, Self::own_means)
     }
 
     /// The variance that the sample of residuals adds to each mean, as the variance of a fit that would add as much.
     pub fn variances(&self, fits: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
+        if self.units.is_linear() {
+            return vec![0.0; fits.len()];
+        }
         let nearest = weights.map(|weights| map(weights, |weight| ((4.0 * weight.log2()).round() / 4.0).exp2()));
         map(
             &self.weighted(fits, nearest.as_deref(), Self::own_variances),
@@ -117,12 +127,6 @@ impl Smearing {
     }
 
     fn own_means(&self, fits: &[f64]) -> Vec<f64> {
-        if self.units.is_linear() {
-            let mean = dot(&self.residuals, &self.shares);
-            // With an intercept and no weights the residuals sum to zero, but for rounding.
-            let negligible = mean * mean <= 1e-18 * dot(&product(&self.residuals, &self.residuals), &self.shares);
-            return self.units.original(&map(fits, |fit| fit + if negligible { 0.0 } else { mean }));
-        }
         let direct = |fit: f64| match fit.is_finite() {
             true => dot(&self.values(fit), &self.shares),
             false => self.units.original(&[fit])[0],
@@ -132,9 +136,6 @@ impl Smearing {
 
     /// The part of the back-transform that is linear in the residual is already in the fit's own variance.
     fn own_variances(&self, fits: &[f64]) -> Vec<f64> {
-        if self.units.is_linear() {
-            return vec![0.0; fits.len()];
-        }
         let centred = |values: &[f64]| {
             let mean = dot(values, &self.shares);
             map(values, |value| value - mean)

@@ -21,8 +21,9 @@ pub struct Solution {
     pub value: f64,
     /// The values around it at which the median could be the target.
     pub ci: Interval,
-    /// The values around it at which one observed response could be the target.
-    pub pi: Interval,
+    /// The values around it at which one observed response could be the target, unless the model has weights and
+    /// that response's is unknown.
+    pub pi: Option<Interval>,
 }
 
 /// The values of a predictor that give a response.
@@ -48,17 +49,23 @@ impl Calibration {
         matters: bool,
     ) {
         let at = if matters { format!(" at {point}") } else { String::new() };
+        let is_inestimable = medians.is_empty();
         let [range, medians] = [range, medians].map(|span| words::range([Some(span.low), Some(span.high)], 4));
         self.about.notes.extend(match found.len() {
+            0 if is_inestimable => {
+                Some(format!("There is no solution{at}: the data cannot estimate the response there as {name} varies."))
+            }
             0 => Some(format!(
-                "There is no solution{at} in the fitted range of {name}, {range}, over which the median runs from \
-                 {medians}."
+                "There is no solution{at} in the fitted range of {name}, {range}, over which the {} runs from {medians}.", self.about.centre
             )),
             1 => None,
             count => Some(format!(
                 "There are {count} solutions{at}: the fitted curve turns, and meets the target more than once."
             )),
         });
+        if found.iter().any(|solution| solution.pi.is_none()) && self.about.scope.weights.is_some() {
+            self.about.notes.push(format!("The weight{at} is unknown, so there is no interval for one response. Give the weight's columns with the point."));
+        }
         self.solutions.extend(found.into_iter().map(|solution| Solution { at: point.to_string(), ..solution }));
     }
 }
@@ -79,7 +86,8 @@ pub fn solve(
     let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
         let mut block = template.gather(&vec![0; xs.len()]);
         block.columns[input] = Column::Numbers(xs.to_vec().into());
-        let spans = predictor.spans(&block, predictor.weights(&block))?;
+        let spans = predictor.spans(&block, predictor.weights(&block).as_deref())?;
+        spans.gaps.unseen.clone().reject()?;
         let gap = |working: &Vec<f64>| {
             predictor
                 .units
@@ -130,7 +138,7 @@ pub fn solve(
             at: String::new(),
             value,
             ci: interval(1),
-            pi: interval(3),
+            pi: (!here[3][0].is_nan()).then(|| interval(3)),
         });
     }
     let medians = crate::numeric::kernels::extent(&grid[0][fitted]);

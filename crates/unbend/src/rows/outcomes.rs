@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::design::Unseen;
 use crate::inference::About;
-use crate::predict::{ErrorSums, Errors};
-use crate::words;
+use crate::predict::{ErrorSums, Errors, Gaps};
+use crate::{Error, words};
 
 /// What was found while rows were written.
 #[derive(Clone, Debug, Serialize)]
@@ -35,14 +36,17 @@ pub struct Accuracy {
 /// How many rows had each fate, and the sums of the errors.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Outcomes {
+    /// The rows without a prediction, for whatever reason.
     pub undefined: u64,
     extrapolating: u64,
     unbounded: u64,
     meanless: u64,
-    /// Whether rows without weights were predicted from a model that has them.
-    pub unweighted: bool,
+    pub unseen: Unseen,
+    inestimable: u64,
+    weightless: u64,
     errors: ErrorSums,
-    /// How many responses lie within their prediction intervals.
+    /// How many responses have a prediction interval, and how many lie within it.
+    bounded: u64,
     covered: u64,
     /// Each group's sum of squared residuals, which shows whether the data have changed.
     pub sse: BTreeMap<String, f64>,
@@ -56,28 +60,53 @@ impl Outcomes {
         self.meanless += other.meanless;
         self.errors.merge(other.errors);
         self.covered += other.covered;
-        self.unweighted |= other.unweighted;
+        self.bounded += other.bounded;
+        self.add_gaps(Gaps { unseen: other.unseen, inestimable: other.inestimable, weightless: other.weightless });
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
     }
 
+    fn add_gaps(&mut self, gaps: Gaps) {
+        self.unseen.merge(gaps.unseen);
+        self.inestimable += gaps.inestimable;
+        self.weightless += gaps.weightless;
+    }
+
     /// Counts the rows of some predictions, with their responses if those are known.
-    pub fn add_predictions(&mut self, values: &[Vec<f64>; 9], observed: &[f64]) {
+    pub fn add_predictions(&mut self, values: &[Vec<f64>; 9], gaps: Gaps, observed: &[f64]) {
+        self.add_gaps(gaps);
         let [median, _, _, mean, _, _, low, high, extrapolates] = values;
         for (((mean, low), high), &extrapolates) in mean.iter().zip(low).zip(high).zip(extrapolates) {
             self.undefined += u64::from(extrapolates.is_nan());
             self.extrapolating += u64::from(extrapolates == 1.0);
             self.unbounded += u64::from(low.is_infinite() | high.is_infinite());
-            self.meanless += u64::from(mean.is_nan() & !extrapolates.is_nan());
+            self.meanless += u64::from(mean.is_nan() & !low.is_nan());
         }
         for (row, &y) in observed.iter().enumerate().filter(|(row, y)| (**y + median[*row]).is_finite()) {
             self.errors.add(y, median[row], mean[row]);
+            self.bounded += u64::from(!low[row].is_nan());
             self.covered += u64::from((low[row] <= y) & (y <= high[row]));
         }
     }
 
     pub fn written(&self, mut about: About) -> Written {
+        let first = self.unseen.first.as_ref().map(Error::headline).unwrap_or_default();
+        let unseen = format!("no prediction, for a level that the model has not seen ({first})");
         let notes = [
-            (self.undefined, "no prediction, for a missing or out-of-domain predictor or a group without a model"),
+            (
+                self.undefined - self.unseen.rows - self.inestimable,
+                "no prediction, for a missing or out-of-domain predictor or a group without a model",
+            ),
+            (self.unseen.rows, &unseen),
+            (
+                self.inestimable,
+                "no prediction, because the data cannot estimate it: no fitted row has that combination of levels, or \
+                 predictors that always moved together are apart",
+            ),
+            (
+                self.weightless,
+                "no known weight, and so no prediction interval, nor a mean of a transformed response; give the weight's \
+                 columns beside the predictors",
+            ),
             (self.extrapolating, "predictors beyond the fitted data, singly or together, where the model is untested"),
             (self.unbounded, "an unbounded interval: it reaches past the range of the transformation"),
             (self.meanless, "no mean: with some residual added, the fit leaves the range of the transformation"),
@@ -86,14 +115,9 @@ impl Outcomes {
             format!("{} {} {what}.", words::counted(count, "row"), if count == 1 { "has" } else { "have" })
         };
         about.notes.extend(notes.into_iter().filter(|(count, _)| *count > 0).map(sentence));
-        if self.unweighted {
-            about
-                .notes
-                .push("No weight was given, so the mean and the prediction interval are for a weight of 1.".into());
-        }
         let (ErrorSums { rows, .. }, Errors { rmse, mae }) = (self.errors, self.errors.means());
-        let accuracy =
-            (rows > 0).then(|| Accuracy { rows, rmse, mae, pi_coverage: Some(self.covered as f64 / rows as f64) });
+        let pi_coverage = (self.bounded > 0).then(|| self.covered as f64 / self.bounded as f64);
+        let accuracy = (rows > 0).then_some(Accuracy { rows, rmse, mae, pi_coverage });
         Written { about, accuracy }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Outcomes;
 use crate::check::{Influence, RESIDUAL_COLUMNS};
 use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Want, find_column, fold_locally};
-use crate::design::{Input, Selection, Tally, split_by_level};
+use crate::design::{Input, Selection, Tally, Unseen, split_by_level};
 use crate::model::Scorer;
 use crate::numeric::finite;
 use crate::numeric::kernels::dot;
@@ -108,6 +108,11 @@ impl RowPlan {
         read.map(|input| input.name.clone()).collect()
     }
 
+    /// Whether it predicts a response that is not transformed, so that its medians only repeat its means.
+    pub fn medians_are_means(&self) -> bool {
+        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.units.is_linear()))
+    }
+
     fn value_names(&self) -> &'static [&'static str] {
         if matches!(self.work, Work::Residuals(_)) { &RESIDUAL_COLUMNS } else { &PREDICTION_COLUMNS }
     }
@@ -171,22 +176,20 @@ impl RowPlan {
             }
             Work::Predictions { groups, has_response, .. } => (groups, *has_response),
         };
-        let unknown = || {
-            let message = format!("there is no group with the level {} in the fitted data", words::quoted(label));
-            Error::new(message).at_row(rows.rows[0]).with_hint(format!("the groups are {}", words::list(groups.keys())))
-        };
-        let Some(predictor) = groups.get(label).ok_or_else(unknown)? else {
+        let Some(Some(predictor)) = groups.get(label) else {
             outcomes.undefined += rows.len() as u64;
+            if !groups.contains_key(label) {
+                let message = format!("there is no group with the level {} in the fitted data", words::quoted(label));
+                let error = Error::new(message)
+                    .at_row(rows.rows[0])
+                    .with_hint(format!("the groups are {}", words::list(groups.keys())));
+                outcomes.unseen.merge(Unseen { rows: rows.len() as u64, first: Some(error) });
+            }
             return Ok(self.blank(rows.len()));
         };
-        let weights = predictor.weights(rows);
-        if let Some(row) = weights.and_then(|weights| weights.iter().position(|&weight| weight < 0.0)) {
-            return Err(Error::new("a weight is negative").at_row(rows.rows[row]));
-        }
-        outcomes.unweighted |= weights.is_none() && predictor.scorer.design.weights.is_some();
-        let (values, design) = (predictor.predict(rows, weights)?, &predictor.scorer.design);
+        let ((values, gaps), design) = (predictor.predict(rows)?, &predictor.scorer.design);
         let observed = has_response.then(|| design.response.original.evaluate::<f64>(rows, &design.constants));
-        outcomes.add_predictions(&values, &observed.unwrap_or_default());
+        outcomes.add_predictions(&values, gaps, &observed.unwrap_or_default());
         Ok(values.into())
     }
 }

@@ -68,7 +68,8 @@ impl<T: Real> Fold for Summarise<T> {
         let design = &self.0;
         let response = design.response_rows::<T>(block)?;
         let rows = design.rows::<T>(block, true)?;
-        let weights = design.weights.map(|input| block.columns[input].numbers());
+        let weights = design.weights.as_ref().map(|weights| weights.of(block));
+        let weights = weights.as_deref();
 
         totals.rows += block.len() as u64;
         totals.inputs.iter_mut().zip(&block.columns).for_each(|(span, column)| span.include(extent(column.numbers())));
