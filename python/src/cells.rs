@@ -12,8 +12,10 @@ use crate::call::exception;
 /// What a list holds.
 pub struct Cells {
     pub kind: Kind,
-    /// The values or, if they are of several kinds, the error of using them but as levels.
-    pub values: unbend::Result<Column<'static>>,
+    /// The values of that kind.
+    pub values: Column<'static>,
+    /// The cells of any other, each with its row.
+    pub odd: Vec<(usize, Error)>,
     /// The values as levels, if those differ.
     pub levels: Option<Column<'static>>,
 }
@@ -33,23 +35,23 @@ pub fn read(name: &str, cells: &[Bound<'_, PyAny>]) -> PyResult<Cells> {
     }
     let count = |kind: &Kind| read.iter().filter(|cell| cell.kind() == Some(*kind)).count();
     let kind = [Kind::Boolean, Kind::Text, Kind::Number].into_iter().max_by_key(count).unwrap_or(Kind::Number);
-    let labels = || Column::text(read.iter().map(Cell::label));
-    let Some(odd) = read.iter().position(|cell| cell.kind().is_some_and(|own| own != kind)) else {
-        let values = match kind {
-            Kind::Number => Column::Numbers(read.iter().map(Cell::number).collect()),
-            Kind::Boolean => Column::booleans(read.iter().map(|cell| cell.kind().map(|_| cell.number() == 1.0))),
-            Kind::Text => labels(),
-        };
-        let has_long = read.iter().any(|cell| matches!(cell, Cell::Long(..)));
-        return Ok(Cells { kind, values: Ok(values), levels: has_long.then(labels) });
+    let is_odd = |cell: &Cell<'_>| cell.kind().is_some_and(|own| own != kind);
+    let own = || read.iter().map(|cell| if is_odd(cell) { &Cell::Missing } else { cell });
+    let values = match kind {
+        Kind::Number => Column::Numbers(own().map(Cell::number).collect()),
+        Kind::Boolean => Column::booleans(own().map(|cell| cell.kind().map(|_| cell.number() == 1.0))),
+        _ => Column::text(own().map(Cell::label)),
     };
     let among = match kind {
         Kind::Number => "among numbers",
-        Kind::Text => "among text",
         Kind::Boolean => "among booleans",
+        _ => "among text",
     };
     let hint = format!("correct the cell, or write factor({name}) if the values are levels");
-    Ok(Cells { kind, values: Err(fault(odd, among, hint)?), levels: Some(labels()) })
+    let odd = (0..read.len()).filter(|&row| is_odd(&read[row])).map(|row| Ok((row, fault(row, among, hint.clone())?)));
+    let odd = odd.collect::<PyResult<Vec<_>>>()?;
+    let has_levels = !odd.is_empty() || read.iter().any(|cell| matches!(cell, Cell::Long(..)));
+    Ok(Cells { kind, values, odd, levels: has_levels.then(|| Column::text(read.iter().map(Cell::label))) })
 }
 
 enum Cell<'a> {
@@ -69,7 +71,9 @@ impl<'a> Cell<'a> {
                 value if value.is_nan() => Self::Missing,
                 value if value.abs() < LONG => Self::Number(value),
                 value => {
-                    object.extract().map_or(Self::Number(value), |n: i128| Self::Long(value, n.to_string().into()))
+                    let digits =
+                        (!object.is_instance_of::<PyFloat>()).then(|| object.call_method0("__int__").ok()).flatten();
+                    digits.map_or(Self::Number(value), |digits| Self::Long(value, digits.to_string().into()))
                 }
             })
         };
@@ -91,6 +95,10 @@ impl<'a> Cell<'a> {
                 "date" | "datetime" | "time" | "Timestamp" => {
                     Some(Self::Text(object.call_method0("isoformat")?.extract::<String>()?.into()))
                 }
+                "Period" => Some(Self::Text(
+                    object.getattr("start_time")?.call_method0("isoformat")?.extract::<String>()?.into(),
+                )),
+                "UUID" => Some(Self::Text(object.to_string().into())),
                 "complex64" | "complex128" | "datetime64" | "timedelta64" | "ndarray" => None,
                 _ => number(),
             }

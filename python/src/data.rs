@@ -9,7 +9,7 @@ use unbend::source::Source;
 use unbend::{Cluster, Data, Error, Result, remote};
 use unbend_io::{Batches, Files, ReadOptions, Types};
 
-use crate::call::Call;
+use crate::call::{Call, exception};
 use crate::frame::Frame;
 
 /// Rows that can be read any number of times.
@@ -37,6 +37,10 @@ struct Reading {
     delimiter: Option<u8>,
     decimal: Option<u8>,
     skip: Option<usize>,
+    header: Option<usize>,
+    text: Vec<String>,
+    dates: Option<String>,
+    keep_na: bool,
     na: Vec<String>,
     encoding: Option<String>,
     sheet: Option<String>,
@@ -48,8 +52,11 @@ impl PyData {
     /// Files with the same columns, or a folder of them.
     #[staticmethod]
     fn files(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading) -> PyResult<Self> {
-        let Reading { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = reading;
-        let options = ReadOptions { delimiter, decimal, skip, na, encoding, sheet, keep_totals };
+        let Reading { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals } =
+            reading;
+        let dates = dates.map(|order| order.parse()).transpose().map_err(exception)?;
+        let options =
+            ReadOptions { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals };
         let files = Call::run(py, false, |_| Files::open(&paths, &options))?;
         Ok(Self { paths: files.paths().to_vec(), types: files.types(), place: Place::Source(Box::new(files)) })
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use unbend::source::{Column, Field, Reader, Source, Wanted, map_on_threads, readers_of};
+use unbend::source::{Column, Field, Reader, Source, Wanted, map_on_threads, readers_with_faults};
 use unbend::{Error, Result, words};
 
 use crate::call::Call;
@@ -98,6 +98,10 @@ impl Source for FrameSource<'_> {
     fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
         self.verify(wanted, count)?;
         let columns = wanted.iter().map(|wanted| self.read(wanted)).collect::<Result<_>>()?;
-        Ok(readers_of(columns, self.frame.rows, self.size(), count))
+        let mut faults = Vec::new();
+        for (place, wanted) in wanted.iter().enumerate() {
+            faults.extend(self.column(wanted.column)?.faults(wanted.want, place));
+        }
+        Ok(readers_with_faults(columns, faults, self.frame.rows, self.size(), count))
     }
 }

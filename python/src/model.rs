@@ -242,8 +242,9 @@ impl PyModel {
     fn write_rows(&self, py: Python<'_>, plan: &Plan, rows: &PyData, path: PathBuf) -> PyResult<String> {
         let inputs = [self.paths(), &rows.paths].concat();
         let written = self.on(py, rows, |data| {
-            let mut file = RowFile::create(&path, &plan.0, &rows.types, &inputs)?;
-            let written = self.model.write_rows(&plan.0, data, &mut |block| file.write(block))?;
+            let plan = RowFile::suited(unbend::remote::decode(&unbend::remote::encode(&plan.0)?)?, &path);
+            let mut file = RowFile::create(&path, &plan, &rows.types, &inputs)?;
+            let written = self.model.write_rows(&plan, data, &mut |block| file.write(block))?;
             file.finish().map(|()| written)
         })?;
         serde_json::to_string(&written).map_err(unwritable)

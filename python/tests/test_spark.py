@@ -67,3 +67,16 @@ def test_a_retried_task_counts_once(data, frame):
 
     got = unbend.fit(FORMULA, data.mapInArrow(fail_at_first, data.schema))
     assert_close(got.to_dict(), unbend.fit(FORMULA, frame).to_dict())
+
+
+def test_timestamps_are_dates_and_an_unused_column_may_be_of_any_type(spark):
+    columns = (
+        "cast(id * id as double) as y",
+        "timestamp_seconds(id * 86400) as d",
+        "map(id, array(current_timestamp())) as nested",
+        "make_ym_interval(1) as span",
+    )
+    rows = spark.range(6).selectExpr(*columns)
+    model = unbend.fit("y ~ days(d)", rows, where="d >= '1970-01-02T00:00Z'")
+    assert (model.rows.used, model.coefficients.estimate[1]) == (5, pytest.approx(6))
+    assert model.residuals(keep="d").schema["d"].dataType == rows.schema["d"].dataType

@@ -62,6 +62,8 @@ def _from_pandas(name: str, values: Any) -> Column:
         levels = values.categories
         plain = levels if levels.dtype.kind in "fiub" or levels.dtype == object else levels.astype(str)
         return Column.coded(name, values.codes.astype(numpy.int32), plain.tolist(), bool(values.ordered))
+    if isinstance(values.dtype, pandas.PeriodDtype):
+        return _from_pandas(name, values.to_timestamp())
     if isinstance(values.dtype, pandas.ArrowDtype):
         return Column.arrow(name, values.__arrow_array__())
     if isinstance(values.dtype, pandas.StringDtype):
@@ -81,7 +83,8 @@ def _from_pandas(name: str, values: Any) -> Column:
 def _from_numbers(name: str, values: Any, numbers: Any) -> Column:
     """A column from numeric `values`, which are `numbers` as float64."""
     is_long = values.dtype.kind != "f" and (abs(numbers) >= _LONG).any()
-    lent = None if is_long else Column.lent(numbers) or Column.lent(numbers.copy())
+    single = str(values.dtype).lower() == "float32"
+    lent = None if is_long else Column.lent(numbers, single) or Column.lent(numbers.copy(), single)
     return lent or Column.cells(name, values.tolist())
 
 

@@ -18,6 +18,10 @@ class Reading(TypedDict, total=False):
     delimiter: str
     decimal: str
     skip: int
+    header: int
+    text: str | Iterable[str]
+    dates: str
+    keep_na: bool
     na: str | Iterable[str]
     encoding: str
     sheet: str
@@ -66,7 +70,8 @@ def file_options(reading: Mapping[str, Any]) -> dict[str, object]:
         if mark is not None and (len(mark) != 1 or not mark.isascii()):
             raise UnbendError(f"{option}= takes one ASCII character, not {mark!r}")
         options[option] = mark and ord(mark)
-    return options | {"na": names(reading.get("na", ())), "keep_totals": bool(reading.get("keep_totals"))}
+    options |= {option: names(reading.get(option, ())) for option in ("na", "text")}
+    return options | {option: bool(reading.get(option)) for option in ("keep_na", "keep_totals")}
 
 
 def names(given: str | Iterable[object]) -> list[str]:

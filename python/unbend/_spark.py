@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy
 import pyarrow
-from pyspark.sql import functions
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql import functions, types
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from . import _native
 from ._errors import UnbendError
@@ -30,12 +30,23 @@ class Spark(Frame):
 
     def __init__(self, given: Any):
         self._partitions = _Partitions(given)
-        self._schema = _native.Data.arrow(pyarrow.Table.from_batches([], to_arrow_schema(given.schema)))
+        zone = given.sparkSession.conf.get("spark.sql.session.timeZone")
+        schema = pyarrow.schema([(field.name, _arrow_type(field.dataType, zone)) for field in given.schema])
+        self._schema = _native.Data.arrow(pyarrow.Table.from_batches([], schema))
         self.data = _native.Data.cluster(self._schema, self._partitions.fold)
 
     def per_row(self, model: _native.Model, plan: _native.Plan, result: Callable[[], Result]) -> Any:
         schema = from_arrow_schema(pyarrow.table(plan.empty(self._schema).arrow()).schema)
         return self._partitions.map(_rows, plan.encode(), plan.inputs(), schema)
+
+
+def _arrow_type(spark_type: Any, zone: str) -> Any:
+    """The type that a column comes to a task in. Any but the simple ones is refused only if it is used."""
+    if isinstance(spark_type, types.TimestampType):
+        return pyarrow.timestamp("us", zone)
+    simple = (types.NumericType, types.StringType, types.BooleanType, types.BinaryType, types.NullType)
+    temporal = (types.DateType, types.TimestampNTZType, types.DayTimeIntervalType)
+    return to_arrow_type(spark_type) if isinstance(spark_type, simple + temporal) else pyarrow.struct([])
 
 
 class _Layout(NamedTuple):

@@ -33,7 +33,8 @@ def fit(formula: str, data: Any, *, anova: int = 2, robust: str | None = None, *
         by: The name of a column, for each of whose levels a model is fitted.
         level: The level of every interval, by default 0.95.
         threads: The most threads to use. The results do not depend on it.
-        delimiter, decimal, skip, na, encoding, sheet, keep_totals: How to read files, as for the command.
+        delimiter, decimal, skip, header, text, dates, na, keep_na, encoding, sheet, keep_totals: How to read files, as
+            for the command.
 
     Raises:
         UnbendError: If the formula or the data are at fault.

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueHint};
+use unbend::source::DateOrder;
 use unbend::{AnovaType, Grid, Point, Robust};
 
 /// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original
@@ -187,6 +188,18 @@ pub struct Reading {
     /// How many lines come before the header
     #[arg(long, value_name = "LINES", help_heading = "Reading files")]
     pub skip: Option<usize>,
+    /// How many lines the header has; with 0 the columns are V1, V2 and so on [default: 1]
+    #[arg(long, value_name = "0|1|2", help_heading = "Reading files")]
+    pub header: Option<usize>,
+    /// Read these columns as text, whatever their cells look like
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading files")]
+    pub text: Vec<String>,
+    /// Which comes first in a date such as 01/02/2024, if no date in the column shows it
+    #[arg(long, value_name = "ORDER", value_parser = one_of::<DateOrder>(&["dmy", "mdy"]), help_heading = "Reading files")]
+    pub dates: Option<DateOrder>,
+    /// Read NA among text as a level, and not as a missing value
+    #[arg(long, help_heading = "Reading files")]
+    pub keep_na: bool,
     /// More cells that mean a missing value; repeatable
     #[arg(
         long,

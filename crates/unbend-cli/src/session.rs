@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use unbend::source::DateOrder;
 use unbend::{Data, Error, Model, Options, Progress, Result};
 use unbend_io::{Files, ReadOptions};
 use unbend_report::{Invocation, View};
@@ -19,11 +20,15 @@ pub struct Session<'a> {
 
 impl Reading {
     pub fn options(&self) -> ReadOptions {
-        let Self { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = self;
+        let Self { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals } = self;
         ReadOptions {
             delimiter: *delimiter,
             decimal: *decimal,
             skip: *skip,
+            header: *header,
+            text: text.clone(),
+            dates: *dates,
+            keep_na: *keep_na,
             na: na.iter().map(|token| token.trim().to_owned()).collect(),
             encoding: encoding.clone(),
             sheet: sheet.clone(),
@@ -142,7 +147,8 @@ impl<'a> Session<'a> {
 
     /// The arguments that a suggested command repeats.
     pub fn invocation(&self, options: &Options) -> Invocation {
-        let Reading { delimiter, decimal, skip, na, encoding, sheet, keep_totals } = &self.common.reading;
+        let Reading { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals } =
+            &self.common.reading;
         let mark = |byte: &Option<u8>| {
             byte.map(|byte| if byte == b'\t' { "tab".into() } else { char::from(byte).to_string() })
         };
@@ -155,12 +161,16 @@ impl<'a> Session<'a> {
             ("--delimiter", mark(delimiter)),
             ("--decimal", mark(decimal)),
             ("--skip", skip.map(|lines| lines.to_string())),
+            ("--header", header.map(|lines| lines.to_string())),
+            ("--text", joined(text.clone())),
+            ("--dates", dates.map(|order| if order == DateOrder::DayFirst { "dmy" } else { "mdy" }.into())),
             ("--na", joined(na.clone())),
             ("--encoding", encoding.clone()),
             ("--sheet", sheet.clone()),
         ];
         let options = given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
-        let options = options.chain(keep_totals.then(|| "--keep-totals".into()));
+        let options =
+            options.chain(keep_na.then(|| "--keep-na".into())).chain(keep_totals.then(|| "--keep-totals".into()));
         Invocation {
             arguments: self.common.data.iter().map(|path| path.display().to_string()).chain(options).collect(),
         }

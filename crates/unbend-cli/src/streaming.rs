@@ -9,8 +9,18 @@ use unbend::{Data, Model, Result, RowPlan, Sink};
 use unbend_io::{Files, RowFile};
 use unbend_report::RowPrinter;
 
+use crate::arguments::RowOutput;
 use crate::console;
 use crate::session::Session;
+
+/// `plan` as it should be run for where its rows go.
+pub fn suited(session: &Session<'_>, rows: &RowOutput, plan: RowPlan) -> RowPlan {
+    match &rows.output {
+        Some(path) => RowFile::suited(plan, path),
+        None if session.common.running.json => plan,
+        None => plan.keeping_spellings(),
+    }
+}
 
 /// Writes the rows that `run` makes of `source` to `path`, and then shows what it found.
 pub fn to_file(

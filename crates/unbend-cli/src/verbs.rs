@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use unbend::{Answer, Changes, Data, Error, Inference, Model, Point, Result, RowPlan};
-use unbend_io::{Files, ReadOptions};
+use unbend_io::Files;
 use unbend_report::View;
 
 use crate::arguments::{Command, Question, RowOutput};
@@ -101,7 +101,7 @@ fn residuals(session: &Session<'_>, rows: &RowOutput) -> Result<()> {
     if rows.output.is_none() && session.common.running.json && model.options().by.is_some() {
         return session.show(&model.residuals(&data, &rows.keep)?, model.options());
     }
-    let plan = model.plan_residuals(&data, &rows.keep)?;
+    let plan = streaming::suited(session, rows, model.plan_residuals(&data, &rows.keep)?);
     match &rows.output {
         Some(path) => {
             streaming::to_file(session, &model, &plan, path, session.files, |sink| model.write_rows(&plan, &data, sink))
@@ -124,12 +124,7 @@ fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
             blocks.into_iter().try_for_each(sink).map(|()| written)
         });
     }
-    // Each new row gets a prediction, whatever it looks like.
-    let mut reading = ReadOptions { keep_totals: true, ..session.common.reading.options() };
-    if data.is_some() {
-        // These say where the table lies in the fitted data, and the new file has a layout of its own.
-        (reading.sheet, reading.skip) = (None, None);
-    }
+    let reading = session.common.reading.options().for_new_rows(data.is_some());
     let files = question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()?;
     let new = files.as_ref().map(|files| session.read(files));
     let Some(predicted) = new.or(data) else {
@@ -140,7 +135,7 @@ fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
     if rows.output.is_none() && session.common.running.json && model.options().by.is_some() {
         return session.show(&model.predict(data.as_ref(), new.as_ref(), &rows.keep)?, model.options());
     }
-    let plan = model.plan_predictions(data.as_ref(), new.as_ref(), &rows.keep)?;
+    let plan = streaming::suited(session, rows, model.plan_predictions(data.as_ref(), new.as_ref(), &rows.keep)?);
     match &rows.output {
         Some(path) => streaming::to_file(session, &model, &plan, path, files.as_ref().or(session.files), |sink| {
             model.write_rows(&plan, &predicted, sink)

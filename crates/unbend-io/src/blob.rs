@@ -44,6 +44,11 @@ impl Blob {
         Ok(Self { length: file.stream_position()?, place: Place::Spool(Arc::new(Mutex::new(file))) })
     }
 
+    pub fn bytes(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.reader()?.append(self.length as usize, &mut bytes).map(|_| bytes)
+    }
+
     pub fn reader(&self) -> io::Result<BlobReader> {
         let file = match &self.place {
             Place::Path(path, written) => {
@@ -95,4 +100,10 @@ impl Seek for BlobReader {
         self.position = position.ok_or_else(|| io::Error::other("the file is too short"))?;
         Ok(self.position)
     }
+}
+
+/// The error for a file that must be unpacked first, as this command does.
+pub fn packed(what: &str, command: &str) -> unbend::Error {
+    unbend::Error::new(format!("it is {what}, which is not read"))
+        .with_hint(format!("unpack it first, or pipe it in: {command} FILE | unbend VERB MODEL -"))
 }

@@ -2,16 +2,58 @@
 
 use std::sync::{Arc, Mutex};
 
-use unbend::Result;
-use unbend::source::{Column, Reader, Wanted};
+use unbend::source::{Column, Fault, Kind, MISSING, Reader, Want, Wanted};
+use unbend::{Error, Result, words};
 
 use crate::blob::lock;
-use crate::files::File;
+use crate::part::Part;
+
+pub struct File {
+    pub name: String,
+    pub part: Box<dyn Part>,
+    /// Where each of the table's columns is in this file.
+    pub places: Vec<Place>,
+}
+
+#[derive(Clone)]
+pub enum Place {
+    Column(usize),
+    /// The one value that the file's folder gives all its rows, or none.
+    Constant(Option<String>),
+}
 
 /// `count` readers that go through `files` together.
-pub fn readers<'a>(files: &'a [File], wanted: &'a [Wanted], count: usize) -> Vec<Box<dyn Reader + 'a>> {
+pub fn readers(files: &[File], wanted: Vec<Wanted>, count: usize) -> Vec<Box<dyn Reader + '_>> {
     let cursor = Arc::new(Mutex::new(Cursor { opened: 0, spare: Vec::new() }));
-    (0..count).map(|_| Box::new(Chained { files, wanted, count, cursor: cursor.clone(), current: None }) as _).collect()
+    (0..count)
+        .map(|_| Box::new(Chained { files, wanted: wanted.clone(), count, cursor: cursor.clone(), current: None }) as _)
+        .collect()
+}
+
+/// A column with one value in all its rows.
+fn constant(value: Option<&str>, want: Want, rows: usize) -> Result<Column<'static>> {
+    let kind = value.map(|value| crate::folders::field_of(value).kind);
+    let number = value.map_or(Some(f64::NAN), |value| value.parse().ok().filter(|_| kind == Some(Kind::Number)));
+    Ok(match (want, number) {
+        (Want::Numbers, None) => {
+            return Err(Error::new(format!(
+                "its folder gives {} where a number is needed",
+                words::quoted(value.unwrap_or_default())
+            )));
+        }
+        (Want::Numbers | Want::Verbatim, Some(number)) => Column::Numbers(vec![number; rows].into()),
+        (Want::Levels, Some(number)) if number.abs() < unbend::source::LONG => {
+            Column::Numbers(vec![number; rows].into())
+        }
+        _ => {
+            let label =
+                value.map(|value| if kind == Some(Kind::Boolean) { value.to_uppercase() } else { value.to_owned() });
+            Column::Labels {
+                codes: vec![if label.is_some() { 0 } else { MISSING }; rows].into(),
+                labels: Arc::new(Vec::from_iter(label)),
+            }
+        }
+    })
 }
 
 struct Cursor<'a> {
@@ -23,7 +65,7 @@ struct Cursor<'a> {
 
 struct Chained<'a> {
     files: &'a [File],
-    wanted: &'a [Wanted],
+    wanted: Vec<Wanted>,
     count: usize,
     cursor: Arc<Mutex<Cursor<'a>>>,
     /// This thread's reader, and the index of its file.
@@ -46,11 +88,14 @@ impl Reader for Chained<'_> {
             let mut cursor = lock(&self.cursor);
             if self.current.as_ref().map_or(0, |(index, _)| index + 1) == cursor.opened {
                 let Some(file) = self.files.get(cursor.opened) else { return Ok(None) };
-                let wanted = self
-                    .wanted
-                    .iter()
-                    .map(|wanted| Wanted { column: file.columns[wanted.column], ..*wanted })
-                    .collect();
+                let own = |wanted: &Wanted| {
+                    if let Place::Column(column) = file.places[wanted.column] {
+                        Some(Wanted { column, ..*wanted })
+                    } else {
+                        None
+                    }
+                };
+                let wanted = self.wanted.iter().filter_map(own).collect();
                 cursor.spare = file.part.readers(wanted, self.count).map_err(|error| error.within(&file.name))?;
                 cursor.opened += 1;
             }
@@ -62,12 +107,31 @@ impl Reader for Chained<'_> {
         self.with_current(|reader| reader.decode())
     }
 
+    fn faults(&mut self) -> Vec<Fault> {
+        let Some((index, reader)) = &mut self.current else { return Vec::new() };
+        let (file, mut faults) = (&self.files[*index], reader.faults());
+        let is_own = |place: &usize| matches!(file.places[self.wanted[*place].column], Place::Column(_));
+        let places: Vec<_> = (0..self.wanted.len()).filter(is_own).chain([self.wanted.len()]).collect();
+        for Fault { unread, error, .. } in &mut faults {
+            *unread = if unread.start < unread.end { places[unread.start]..places[unread.end - 1] + 1 } else { 0..0 };
+            *error = error.clone().within(&file.name);
+        }
+        faults
+    }
+
     fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
+        let Some((index, reader)) = &mut self.current else { return Ok(()) };
         // An error of the analysis is not the file's, so it goes out without the file's name.
-        let mut outcome = Ok(());
-        let delivered = self.with_current(|reader| {
-            reader.deliver(&mut |rows, columns| visit(rows, columns).inspect_err(|error| outcome = Err(error.clone())))
+        let (file, mut outcome) = (&self.files[*index], Ok(()));
+        let delivered = reader.deliver(&mut |rows, own| {
+            let mut own = own.iter();
+            let column = |wanted: &Wanted| match &file.places[wanted.column] {
+                Place::Column(_) => Ok(own.next().map_or(Column::Absent, |column| column.slice(0..rows))),
+                Place::Constant(value) => constant(value.as_deref(), wanted.want, rows),
+            };
+            let columns = self.wanted.iter().map(column).collect::<Result<Vec<_>>>()?;
+            visit(rows, &columns).inspect_err(|error| outcome = Err(error.clone()))
         });
-        outcome.and(delivered)
+        outcome.and(delivered.map_err(|error| error.within(&file.name)))
     }
 }

@@ -3,70 +3,57 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use unbend::source::{Field, Kind, Reader, Source, Wanted, find_column, map_on_threads};
+use std::sync::Arc;
+
+use unbend::source::{Field, Kind, Reader, Source, Storage, Want, Wanted, find_column, map_on_threads};
 use unbend::{Error, Model, Result, words};
 
-use crate::Types;
-use crate::formats::{Part, open_part};
+use crate::chain::{File, Place};
+use crate::folders::{self, Listed};
+use crate::formats::open_part;
 use crate::guard::guarded;
-
-/// What to assume where a file alone does not settle how to read it.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// The byte between cells; a space stands for runs of spaces and tabs.
-    pub delimiter: Option<u8>,
-    /// The decimal mark, `.` or `,`.
-    pub decimal: Option<u8>,
-    /// How many lines, or rows of a sheet, come before the header.
-    pub skip: Option<usize>,
-    /// More cells that mean a missing value.
-    pub na: Vec<String>,
-    /// The name of the text's encoding, unless that is UTF-8 or has a byte-order mark.
-    pub encoding: Option<String>,
-    /// A workbook's sheet, by name or by number from 1.
-    pub sheet: Option<String>,
-    /// Whether rows that look like totals of the others are read as data.
-    pub keep_totals: bool,
-}
-
-pub struct File {
-    pub name: String,
-    pub part: Box<dyn Part>,
-    /// Where each of the first file's columns is in this one.
-    pub columns: Vec<usize>,
-}
+use crate::{ReadOptions, Types};
 
 /// Data files, read as one table. Each file's format is told from its first bytes.
 pub struct Files {
+    names: Vec<String>,
     files: Vec<File>,
     paths: Vec<PathBuf>,
 }
 
 impl Files {
-    /// Opens `paths`. A folder stands for the files in it, in name order, and `-` for standard input.
+    /// Opens `paths`. A folder stands for the files in it, in name order, and `-` for standard input. The
+    /// keys of folders such as `year=2024` are columns too.
     ///
     /// # Errors
     /// If a file cannot be read, holds no table, or has other columns than the first.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
-        let mut listed = Vec::new();
-        paths.iter().try_for_each(|path| list(path, &mut listed, 0).map_err(|error| error.within(path.display())))?;
-        let mut files: Vec<File> = Vec::new();
-        for (path, part) in listed.iter().zip(open_parts(&listed, options)) {
+        let (listed, spellings) = (folders::list(paths)?, Arc::default());
+        // Many files are opened on a few threads, since looking at each one's first lines adds up.
+        let parts = map_on_threads(if listed.len() < 64 { 1 } else { 4 }, &listed, |file| {
+            guarded(|| open_part(&file.path, options, &spellings))
+        });
+        let (mut names, mut files) = (Vec::new(), Vec::<File>::new());
+        for (Listed { path, keys }, part) in listed.iter().zip(parts) {
             let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
             let part = part.map_err(|error| error.within(&name))?;
-            let columns = match files.first() {
-                Some(first) if first.part.names() != part.names() => {
-                    matching(first, part.names()).map_err(|error| error.within(&name))?
+            let keys = keys.iter().filter(|(key, _)| find_column(part.names(), key).is_err());
+            let own: Vec<_> = part.names().iter().cloned().zip((0..).map(Place::Column)).collect();
+            let (own_names, mut places): (Vec<_>, Vec<_>) =
+                own.into_iter().chain(keys.map(|(key, value)| (key.clone(), Place::Constant(value.clone())))).unzip();
+            match files.first() {
+                None => names = own_names,
+                Some(_) if own_names == names => {}
+                Some(first) => {
+                    places = matching(&first.name, &names, &own_names, &places).map_err(|error| error.within(&name))?
                 }
-                _ => (0..part.names().len()).collect(),
-            };
-            files.push(File { name, part, columns });
+            }
+            files.push(File { name, part, places });
         }
         if files.is_empty() {
-            Err(Error::new("there is no data file to read"))
-        } else {
-            Ok(Self { files, paths: listed })
+            return Err(Error::new("there is no data file to read"));
         }
+        Ok(Self { names, files, paths: listed.into_iter().map(|file| file.path).collect() })
     }
 
     /// The types of the columns, where all the files have the same.
@@ -98,56 +85,97 @@ pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
     read().map_err(|error| error.within(path.as_ref().display()))
 }
 
-/// Hidden files and the markers that Spark and Office leave are not data.
-fn list(path: &Path, files: &mut Vec<PathBuf>, depth: usize) -> Result<()> {
-    if !path.is_dir() {
-        files.push(path.to_owned());
-        return Ok(());
+/// The places of the `first` file's columns, `wanted`, in a file whose own `names` have `places`. Row names need not be
+/// in every file.
+fn matching(first: &str, wanted: &[String], names: &[String], places: &[Place]) -> Result<Vec<Place>> {
+    let absent = |some: &[String], others: &[String]| -> Vec<String> {
+        some.iter()
+            .filter(|name| !name.is_empty() && find_column(others, name).is_err())
+            .map(|name| words::quoted(name))
+            .collect()
+    };
+    let differences = [("it lacks", absent(wanted, names)), ("it adds", absent(names, wanted))];
+    let differences: Vec<_> = differences
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(what, names)| format!("{what} {}", words::list(names)))
+        .collect();
+    if !differences.is_empty() {
+        return Err(Error::new(format!("its columns are not those of {first}: {}", differences.join("; "))));
     }
-    if depth > 16 {
-        return Err(Error::new("its folders are nested too deeply"));
-    }
-    let mut entries = std::fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    entries.retain(|entry| entry.file_name().is_some_and(|name| !name.to_string_lossy().starts_with(['.', '_', '~'])));
-    entries.sort();
-    if entries.is_empty() && depth == 0 {
-        return Err(Error::new("the folder holds no data file"));
-    }
-    entries.iter().try_for_each(|entry| list(entry, files, depth + 1))
+    Ok(wanted
+        .iter()
+        .map(|name| find_column(names, name).map_or(Place::Constant(None), |column| places[column].clone()))
+        .collect())
 }
 
-/// Many files are opened on a few threads, since looking at each one's first lines adds up.
-fn open_parts(paths: &[PathBuf], options: &ReadOptions) -> Vec<Result<Box<dyn Part>>> {
-    map_on_threads(if paths.len() < 64 { 1 } else { 4 }, paths, |path| guarded(|| open_part(path, options)))
-}
-
-/// Where each of the first file's columns is among `names`.
-fn matching(first: &File, names: &[String]) -> Result<Vec<usize>> {
-    let own = first.part.names();
-    let lacking: Vec<_> =
-        own.iter().filter(|name| find_column(names, name).is_err()).map(|name| words::quoted(name)).collect();
-    let extra: Vec<_> =
-        names.iter().filter(|name| find_column(own, name).is_err()).map(|name| words::quoted(name)).collect();
-    let differences = [("it lacks", lacking), ("it adds", extra)].into_iter().filter(|(_, names)| !names.is_empty());
-    match differences.map(|(what, names)| format!("{what} {}", words::list(names))).collect::<Vec<_>>()[..] {
-        [] => own.iter().map(|name| find_column(names, name)).collect(),
-        ref differences => {
-            Err(Error::new(format!("its columns are not those of {}: {}", first.name, differences.join("; "))))
+/// The type of a column that has `earlier` in some files and `later` in the next.
+fn joined(mut earlier: Field, later: Field) -> Result<Field> {
+    if earlier.kind != later.kind {
+        // Some files may hold only those labels that look like numbers or dates.
+        return Ok([earlier, later].into_iter().find(|field| field.kind == Kind::Text).unwrap_or(Kind::Text.into()));
+    }
+    let codes = |field: &Field, place: usize| {
+        if let Storage::Labelled(codes) = &field.storage { Some(codes[place]) } else { None }
+    };
+    let mut next = 0;
+    for (place, level) in later.order.iter().enumerate() {
+        let known = earlier.order.get(next).filter(|own| *own == level).map(|_| next);
+        match known.or_else(|| earlier.order.iter().position(|own| own == level)) {
+            Some(known) if known < next || codes(&earlier, known) != codes(&later, place) => {
+                return Err(Error::new(format!(
+                    "the level {} has another place or code than in the files before",
+                    words::quoted(level)
+                )));
+            }
+            Some(known) => next = known + 1,
+            None => {
+                // A level goes after its neighbour in this file, or among the codes by its own.
+                next = match (&mut earlier.storage, codes(&later, place)) {
+                    (Storage::Labelled(known), Some(code)) => {
+                        let place = known.partition_point(|&own| own < code);
+                        known.insert(place, code);
+                        place
+                    }
+                    _ if later.order.iter().any(|own| earlier.order.contains(own)) && place == 0 => 0,
+                    _ if place == 0 => earlier.order.len(),
+                    _ => next,
+                };
+                earlier.order.insert(next, level.clone());
+                next += 1;
+            }
         }
     }
+    if later.storage == Storage::Codes
+        || matches!(earlier.storage, Storage::Labelled(_)) && !matches!(later.storage, Storage::Labelled(_))
+    {
+        earlier.storage = later.storage;
+    }
+    Ok(earlier)
 }
 
 impl Source for Files {
     fn names(&self) -> &[String] {
-        self.files[0].part.names()
+        &self.names
     }
 
     fn field(&self, column: usize) -> Result<Field> {
-        let mut fields = self
-            .files
-            .iter()
-            .map(|file| guarded(|| file.part.field(file.columns[column])).map_err(|error| error.within(&file.name)));
-        fields.find_map(Result::transpose).unwrap_or(Ok(Kind::Number.into()))
+        let mut so_far = None;
+        for file in &self.files {
+            let own = match &file.places[column] {
+                Place::Column(column) => {
+                    guarded(|| file.part.field(*column)).map_err(|error| error.within(&file.name))?
+                }
+                Place::Constant(value) => value.as_deref().map(folders::field_of),
+            };
+            so_far = match (so_far, own) {
+                (Some(earlier), Some(own)) => Some(joined(earlier, own).map_err(|error| {
+                    error.within(format!("{}: column {}", file.name, words::quoted(&self.names[column])))
+                })?),
+                (earlier, own) => earlier.or(own),
+            };
+        }
+        Ok(so_far.unwrap_or(Kind::Number.into()))
     }
 
     fn size(&self) -> u64 {
@@ -155,6 +183,19 @@ impl Source for Files {
     }
 
     fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
+        let mut wanted = wanted.to_vec();
+        // A copied column has one type, so every file must agree to its being numbers.
+        for Wanted { column, want } in wanted.iter_mut().filter(|wanted| wanted.want == Want::Verbatim) {
+            for file in &self.files {
+                let needs_spellings = match &file.places[*column] {
+                    Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name))?,
+                    Place::Constant(value) => {
+                        value.as_deref().is_some_and(|value| folders::field_of(value) != Kind::Number.into())
+                    }
+                };
+                *want = if needs_spellings { Want::Spellings } else { *want };
+            }
+        }
         Ok(crate::chain::readers(&self.files, wanted, count))
     }
 

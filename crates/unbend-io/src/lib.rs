@@ -1,4 +1,4 @@
-//! Files for [`unbend`]: delimited text, Parquet, Arrow, workbooks and Stata to read, and CSV and Parquet to write.
+//! Files for [`unbend`]: delimited text, Parquet, Arrow, workbooks, Stata, SPSS and SAS to read, and CSV and Parquet to write.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -14,17 +14,22 @@ mod arrow;
 mod blob;
 mod chain;
 mod files;
+mod folders;
 mod formats;
 mod guard;
+mod labelled;
+mod options;
 mod output;
+mod part;
 mod sinks;
-mod stata;
+
 mod text;
 mod workbook;
 
 pub use arrow::{Batches, Types, record_batch};
-pub use files::{Files, ReadOptions, load_model};
+pub use files::{Files, load_model};
 pub use guard::is_guarded;
+pub use options::ReadOptions;
 pub use output::{Output, remove_unfinished, write_whole};
 pub use sinks::RowFile;
 

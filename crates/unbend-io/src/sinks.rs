@@ -31,7 +31,7 @@ enum Writer {
 /// A spreadsheet would run text that starts like a formula, unless an apostrophe comes first.
 fn inert(text: &str) -> Cow<'_, str> {
     let starts_like_formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']);
-    if starts_like_formula && !text.parse::<f64>().is_ok_and(f64::is_finite) {
+    if starts_like_formula && !text.replace(',', "").trim_end_matches('%').parse::<f64>().is_ok_and(f64::is_finite) {
         format!("'{text}").into()
     } else {
         text.into()
@@ -55,6 +55,15 @@ impl RowFile {
             _ => return Err(Error::new(format!("{} must end in .csv or .parquet", path.display()))),
         };
         Ok(Self { path: path.to_owned(), columns, types: types.kept_by(plan), writer })
+    }
+
+    /// `plan` as it should be run for a file at `path`: a CSV file gets its kept columns just as they were written.
+    pub fn suited(plan: RowPlan, path: &Path) -> RowPlan {
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv")) {
+            plan.keeping_spellings()
+        } else {
+            plan
+        }
     }
 
     /// Appends a block.

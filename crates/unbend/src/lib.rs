@@ -102,6 +102,7 @@ pub mod results {
 pub mod source {
     pub use crate::data::threads::map as map_on_threads;
     pub use crate::data::{
-        Block, Column, Field, Kind, LONG, MISSING, Reader, Source, Want, Wanted, find_column, level_of, readers_of,
+        Block, Column, DateOrder, Fault, Field, Kind, LONG, MISSING, Moment, NoDate, Reader, Source, Storage, Want,
+        Wanted, find_column, level_of, readers_of, readers_with_faults,
     };
 }

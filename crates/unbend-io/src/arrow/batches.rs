@@ -1,19 +1,17 @@
 //! Arrow batches in memory, or in an IPC or Feather file.
 
-use std::io::BufReader;
 use std::sync::{Arc, Mutex};
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
 use unbend::Result;
 use unbend::source::{Column, Field, Kind, Reader, Source, Wanted};
 
-use super::convert::{self, Converter};
-use super::{Types, unreadable};
+use super::convert::Converter;
+use super::{Types, ipc, schema, unreadable};
 use crate::blob::{Blob, lock};
-use crate::formats::Part;
 use crate::guard::guarded;
+use crate::part::Part;
 
 /// Arrow record batches as a source. Columns of `f64` without nulls are not copied.
 pub struct Batches {
@@ -29,20 +27,10 @@ enum Supply {
 
 type Stream<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
 
-fn open_ipc(blob: &Blob, projection: Option<Vec<usize>>) -> Result<Box<dyn RecordBatchReader + Send>> {
-    let (reader, mut magic) = (blob.reader()?, Vec::new());
-    reader.append(1, &mut magic)?;
-    match magic[..] {
-        [b'A'] => FileReader::try_new(BufReader::new(reader), projection).map(|reader| Box::new(reader) as _),
-        _ => StreamReader::try_new(BufReader::new(reader), projection).map(|reader| Box::new(reader) as _),
-    }
-    .map_err(|error| unreadable("Arrow", error))
-}
-
 impl Batches {
     /// The rows of `batches`, which all have `schema`.
     pub fn new(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
-        Self { names: convert::names(&schema), schema, supply: Supply::Memory(batches) }
+        Self { names: schema::names(&schema), schema, supply: Supply::Memory(batches) }
     }
 
     /// The types of its columns.
@@ -51,8 +39,8 @@ impl Batches {
     }
 
     pub(crate) fn open(blob: Blob) -> Result<Self> {
-        let schema = open_ipc(&blob, None)?.schema();
-        Ok(Self { names: convert::names(&schema), schema, supply: Supply::File(blob) })
+        let schema = ipc::open(&blob, Vec::new()).map_err(|error| unreadable("Arrow", error))?.0;
+        Ok(Self { names: schema::names(&schema), schema, supply: Supply::File(blob) })
     }
 
     fn stream(&self, projection: Vec<usize>) -> Result<Stream<'_>> {
@@ -61,12 +49,18 @@ impl Batches {
             Supply::Memory(batches) => {
                 Box::new(batches.iter().map(move |batch| batch.project(&projection)).map(checked))
             }
-            Supply::File(blob) => Box::new(open_ipc(blob, Some(projection))?.map(checked)),
+            Supply::File(blob) => {
+                Box::new(ipc::open(blob, projection).map_err(|error| unreadable("Arrow", error))?.1.map(checked))
+            }
         })
     }
 }
 
 impl Part for Batches {
+    fn notes(&self) -> Vec<String> {
+        Vec::from_iter(schema::durations_note(&self.schema))
+    }
+
     fn types(&self) -> Types {
         Batches::types(self)
     }
@@ -76,8 +70,11 @@ impl Part for Batches {
     }
 
     fn field(&self, column: usize) -> Result<Option<Field>> {
-        convert::field(self.schema.field(column), || {
-            Ok(self.stream(vec![column])?.next().transpose()?.map(|batch| batch.column(0).clone()))
+        schema::field(self.schema.field(column), || {
+            let mut arrays = self.stream(vec![column])?.map(|batch| Ok(batch?.column(0).clone()));
+            arrays
+                .find(|array: &Result<ArrayRef>| !array.as_ref().is_ok_and(|array| array.null_count() == array.len()))
+                .transpose()
         })
     }
 
@@ -105,6 +102,10 @@ impl Part for Batches {
 }
 
 impl Source for Batches {
+    fn notes(&self) -> Vec<String> {
+        Part::notes(self)
+    }
+
     fn names(&self) -> &[String] {
         &self.names
     }

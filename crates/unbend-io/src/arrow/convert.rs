@@ -5,69 +5,49 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
-use arrow_cast::cast;
-use arrow_schema::{ArrowError, DataType, Schema};
-use unbend::source::{Block, Column, Field, Kind, LONG, MISSING, Want, Wanted};
+use arrow_cast::{CastOptions, cast, cast_with_options};
+use arrow_schema::{ArrowError, DataType};
+use unbend::source::{Block, Column, Kind, LONG, MISSING, Want, Wanted};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
-use super::Types;
+use super::{Types, temporal};
 
 fn failed(error: ArrowError) -> Error {
     Error::new(error.to_string())
 }
 
-/// The columns' names. pandas' unnamed index holds row names.
-pub fn names(schema: &Schema) -> Vec<String> {
-    schema
-        .fields()
-        .iter()
-        .map(|field| if field.name().starts_with("__index_level_") { String::new() } else { field.name().clone() })
-        .collect()
-}
-
-/// `first` gives the column's first values, whose dictionary holds the order of an ordered categorical.
-pub fn field(field: &arrow_schema::Field, first: impl FnOnce() -> Result<Option<ArrayRef>>) -> Result<Option<Field>> {
-    let kind = match field.data_type() {
-        DataType::Null => return Ok(None),
-        DataType::Boolean => Kind::Boolean,
-        numeric if numeric.is_numeric() => Kind::Number,
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View | DataType::Dictionary(..) => Kind::Text,
-        temporal if temporal.is_temporal() => Kind::Text,
-        other => {
-            return Err(Error::new(format!(
-                "column {} has the type {other}, which cannot be modelled",
-                quoted(field.name())
-            ))
-            .with_hint("leave it out of the formula"));
-        }
-    };
-    let first = if field.dict_is_ordered() == Some(true) { first()? } else { None };
-    let order = first
-        .as_ref()
-        .and_then(|array| array.as_any_dictionary_opt())
-        .map(|dictionary| labels(dictionary.values()))
-        .transpose()?;
-    Ok(Some(Field { kind, order: order.unwrap_or_default() }))
-}
-
 /// Each value as text, with a null as the empty label.
-fn labels(values: &ArrayRef) -> Result<Vec<String>> {
+pub fn labels(values: &ArrayRef) -> Result<Vec<String>> {
+    if let Some(values) = values.as_fixed_size_binary_opt() {
+        return Ok(values.iter().map(|bytes| bytes.map(identifier).unwrap_or_default()).collect());
+    }
     if values.data_type().is_floating() {
         return Ok(numbers(values)?.numbers().iter().map(f64::to_string).collect());
     }
-    // Without a database of time zones, instants are written in UTC.
+    spelled(values)
+}
+
+/// Each value as Arrow writes it, with a null as empty text.
+fn spelled(values: &ArrayRef) -> Result<Vec<String>> {
+    // Instants are written in UTC, so that each has one spelling.
     let values = if let DataType::Timestamp(unit, Some(_)) = values.data_type() {
         cast(values, &DataType::Timestamp(*unit, None)).map_err(failed)?
     } else {
         values.clone()
     };
-    Ok(cast(&values, &DataType::LargeUtf8)
+    Ok(cast_with_options(&values, &DataType::LargeUtf8, &CastOptions { safe: false, ..Default::default() })
         .map_err(failed)?
         .as_string::<i64>()
         .iter()
         .map(|label| label.unwrap_or_default().to_owned())
         .collect())
+}
+
+/// Bytes in hexadecimal, grouped as a UUID's are if they are sixteen.
+fn identifier(bytes: &[u8]) -> String {
+    let dash = |place: usize| if bytes.len() == 16 && [4, 6, 8, 10].contains(&place) { "-" } else { "" };
+    bytes.iter().enumerate().map(|(place, byte)| format!("{}{byte:02x}", dash(place))).collect()
 }
 
 fn numbers(array: &ArrayRef) -> Result<Column<'_>> {
@@ -103,9 +83,14 @@ impl Converter {
     pub fn columns<'a>(&mut self, batch: &'a RecordBatch, projection: &[usize]) -> Result<Vec<Column<'a>>> {
         let columns = self.wanted.iter().zip(&mut self.dictionaries).map(|(wanted, known)| {
             let place = projection.partition_point(|&column| column < wanted.column);
-            let name = batch.schema_ref().field(place).name();
-            column(batch.column(place), wanted.want, known)
-                .map_err(|error| error.within(format!("column {}", quoted(name))))
+            let (field, array) = (batch.schema_ref().field(place), batch.column(place));
+            let read = match temporal::frequency(field) {
+                Some(frequency) if wanted.want != Want::Numbers => temporal::period_starts(array, &frequency)
+                    .map_err(failed)
+                    .and_then(|starts| Ok(column(&starts, wanted.want, known)?.into_owned())),
+                _ => column(array, wanted.want, known),
+            };
+            read.map_err(|error| error.within(format!("column {}", quoted(field.name()))))
         });
         columns.collect()
     }
@@ -113,16 +98,50 @@ impl Converter {
 
 fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc<Vec<String>>)>) -> Result<Column<'a>> {
     let data_type = array.data_type();
-    if data_type.is_numeric() || (want == Want::Numbers && array.logical_null_count() == array.len()) {
-        let column =
-            if data_type.is_numeric() { numbers(array)? } else { Column::Numbers(vec![f64::NAN; array.len()].into()) };
-        // Long identifiers would run together as floating-point numbers.
-        if want == Want::Numbers || !data_type.is_integer() || !column.numbers().iter().any(|value| value.abs() >= LONG)
-        {
-            return Ok(column);
+    let is_blank = || array.logical_null_count() == array.len();
+    let wrong = |needed: &str| Err(Error::new(format!("it has the type {data_type} where {needed} needed")));
+    match (data_type, want) {
+        (DataType::Dictionary(_, values), _) if want.is_numeric() && !values.is_string() => {
+            return Ok(column(&cast(array, values).map_err(failed)?, want, known)?.into_owned());
         }
-    } else if want == Want::Numbers {
-        return Err(Error::new(format!("it has the type {data_type} where numbers are needed")));
+        (DataType::Duration(_), Want::Numbers) => {
+            return Ok(Column::Numbers(temporal::days(array, want).map_err(failed)?.into()));
+        }
+        (date, Want::Days | Want::Instants) if temporal::is_date(date) => {
+            return Ok(Column::Numbers(temporal::days(array, want).map_err(failed)?.into()));
+        }
+        (numeric, _) if numeric.is_numeric() => {
+            let column = numbers(array)?;
+            // Long identifiers would run together as floating-point numbers.
+            let is_long = || column.numbers().iter().any(|value| value.abs() >= LONG);
+            match want {
+                Want::Numbers => return Ok(column),
+                Want::Text | Want::Days | Want::Instants if column.numbers().iter().all(|value| value.is_nan()) => {
+                    return Ok(Column::text(vec![None::<&str>; array.len()]));
+                }
+                Want::Text => return wrong("text is"),
+                Want::Days | Want::Instants => return wrong("dates are"),
+                // A copied decimal has the same type in every batch, whatever values it holds there.
+                Want::Verbatim
+                    if matches!(
+                        numeric,
+                        DataType::Decimal64(16.., _) | DataType::Decimal128(16.., _) | DataType::Decimal256(16.., _)
+                    ) => {}
+                Want::Written if *numeric == DataType::Float32 => {
+                    return Ok(Column::text(
+                        spelled(array)?.into_iter().map(|label| Some(label).filter(|label| !label.is_empty())),
+                    ));
+                }
+                _ if numeric.is_floating() || numeric.is_integer() && !is_long() => return Ok(column),
+                _ if numeric.is_integer() => {}
+                Want::Verbatim => return Ok(column),
+                Want::Written => {}
+                _ => return Ok(Column::text(labels(array)?.iter().map(|label| shortest(label)))),
+            }
+        }
+        (_, Want::Numbers) if is_blank() => return Ok(Column::Numbers(vec![f64::NAN; array.len()].into())),
+        (_, Want::Numbers) => return wrong("numbers are"),
+        _ => {}
     }
     Ok(match data_type {
         DataType::Boolean => Column::booleans(array.as_boolean()),
@@ -148,6 +167,12 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
         }
         _ => Column::text(labels(array)?.into_iter().map(|label| Some(label).filter(|label| !label.is_empty()))),
     })
+}
+
+/// A decimal without its trailing zeros, as the same number would be spelled as a level. A null is empty.
+fn shortest(decimal: &str) -> Option<&str> {
+    Some(if decimal.contains('.') { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal })
+        .filter(|_| !decimal.is_empty())
 }
 
 /// A block of results as a batch: `row`, and then `columns`, with any `types`. Numbers that are not finite become

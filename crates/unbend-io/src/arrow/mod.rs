@@ -2,7 +2,10 @@
 
 mod batches;
 mod convert;
+mod ipc;
 mod parquet;
+mod schema;
+mod temporal;
 mod types;
 
 pub use batches::Batches;

@@ -4,21 +4,24 @@ use std::io::BufReader;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arrow_schema::{DataType, Schema};
+use arrow_schema::{DataType, Schema, TimeUnit};
+use base64::Engine;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Type;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use unbend::Result;
 use unbend::source::{Column, Field, Reader, Wanted};
 
-use super::Types;
-use super::convert::{self, Converter};
+use super::convert::Converter;
+use super::{Types, schema};
 use crate::blob::{Blob, BlobReader};
-use crate::formats::Part;
 use crate::guard::guarded;
+use crate::part::Part;
 
 fn unreadable(error: impl std::fmt::Display) -> unbend::Error {
     super::unreadable("Parquet", error)
@@ -63,28 +66,64 @@ pub struct ParquetFile {
     pieces: Vec<Piece>,
 }
 
+/// The file's metadata, with the types that its columns are best read as.
+fn metadata(blob: &Blob) -> Result<ArrowReaderMetadata> {
+    let load = |options| ArrowReaderMetadata::load(&blob.reader()?, options).map_err(unreadable);
+    let (plain, stored) = match guarded(|| load(ArrowReaderOptions::new())) {
+        Ok(plain) => (plain, None),
+        Err(error) => {
+            let plain = load(ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
+            let stored = stored_schema(&plain).ok_or(error)?;
+            (plain, Some(stored))
+        }
+    };
+    let roots = plain.parquet_schema().root_schema().get_fields();
+    let best = |(column, field): (usize, &Arc<arrow_schema::Field>)| {
+        let written = stored.as_ref().and_then(|stored| stored.field_with_name(field.name()).ok());
+        let field = written.filter(|written| !written.data_type().is_nested()).unwrap_or(field).clone();
+        match field.data_type().clone() {
+            // Text is stored with a dictionary, which is then used as it is.
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+                field.with_data_type(DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8)))
+            }
+            // Spark's timestamps run past 2262, where nanoseconds end.
+            DataType::Timestamp(_, zone)
+                if roots[column].is_primitive() && roots[column].get_physical_type() == Type::INT96 =>
+            {
+                field.with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone))
+            }
+            _ => field,
+        }
+    };
+    let schema = Arc::new(Schema::new(plain.schema().fields().iter().enumerate().map(best).collect::<Vec<_>>()));
+    if schema.fields() == plain.schema().fields() {
+        return Ok(plain);
+    }
+    ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))
+        .map_err(unreadable)
+}
+
+/// The Arrow schema that the writer stored, where the library gives up on it for one type that it lacks.
+fn stored_schema(metadata: &ArrowReaderMetadata) -> Option<Schema> {
+    let entry =
+        metadata.metadata().file_metadata().key_value_metadata()?.iter().find(|entry| entry.key == "ARROW:schema")?;
+    let bytes = base64::prelude::BASE64_STANDARD.decode(entry.value.as_ref()?).ok()?;
+    // The message follows a marker and its length.
+    schema::with_wide_integers(arrow_ipc::root_as_message(bytes.get(8..)?).ok()?.header_as_schema()?).ok()
+}
+
 impl ParquetFile {
+    /// A column's part of a row group, unless the column is nested.
+    fn chunk(&self, group: usize, column: usize) -> Option<&ColumnChunkMetaData> {
+        let schema = self.metadata.parquet_schema();
+        let leaf = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == column)?;
+        schema.get_column_root(leaf).is_primitive().then(|| self.metadata.metadata().row_group(group).column(leaf))
+    }
+
     pub fn open(blob: Blob) -> Result<Self> {
         /// A huge row group is cut up, so that every thread has a share of it.
         const PIECE_ROWS: usize = 1 << 19;
-        let plain = ArrowReaderMetadata::load(&blob.reader()?, ArrowReaderOptions::new()).map_err(unreadable)?;
-        // Text is stored with a dictionary, which is then used as it is.
-        let coded = |field: &Arc<arrow_schema::Field>| match field.data_type() {
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Arc::new(
-                (**field)
-                    .clone()
-                    .with_data_type(DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))),
-            ),
-            _ => field.clone(),
-        };
-        let schema = Arc::new(Schema::new(plain.schema().fields().iter().map(coded).collect::<Vec<_>>()));
-        let metadata = match schema.fields() == plain.schema().fields() {
-            true => plain,
-            false => {
-                ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))
-                    .map_err(unreadable)?
-            }
-        };
+        let metadata = metadata(&blob)?;
         let mut pieces = Vec::new();
         for (group, about) in metadata.metadata().row_groups().iter().enumerate() {
             let rows = usize::try_from(about.num_rows())
@@ -97,7 +136,7 @@ impl ParquetFile {
                 rows: PIECE_ROWS.min(rows - start),
             }));
         }
-        Ok(Self { names: convert::names(metadata.schema()), blob, metadata, pieces })
+        Ok(Self { names: schema::names(metadata.schema()), blob, metadata, pieces })
     }
 
     fn batches(&self, piece: Piece, projection: &[usize]) -> Result<ParquetRecordBatchReader> {
@@ -124,8 +163,19 @@ impl Part for ParquetFile {
     }
 
     fn field(&self, column: usize) -> Result<Option<Field>> {
-        convert::field(self.metadata.schema().field(column), || {
-            let Some(&piece) = self.pieces.first() else { return Ok(None) };
+        let is_null = |piece: &&Piece| {
+            let nulls = self.chunk(piece.group, column).and_then(|chunk| chunk.statistics()?.null_count_opt());
+            nulls == Some(self.metadata.metadata().row_group(piece.group).num_rows() as u64)
+        };
+        // A column without values has whatever type its writer fell back on.
+        let Some(&piece) = self.pieces.iter().find(|piece| !is_null(piece)) else { return Ok(None) };
+        schema::field(self.metadata.schema().field(column), || {
+            // Only text keeps its dictionary in Parquet. Other categories come back in the order of the rows.
+            if !self.chunk(piece.group, column).is_some_and(|chunk| {
+                chunk.column_type() == Type::BYTE_ARRAY && chunk.dictionary_page_offset().is_some()
+            }) {
+                return Ok(None);
+            }
             Ok(self
                 .batches(piece, &[column])?
                 .next()
@@ -133,6 +183,10 @@ impl Part for ParquetFile {
                 .map_err(unreadable)?
                 .map(|batch| batch.column(0).clone()))
         })
+    }
+
+    fn notes(&self) -> Vec<String> {
+        Vec::from_iter(schema::durations_note(self.metadata.schema()))
     }
 
     fn size(&self) -> u64 {

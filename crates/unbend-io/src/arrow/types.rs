@@ -15,8 +15,8 @@ impl Types {
     /// Those of `schema` that a column can be turned back into without loss.
     pub(crate) fn of(schema: &Schema) -> Self {
         let is_restorable = |data_type: &DataType| match data_type {
-            DataType::Decimal128(digits, _) => *digits <= 15,
-            DataType::Float32
+            DataType::Decimal128(..)
+            | DataType::Float32
             | DataType::Date32
             | DataType::Timestamp(..)
             | DataType::Time32(_)

@@ -15,6 +15,12 @@ pub fn ends_line(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
+/// How many blank lines there are in the space between two records.
+pub fn blank_lines(between: &[u8]) -> usize {
+    let count = |byte| between.iter().filter(|&&other| other == byte).count();
+    Some(count(b'\n')).filter(|&lines| lines > 0).unwrap_or_else(|| count(b'\r')).saturating_sub(1)
+}
+
 pub struct Cursor<'a> {
     pub text: &'a [u8],
     pub at: usize,
@@ -120,44 +126,62 @@ impl<'a> Cursor<'a> {
     }
 
     /// The cell whose opening quote is here, unless more text follows its closing quote on the same line.
+    ///
+    /// Most programs double a quote inside a cell, but Spark and R's `write.table` put a backslash before it. Where a
+    /// backslash precedes a quote, the reading that closes the cell on its own line is the right one.
     #[inline]
     pub fn quoted_cell(&mut self) -> Result<Option<(Cow<'a, [u8]>, bool)>> {
-        let (start, mut escapes) = (self.at, Vec::new());
-        self.at += 1;
-        loop {
-            let rest = &self.text[self.at..];
-            let near = rest.iter().take(24).position(|&byte| byte == b'"');
-            let quote = self.at + near.or_else(|| memchr::memchr(b'"', rest)).ok_or_else(unclosed_quote)?;
-            self.at = quote + 1;
-            // R's write.table puts a backslash before a quote; everything else doubles it.
-            let backslashed = self.text[quote - 1] == b'\\';
-            if self.peek() == b'"' && !(backslashed && self.delimiter == SPACES) {
-                escapes.push(quote);
-                self.at += 1;
-                continue;
-            }
-            match self.end_cell().filter(|&more| !(more && backslashed && self.delimiter == SPACES)) {
-                Some(more) if escapes.is_empty() => return Ok(Some((self.text[start + 1..quote].into(), more))),
-                Some(more) => {
-                    return Ok(Some((
-                        (start + 1..quote)
-                            .filter(|at| escapes.binary_search(at).is_err())
-                            .map(|at| self.text[at])
-                            .collect(),
-                        more,
-                    )));
-                }
-                None if backslashed => {
-                    escapes.push(quote - 1);
-                    self.at = quote + 1;
-                }
-                None if self.text[start..quote].iter().copied().any(ends_line) => return Err(unclosed_quote()),
-                None => {
-                    self.at = start;
-                    return Ok(None);
-                }
-            }
+        let start = self.at;
+        let first = self.next_quote(start + 1)?;
+        if self.text[first - 1] != b'\\' {
+            return self.unescaped(first, b'"');
         }
+        for escape in if self.delimiter == SPACES { [b'\\', b'"'] } else { [b'"', b'\\'] } {
+            if let Ok(Some(cell)) = self.unescaped(first, escape)
+                && !self.text[first..self.at].iter().copied().any(ends_line)
+            {
+                return Ok(Some(cell));
+            }
+            self.at = start;
+        }
+        self.unescaped(first, b'"').or_else(|_| self.unescaped(first, b'\\'))
+    }
+
+    #[inline(always)]
+    fn next_quote(&self, from: usize) -> Result<usize> {
+        let rest = &self.text[from..];
+        let near = rest.iter().take(24).position(|&byte| byte == b'"');
+        Ok(from + near.or_else(|| memchr::memchr(b'"', rest)).ok_or_else(unclosed_quote)?)
+    }
+
+    /// The quoted cell that opens here, whose next quote is at `quote`, with this `escape` before each quote inside it.
+    /// The cursor moves only if there is one.
+    #[inline(always)]
+    fn unescaped(&mut self, mut quote: usize, escape: u8) -> Result<Option<(Cow<'a, [u8]>, bool)>> {
+        let (start, mut escapes) = (self.at, Vec::new());
+        loop {
+            let (place, after) = if escape == b'"' { (quote + 1, quote + 2) } else { (quote - 1, quote + 1) };
+            if self.text.get(place) != Some(&escape) {
+                break;
+            }
+            escapes.push(place);
+            quote = self.next_quote(after)?;
+        }
+        self.at = quote + 1;
+        let Some(more) = self.end_cell() else {
+            self.at = start;
+            return if self.text[start..quote].iter().copied().any(ends_line) {
+                Err(unclosed_quote())
+            } else {
+                Ok(None)
+            };
+        };
+        let kept = |at: &usize| escapes.binary_search(at).is_err();
+        let cell = match escapes.is_empty() {
+            true => self.text[start + 1..quote].into(),
+            false => (start + 1..quote).filter(kept).map(|at| self.text[at]).collect(),
+        };
+        Ok(Some((cell, more)))
     }
 
     /// The next record, which is expected to have about `width` cells.
@@ -166,8 +190,8 @@ impl<'a> Cursor<'a> {
         if !self.next_record() {
             return Ok(None);
         }
-        let breaks = |byte| self.text[before..self.at].iter().filter(|&&other| other == byte).count();
-        let (after_gap, start, mut cells) = (breaks(b'\n').max(breaks(b'\r')) > 1, self.at, Vec::with_capacity(width));
+        let (after_gap, start, mut cells) =
+            (blank_lines(&self.text[before..self.at]) > 0, self.at, Vec::with_capacity(width));
         loop {
             let (cell, more) = self.cell()?;
             cells.push(cell);
@@ -175,6 +199,29 @@ impl<'a> Cursor<'a> {
                 return Ok(Some(Record { cells, start, end: self.at, after_gap }));
             }
         }
+    }
+
+    /// The cell in `column` of each record, up to the first fault. A record that is too short gives an empty one.
+    pub fn column(mut self, column: usize) -> impl Iterator<Item = Cow<'a, [u8]>> {
+        std::iter::from_fn(move || {
+            let mut found = self.next_record().then(Cow::default)?;
+            for place in 0.. {
+                let rest = &self.text[self.at..];
+                // Without a quote in what is left of the line, its end is the record's.
+                if place == column + 1
+                    && let Some(end) = memchr::memchr3(b'\n', b'\r', b'"', rest).filter(|&end| rest[end] != b'"')
+                {
+                    self.at += end;
+                    break;
+                }
+                let (cell, more) = self.cell().ok()?;
+                found = if place == column { cell } else { found };
+                if !more {
+                    break;
+                }
+            }
+            Some(found)
+        })
     }
 
     /// The records up to the first fault.

@@ -6,10 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use unbend::{Error, Result};
 
-use super::cells::{last_boundary, unclosed_quote};
-use super::footer::TAIL;
+use super::cells::{ends_line, last_boundary, unclosed_quote};
+
 use crate::RECORD_LIMIT;
 use crate::blob::Blob;
+
+/// How many bytes at the end of a file are sure to be in its last chunk.
+pub const TAIL: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Compression {
@@ -70,7 +73,8 @@ impl Stream {
             Compression::Zstd => Box::new(zstd::Decoder::new(raw)?),
         };
         let reader = encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .encoding(encoding)
+            // Text that is named as UTF-8 is passed on as it is, so that a bad byte is found and not replaced.
+            .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
             .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)
@@ -121,8 +125,19 @@ impl Stream {
         loop {
             self.fill(buffer, size + TAIL)?;
             // The tail is held back, so that the last chunk has the whole footer.
-            match if self.ended { Some(buffer.length) } else { last_boundary(buffer.text(), size, delimiter) } {
+            let has_record = |&end: &usize| end > 1 << 10 || !buffer.text()[..end].trim_ascii().is_empty();
+            match if self.ended {
+                Some(buffer.length)
+            } else {
+                last_boundary(buffer.text(), size, delimiter).filter(has_record)
+            } {
                 Some(end) => {
+                    // Line breaks go with the record after them, so that one chunk sees the whole of a run of blank lines.
+                    let last = buffer.text()[..end].iter().rposition(|&byte| !ends_line(byte) && byte != b' ');
+                    let end = last
+                        .filter(|_| !self.ended)
+                        .and_then(|last| Some(last + buffer.text()[last..end].iter().copied().position(ends_line)?))
+                        .unwrap_or(end);
                     self.carried.clear();
                     self.carried.extend_from_slice(&buffer.text()[end..]);
                     buffer.length = end;

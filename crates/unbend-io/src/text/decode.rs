@@ -1,11 +1,11 @@
 //! Parsing a chunk of text into columns.
 
-use unbend::source::{Column, Wanted};
+use unbend::source::{Column, Fault, Wanted};
 use unbend::words::counted;
 use unbend::{Error, Result};
 
 use super::TextFile;
-use super::cells::{Cursor, SPACES, ends_line};
+use super::cells::{Cursor, SPACES, blank_lines, ends_line};
 use super::decimals::short_decimal;
 use super::numbers::is_numeric;
 use super::target::Target;
@@ -25,44 +25,59 @@ pub struct Decoder<'a> {
     actions: Vec<Action>,
     targets: Vec<Target>,
     pub rows: usize,
+    pub faults: Vec<Fault>,
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(file: &'a TextFile, wanted: &[Wanted]) -> Self {
+    pub fn new(file: &'a TextFile, wanted: &[Wanted]) -> Result<Self> {
         let (mut actions, mut targets) = (vec![Action::Skip; file.header.names.len()], Vec::new());
         // A missing value that is spelled as a number must be seen as text first.
-        let in_place =
-            file.header.style.decimal == b'.' && !file.missing.iter().any(|token| is_numeric(token.as_bytes()));
+        let in_place = !file.options.na.iter().any(|token| is_numeric(token.as_bytes()));
         for &wanted in wanted {
-            let target = Target::new(file, wanted);
+            let target = Target::new(file, wanted)?;
             actions[wanted.column] = match actions[wanted.column] {
-                Action::Skip if target.is_numeric() && in_place => Action::Number(targets.len()),
+                Action::Skip
+                    if target.is_numeric() && in_place && file.header.styles[wanted.column].decimal == b'.' =>
+                {
+                    Action::Number(targets.len())
+                }
                 Action::Skip => Action::Cell(targets.len(), false),
                 Action::Number(first) | Action::Cell(first, _) => Action::Cell(first, true),
             };
             targets.push(target);
         }
-        Self { file, actions, targets, rows: 0 }
+        Ok(Self { file, actions, targets, rows: 0, faults: Vec::new() })
     }
 
     pub fn decode(&mut self, text: &[u8]) -> Result<()> {
         self.targets.iter_mut().for_each(Target::clear);
         self.rows = 0;
         let mut cursor = Cursor::new(text, self.file.header.delimiter);
+        let (is_one_column, mut end) = (self.actions.len() == 1, 0);
         while cursor.next_record() {
+            // Where a row is one cell, a blank line is a row whose cell is empty.
+            for _ in 0..if is_one_column { blank_lines(&text[end..cursor.at]) } else { 0 } {
+                self.blank_row();
+                self.rows += 1;
+            }
+            if let Some(subtotals) = &self.file.subtotals {
+                let refusal = Cursor { ..cursor }.records().next().and_then(|record| subtotals.refusal(&record));
+                self.faults.extend(refusal.map(|error| Fault { row: self.rows, unread: 0..0, error }));
+            }
+            self.record(&mut cursor).map_err(|error| error.at_row(self.rows as u64 + 1))?;
             self.rows += 1;
-            let read = if self.passes_subtotal(&mut cursor) { self.fill_from(0) } else { self.record(&mut cursor) };
-            read.map_err(|error| error.at_row(self.rows as u64))?;
+            // A number that was parsed in place leaves the cursor past the byte that ends its line.
+            end = cursor.at.min(text.len())
+                - usize::from(is_one_column && ends_line(text[cursor.at.min(text.len()) - 1]));
         }
-        self.targets.iter().try_for_each(|target| target.check_percentages(self.file))
-    }
-
-    /// Moves past the record if it sums up others, in a file that is known to have such rows.
-    #[inline(always)]
-    fn passes_subtotal(&self, cursor: &mut Cursor<'_>) -> bool {
-        let Some(subtotals) = &self.file.subtotals else { return false };
-        let record = Cursor { ..*cursor }.records().next().filter(|record| subtotals.holds(record));
-        record.map(|record| cursor.at = record.end).is_some()
+        for (index, target) in self.targets.iter().enumerate() {
+            self.faults.extend(target.bare_among_percentages(self.file).map(|(row, error)| Fault {
+                row,
+                unread: index..index + 1,
+                error,
+            }));
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -72,7 +87,8 @@ impl<'a> Decoder<'a> {
         let (mut at, mut more) = (start, true);
         for (column, &action) in self.actions.iter().enumerate() {
             if !more {
-                return self.short_record(cursor, start, column);
+                self.misshapen(cursor, start);
+                return Ok(());
             }
             if let Action::Number(target) = action
                 && let Some((value, length, next)) =
@@ -100,43 +116,56 @@ impl<'a> Decoder<'a> {
             let cell;
             (cell, more) = cursor.cell()?;
             at = cursor.at;
+            let mut push = |index: usize, target: &mut Target| {
+                if let Err(error) = target.push(&cell, self.file) {
+                    target.make_missing(self.rows);
+                    self.faults.push(Fault { row: self.rows, unread: index..index + 1, error });
+                }
+            };
             match action {
                 Action::Skip => {}
-                Action::Number(target) | Action::Cell(target, false) => self.targets[target].push(&cell, self.file)?,
-                Action::Cell(first, true) => self.targets[first..]
-                    .iter_mut()
-                    .filter(|target| target.column == column)
-                    .try_for_each(|target| target.push(&cell, self.file))?,
+                Action::Number(target) | Action::Cell(target, false) => push(target, &mut self.targets[target]),
+                Action::Cell(first, true) => {
+                    let own =
+                        self.targets.iter_mut().enumerate().skip(first).filter(|(_, target)| target.column == column);
+                    own.for_each(|(index, target)| push(index, target));
+                }
             }
         }
+        let mut is_long = false;
         while more {
             let cell;
             (cell, more) = cursor.cell()?;
-            if !cell.is_empty() {
-                return Err(self.ragged(cursor, start));
-            }
+            is_long |= !cell.is_empty();
+        }
+        if is_long {
+            self.misshapen(cursor, start);
         }
         Ok(())
     }
 
-    /// A record that ends before the column `lacking` is an error, unless it is all empty cells.
+    /// Makes every cell of the row that is being read missing.
+    fn blank_row(&mut self) {
+        self.targets.iter_mut().for_each(|target| target.make_missing(self.rows));
+    }
+
+    /// No cell of a record with too few or too many can be trusted. It is a fault unless they are all empty.
     #[cold]
-    fn short_record(&mut self, cursor: &Cursor<'_>, start: usize, lacking: usize) -> Result<()> {
-        if cursor.text[start..cursor.at].iter().any(|&byte| byte != cursor.delimiter && byte != b' ') {
-            return Err(self.ragged(cursor, start));
+    fn misshapen(&mut self, cursor: &Cursor<'_>, start: usize) {
+        self.blank_row();
+        self.faults.truncate(self.faults.partition_point(|fault| fault.row < self.rows));
+        if cursor.text[start..cursor.at.min(cursor.text.len())]
+            .iter()
+            .any(|&byte| byte != cursor.delimiter && byte != b' ')
+        {
+            self.faults.push(Fault {
+                row: self.rows,
+                unread: 0..self.targets.len(),
+                error: self.ragged(cursor, start),
+            });
         }
-        self.fill_from(lacking)
     }
 
-    /// Leaves the row's cells missing from `column` on.
-    fn fill_from(&mut self, column: usize) -> Result<()> {
-        self.targets
-            .iter_mut()
-            .filter(|target| target.column >= column)
-            .try_for_each(|target| target.push(b"", self.file))
-    }
-
-    #[cold]
     fn ragged(&self, cursor: &Cursor<'_>, start: usize) -> Error {
         let record = Cursor { at: start, ..*cursor }.records().next();
         let (cells, shown) = record.map_or((0, String::new()), |record| (record.cells.len(), record.quoted()));
@@ -146,9 +175,8 @@ impl<'a> Decoder<'a> {
             self.actions.len()
         ))
         .with_hint(
-            "mend the row, and quote any cell that holds the delimiter; --delimiter and --skip change how the file is \
-             read",
-        )
+            "mend the row, quoting any cell that holds the delimiter, or leave it out with --drop-rows; --delimiter, --skip \
+ and --header change how the file is read")
     }
 
     pub fn columns(&mut self) -> Vec<Column<'_>> {

@@ -1,87 +1,62 @@
-//! A text file as a source.
+//! A text file, and what is known of it from its first lines or from a search of the rest.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use unbend::source::{Column, Field, Kind, Reader, Want, Wanted};
+use unbend::source::{DateOrder, Field, Kind, find_column};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
-use super::cells::{Cursor, ends_line};
+use super::cells::{Cursor, Record, ends_line};
+use super::census::Census;
 use super::chunks::{Buffer, Compression, Stream, too_long};
-use super::decode::Decoder;
 use super::footer;
 use super::header::{Header, SAMPLED};
-use super::numbers::{Marks, boolean, is_missing, is_missing_number, is_numeric};
-use super::totals::{Subtotals, says_total};
+use super::numbers::Marks;
+use super::spellings::Spellings;
+use super::totals::{Audit, Claim, Subtotals, Sums, claim_of};
 use crate::blob::{Blob, lock};
-use crate::formats::Part;
 use crate::{RECORD_LIMIT, ReadOptions};
 
 pub struct TextFile {
-    blob: Blob,
+    pub(super) blob: Blob,
     compression: Compression,
-    encoding: Option<&'static encoding_rs::Encoding>,
+    pub(super) encoding: Option<&'static encoding_rs::Encoding>,
     pub header: Header,
-    pub subtotals: Option<Subtotals>,
-    /// The user's own spellings of a missing value, and those of them that are numbers.
-    pub missing: Vec<String>,
-    pub missing_numbers: Vec<f64>,
-    /// What each column's first cells are.
-    census: Vec<Census>,
-    /// The kinds of the columns whose first cells are all missing.
-    late_kinds: Vec<OnceLock<Option<Kind>>>,
+    pub(super) subtotals: Option<Subtotals>,
+    pub(super) options: ReadOptions,
+    /// The user's own spellings of a missing value that are numbers.
+    pub(super) missing_numbers: Vec<f64>,
+    /// Whether the user has said that each column is text.
+    pub(super) is_text: Vec<bool>,
+    pub(super) spellings: Arc<Spellings>,
+    /// What each column's cells are, as far as they have been looked at, and whether that is to the end.
+    census: Vec<Mutex<(Census, bool)>>,
+    /// The types that were given out, which later cells do not change.
+    fields: Vec<OnceLock<Option<Field>>>,
     marks: Mutex<BTreeMap<usize, Marks>>,
-    footer_notes: OnceLock<Vec<String>>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Census {
-    numbers: usize,
-    booleans: usize,
-    words: usize,
-    /// Whether a number has a leading zero or more digits than an `f64` holds.
-    has_codes: bool,
-}
-
-impl Census {
-    fn add(&mut self, cell: &[u8], missing: &[String]) {
-        if is_numeric(cell) && !is_missing(cell, missing) {
-            self.numbers += 1;
-            self.has_codes |=
-                cell.iter().all(u8::is_ascii_digit) && (cell.len() > 15 || (cell.len() > 1 && cell[0] == b'0'));
-        } else if !is_missing(cell, missing) && !is_missing_number(cell) {
-            *(if boolean(cell).is_some() { &mut self.booleans } else { &mut self.words }) += 1;
-        }
-    }
-
-    /// The majority decides, so that the odd cell is the one that an error shows.
-    fn kind(self) -> Option<Kind> {
-        match (self.numbers, self.booleans, self.words) {
-            (0, 0, 0) => None,
-            (numbers, booleans, words) if numbers >= booleans + words => Some(Kind::Number),
-            (_, _, 0) => Some(Kind::Boolean),
-            _ => Some(Kind::Text),
-        }
-    }
+    footer: OnceLock<(usize, Vec<String>)>,
 }
 
 impl TextFile {
-    pub fn open(blob: Blob, compression: Compression, options: &ReadOptions) -> Result<Self> {
+    pub fn open(
+        blob: Blob,
+        compression: Compression,
+        options: &ReadOptions,
+        spellings: Arc<Spellings>,
+    ) -> Result<Self> {
         let unknown = |name: &String| {
             Error::new(format!("there is no encoding {}", quoted(name)))
                 .with_hint("common ones are windows-1252, utf-16le, shift_jis and gbk")
         };
-        let encoding = options
-            .encoding
-            .as_ref()
-            .map(|name| {
-                encoding_rs::Encoding::for_label_no_replacement(name.replace("latin-", "latin").as_bytes())
-                    .ok_or_else(|| unknown(name))
-            })
-            .transpose()?;
-        let (mut stream, mut buffer) = (Stream::open(&blob, compression, encoding)?, Buffer::default());
-        let mut size = 1 << 13;
+        let named = |name: &String| {
+            encoding_rs::Encoding::for_label_no_replacement(name.replace("latin-", "latin").as_bytes())
+                .ok_or_else(|| unknown(name))
+        };
+        let encoding = options.encoding.as_ref().map(named).transpose()?;
+        let (mut stream, mut buffer, mut size) =
+            (Stream::open(&blob, compression, encoding)?, Buffer::default(), 1 << 13);
         // Enough whole lines to tell the table by, however long they are.
         let lines = |text: &[u8]| text.split(|&byte| ends_line(byte)).filter(|line| !line.is_empty()).count();
         while !stream.ended
@@ -94,62 +69,176 @@ impl TextFile {
         let whole_lines =
             if stream.ended { Some(buffer.length) } else { buffer.text().iter().rposition(|&byte| ends_line(byte)) };
         let text = &buffer.text()[..whole_lines.ok_or_else(|| too_long(buffer.text()))?];
-        let mut header = Header::find(text, options)?;
-
+        let header = Header::find(text, options)?;
         let body = &text[header.body..];
-        let body = &body[..if stream.ended { footer::trim(body, &header, true).0 } else { body.len() }];
-        let (mut census, mut total) = (vec![Census::default(); header.names.len()], None);
+        let body = &body[..if stream.ended { footer::trim(body, &header, None).0 } else { body.len() }];
         let records: Vec<_> = Cursor::new(body, header.delimiter).records().take(SAMPLED).collect();
-        let subtotals = Subtotals::find(&records, &header, stream.ended && records.len() < SAMPLED)
-            .filter(|_| !options.keep_totals);
-        header.notes.extend(subtotals.as_ref().map(|subtotals| subtotals.note.clone()));
-        for (row, record) in
-            records.iter().enumerate().filter(|(_, record)| !subtotals.as_ref().is_some_and(|own| own.holds(record)))
-        {
-            census.iter_mut().zip(&record.cells).for_each(|(census, cell)| census.add(cell, &options.na));
-            total = total.or(record
-                .cells
-                .iter()
-                .take(3)
-                .any(|cell| !is_numeric(cell) && says_total(cell))
-                .then(|| (row + 1, record.quoted())));
+        let is_whole = stream.ended && records.len() < SAMPLED;
+
+        let mut is_text = vec![false; header.names.len()];
+        for name in &options.text {
+            match find_column(&header.names, name) {
+                Ok(column) => is_text[column] = true,
+                // Rows to predict need not have every column of the fitted ones.
+                Err(error) if !options.keep_totals => return Err(error.within("--text")),
+                Err(_) => {}
+            }
         }
-        header.notes.extend(total.map(|(row, shown)| {
-            format!(
-                "Row {row} may hold totals ({shown}). It is read as data; --drop-rows or --where leaves such rows out."
-            )
-        }));
-        Ok(Self {
+        let mut file = Self {
             missing_numbers: options.na.iter().filter_map(|token| token.parse().ok()).collect(),
-            missing: options.na.clone(),
-            late_kinds: vec![OnceLock::new(); census.len()],
+            options: options.clone(),
+            subtotals: None,
+            census: Vec::new(),
+            fields: vec![OnceLock::new(); header.names.len()],
             marks: Mutex::default(),
-            footer_notes: OnceLock::new(),
+            footer: OnceLock::new(),
             blob,
             compression,
             encoding,
             header,
-            subtotals,
-            census,
-        })
+            is_text,
+            spellings,
+        };
+        let mut census = vec![Census::default(); file.header.names.len()];
+        for record in &records {
+            census
+                .iter_mut()
+                .zip(&record.cells)
+                .filter(|(_, cell)| !file.is_missing(cell))
+                .for_each(|(census, cell)| census.add(cell));
+        }
+        file.census = census.into_iter().map(|census| Mutex::new((census, is_whole))).collect();
+        if !options.keep_totals {
+            file.subtotals = file.find_subtotals(&records, is_whole)?;
+        }
+        Ok(file)
     }
 
-    fn stream(&self) -> Result<Stream> {
+    /// Subtotals are sought in the whole file if its first `records` prove that it has some, or its last lines claim so.
+    fn find_subtotals(&self, records: &[Record<'_>], is_whole: bool) -> Result<Option<Subtotals>> {
+        let claims = |record: &Record<'_>| record.cells.iter().take(4).any(|cell| claim_of(cell) == Some(Claim::Total));
+        let (mut audit, has_claims) = (Audit::default(), records.iter().any(claims));
+        records.iter().filter(|_| has_claims).for_each(|record| audit.add(record, &self.header));
+        let found = audit.finish();
+        if is_whole {
+            return Ok(found.or_else(|| Subtotals::at_top(records, &self.header)));
+        }
+        let mut tail = Vec::new();
+        if !has_claims && self.compression == Compression::None {
+            let mut reader = self.blob.reader()?;
+            reader.position = self.blob.length.saturating_sub(1 << 10);
+            reader.append(1 << 10, &mut tail)?;
+        }
+        let last_lines = tail.split(|&byte| ends_line(byte)).rev().filter(|line| !line.is_empty()).take(3);
+        if found.is_none()
+            && !last_lines
+                .flat_map(|line| Cursor::new(line, self.header.delimiter).records())
+                .any(|record| claims(&record))
+        {
+            return Ok(None);
+        }
+        let mut audit = Audit::default();
+        self.scan(true, |chunk| {
+            chunk.records().for_each(|record| audit.add(&record, &self.header));
+            ControlFlow::Continue(())
+        })?;
+        Ok(audit.finish())
+    }
+
+    pub(super) fn stream(&self) -> Result<Stream> {
         let mut stream = Stream::open(&self.blob, self.compression, self.encoding)?;
         stream.skip(self.header.body).map(|()| stream)
     }
 
-    pub fn sampled_kind(&self, column: usize) -> Option<Kind> {
-        self.census[column].kind().or_else(|| *self.late_kinds[column].get()?)
+    /// Visits the chunks in turn, with or `without_footer`. The result says whether it came to the end.
+    fn scan(&self, without_footer: bool, mut visit: impl FnMut(Cursor<'_>) -> ControlFlow<()>) -> Result<bool> {
+        let (mut stream, mut buffer, mut is_first) = (self.stream()?, Buffer::default(), true);
+        while stream.next(&mut buffer, self.header.delimiter)?.is_some() {
+            let text = if stream.ended && without_footer {
+                self.without_footer(buffer.text(), is_first)
+            } else {
+                buffer.text()
+            };
+            if visit(Cursor::new(text, self.header.delimiter)).is_break() {
+                return Ok(false);
+            }
+            is_first = false;
+        }
+        Ok(true)
     }
 
-    /// Whether a column is copied to the output as numbers rather than as the text that it was.
-    pub fn holds_quantities(&self, column: usize) -> bool {
-        matches!(self.census[column], Census { numbers: 1.., booleans: 0, words: 0, has_codes: false })
+    /// The last chunk, which may also be the first, up to the footer.
+    pub(super) fn without_footer<'t>(&self, text: &'t [u8], is_first: bool) -> &'t [u8] {
+        let sums = || {
+            let mut sums = Sums::default();
+            // A file that cannot be read to its end has no sums, and the pass that reads it says why.
+            _ = self.scan(false, |chunk| {
+                chunk.records().for_each(|record| sums.add(&record, &self.header, 1.0));
+                ControlFlow::Continue(())
+            });
+            sums
+        };
+        let (length, _) = self.footer.get_or_init(|| {
+            let (end, notes) = footer::trim(text, &self.header, (!is_first).then_some(&sums));
+            (text.len() - end, notes)
+        });
+        &text[..text.len().saturating_sub(*length)]
+    }
+
+    /// Whether a cell is missing in a column of any kind.
+    pub(super) fn is_missing(&self, cell: &[u8]) -> bool {
+        let cell = cell.trim_ascii();
+        cell.is_empty()
+            || cell == b"NA" && !self.options.keep_na
+            || self.options.na.iter().any(|token| token.as_bytes() == cell)
+    }
+
+    /// A column's census, which reads on past the first lines until it `is_enough`.
+    fn census_until(&self, column: usize, is_enough: impl Fn(Census) -> bool) -> Result<Census> {
+        let (census, is_whole) = &mut *lock(&self.census[column]);
+        if !*is_whole && !is_enough(*census) {
+            // The first lines are counted again, which changes no majority.
+            *is_whole = self.scan(true, |chunk| {
+                chunk.column(column).filter(|cell| !self.is_missing(cell)).for_each(|cell| census.add(&cell));
+                if is_enough(*census) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })?;
+        }
+        Ok(*census)
+    }
+
+    /// A column's type, unless it has no values.
+    pub(super) fn field_of(&self, column: usize) -> Result<Option<Field>> {
+        if let Some(field) = self.fields[column].get() {
+            return Ok(field.clone());
+        }
+        let found = if self.is_text[column] {
+            Some(Kind::Text.into())
+        } else {
+            self.census_until(column, |census| census.kind().is_some())?.field()
+        };
+        Ok(self.fields[column].get_or_init(|| found).clone())
+    }
+
+    /// Whether numbers can stand for every cell of a column.
+    pub(super) fn holds_quantities(&self, column: usize) -> Result<bool> {
+        self.field_of(column)?;
+        Ok(!self.is_text[column] && self.census_until(column, |census| !census.allows_numbers())?.allows_numbers())
+    }
+
+    /// The order of day and month in a column, if it was given or some date shows it.
+    pub(super) fn date_order(&self, column: usize) -> Result<Option<DateOrder>> {
+        match self.options.dates {
+            None => Ok(self
+                .census_until(column, |census| {
+                    census.date_order.is_some() || !census.has_doubtful_dates && census.kind().is_some()
+                })?
+                .date_order),
+            given => Ok(given),
+        }
     }
 
     /// Remembers how a column's numbers were written. Fails with the other unit if it has two.
-    pub fn record_marks(&self, column: usize, marks: Marks) -> Result<(), char> {
+    pub(super) fn record_marks(&self, column: usize, marks: Marks) -> Result<(), char> {
         let mut all = lock(&self.marks);
         let known = all.entry(column).or_default();
         if let Some(other) = known.unit.filter(|&other| marks.unit.is_some_and(|unit| unit != other)) {
@@ -159,55 +248,7 @@ impl TextFile {
         Ok(())
     }
 
-    /// Reads on until a column shows its kind.
-    fn late_kind(&self, column: usize) -> Result<Option<Kind>> {
-        let (mut stream, mut buffer, mut census) = (self.stream()?, Buffer::default(), Census::default());
-        while census.kind().is_none() && stream.next(&mut buffer, self.header.delimiter)?.is_some() {
-            let text = &buffer.text()
-                [..if stream.ended { footer::trim(buffer.text(), &self.header, false).0 } else { buffer.length }];
-            Cursor::new(text, self.header.delimiter)
-                .records()
-                .for_each(|record| census.add(record.cells.get(column).map_or(&[], |cell| cell), &self.missing));
-        }
-        Ok(census.kind())
-    }
-}
-
-impl Part for TextFile {
-    fn names(&self) -> &[String] {
-        &self.header.names
-    }
-
-    fn field(&self, column: usize) -> Result<Option<Field>> {
-        if self.census[column].kind().is_none() && self.late_kinds[column].get().is_none() {
-            _ = self.late_kinds[column].set(self.late_kind(column)?);
-        }
-        Ok(self.sampled_kind(column).map(Field::from))
-    }
-
-    fn size(&self) -> u64 {
-        self.blob.length
-    }
-
-    fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
-        let mut stream = self.stream()?;
-        // Small chunks stay in the cache, but the sums of levels or of many columns are costly to merge after each.
-        if wanted.len() > 32 || wanted.iter().any(|wanted| wanted.want != Want::Numbers) {
-            stream.largest *= 4;
-        }
-        let stream = Arc::new(Mutex::new(stream));
-        let reader = |_| TextReader {
-            file: self,
-            stream: stream.clone(),
-            buffer: Buffer::default(),
-            decoder: Decoder::new(self, &wanted),
-            is_first: false,
-            is_last: false,
-        };
-        Ok((0..count).map(|index| Box::new(reader(index)) as _).collect())
-    }
-
-    fn notes(&self) -> Vec<String> {
+    pub(super) fn remarks(&self) -> Vec<String> {
         let marks = lock(&self.marks);
         let note = |holds: fn(&Marks) -> bool, what: &str| {
             let names: Vec<_> =
@@ -219,44 +260,7 @@ impl Part for TextFile {
             note(|marks| marks.unit.is_some_and(|unit| unit != '%'), "currency signs were passed over"),
             note(|marks| marks.grouped, "thousands separators were passed over"),
         ];
-        self.header
-            .notes
-            .iter()
-            .chain(self.footer_notes.get().into_iter().flatten())
-            .cloned()
-            .chain(of_marks.into_iter().flatten())
-            .collect()
-    }
-}
-
-struct TextReader<'a> {
-    file: &'a TextFile,
-    stream: Arc<Mutex<Stream>>,
-    buffer: Buffer,
-    decoder: Decoder<'a>,
-    is_first: bool,
-    is_last: bool,
-}
-
-impl Reader for TextReader<'_> {
-    fn claim(&mut self) -> Result<Option<u64>> {
-        let mut stream = lock(&self.stream);
-        self.is_first = stream.is_at_start();
-        let claimed = stream.next(&mut self.buffer, self.file.header.delimiter);
-        self.is_last = stream.ended;
-        claimed
-    }
-
-    fn decode(&mut self) -> Result<usize> {
-        if self.is_last {
-            let notes;
-            (self.buffer.length, notes) = footer::trim(self.buffer.text(), &self.file.header, self.is_first);
-            _ = self.file.footer_notes.set(notes);
-        }
-        self.decoder.decode(self.buffer.text()).map(|()| self.decoder.rows)
-    }
-
-    fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
-        visit(self.decoder.rows, &self.decoder.columns())
+        let of_footer = self.footer.get().into_iter().flat_map(|(_, notes)| notes);
+        self.header.notes.iter().chain(of_footer).cloned().chain(of_marks.into_iter().flatten()).collect()
     }
 }

@@ -1,9 +1,11 @@
 //! Finding the table in the first lines of a file: its delimiter, its header and its style of numbers.
 
+use std::borrow::Cow;
+
 use unbend::{Error, Result};
 
 use super::cells::{Cursor, Record, SPACES, ends_line, unclosed_quote};
-use super::numbers::{Style, is_numeric};
+use super::numbers::{Style, is_missing_number, is_numeric};
 use crate::ReadOptions;
 
 /// How many records are looked at.
@@ -11,7 +13,7 @@ pub const SAMPLED: usize = 200;
 
 pub struct Header {
     pub delimiter: u8,
-    pub style: Style,
+    pub styles: Vec<Style>,
     /// A column without a header has an empty name.
     pub names: Vec<String>,
     /// Where the first row starts.
@@ -59,9 +61,21 @@ impl Header {
         let mut candidates = Vec::<Candidate<'_>>::new();
         for delimiter in delimiters.into_iter().filter(present) {
             // No later delimiter can beat one that fits every line.
-            if candidates.last().is_none_or(|last| last.agreement() < 1.0) {
-                candidates.push(Candidate::new(text, delimiter, options.skip.is_some()));
+            if candidates
+                .last()
+                .is_none_or(|last| last.agreement() < 1.0 || delimiter == SPACES && last.holds_spaced_numbers())
+            {
+                candidates.push(Candidate::new(text, delimiter, options));
             }
+        }
+        // Where tabs leave rows ragged or numbers together and runs of both do not, they only pad the columns.
+        if let [tabs, .., spaces] = &candidates[..]
+            && tabs.delimiter == b'\t'
+            && spaces.delimiter == SPACES
+            && spaces.agreement() == 1.0
+            && spaces.header <= tabs.header.or(spaces.header)
+        {
+            candidates.remove(0);
         }
         let best = candidates.iter().map(Candidate::agreement).fold(0.0, f64::max);
         let chosen = match best {
@@ -79,23 +93,28 @@ impl Header {
         let place = place.ok_or_else(|| {
             if text.contains(&b'"') { unclosed_quote() } else { Error::new("it is empty, with no header and no rows") }
         })?;
-        let (header, rows) = (&chosen.records[place], &chosen.records[place + 1..]);
-        let mut names =
-            header.cells.iter().map(|cell| Ok(utf8(cell)?.trim().to_owned())).collect::<Result<Vec<_>>>()?;
-        if header.cells.iter().all(|cell| cell.is_empty() || is_numeric(cell)) {
-            return Err(Error::new(format!(
-                "its first line holds numbers where the names of the columns should be: {}",
-                header.quoted()
-            ))
-            .with_hint("add a header line"));
+        let lines = options.header.unwrap_or(1);
+        if lines > 2 {
+            return Err(
+                Error::new("a header has 0, 1 or 2 lines").with_hint("pass over the lines above those with --skip")
+            );
         }
-        if chosen.lacks_row_name(place, text) {
+        let (header, rows) = chosen.records[place..].split_at(lines.min(chosen.records.len() - place));
+        if options.header.is_none() && is_row(&header[0], rows) {
+            let message = format!(
+                "its first line holds numbers where the names of the columns should be: {}",
+                header[0].quoted()
+            );
+            return Err(Error::new(message).with_hint("add a header line, or say --header 0 to call the columns V1, V2 and so on; --header 1 takes the line as it is"));
+        }
+        let mut names = names_in(header, chosen.width)?;
+        if lines == 1 && chosen.lacks_row_name(place, text) {
             names.insert(0, String::new());
         }
         names.truncate(
             names
                 .iter()
-                .rposition(|name| !name.is_empty())
+                .rposition(|name| lines > 0 && !name.is_empty())
                 .map_or(0, |last| last + 1)
                 .max(rows.iter().map(Record::reach).max().unwrap_or(0).min(names.len())),
         );
@@ -123,24 +142,71 @@ impl Header {
                 unbend::words::list(unnamed)
             ));
         }
-        let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| &**cell));
-        let style = options.decimal.map_or_else(
-            || Style::of(cells, if chosen.delimiter == b';' { b',' } else { b'.' }),
-            |decimal| Style { decimal, settled: true },
-        );
+        let styles = match options.decimal {
+            Some(decimal) => vec![Style { decimal, settled: true }; names.len()],
+            None => {
+                let cells =
+                    |column: usize| rows.iter().filter_map(|row| row.cells.get(column)).map(|cell| &**cell).collect();
+                Style::of_columns(
+                    &(0..names.len()).map(cells).collect::<Vec<_>>(),
+                    if chosen.delimiter == b';' { b',' } else { b'.' },
+                )
+            }
+        };
         Ok(Self {
             delimiter: chosen.delimiter,
-            style,
+            styles,
             names,
-            body: start + header.end,
+            body: start + header.last().map_or(chosen.records[place].start, |line| line.end),
             keeps_totals: options.keep_totals,
             notes,
         })
     }
 }
 
+/// Whether the `first` line is like the `rows` below it, with a number wherever they have them. Years above other
+/// numbers are names, as in a table with a column for each.
+fn is_row(first: &Record<'_>, rows: &[Record<'_>]) -> bool {
+    let is_year = |cell: &[u8]| {
+        cell.len() == 4
+            && std::str::from_utf8(cell)
+                .is_ok_and(|text| text.parse().is_ok_and(|year: u32| (1800..2200).contains(&year)))
+    };
+    let mostly = |column: usize, holds: &dyn Fn(&[u8]) -> bool| {
+        let cells = rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !is_missing_number(cell));
+        2 * cells.clone().filter(|cell| holds(cell)).count() > cells.count()
+    };
+    let cells = || first.cells.iter().enumerate().filter(|(_, cell)| !is_missing_number(cell));
+    let is_value =
+        |(column, cell): (usize, &Cow<'_, [u8]>)| is_numeric(cell) && (!is_year(cell) || mostly(column, &is_year));
+    cells().any(is_value) && cells().all(|(column, cell)| is_numeric(cell) || !mostly(column, &is_numeric))
+}
+
+/// The names of `width` columns in a header of up to two lines. A name in the upper line also stands over the empty
+/// cells after it, where the lower names would otherwise repeat.
+fn names_in(header: &[Record<'_>], width: usize) -> Result<Vec<String>> {
+    let lines =
+        header.iter().map(|line| line.cells.iter().map(|cell| Ok(utf8(cell)?.trim())).collect::<Result<Vec<_>>>());
+    Ok(match &lines.collect::<Result<Vec<_>>>()?[..] {
+        [] => (1..=width).map(|column| format!("V{column}")).collect(),
+        [only] => only.iter().map(|&name| name.to_owned()).collect(),
+        [upper, .., lower] => {
+            let name = |column: usize| {
+                let [above, below] = [upper, lower].map(|line| line.get(column).copied().unwrap_or_default());
+                let repeats = !below.is_empty() && lower.iter().filter(|&&other| other == below).count() > 1;
+                let spread = || upper.iter().take(column).rfind(|name| !name.is_empty()).copied().unwrap_or_default();
+                let mut parts = vec![if above.is_empty() && repeats { spread() } else { above }, below];
+                parts.retain(|part| !part.is_empty());
+                parts.dedup();
+                parts.join("_")
+            };
+            (0..upper.len().max(lower.len())).map(name).collect()
+        }
+    })
+}
+
 impl<'a> Candidate<'a> {
-    fn new(text: &'a [u8], delimiter: u8, starts_at_header: bool) -> Self {
+    fn new(text: &'a [u8], delimiter: u8, options: &ReadOptions) -> Self {
         let mut records: Vec<_> = Cursor::new(text, delimiter).records().take(SAMPLED).collect();
         let mut tallies: Vec<(usize, usize)> = Vec::new();
         // Rows with numbers are surely the table's, however many lines of notes surround it.
@@ -163,7 +229,14 @@ impl<'a> Candidate<'a> {
             }
         }
         let mut candidate = Self { delimiter, records, width, header: None };
-        candidate.header = (0..candidate.records.len().min(if starts_at_header { 1 } else { 60 }))
+        if options.header.is_some_and(|lines| lines != 1) {
+            // Nothing tells such a header from a title, so the table starts with the first line that is not skipped.
+            candidate.header =
+                candidate.records.iter().position(|record| record.filled() > 0 && record.cells.len() == width);
+            candidate.header.take_if(|place| candidate.records[..*place].iter().any(|record| record.filled() > 0));
+            return candidate;
+        }
+        candidate.header = (0..candidate.records.len().min(if options.skip.is_some() { 1 } else { 60 }))
             .find(|&place| candidate.could_be_header(place, text));
         // A header taken from below the first line must not look like one more row.
         let looks_like_row = |place: usize| {
@@ -194,7 +267,9 @@ impl<'a> Candidate<'a> {
         self.records[place].cells.len() + 1 == self.width
             && (self.width > 2 || text[self.records[place].start] == b'"')
             && self.records.get(place + 1).is_some_and(|next| next.cells.len() == self.width)
-            && rows.iter().any(|row| row.reach() == self.width)
+            // Rows that end in a delimiter are a cell longer too, but nearly all of those cells are empty.
+&& rows.iter().all(|row| row.reach() == self.width || text[row.start] == b'"' && row.cells[0].iter().all(u8::is_ascii_digit))
+&& rows.iter().any(|row| row.reach() == self.width)
             && rows.iter().enumerate().all(named)
     }
 
@@ -225,6 +300,16 @@ impl<'a> Candidate<'a> {
             set_off && is_worded(next) && next.filled() >= in_use && !below.all(|(_, row)| is_worded(row))
         });
         fits && !is_title
+    }
+
+    /// Whether a cell between tabs is several numbers.
+    fn holds_spaced_numbers(&self) -> bool {
+        let is_spaced = |cell: &Cow<'_, [u8]>| {
+            cell.contains(&b' ')
+                && !is_numeric(cell)
+                && cell.split(|&byte| byte == b' ').all(|part| part.is_empty() || is_numeric(part))
+        };
+        self.delimiter == b'\t' && self.records.iter().any(|record| record.cells.iter().any(is_spaced))
     }
 
     /// The share of the records from the header on that have the usual width, if that is more than one cell.

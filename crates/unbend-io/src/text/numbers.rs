@@ -1,6 +1,6 @@
 //! What a cell holds: a number in one of the ways that people write them, a missing value, or text.
 
-/// How a file writes its numbers.
+/// How a column writes its numbers.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Style {
     pub decimal: u8,
@@ -23,16 +23,16 @@ pub enum Reading {
     Text,
 }
 
-/// Missing in any column.
-pub fn is_missing(cell: &[u8], extra: &[String]) -> bool {
-    matches!(cell.trim_ascii(), b"" | b"NA") || extra.iter().any(|token| token.as_bytes() == cell.trim_ascii())
+/// Whether a number starts as a code such as 02134 or 038.9 does.
+pub fn has_leading_zero(cell: &[u8]) -> bool {
+    matches!(cell, [b'0', b'0'..=b'9', ..])
 }
 
 /// Missing among numbers, and a level among text.
 pub fn is_missing_number(cell: &[u8]) -> bool {
-    [&b"NaN"[..], b"N/A", b"#N/A", b"NULL", b".", b"*"]
+    [&b""[..], b"NA", b"NaN", b"N/A", b"#N/A", b"NULL", b".", b"*"]
         .iter()
-        .any(|token| token.eq_ignore_ascii_case(cell.trim_ascii()))
+        .any(|token| token.eq_ignore_ascii_case(cell.trim_ascii()) && (*token != b"NA" || cell.trim_ascii() == b"NA"))
 }
 
 pub fn boolean(cell: &[u8]) -> Option<bool> {
@@ -51,18 +51,44 @@ pub fn is_numeric(cell: &[u8]) -> bool {
 }
 
 impl Style {
-    /// The style that `cells` show: `usual`, unless they hold numbers that only the other mark can read.
-    pub fn of<'a>(cells: impl Iterator<Item = &'a [u8]>, usual: u8) -> Self {
+    /// The style of each column, given its first cells and the mark that is `usual` with the file's delimiter.
+    ///
+    /// A column's own cells come first. Only where they could be read either way do other columns count, and then only
+    /// those that are mostly numbers. Short of proof, a cell that would be read a thousand times apart is refused.
+    pub fn of_columns(columns: &[Vec<&[u8]>], usual: u8) -> Vec<Self> {
         let marks = [usual, if usual == b'.' { b',' } else { b'.' }];
-        let mut shown = [false; 2];
-        for cell in cells.filter(|cell| cell.iter().any(|byte| marks.contains(byte))) {
-            let reads = marks.map(|decimal| matches!(Self { decimal, settled: true }.read(cell), Reading::Number(..)));
-            shown = [shown[0] || reads == [true, false], shown[1] || reads == [false, true]];
-            if shown[0] {
-                break;
+        let shown_by = |cells: &[&[u8]]| {
+            let mut shown = [false; 2];
+            for cell in cells.iter().filter(|cell| cell.iter().any(|byte| marks.contains(byte))) {
+                let reads =
+                    marks.map(|decimal| matches!(Self { decimal, settled: true }.read(cell), Reading::Number(..)));
+                shown = [shown[0] || reads == [true, false], shown[1] || reads == [false, true]];
+                if shown[0] {
+                    break;
+                }
             }
-        }
-        Self { decimal: marks[usize::from(shown == [false, true])], settled: shown.contains(&true) }
+            shown
+        };
+        let own: Vec<_> = columns.iter().map(|cells| shown_by(cells)).collect();
+        let is_witness = |cells: &[&[u8]]| {
+            let numbers = cells.iter().filter(|cell| is_numeric(cell)).count();
+            2 * numbers > cells.len()
+                && numbers + cells.iter().filter(|cell| is_missing_number(cell)).count() + 1 >= cells.len()
+        };
+        let elsewhere = std::cell::LazyCell::new(|| {
+            [0, 1].map(|mark| own.iter().zip(columns).any(|(shown, cells)| shown[mark] && is_witness(cells)))
+        });
+        let style = |(shown, cells): (&[bool; 2], &Vec<&[u8]>)| match shown {
+            [true, _] => Self { decimal: usual, settled: true },
+            [_, true] => Self {
+                decimal: marks[1],
+                settled: cells.iter().any(|cell| marks.iter().all(|mark| cell.contains(mark)) && is_numeric(cell)),
+            },
+            _ => {
+                Self { decimal: marks[usize::from(*elsewhere == [false, true])], settled: *elsewhere == [true, false] }
+            }
+        };
+        own.iter().zip(columns).map(style).collect()
     }
 
     pub fn read(self, cell: &[u8]) -> Reading {

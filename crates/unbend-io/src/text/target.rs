@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use unbend::source::{Column, Kind, MISSING, Want, Wanted, level_of};
-use unbend::words::quoted;
+use unbend::source::{Column, DateOrder, Kind, MISSING, Moment, NoDate, Want, Wanted, level_of};
+use unbend::words::{quoted, shell_word};
 use unbend::{Error, Result};
-use unicode_normalization::UnicodeNormalization;
 
 use super::TextFile;
 use super::header::utf8;
-use super::numbers::{Marks, Reading, boolean, is_missing, is_missing_number, is_numeric};
+use super::numbers::{Marks, Reading, boolean, is_missing_number, is_numeric};
 
 /// One wanted column, as it is being read.
 pub struct Target {
@@ -18,6 +17,7 @@ pub struct Target {
     want: Want,
     /// The column's kind in this file.
     kind: Option<Kind>,
+    date_order: Option<DateOrder>,
     pub numbers: Vec<f64>,
     codes: Vec<u32>,
     labels: Vec<String>,
@@ -28,20 +28,21 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(file: &TextFile, Wanted { column, want }: Wanted) -> Self {
-        let kind = if want == Want::Numbers { None } else { file.sampled_kind(column) };
-        let want = if want == Want::Verbatim && file.holds_quantities(column) { Want::Numbers } else { want };
-        Self {
+    pub fn new(file: &TextFile, Wanted { column, want }: Wanted) -> Result<Self> {
+        // A column is still wanted as it stands only if every cell of it is a quantity.
+        let want = if want == Want::Verbatim { Want::Numbers } else { want };
+        Ok(Self {
             column,
             want,
-            kind,
+            kind: if want.is_numeric() { None } else { file.field_of(column)?.map(|field| field.kind) },
+            date_order: if matches!(want, Want::Days | Want::Instants) { file.date_order(column)? } else { None },
             numbers: Vec::new(),
             codes: Vec::new(),
             labels: Vec::new(),
             known: HashMap::default(),
             marks: Marks::default(),
             percentages: Vec::new(),
-        }
+        })
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -60,45 +61,62 @@ impl Target {
     /// The chunk's values. They can be taken once.
     pub fn column(&mut self) -> Column<'_> {
         match self.want {
-            Want::Numbers => Column::Numbers((&self.numbers).into()),
+            want if want.is_numeric() => Column::Numbers((&self.numbers).into()),
             _ => Column::Labels { codes: (&self.codes).into(), labels: Arc::new(std::mem::take(&mut self.labels)) },
         }
     }
 
     /// A bare 6.2 among percentages could be 6.2% or 620%.
-    pub fn check_percentages(&self, file: &TextFile) -> Result<()> {
+    pub fn bare_among_percentages(&self, file: &TextFile) -> impl Iterator<Item = (usize, Error)> {
         let is_bare = |row: &usize| self.numbers[*row].abs() > 0.0 && self.percentages.binary_search(row).is_err();
-        let Some(row) = (0..if self.percentages.is_empty() { 0 } else { self.numbers.len() }).find(is_bare) else {
-            return Ok(());
-        };
-        let name = &file.header.names[self.column];
-        let error = Error::new(format!("column {} holds {} among percentages", quoted(name), self.numbers[row]));
-        Err(error
-            .at_row(row as u64 + 1)
-            .in_column(name)
-            .with_hint("write every value in the column with a percent sign, or none"))
+        (0..if self.percentages.is_empty() { 0 } else { self.numbers.len() }).filter(is_bare).map(|row| {
+            let error = odd_cell(file, self.column, self.numbers[row].to_string().as_bytes(), "among percentages");
+            (row, error.with_hint("write every value in the column with a percent sign, or none"))
+        })
+    }
+
+    /// Makes the cell of `row`, which is the last so far or the next, missing.
+    pub fn make_missing(&mut self, row: usize) {
+        if self.want.is_numeric() {
+            self.numbers.truncate(row);
+            self.numbers.push(f64::NAN);
+        } else {
+            self.codes.truncate(row);
+            self.codes.push(MISSING);
+        }
     }
 
     #[inline]
     pub fn push(&mut self, cell: &[u8], file: &TextFile) -> Result<()> {
-        if self.want == Want::Numbers {
-            return self.number(cell, file).map(|value| self.numbers.push(value));
+        match self.want {
+            Want::Numbers => self.number(cell, file).map(|value| self.numbers.push(value)),
+            Want::Days | Want::Instants => self.date(cell, file).map(|days| self.numbers.push(days)),
+            _ => {
+                let code = self.known.get(cell).copied().map_or_else(|| self.new_label(cell, file), Ok)?;
+                self.codes.push(code);
+                Ok(())
+            }
         }
-        let code = match self.known.get(cell) {
-            Some(&code) => code,
-            None => self.new_label(cell, file)?,
-        };
-        self.codes.push(code);
-        Ok(())
+    }
+
+    fn date(&self, cell: &[u8], file: &TextFile) -> Result<f64> {
+        match Moment::read_period(&String::from_utf8_lossy(cell), self.date_order) {
+            _ if file.is_missing(cell) => Ok(f64::NAN),
+            Ok(date) => Ok(self.want.of_moment(date)),
+            Err(_) if is_missing_number(cell) => Ok(f64::NAN),
+            Err(cause) => Err(odd_cell(file, self.column, cell, cause.complaint()).with_hint(match cause {
+                NoDate::Ambiguous => "say which comes first with --dates dmy or --dates mdy",
+                NoDate::Unreadable => "write dates as 2024-03-01, and all in one way; --na names missing values",
+            })),
+        }
     }
 
     fn number(&mut self, cell: &[u8], file: &TextFile) -> Result<f64> {
-        if is_missing(cell, &file.missing) {
+        if file.is_missing(cell) {
             return Ok(f64::NAN);
         }
         let fault = |what: &str| odd_cell(file, self.column, cell, what);
-        match file.header.style.read(cell) {
-            Reading::Number(value, marks) => {
+        match file.header.styles[self.column].read(cell) { Reading::Number(value, marks) => {
                 if marks != self.marks && marks != Marks::default() {
                     self.marks = marks;
                     file.record_marks(self.column, marks).map_err(|other| {
@@ -114,58 +132,74 @@ impl Target {
             Reading::Text if is_numeric(cell) => Err(fault("among numbers with another decimal mark")
                 .with_hint("name the decimal mark with --decimal . or --decimal ,")),
             Reading::Text => Err(fault("among numbers").with_hint(format!(
-                "mend the cell; if it means a missing value, or its row holds units or totals, add --na {}; for \
-                 categories, write factor()",
-                unbend::words::shell_word(&String::from_utf8_lossy(&cell[..cell.len().min(40)]))
-            ))),
-        }
+                "mend the cell, or add --na {} if it means a missing value. Leave a row of units out with --drop-rows, or \
+ read it with --header 2. For categories, write factor(), and quote the values in --where.",
+shell_word(&String::from_utf8_lossy(&cell[..cell.len().min(40)]))
+))),
+}
     }
 
     #[cold]
     fn new_label(&mut self, cell: &[u8], file: &TextFile) -> Result<u32> {
-        let mixed = |among: &str| {
-            odd_cell(file, self.column, cell, &format!("among {among}")).with_hint(
-                "mend the cell, or write factor() around the column if all its values are categories; --na names \
-                 missing values",
-            )
-        };
-        let label = match (self.want, self.kind) {
-            _ if is_missing(cell, &file.missing) => None,
-            (Want::Verbatim, kind) if kind != Some(Kind::Boolean) => Some(utf8(cell)?.to_owned()),
-            (_, Some(Kind::Number | Kind::Boolean) | None)
-                if is_missing_number(cell) && (self.kind.is_some() || self.want == Want::Levels) =>
-            {
-                None
-            }
-            (_, Some(Kind::Boolean)) if boolean(cell).is_some() => {
-                boolean(cell).map(|value| value.to_string().to_uppercase())
-            }
-            (Want::Text, Some(Kind::Boolean)) => return Err(mixed("TRUE and FALSE")),
-            (Want::Text, _) if is_numeric(cell) => return Err(mixed("text")),
-            // 1 and 1.0 are one level, but long identifiers would run together as numbers.
-            (Want::Levels, _)
-                if is_numeric(cell)
-                    && !(cell.len() > 15 && cell.iter().all(u8::is_ascii_digit))
-                    && self.kind != Some(Kind::Text) =>
-            {
-                match file.header.style.read(cell) {
-                    Reading::Number(value, _) => Some(level_of(value)),
-                    _ => Some(utf8(cell)?.to_owned()),
-                }
-            }
-            _ => Some(utf8(cell)?.to_owned()),
-        };
-        let code = label.map_or(MISSING, |label| {
-            // An accented letter is one level however the keyboard composed it.
-            self.labels.push(if label.is_ascii() || self.want == Want::Verbatim {
-                label
-            } else {
-                label.nfc().collect()
-            });
+        /// A column with more labels than this in a chunk repeats too few of them to be worth looking them up.
+        const REMEMBERED: usize = 1 << 14;
+        let code = self.label(cell, file)?.map_or(MISSING, |label| {
+            self.labels.push(label);
             self.labels.len() as u32 - 1
         });
-        self.known.insert(cell.into(), code);
+        if self.known.len() < REMEMBERED || 2 * self.labels.len() < self.codes.len() {
+            self.known.insert(cell.into(), code);
+        }
         Ok(code)
+    }
+
+    fn label(&self, cell: &[u8], file: &TextFile) -> Result<Option<String>> {
+        let mixed = |among: &str| {
+            odd_cell(file, self.column, cell, &format!("among {among}")).with_hint("mend the cell, or write factor() around the column if all its values are categories; --na names missing values")
+        };
+        match (self.want, self.kind) {
+            (Want::Written, _) if !cell.is_empty() => self.spelling(cell, file).map(Some),
+            _ if file.is_missing(cell) => Ok(None),
+            (_, Some(Kind::Number | Kind::Boolean | Kind::Date)) | (Want::Levels, None) if is_missing_number(cell) => {
+                Ok(None)
+            }
+            (Want::Text | Want::Levels, Some(Kind::Boolean)) if boolean(cell).is_some() => {
+                Ok(boolean(cell).map(|value| value.to_string().to_uppercase()))
+            }
+            (Want::Text, Some(Kind::Boolean)) => Err(mixed("TRUE and FALSE")),
+            (Want::Text, _) if !file.is_text[self.column] && is_numeric(cell) => Err(mixed("text")),
+            (Want::Levels, kind) if kind != Some(Kind::Text) && is_numeric(cell) => {
+                self.numeric_level(cell, file).map(Some)
+            }
+            _ => self.spelling(cell, file).map(Some),
+        }
+    }
+
+    fn spelling(&self, cell: &[u8], file: &TextFile) -> Result<String> {
+        match utf8(cell)? {
+            // The decoder puts this character where the bytes are none of the named encoding's.
+            text if file.encoding.is_some() && text.contains('\u{fffd}') => {
+                Err(odd_cell(file, self.column, cell, "which is not in the encoding that was named")
+                    .with_hint("name another with --encoding"))
+            }
+            text => Ok(text.to_owned()),
+        }
+    }
+
+    /// A number's shortest spelling, so that 1.0 in one table is the level 1 in another. Two spellings in one table might
+    /// be two codes, so they are refused.
+    fn numeric_level(&self, cell: &[u8], file: &TextFile) -> Result<String> {
+        // Long identifiers would run together as numbers.
+        let is_long = cell.len() > 15 && cell.iter().skip(1).all(u8::is_ascii_digit);
+        let (name, level) = match file.header.styles[self.column].read(cell) {
+            Reading::Number(value, _) if !is_long => (&file.header.names[self.column], level_of(value)),
+            _ => return Ok(utf8(cell)?.to_owned()),
+        };
+        let Some(other) = file.spellings.other_than(cell, name, &level) else { return Ok(level) };
+        let what = format!("beside {}, which is the same number", quoted(&String::from_utf8_lossy(&other)));
+        let hint =
+            format!("add --text {} to keep them apart, or write factor(I({name})) to merge them", shell_word(name));
+        Err(odd_cell(file, self.column, cell, &what).with_hint(hint))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The view of `columns`.
 
 use unbend::results::{About, Columns};
-use unbend::source::Kind;
+use unbend::source::{Kind, Moment};
 use unbend::words::{count, counted, list, range};
 
 use super::{Invocation, View, notes};
@@ -16,6 +16,12 @@ impl View for Columns {
         let rows = self.columns.iter().map(|column| {
             let (kind, values) = match (column.kind, column.level_count) {
                 (None, _) => ("unreadable", String::new()),
+                (Some(Kind::Date), _) => {
+                    let ends = [column.min, column.max]
+                        .into_iter()
+                        .filter_map(|days| Some(Moment::at_days(days?)?.to_string()));
+                    ("date", ends.collect::<Vec<_>>().join(" to "))
+                }
                 (Some(Kind::Boolean), _) => ("boolean", list(&column.levels)),
                 (Some(Kind::Number), None) if column.levels.is_empty() => {
                     ("number", column.min.map_or(UNDEFINED.into(), |_| range([column.min, column.max], 6)))

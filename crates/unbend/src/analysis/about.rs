@@ -1,6 +1,7 @@
 //! What a model's results are about: its rows, its scope and its notes.
 
 use super::Model;
+use crate::data::Storage;
 use crate::design::Tally;
 use crate::inference::{About, Range, Scope, model_notes};
 use crate::model::{Member, Regression};
@@ -16,6 +17,12 @@ impl Model {
         });
         let mut about = self.about_rows(&self.fitted.tally, &ranges);
         about.notes.splice(0..0, self.fitted.notes.iter().cloned());
+        let inputs = self.first().design.predictors().into_iter().map(|input| &self.fitted.selection.inputs[input]);
+        let coded =
+            inputs.filter(|input| input.want.is_numeric() && matches!(input.field.storage, Storage::Labelled(_)));
+        about.notes.extend(coded.map(|input| {
+    format!("{0} has labels, but its file does not call it nominal or ordinal, so its codes are fitted as numbers. For its categories, write factor({0}).", input.name)
+}));
         let failed = self.failed_groups();
         match self.by() {
             None => about.notes.extend(model_notes(self.first())),

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Block, Column, Data, Dictionary, Fold, Kind, Want, level_order, looks_like_date, twins_note};
+use crate::data::{Block, Column, Data, Dictionary, Fold, Kind, Request, Tidying, Want, level_order, twins};
 use crate::numeric::kernels::extent;
 use crate::numeric::{Extent, finite};
-use crate::{Error, Result, words};
+use crate::{Error, Result};
 
 /// The most levels of a column that are counted, and the most that are listed.
 const COUNTED: usize = 10_000;
@@ -32,9 +32,9 @@ pub struct ColumnSummary {
     pub kind: Option<Kind>,
     /// How many rows lack it.
     pub missing: u64,
-    /// Its least number.
+    /// Its least number, or its first date in days since 1970-01-01.
     pub min: Option<f64>,
-    /// Its greatest number.
+    /// Its greatest number, or its last date.
     pub max: Option<f64>,
     /// How many levels it has, unless it holds numbers or has more than 10,000.
     pub level_count: Option<u64>,
@@ -112,34 +112,38 @@ pub fn columns(data: &Data<'_>) -> Result<Columns> {
         .collect();
     let want = |(name, field): (&String, &Option<crate::data::Field>)| match field.as_ref().map(|field| field.kind) {
         None => Want::Nothing,
-        Some(_) if name.is_empty() => Want::Levels,
+        Some(_) if name.is_empty() => Want::Spellings,
+        Some(Kind::Date) => Want::Days,
         Some(Kind::Number) => Want::Numbers,
         Some(_) => Want::Text,
     };
-    let mut wanted: Vec<_> = names.iter().cloned().zip(names.iter().zip(&fields).map(want)).collect();
+    let mut wanted: Vec<_> = names
+        .iter()
+        .zip(&fields)
+        .map(|column| Request { name: column.0.clone(), want: want(column), tidying: Tidying::Form })
+        .collect();
     let (rows, seen) = loop {
         let error: Error = match data.fold(&wanted, &Describe(names.len())) {
             Ok(state) => break state,
             Err(error) => error,
         };
-        let culprit = wanted
-            .iter()
-            .position(|(name, want)| matches!(want, Want::Numbers | Want::Text) && error.column() == Some(name));
+        let culprit = wanted.iter().position(|Request { name, want, .. }| {
+            matches!(want, Want::Numbers | Want::Text | Want::Days) && error.column() == Some(name)
+        });
         let column = culprit.ok_or_else(|| error.clone())?;
         notes.push(format!(
             "At {}. A model can use the column only once that is mended, or inside factor().",
             error.headline()
         ));
-        (wanted[column].1, fields[column]) = (Want::Levels, Some(Kind::Text.into()));
+        (wanted[column].want, fields[column]) = (Want::Spellings, Some(Kind::Text.into()));
     };
     let mut columns = Vec::new();
     for ((name, field), seen) in names.iter().zip(fields).zip(seen) {
         let labels = seen.levels.labels();
         let order = level_order(labels, field.as_ref().map_or(&[], |field| &field.order));
-        notes.extend(twins_note(name, labels).filter(|_| !name.is_empty()));
-        if !name.is_empty() && !labels.is_empty() && labels.iter().all(|label| looks_like_date(label)) {
-            notes.push(format!("{} looks like dates, which a model would treat as a factor.", words::quoted(name)));
-        }
+        notes.extend(twins(labels).filter(|_| !name.is_empty()).map(|twins| {
+    format!("{name} has levels that differ only in case: {twins}. lower({name}) merges them, and factor({name}) does not.")
+}));
         let bound = |bound: f64| finite(bound).filter(|_| !seen.range.is_empty());
         columns.push(ColumnSummary {
             name: name.clone(),

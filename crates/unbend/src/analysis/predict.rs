@@ -101,7 +101,10 @@ impl Model {
                     input.name
                 )));
             }
-            input.want = if input.want == Want::Text { Want::Levels } else { input.want };
+            if input.want == Want::Text {
+                // The new rows may hold only those labels that look like numbers.
+                input.want = if input.field.kind == Kind::Boolean { Want::Levels } else { Want::Spellings };
+            }
         }
         Ok((selection, has_response))
     }

@@ -1,7 +1,7 @@
 //! The workers' side of a [`Cluster`](crate::Cluster). Both sides must run the same release.
 
 use crate::check::{Examine, Reexamine};
-use crate::data::{Block, Data, Fold, Sample, Want};
+use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Learn, Pass};
 use crate::effects::Average;
 use crate::inference::Reweigh;
@@ -26,7 +26,7 @@ fn garbled(error: postcard::Error) -> Error {
 pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
     fn run<F: Fold>(name: &str, job: &[u8], partition: &Data<'_>) -> Option<Result<Vec<u8>>> {
         (name == F::name()).then(|| {
-            let (columns, pass): (Vec<(String, Want)>, Pass<F>) = postcard::from_bytes(job).map_err(garbled)?;
+            let (columns, pass): (Vec<Request>, Pass<F>) = postcard::from_bytes(job).map_err(garbled)?;
             postcard::to_stdvec(&partition.fold(&columns, &pass)).map_err(garbled)
         })
     }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Model;
 use super::model::Fitted;
 use crate::data::{Column, Data, Dictionary, Field, Kind, Table};
-use crate::design::{Constants, Design, Group, Layout, Options, Scaling, Tally, bind_with};
+use crate::design::{Constants, Design, Group, Layout, Options, Rules, Tally, bind_with};
 use crate::inference::GroupTests;
 use crate::model::{Joint, LambdaEvidence, Regression, Stored};
 use crate::numeric::{hash_text, scatter};
@@ -29,9 +29,9 @@ struct Document {
     format: String,
     version: u64,
     formula: String,
-    /// The quantity that answers are given in, where a scaling is part of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    units: Option<String>,
+    /// The first release did not name its rules.
+    #[serde(default = "first_rules")]
+    rules: Rules,
     options: Options,
     columns: Vec<String>,
     fields: BTreeMap<String, Field>,
@@ -41,6 +41,10 @@ struct Document {
     group_tests: Option<GroupTests>,
     groups: Vec<SavedGroup>,
     checksum: String,
+}
+
+fn first_rules() -> Rules {
+    Rules::First
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,9 +129,7 @@ impl Model {
             format: FORMAT.into(),
             version: FORMAT_VERSION,
             formula: fitted.formula.clone(),
-            units: Some(&self.first().design.response)
-                .filter(|response| response.is_scaled)
-                .map(|response| response.original_label.clone()),
+            rules: fitted.selection.rules,
             options: self.options.clone(),
             columns: fitted.columns.clone(),
             fields: fitted
@@ -212,9 +214,9 @@ impl Document {
         let field = |name: &String| self.fields.get(name).cloned().unwrap_or(Kind::Number.into());
         let schema =
             self.columns.iter().fold(Table::new(), |table, name| table.column(name, field(name), Column::Absent));
-        let scaling = if self.units.is_some() { Scaling::Included } else { Scaling::Excluded };
-        let (selection, designs) =
-            bind_with(&[&self.formula], &schema, &self.options, scaling).map_err(|error| damaged(error.message()))?;
+
+        let (selection, designs) = bind_with(&[&self.formula], &schema, &self.options, self.rules)
+            .map_err(|error| damaged(error.message()))?;
         let (mut members, mut surveys) = (Vec::new(), BTreeMap::new());
         for SavedGroup { label, tally, error, fit } in self.groups {
             let state = match fit {

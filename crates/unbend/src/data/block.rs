@@ -53,7 +53,7 @@ impl<'a> Column<'a> {
     /// The value in `row` of a column of booleans, unless it is missing.
     #[inline]
     pub fn truth(&self, row: usize) -> Option<bool> {
-        self.label(row).map(|label| label == "TRUE")
+        self.label(row).map(|label| label.eq_ignore_ascii_case("TRUE"))
     }
 
     /// The given rows, borrowed.

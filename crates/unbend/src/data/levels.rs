@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 
+use crate::words::{list, quoted};
+
 /// The indexes of `labels` in level order: the data's own, else by value if all are numbers, else by code point.
 pub fn level_order(labels: &[String], own_order: &[String]) -> Vec<usize> {
     let own: HashMap<&str, usize> = own_order.iter().enumerate().map(|(rank, label)| (label.as_str(), rank)).collect();
@@ -17,28 +19,16 @@ pub fn level_order(labels: &[String], own_order: &[String]) -> Vec<usize> {
     order
 }
 
-/// Whether `label` starts like 2024-03-01, 1/3/2024 or 01.03.24.
-pub fn looks_like_date(label: &str) -> bool {
-    let date = label.split([' ', 'T']).next().unwrap_or_default();
-    let is_number = |part: &str| (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
-    ['-', '/', '.'].into_iter().any(|mark| date.split(mark).count() == 3 && date.split(mark).all(is_number))
+/// The pairs of `levels` that differ only in case, as a message lists them, if there are any.
+pub fn twins(levels: &[String]) -> Option<String> {
+    let mut seen = HashMap::default();
+    let pair =
+        |level| Some(format!("{} beside {}", quoted(seen.insert(super::source::folded(level), level)?), quoted(level)));
+    let twins: Vec<_> = levels.iter().map(String::as_str).filter_map(pair).collect();
+    (!twins.is_empty()).then(|| list(twins))
 }
 
-/// A note on the levels of `name` that differ only in case or outer spaces, if there are any.
+/// A note on such levels of `name`.
 pub fn twins_note(name: &str, levels: &[String]) -> Option<String> {
-    let mut seen = HashMap::default();
-    let pair = |level| {
-        Some(format!(
-            "{} beside {}",
-            crate::words::quoted(seen.insert(super::source::folded(level), level)?),
-            crate::words::quoted(level)
-        ))
-    };
-    let twins: Vec<_> = levels.iter().map(String::as_str).filter_map(pair).collect();
-    (!twins.is_empty()).then(|| {
-        format!(
-            "{name} has levels that differ only in case, outer spaces or Unicode form, and are kept apart: {}.",
-            crate::words::list(twins)
-        )
-    })
+    twins(levels).map(|twins| format!("{name} has levels that differ only in case, and are kept apart: {twins}."))
 }

@@ -6,36 +6,36 @@ use super::expression::{Compiler, FACTOR};
 use super::learn::Topic;
 use super::node::Function;
 use super::structure::{Factor, Part, Response, Term};
-use super::units::{Scaling, quantity};
-use super::{Constants, Design, Family, Node, Options, Power, Selection, Structure, Values, Variable, Weights};
+use super::units::quantity;
+use super::{Constants, Design, Family, Node, Options, Power, Rules, Selection, Structure, Values, Variable, Weights};
 use crate::data::{self, Source, Want};
 use crate::formula::{Expr, Kind, enclosed, expand, parse_expression, parse_formula, written};
 use crate::{Result, limits};
 
 /// The designs of `formulas`, and the selection of the rows that all of them can use.
 pub fn bind(formulas: &[&str], source: &dyn Source, options: &Options) -> Result<(Selection, Vec<Design>)> {
-    bind_with(formulas, source, options, Scaling::Included)
+    bind_with(formulas, source, options, Rules::CURRENT)
 }
 
-/// [`bind`], with a choice of the response's units.
+/// [`bind`], by the rules of some release.
 pub fn bind_with(
     formulas: &[&str],
     source: &dyn Source,
     options: &Options,
-    scaling: Scaling,
+    rules: Rules,
 ) -> Result<(Selection, Vec<Design>)> {
     options.check_level()?;
-    let mut compiler = Compiler::new(source, options.weights.as_deref().unwrap_or_default());
+    let mut compiler = Compiler::new(source, options.weights.as_deref().unwrap_or_default(), rules);
     let weights = options.weights.as_ref().map(|_| Weights::compile(&mut compiler));
     let weights = weights.transpose().map_err(|error| error.within("--weights"))?;
-    let by = options.by.as_ref().map(|name| compiler.input(name, Want::Levels));
+    let by = options.by.as_ref().map(|name| compiler.levels(name, true));
     let by = by.transpose().map_err(|error| error.within("--by"))?;
     let reserved = weights.iter().filter_map(Weights::column).chain(by);
     let reserved: Vec<_> = reserved.map(|input| compiler.inputs[input].name.clone()).collect();
     let mut structures = Vec::new();
     for formula in formulas {
         compiler.text = formula;
-        structures.push(structure(&mut compiler, &reserved, weights.clone(), scaling)?);
+        structures.push(structure(&mut compiler, &reserved, weights.clone())?);
     }
     compiler.required = false;
     let condition = options.condition.as_ref().map(|text| {
@@ -52,11 +52,13 @@ pub fn bind_with(
         dropped,
         weights,
         by,
+        rules,
     };
     let design = |structure: Structure| {
         let constants = Constants { lessons: Vec::new(), powers: vec![1.0; structure.powers.len()] };
         let input_names = selection.inputs.iter().map(|input| written(&input.name)).collect();
-        Design { structure: Arc::new(Structure { input_names, ..structure }), constants }
+        let dates = (0..selection.inputs.len()).filter(|&input| selection.inputs[input].want == Want::Days).collect();
+        Design { structure: Arc::new(Structure { input_names, dates, ..structure }), constants }
     };
     let designs = structures.into_iter().map(design).collect();
     Ok((selection, designs))
@@ -65,7 +67,7 @@ pub fn bind_with(
 /// The expression `text`, which names only the column `name`, as a function of its first input.
 pub fn function_of(text: &str, name: &str) -> Result<Node> {
     let source = crate::Table::new().numbers(name, Vec::new());
-    Compiler::new(&source, text).number(&parse_expression(text)?)
+    Compiler::new(&source, text, Rules::CURRENT).number(&parse_expression(text)?)
 }
 
 fn condition(compiler: &mut Compiler<'_>) -> Result<Node> {
@@ -86,16 +88,12 @@ fn condition(compiler: &mut Compiler<'_>) -> Result<Node> {
     Ok(node)
 }
 
-fn structure(
-    compiler: &mut Compiler<'_>,
-    reserved: &[String],
-    weights: Option<Weights>,
-    scaling: Scaling,
-) -> Result<Structure> {
+fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<Weights>) -> Result<Structure> {
+    compiler.take_inputs();
     let (mut left, mut right) = parse_formula(compiler.text)?;
     compiler.resolve(&mut left)?;
     compiler.resolve(&mut right)?;
-    let response = response(compiler, &left, scaling)?;
+    let response = response(compiler, &left)?;
     let response_names = left.names();
     let free =
         |name: &&str| !name.is_empty() && !response_names.contains(name) && !reserved.iter().any(|other| other == name);
@@ -119,7 +117,7 @@ fn structure(
             }
             _ => values(compiler, expr)?,
         };
-        variables.push(Variable { label: expr.to_string(), inputs: compiler.inputs_of(expr), values });
+        variables.push(Variable { label: expr.to_string(), inputs: compiler.take_inputs(), values });
     }
     let sets: Vec<Vec<_>> = expansion
         .terms
@@ -130,6 +128,7 @@ fn structure(
         formula: compiler.text.trim().to_owned(),
         written_right_side: right.to_string(),
         input_names: Vec::new(),
+        dates: Vec::new(),
         terms: coded_terms(&sets, &variables, expansion.intercept),
         offsets: expansion.offsets.iter().map(|call| offset(compiler, call)).collect::<Result<_>>()?,
         lessons: std::mem::take(&mut compiler.lessons),
@@ -143,6 +142,15 @@ fn structure(
         dense: Vec::new(),
         panels: Vec::new(),
     };
+    let mut names = foldhash::HashMap::default();
+    for &input in structure.variables.iter().chain(&structure.offsets).flat_map(|variable| &variable.inputs) {
+        let name = &compiler.inputs[input].name;
+        if names.insert(name, input).is_some_and(|other| other != input) {
+            let message =
+                format!("{name} cannot be a factor as it is written and also be read as a date or in lower case");
+            return Err(compiler.error(&right, message).with_hint("use one of the two, or copy the column"));
+        }
+    }
     match structure.strand_count() {
         0 if !structure.intercept => {
             Err(compiler.error(&right, "the model has no columns").with_hint("add a predictor, or write ~ 1"))
@@ -152,7 +160,7 @@ fn structure(
     }
 }
 
-fn response(compiler: &mut Compiler<'_>, left: &Expr, scaling: Scaling) -> Result<Response> {
+fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
     let (family, inner, lambda) = match compiler.power_call(left)? {
         // The summary's series serve only the powers that are searched; others are plain arithmetic.
         Some((family, inner, lambda)) if lambda.is_none_or(|lambda| lambda.abs() <= 5.0) => {
@@ -161,8 +169,7 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr, scaling: Scaling) -> Resul
         _ => (None, left, None),
     };
     let names = inner.names();
-    let mut original = quantity(inner, scaling);
-    let is_scaled = !std::ptr::eq(original, quantity(inner, Scaling::Excluded));
+    let mut original = quantity(inner, compiler.rules);
     let column = names.first().map(|name| Expr { kind: Kind::Name((*name).to_owned()), span: original.span.clone() });
     let column = column.ok_or_else(|| compiler.error(left, "the response must name a column"))?;
     if names.len() == 1 && !compiler.is_logical(original)? {
@@ -175,10 +182,9 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr, scaling: Scaling) -> Resul
     let fixed = fixed?;
     Ok(Response {
         label: left.to_string(),
-        inputs: compiler.inputs_of(left),
+        inputs: compiler.take_inputs(),
         original: original_node,
         original_label: original.to_string(),
-        is_scaled,
         slope: fixed.derivative(),
         fixed,
         fixed_label: inner.to_string(),
@@ -190,7 +196,8 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr, scaling: Scaling) -> Resul
 fn is_factor(compiler: &Compiler<'_>, expr: &Expr) -> Result<bool> {
     Ok(expr.call_to(&FACTOR).is_some()
         || compiler.is_logical(expr)?
-        || compiler.column_kind(expr)? == Some(data::Kind::Text))
+        || expr.call_to(&["lower"]).is_some()
+        || matches!(compiler.column_kind(expr)?, Some(data::Kind::Text | data::Kind::Date)))
 }
 
 fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Values> {
@@ -213,8 +220,16 @@ fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Values> {
         .transpose()?;
     let (node, logical, order) = match &of.bare().kind {
         Kind::Name(name) => {
-            let input = compiler.input(name, if declared.is_some() { Want::Levels } else { Want::Text })?;
+            let input = compiler.levels(name, declared.is_some())?;
             (Node::Column(input), false, compiler.inputs[input].field.order.clone())
+        }
+        Kind::Call(name, _) if name == "lower" => {
+            let input = compiler.lowered(of)?;
+            (
+                Node::Column(input),
+                false,
+                compiler.inputs[input].field.order.iter().map(|level| level.to_lowercase()).collect(),
+            )
         }
         _ => (compiler.number(of)?, compiler.is_logical(of)?, Vec::new()),
     };
@@ -286,7 +301,7 @@ fn estimated_power(
 fn offset(compiler: &mut Compiler<'_>, call: &Expr) -> Result<Variable> {
     let of = compiler.arguments(call, call.call_to(&["offset"]).unwrap_or_default(), ["x"])?.0;
     let values = Values::Numeric(vec![(of.to_string(), compiler.number(of)?)]);
-    Ok(Variable { label: call.to_string(), inputs: compiler.inputs_of(call), values })
+    Ok(Variable { label: call.to_string(), inputs: compiler.take_inputs(), values })
 }
 
 /// A factor loses its baseline's column where an earlier term, or the intercept, holds the rest of its term.

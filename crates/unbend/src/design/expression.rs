@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::learn::{Lesson, Topic};
 use super::node::Function;
-use super::{Constants, Family, Input, Node, Power};
-use crate::data::{self, Field, Source, Want, find_column};
-use crate::formula::{Argument, Expr, Kind, Operator, reject_foreign_calls, subject};
+use super::{Constants, Family, Input, Node, Power, Rules};
+use crate::data::{self, Field, Moment, Source, Storage, Tidying, Want, find_column};
+use crate::formula::{Argument, Expr, Kind, Operator, reject_foreign_calls};
 use crate::{Error, Result, words};
 
 const FUNCTIONS: [(&str, Function); 10] = [
@@ -38,10 +38,13 @@ pub struct Compiler<'a> {
     pub argument: Option<String>,
     /// Whether a row that lacks one of the columns is left out.
     pub required: bool,
+    pub rules: Rules,
+    /// The inputs that have been read since they were last taken.
+    touched: Vec<usize>,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(source: &'a dyn Source, text: &'a str) -> Self {
+    pub fn new(source: &'a dyn Source, text: &'a str, rules: Rules) -> Self {
         Self {
             source,
             text,
@@ -50,6 +53,8 @@ impl<'a> Compiler<'a> {
             consulted: RefCell::default(),
             argument: None,
             required: true,
+            rules,
+            touched: Vec::new(),
         }
     }
 
@@ -82,45 +87,119 @@ impl<'a> Compiler<'a> {
         expr.children_mut().into_iter().try_for_each(|child| self.resolve_names(child))
     }
 
+    /// The type of the column called `name`, which may differ from it in case, and the column's own name.
+    pub fn field(&self, name: &str) -> Result<(String, Field)> {
+        if let Some(field) = self.consulted.borrow().get(name) {
+            return Ok((name.to_owned(), field.clone()));
+        }
+        let column = find_column(self.source.names(), name)?;
+        let (name, mut field) = (self.source.names()[column].clone(), self.source.field(column)?);
+        field.order.iter_mut().for_each(|level| *level = self.rules.tidying().apply(level).into_owned());
+        self.consulted.borrow_mut().insert(name.clone(), field.clone());
+        Ok((name, field))
+    }
+
     /// The index of the input called `name`, which is added if it is new.
     pub fn input(&mut self, name: &str, want: Want) -> Result<usize> {
-        let known = |name: &str| self.inputs.iter().position(|input| input.name == name);
-        let index = match known(name) {
-            Some(index) => index,
-            None => {
-                // The column's own name may differ in case.
-                let column = find_column(self.source.names(), name)?;
-                let name = self.source.names()[column].clone();
-                let index = known(&name).unwrap_or(self.inputs.len());
-                if index == self.inputs.len() {
-                    self.inputs.push(Input { name, field: self.source.field(column)?, want, required: false });
-                }
-                index
-            }
+        self.tidied_input(name, want, self.rules.tidying())
+    }
+
+    fn tidied_input(&mut self, name: &str, want: Want, tidying: Tidying) -> Result<usize> {
+        /// The ways of reading that one input can serve together, each of which stands in for those before it.
+        const SHARED: [Want; 4] = [Want::Text, Want::Levels, Want::Spellings, Want::Numbers];
+        let ((name, field), rank) = (self.field(name)?, |want| SHARED.iter().position(|&own| own == want));
+        // A condition reads labels apart from numbers, since it may be there to leave out the cells that are none.
+        let serves = |input: &Input| match [input.want, want] {
+            _ if input.name != name || input.tidying != tidying => false,
+            [own, _] if own == want => true,
+            [own, _] if rank(own).is_none() || rank(want).is_none() => false,
+            [Want::Numbers, _] => self.required,
+            [_, Want::Numbers] => input.required,
+            _ => true,
         };
+        let index = self.inputs.iter().position(serves).unwrap_or(self.inputs.len());
+        if index == self.inputs.len() {
+            self.inputs.push(Input { name, field, want, tidying, required: false });
+        }
         let input = &mut self.inputs[index];
-        input.required |= self.required;
-        if want == Want::Numbers || input.want == Want::Text {
+        // A condition does not excuse the model's own factor from holding one kind of cell.
+        if rank(want) > rank(input.want) && (self.required || !input.required || want == Want::Numbers) {
             input.want = want;
         }
+        input.required |= self.required;
+        self.touched.extend((!self.touched.contains(&index)).then_some(index));
         Ok(index)
     }
 
-    /// The inputs that `expr`, which has been compiled, takes its values from.
-    pub fn inputs_of(&self, expr: &Expr) -> Vec<usize> {
-        let values = expr.call_to(&["poly"]).or(expr.call_to(&FACTOR)).map_or(expr, subject);
-        values.names().into_iter().filter_map(|name| self.inputs.iter().position(|input| input.name == name)).collect()
+    /// The input that holds a column's levels. Unless they are `declared` to be levels, they must be of one kind.
+    pub fn levels(&mut self, name: &str, declared: bool) -> Result<usize> {
+        let field = self.field(name)?.1;
+        let is_spelled =
+            self.rules != Rules::First && (field.kind == data::Kind::Text || field.storage == Storage::Codes);
+        self.input(
+            name,
+            match declared {
+                false => Want::Text,
+                true if is_spelled => Want::Spellings,
+                true => Want::Levels,
+            },
+        )
+    }
+
+    /// The input for a call to `lower`.
+    pub fn lowered(&mut self, call: &Expr) -> Result<usize> {
+        let of = self.arguments(call, call.call_to(&["lower"]).unwrap_or_default(), ["x"])?.0;
+        let Kind::Name(name) = &of.bare().kind else { return Err(self.error(of, "lower() takes a column")) };
+        self.tidied_input(name, Want::Spellings, Tidying::Case)
+    }
+
+    /// A column of dates or a quoted date, as days since 1970-01-01.
+    pub fn days(&mut self, expr: &Expr, want: Want) -> Result<Node> {
+        let name = match &expr.bare().kind {
+            Kind::Name(name) => name,
+            _ => return self.date(expr).map(|date| Node::Constant(want.of_moment(date))),
+        };
+        match self.field(name)?.1 {
+            Field { storage: Storage::Elapsed { origin, per_day }, .. } => {
+                let days = Node::binary(
+                    Operator::Over,
+                    Node::Column(self.input(name, Want::Numbers)?),
+                    Node::Constant(per_day),
+                );
+                Ok(Node::Sum(vec![(false, days), (false, Node::Constant(origin))]))
+            }
+            Field { kind: data::Kind::Date | data::Kind::Text, .. } => Ok(Node::Column(self.input(name, want)?)),
+            _ => Err(self
+                .error(expr, format!("column {} holds no dates", words::quoted(name)))
+                .with_hint("`unbend columns DATA` shows what was read; dates are written as 2024-03-01")),
+        }
+    }
+
+    pub fn date(&self, expr: &Expr) -> Result<Moment> {
+        let (date, hint) =
+            (if let Kind::Text(text) = &expr.bare().kind { text } else { "" }, "write it in quotes: \"2024-03-01\"");
+        Moment::read_period(date, None).map_err(|cause| {
+            self.error(
+                expr,
+                if cause == data::NoDate::Ambiguous {
+                    "the day and the month could be either way round"
+                } else {
+                    "a date is needed here"
+                },
+            )
+            .with_hint(hint)
+        })
+    }
+
+    /// The inputs that have been read since this was last called.
+    pub fn take_inputs(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.touched)
     }
 
     /// What `expr` holds, if it is a column.
     pub fn column_kind(&self, expr: &Expr) -> Result<Option<data::Kind>> {
         let Kind::Name(name) = &expr.bare().kind else { return Ok(None) };
-        if !self.consulted.borrow().contains_key(name) {
-            self.consulted
-                .borrow_mut()
-                .insert(name.clone(), self.source.field(find_column(self.source.names(), name)?)?);
-        }
-        Ok(Some(self.consulted.borrow()[name].kind))
+        Ok(Some(self.field(name)?.1.kind))
     }
 
     /// Whether `expr` is true or false rather than a quantity.
@@ -154,6 +233,12 @@ impl<'a> Compiler<'a> {
                         .error(expr, message)
                         .with_hint("`unbend columns DATA` shows what was read; --na and --decimal change it"));
                 }
+                Some(data::Kind::Date) => {
+                    let message = format!("column {} holds dates where numbers are needed", words::quoted(name));
+                    return Err(self
+                        .error(expr, message)
+                        .with_hint(format!("write days({expr}), year({expr}) or month({expr})")));
+                }
                 Some(data::Kind::Boolean) => {
                     Node::TextTest(self.input(name, Want::Text)?, Operator::Equal, vec!["TRUE".into()])
                 }
@@ -184,63 +269,14 @@ impl<'a> Compiler<'a> {
     }
 
     fn binary(&mut self, whole: &Expr, operator: Operator, left: &Expr, right: &Expr) -> Result<Node> {
-        use Operator::{And, AtLeast, AtMost, Colon, Equal, Greater, In, Less, Or, Over, Power, Times, Unequal};
-        let labelled = |expr: &Expr, other: &Expr| -> Result<Option<String>> {
-            let as_text = match self.column_kind(expr)? {
-                Some(data::Kind::Text) => true,
-                Some(data::Kind::Boolean) => matches!(other.bare().kind, Kind::Text(_)),
-                _ => false,
-            };
-            Ok(expr.names().first().filter(|_| as_text).map(|name| (*name).to_owned()))
-        };
-        let mirrored = [(Less, Greater), (Greater, Less), (AtMost, AtLeast), (AtLeast, AtMost)];
-        match (operator, labelled(left, right)?, labelled(right, left)?) {
-            (Colon, ..) => {
+        match operator {
+            Operator::Colon => {
                 Err(self.error(whole, ": crosses terms and does no arithmetic").with_hint("multiply with *"))
             }
-            (Times | Over | Power | And | Or, ..) => {
+            Operator::Times | Operator::Over | Operator::Power | Operator::And | Operator::Or => {
                 Ok(Node::binary(operator, self.number(left)?, self.number(right)?))
             }
-            (Equal | Unequal, Some(a), Some(b)) => {
-                let same = Node::SameText(self.input(&a, Want::Text)?, self.input(&b, Want::Text)?);
-                Ok(if operator == Equal { same } else { Node::Not(Box::new(same)) })
-            }
-            (_, Some(name), _) => {
-                let mut texts = members(operator, right)
-                    .into_iter()
-                    .map(|member| self.label(member))
-                    .collect::<Result<Vec<_>>>()?;
-                texts.sort();
-                Ok(Node::TextTest(self.input(&name, Want::Text)?, operator, texts))
-            }
-            (In, ..) => {
-                let mut values = Vec::new();
-                for member in members(operator, right) {
-                    values.extend(self.sequence(member)?);
-                }
-                Ok(Node::Among(Box::new(self.number(left)?), values))
-            }
-            (_, _, Some(_)) => self.binary(
-                whole,
-                mirrored.iter().find(|pair| pair.0 == operator).map_or(operator, |pair| pair.1),
-                right,
-                left,
-            ),
-            _ => Ok(Node::binary(operator, self.number(left)?, self.number(right)?)),
-        }
-    }
-
-    /// One number, or the whole steps `from:to`.
-    fn sequence(&mut self, expr: &Expr) -> Result<Vec<f64>> {
-        let Kind::Binary(Operator::Colon, from, to) = &expr.bare().kind else { return Ok(vec![self.constant(expr)?]) };
-        let (from, to) = (self.constant(from)?, self.constant(to)?);
-        match (to - from).abs() {
-            length @ ..10_000.0 => {
-                Ok((0..=length as u32).map(|step| from + f64::from(step).copysign(to - from)).collect())
-            }
-            _ => Err(self
-                .error(expr, "this sequence is longer than the limit of 10,000")
-                .with_hint("compare with >= and <=")),
+            _ => self.comparison(operator, left, right),
         }
     }
 
@@ -323,7 +359,8 @@ impl<'a> Compiler<'a> {
             ));
         }
         let function = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
-        let (others, whole_terms) = (["I", "center", "scale"], ["poly", "offset", "factor", "C", "as.factor"]);
+        let others = ["I", "center", "scale", "days", "year", "month"];
+        let whole_terms = ["poly", "offset", "factor", "C", "as.factor", "lower"];
         if whole_terms.contains(&name) {
             return Err(
                 self.error(call, format!("{name}() can only be a term right of ~, or part of an interaction there"))
@@ -336,22 +373,17 @@ impl<'a> Compiler<'a> {
                 .map_or(format!("the functions are {}", known.join(", ")), |near| format!("did you mean {near}()?"));
             return Err(self.error(call, format!("there is no function {}", words::quoted(name))).with_hint(hint));
         }
-        let of = self.number(self.arguments(call, arguments, ["x"])?.0)?;
+        let of = self.arguments(call, arguments, ["x"])?.0;
+        let of = if matches!(name, "days" | "year" | "month") { self.days(of, Want::Days)? } else { self.number(of)? };
         Ok(match (function, name) {
+            (_, "year") => Node::Year(Box::new(of)),
+            (_, "month") => Node::Month(Box::new(of)),
             (Some(function), _) => Node::Function(function, Box::new(of)),
-            (_, "I") => of,
+            (_, "I" | "days") => of,
             _ => Node::Standardised(
                 self.lesson(call, if name == "scale" { Topic::Spread } else { Topic::Centre }, &of)?,
                 Box::new(of),
             ),
         })
-    }
-}
-
-/// The values that a comparison is with: those in `c(...)` after `%in%`, or else just one.
-fn members(operator: Operator, expr: &Expr) -> Vec<&Expr> {
-    match expr.call_to(&["c"]) {
-        Some(arguments) if operator == Operator::In => arguments.iter().map(|argument| &argument.value).collect(),
-        _ => vec![expr],
     }
 }

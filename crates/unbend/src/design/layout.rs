@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Structure;
-use crate::data::{Dictionary, level_order};
+use crate::data::{Dictionary, Tidying, level_order};
 use crate::{Error, Result, limits, words};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,7 +70,9 @@ impl Layout {
             let mut labels: Vec<_> =
                 level_order(met.labels(), &factor.order).into_iter().map(|code| met.labels()[code].clone()).collect();
             if let Some(reference) = &factor.reference {
-                let Some(place) = labels.iter().position(|label| label == reference) else {
+                let Some(place) =
+                    labels.iter().position(|label| label == reference || *label == Tidying::Form.apply(reference))
+                else {
                     let message =
                         format!("{} has no level {} in the rows used", variable.label, words::quoted(reference));
                     return Err(Error::new(message).with_hint(format!("its levels are {}", words::list(&labels))));

@@ -2,6 +2,7 @@
 
 mod bind;
 mod coded;
+mod comparison;
 mod derivative;
 mod expression;
 mod inverse;
@@ -11,6 +12,7 @@ mod node;
 mod options;
 mod pass;
 mod rows;
+mod rules;
 mod scale;
 mod selection;
 mod structure;
@@ -26,8 +28,8 @@ pub use node::{Constants, Function, Node, Power, degree_of};
 pub use options::Options;
 pub use pass::{Folds, Group, Pass, split_by_level};
 pub use rows::Rows;
+pub use rules::Rules;
 pub use scale::{Family, Scale};
 pub use selection::{Input, RowCounts, Selection, Tally};
 pub use structure::{Design, Strand, Structure, Term, Values, Variable};
-pub use units::Scaling;
 pub use weights::Weights;

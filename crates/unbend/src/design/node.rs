@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::{Family, Scale};
-use crate::data::{Block, Column};
+use crate::data::{Block, Column, Dictionary, year_and_month};
 use crate::formula::Operator;
 use crate::numeric::kernels::{each, map, zip};
 use crate::numeric::{Real, elementary};
@@ -18,7 +18,12 @@ pub enum Node {
     Column(usize),
     /// Whether an input's label stands in this relation to any of the texts, which are sorted.
     TextTest(usize, Operator, Vec<String>),
+    /// Whether an input's level, as a number with all its digits, stands in this relation to the number that is spelled.
+    NumeralTest(usize, Operator, String),
     SameText(usize, usize),
+    /// The year of a number of days since 1970-01-01.
+    Year(Box<Node>),
+    Month(Box<Node>),
     Not(Box<Node>),
     /// Each part with whether it is subtracted.
     Sum(Vec<(bool, Node)>),
@@ -122,11 +127,23 @@ impl Node {
 
     pub fn children(&self) -> Vec<&Self> {
         match self {
-            Self::Constant(_) | Self::Column(_) | Self::TextTest(..) | Self::SameText(..) => Vec::new(),
+            Self::Constant(_) | Self::Column(_) | Self::TextTest(..) | Self::NumeralTest(..) | Self::SameText(..) => {
+                Vec::new()
+            }
+            Self::Year(of) | Self::Month(of) => vec![of],
             Self::Sum(parts) => parts.iter().map(|(_, part)| part).collect(),
             Self::Binary(_, left, right) => vec![left, right],
             Self::Not(of) | Self::Among(of, _) | Self::Function(_, of) | Self::Power(_, of) => vec![of],
             Self::Standardised(_, of) | Self::Orthogonal { of, .. } => vec![of],
+        }
+    }
+
+    /// The inputs that it reads, in order, some perhaps twice.
+    pub fn inputs(&self) -> Vec<usize> {
+        match *self {
+            Self::Column(input) | Self::TextTest(input, ..) | Self::NumeralTest(input, ..) => vec![input],
+            Self::SameText(a, b) => vec![a, b],
+            _ => self.children().into_iter().flat_map(Self::inputs).collect(),
         }
     }
 
@@ -148,7 +165,17 @@ impl Node {
         let values = match self {
             Self::Column(input) => return T::lift(block.columns[*input].numbers().into()),
             Self::Constant(value) => vec![T::of(*value); block.len()],
-            Self::TextTest(input, operator, texts) => test_text(&block.columns[*input], *operator, texts),
+            Self::TextTest(input, operator, texts) => test_levels(&block.columns[*input], |label| {
+                Some(match operator {
+                    Operator::In => texts.binary_search_by(|text| text.as_str().cmp(label)).is_ok(),
+                    _ => texts.iter().any(|text| compare(*operator, label, text.as_str())),
+                })
+            }),
+            Self::NumeralTest(input, operator, numeral) => {
+                test_levels(&block.columns[*input], |label| compare_numerals(*operator, label, numeral))
+            }
+            Self::Year(days) => of(days).iter().map(|days| T::of(year_and_month(days.rounded())[0])).collect(),
+            Self::Month(days) => of(days).iter().map(|days| T::of(year_and_month(days.rounded())[1])).collect(),
             Self::SameText(a, b) => {
                 let same = |row| block.columns[*a].level(row).zip(block.columns[*b].level(row)).map(|(a, b)| a == b);
                 rows.map(|row| truth(same(row))).collect()
@@ -205,7 +232,7 @@ fn truth<T: Real>(value: Option<bool>) -> T {
 }
 
 #[inline(always)]
-fn compare<V: PartialOrd + ?Sized>(operator: Operator, a: &V, b: &V) -> bool {
+pub(super) fn compare<V: PartialOrd + ?Sized>(operator: Operator, a: &V, b: &V) -> bool {
     match operator {
         Operator::Unequal => a != b,
         Operator::Less => a < b,
@@ -230,14 +257,21 @@ fn combine<T: Real>(operator: Operator, left: &[T], right: &[T]) -> Vec<T> {
     }
 }
 
-fn test_text<T: Real>(column: &Column<'_>, operator: Operator, texts: &[String]) -> Vec<T> {
-    let holds = |label: &str| match operator {
-        Operator::In => texts.binary_search_by(|text| text.as_str().cmp(label)).is_ok(),
-        _ => texts.iter().any(|text| compare(operator, label, text.as_str())),
-    };
-    match column {
-        Column::Labels { .. } => (0..column.len()).map(|row| truth(column.label(row).map(holds))).collect(),
-        _ => (0..column.len()).map(|row| truth(column.level(row).as_deref().map(holds))).collect(),
+fn test_levels<T: Real>(column: &Column<'_>, holds: impl Fn(&str) -> Option<bool>) -> Vec<T> {
+    let mut levels = Dictionary::default();
+    let codes = levels.intern_column(column);
+    let truths: Vec<T> = levels.labels().iter().map(|label| truth(holds(label))).collect();
+    codes.into_iter().map(|code| truths.get(code as usize).copied().unwrap_or(truth(None))).collect()
+}
+
+/// Whole numbers are compared exactly. A label that is no number equals none, and is neither above nor below one.
+fn compare_numerals(operator: Operator, label: &str, numeral: &str) -> Option<bool> {
+    if let (Ok(a), Ok(b)) = (label.parse::<i128>(), numeral.parse::<i128>()) {
+        return Some(compare(operator, &a, &b));
+    }
+    match (label.parse::<f64>(), numeral.parse::<f64>()) {
+        (Ok(a), Ok(b)) => Some(compare(operator, &a, &b)),
+        _ => matches!(operator, Operator::Equal | Operator::Unequal).then_some(operator == Operator::Unequal),
     }
 }
 

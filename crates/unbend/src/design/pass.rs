@@ -185,6 +185,10 @@ impl<F: Fold> Fold for Pass<F> {
         within_limit(&state.labels).and_then(|()| self.stop_on_fault(state))
     }
 
+    fn leaves_out(&self, row: &Block<'_>, unread: &dyn Fn(usize) -> bool) -> bool {
+        self.selection.leaves_out(row, unread)
+    }
+
     fn settle(&self, state: &mut Self::State, threads: usize, last: bool) -> Result<()> {
         /// With this many rows a group, folding a chunk by itself costs less than handing its rows on.
         const WORTHWHILE: usize = 200;

@@ -102,8 +102,8 @@ impl Design {
         {
             culprit = child;
         }
-        let mut inputs = Vec::new();
-        add_inputs(node, &mut inputs);
+        let (mut inputs, mut seen) = (node.inputs(), foldhash::HashSet::default());
+        inputs.retain(|&input| !block.columns[input].numbers().is_empty() && seen.insert(input));
         let name = |input: usize| if of_response { &self.response.original_label } else { &self.input_names[input] };
         let found = words::list(
             inputs
@@ -146,12 +146,5 @@ fn requirement(node: &Node) -> &'static str {
             NOT_NEGATIVE
         }
         _ => "a result small enough for a floating-point number",
-    }
-}
-
-fn add_inputs(node: &Node, inputs: &mut Vec<usize>) {
-    match node {
-        Node::Column(input) if !inputs.contains(input) => inputs.push(*input),
-        _ => node.children().into_iter().for_each(|child| add_inputs(child, inputs)),
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Constants, Node, Weights};
-use crate::data::{Block, Column, Field, MISSING, Want, find_column};
+use super::{Constants, Node, Rules, Weights};
+use crate::data::{Block, Column, Field, MISSING, Request, Tidying, Want, find_column};
 use crate::formula::Operator;
 use crate::numeric::kernels::{all_finite, extent};
 use crate::{Error, Result, words};
@@ -57,6 +57,7 @@ pub struct Input {
     pub name: String,
     pub field: Field,
     pub want: Want,
+    pub tidying: Tidying,
     /// Whether a row that lacks it is left out.
     pub required: bool,
 }
@@ -71,6 +72,7 @@ pub struct Selection {
     pub dropped: Vec<u64>,
     pub weights: Option<Weights>,
     pub by: Option<usize>,
+    pub rules: Rules,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,12 +85,27 @@ enum Fate {
 impl Selection {
     /// The input that a user means by `name`.
     pub fn find(&self, name: &str) -> Result<usize> {
-        find_column(&self.inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>(), name)
-            .map_err(|error| error.within("among the columns that the model uses"))
+        // A column that the condition reads in a second way is meant as the model reads it, which comes first.
+        let mut seen = foldhash::HashSet::default();
+        let first: Vec<_> = (0..self.inputs.len()).filter(|&index| seen.insert(&self.inputs[index].name)).collect();
+        let names: Vec<_> = first.iter().map(|&index| self.inputs[index].name.clone()).collect();
+        Ok(first[find_column(&names, name).map_err(|error| error.within("among the columns that the model uses"))?])
     }
 
-    pub fn columns(&self) -> Vec<(String, Want)> {
-        self.inputs.iter().map(|input| (input.name.clone(), input.want)).collect()
+    pub fn columns(&self) -> Vec<Request> {
+        self.inputs
+            .iter()
+            .map(|input| Request { name: input.name.clone(), want: input.want, tidying: input.tidying })
+            .collect()
+    }
+
+    /// Whether the one `row` is left out whatever the cells of its `unread` inputs hold.
+    pub fn leaves_out(&self, row: &Block<'_>, unread: &dyn Fn(usize) -> bool) -> bool {
+        match self.fates_by_choice(row)[0] {
+            Fate::Used => false,
+            Fate::Excluded => true,
+            Fate::Missing => !self.condition.iter().flat_map(Node::inputs).any(unread),
+        }
     }
 
     /// Sentences on the rows that were left out, and why.

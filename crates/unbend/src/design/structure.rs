@@ -29,6 +29,8 @@ pub struct Structure {
     pub written_right_side: String,
     /// The names of the inputs, as a formula writes them.
     pub input_names: Vec<String>,
+    /// The inputs that are dates, whose values are days since 1970-01-01.
+    pub dates: Vec<usize>,
     pub response: Response,
     pub variables: Vec<Variable>,
     pub terms: Vec<Term>,
@@ -54,8 +56,7 @@ pub struct Response {
     /// The quantity in the original units.
     pub original: Node,
     pub original_label: String,
-    /// Whether that quantity includes a change of units, as `deaths/people * 10000` does.
-    pub is_scaled: bool,
+
     /// A function of its first input.
     pub fixed: Node,
     pub fixed_label: String,

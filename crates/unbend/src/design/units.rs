@@ -1,24 +1,17 @@
 //! Which part of a response is the quantity in its original units.
 
+use super::Rules;
 use crate::formula::{Expr, Kind, Operator};
-
-/// Whether a constant that multiplies a quantity of several columns, as in `deaths/people * 10000`, is part of it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scaling {
-    Included,
-    /// As in the saved models that do not name their units.
-    Excluded,
-}
 
 /// The quantity whose units answers are given in. For several columns that is the smallest part of `response` that holds
 /// them all, with any change of units around it.
-pub fn quantity(response: &Expr, scaling: Scaling) -> &Expr {
+pub fn quantity(response: &Expr, rules: Rules) -> &Expr {
     let mut path = vec![response];
     while let [only] = varying(path[path.len() - 1])[..] {
         path.push(only);
     }
     let smallest = path[path.len() - 1];
-    if scaling == Scaling::Excluded || response.names().len() < 2 {
+    if rules == Rules::First || response.names().len() < 2 {
         return smallest;
     }
     let linear = path.iter().rev().skip(1).take_while(|expr| is_linear(expr)).count();

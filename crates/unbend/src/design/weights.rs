@@ -41,7 +41,7 @@ impl Weights {
         if node.constant().is_some() {
             return Err(compiler.error(&expr, "the weights must name a column"));
         }
-        Ok(Self { inputs: compiler.inputs_of(&expr), label, node })
+        Ok(Self { inputs: compiler.take_inputs(), label, node })
     }
 
     /// The input that holds the weights as they stand, if one does.

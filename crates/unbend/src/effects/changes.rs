@@ -185,7 +185,7 @@ pub fn levels(regression: &Regression, selection: &Selection, input: usize) -> O
     match regression.design.variables.iter().position(is_own) {
         Some(variable) => Some(regression.layout.levels[variable].labels().to_vec()),
         None if selection.inputs[input].field.kind == Kind::Boolean => Some(vec!["FALSE".into(), "TRUE".into()]),
-        None => (selection.inputs[input].want != Want::Numbers).then(Vec::new),
+        None => (!selection.inputs[input].want.is_numeric()).then(Vec::new),
     }
 }
 
@@ -222,12 +222,26 @@ fn natural_steps(
     let design = &regression.design;
     let mut nodes =
         design.variables.iter().chain(&design.offsets).flat_map(|variable| variable.columns()).map(|(_, node)| node);
+    fn is_calendar(node: &Node, input: usize) -> bool {
+        matches!(node, Node::Year(_) | Node::Month(_)) && node.inputs().contains(&input)
+            || node.children().into_iter().any(|child| is_calendar(child, input))
+    }
+    let factors = design.variables.iter().filter_map(|variable| Some(&variable.factor()?.of));
+    if nodes.clone().chain(factors).any(|node| is_calendar(node, input)) {
+        notes.push(format!(
+            "{} enters through its year or its month, so it has no natural change; its coefficients give its effect.",
+            own.name
+        ));
+        return Ok(Vec::new());
+    }
     Ok(match range.width() {
         0.0 => Vec::new(),
         _ if range.low > 0.0 && nodes.any(|node| is_logged(node, input)) => {
             vec![Step::Times(if range.high >= 4.0 * range.low { 2.0 } else { 1.1 })]
         }
-        1.0 if is_two_valued(regression, input) => vec![pair(&range.low.to_string(), &range.high.to_string())?],
+        1.0 if own.want != Want::Days && is_two_valued(regression, input) => {
+            vec![pair(&range.low.to_string(), &range.high.to_string())?]
+        }
         // A power of ten from a twentieth to a half of the range.
         width => vec![Step::Plus(10f64.powi((width / 2.0).log10().floor() as i32))],
     })

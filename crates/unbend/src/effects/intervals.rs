@@ -112,7 +112,7 @@ pub fn effects(
             ratio_range,
             sentence: String::new(),
         };
-        effect.sentence = sentences::sentence(regression, step, &effect, &about, estimable);
+        effect.sentence = sentences::sentence(regression, (*input, step), &effect, &about, estimable);
         effects.push(effect);
     }
     about.notes.push(

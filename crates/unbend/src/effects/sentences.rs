@@ -8,15 +8,22 @@ use crate::inference::About;
 use crate::model::{Regression, overlaps};
 use crate::words::{number, percent, range};
 
-pub fn sentence(regression: &Regression, step: &Step, effect: &Effect, about: &About, estimable: bool) -> String {
+pub fn sentence(
+    regression: &Regression,
+    (input, step): (usize, &Step),
+    effect: &Effect,
+    about: &About,
+    estimable: bool,
+) -> String {
     let (name, response) = (&effect.variable, &regression.design.response);
+    let unit = if regression.design.dates.contains(&input) { " days" } else { "" };
     let change = match *step {
         Step::Times(2.0) => format!("doubling {name}"),
         Step::Times(0.5) => format!("halving {name}"),
         Step::Times(by) if by > 1.0 && by < 2.0 => format!("a {} higher {name}", percent(by - 1.0, 4)),
         Step::Times(by) => format!("multiplying {name} by {}", number(by, 6)),
-        Step::Plus(by) if by < 0.0 => format!("taking {} from {name}", number(-by, 6)),
-        Step::Plus(by) => format!("adding {} to {name}", number(by, 6)),
+        Step::Plus(by) if by < 0.0 => format!("taking {}{unit} from {name}", number(-by, 6)),
+        Step::Plus(by) => format!("adding {}{unit} to {name}", number(by, 6)),
         Step::Levels([(ref from, _), (ref to, _)]) => format!("going from {name} = {from} to {to}"),
     };
     let subject =

@@ -121,7 +121,7 @@ impl Expr {
 }
 
 /// The argument that a function is applied to: the one named `x`, or else the first without a name.
-pub fn subject(arguments: &[Argument]) -> &Expr {
+fn subject(arguments: &[Argument]) -> &Expr {
     let named = |name: Option<&str>| arguments.iter().find(|argument| argument.name.as_deref() == name);
     &named(Some("x")).or(named(None)).unwrap_or(&arguments[0]).value
 }

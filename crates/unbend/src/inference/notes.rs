@@ -1,7 +1,7 @@
 //! Plain statements of whatever is degenerate or doubtful in a fit.
 
-use crate::data::looks_like_date;
-use crate::design::Node;
+use crate::data::Moment;
+
 use crate::model::{BOUND, Regression};
 use crate::words;
 
@@ -91,15 +91,11 @@ fn level_notes(regression: &Regression, variable: usize) -> Vec<String> {
             words::quoted(only)
         ));
     }
-    if !factor.declared && levels.len() > 1 && levels.iter().all(|level| looks_like_date(level)) {
+    if !factor.declared && levels.len() > 1 && levels.iter().all(|level| Moment::is_written_in(level)) {
         notes.push(format!(
-            "{name} looks like dates, and is fitted as a factor of {} levels. For a trend, use a column of days or \
-             years.",
+            "{name} holds dates, and is fitted as a factor of {} levels. For a trend, write days({name}).",
             levels.len()
         ));
-    }
-    if matches!(factor.of, Node::Column(_)) {
-        notes.extend(crate::data::twins_note(name, levels));
     }
     notes
 }

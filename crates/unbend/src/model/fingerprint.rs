@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::data::{Block, Fold, Want};
+use crate::data::{Block, Fold};
 use crate::design::Selection;
 use crate::numeric::scatter;
 
@@ -14,7 +14,7 @@ pub struct Fingerprint(Vec<(usize, bool)>);
 impl Fingerprint {
     pub fn new(selection: &Selection) -> Self {
         let required = selection.inputs.iter().enumerate().filter(|(_, input)| input.required);
-        Self(required.map(|(index, input)| (index, input.want != Want::Numbers)).collect())
+        Self(required.map(|(index, input)| (index, !input.want.is_numeric())).collect())
     }
 }
 

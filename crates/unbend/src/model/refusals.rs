@@ -1,6 +1,7 @@
 //! The data that are refused, since a fit to them would mislead.
 
 use super::Regression;
+use crate::data::{Moment, twins};
 use crate::design::{Design, Layout, Node};
 use crate::numeric::Real;
 use crate::summary::{Moments, Totals};
@@ -14,11 +15,8 @@ pub fn reject_identifiers(design: &Design, layout: &Layout, rows: u64) -> Result
             && (count == rows && rows > 2 || count > 10 && 5 * count > 4 * rows)
         {
             let (name, example) = (&variable.label, &levels.labels()[0]);
-            let hint = match crate::data::looks_like_date(example) {
-                true => format!(
-                    "these look like dates: for a trend, use a column of days or years, or else leave it out (`. - \
-                     {name}`)"
-                ),
+            let hint = match Moment::is_written_in(example) {
+                true => format!("these are dates: for a trend write days({name}), or else leave it out (`. - {name}`)"),
                 false => format!(
                     "if these are identifiers, leave it out (`. - {name}`); if you mean a level for each, write \
                      factor({name})"
@@ -31,6 +29,32 @@ pub fn reject_identifiers(design: &Design, layout: &Layout, rows: u64) -> Result
                 words::quoted(example)
             );
             return Err(Error::new(message).with_hint(hint));
+        }
+    }
+    Ok(())
+}
+
+/// Levels such as "Control" and "control" are usually one level typed two ways, but not always.
+pub fn reject_twins(design: &Design, layout: &Layout) -> Result<()> {
+    let undeclared = design
+        .variables
+        .iter()
+        .zip(&layout.levels)
+        .filter(|(variable, _)| variable.factor().is_some_and(|factor| !factor.declared));
+    for (variable, all) in undeclared {
+        let (name, levels) = (&variable.label, all.labels());
+        if let Some(twins) = twins(levels) {
+            return Err(Error::new(format!("{name} has levels that differ only in case: {twins}"))
+                .with_hint(format!("write lower({name}) to merge them, or factor({name}) to keep them apart")));
+        }
+        let stopped =
+            levels.iter().find(|level| level.strip_suffix(['.', ',']).is_some_and(|bare| all.find(bare).is_some()));
+        if let Some(level) = stopped {
+            return Err(Error::new(format!(
+                "{name} has the level {} both with and without its last mark",
+                words::quoted(level)
+            ))
+            .with_hint(format!("correct the cells, or write factor({name}) to keep the two apart")));
         }
     }
     Ok(())

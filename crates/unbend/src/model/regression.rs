@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::profile::{LambdaEvidence, Profile};
-use super::refusals::{check_magnitudes, check_row_count, reject_identifiers};
+use super::refusals::{check_magnitudes, check_row_count, reject_identifiers, reject_twins};
 use super::solver::{Solve, Stored, solver};
 use super::{Estimate, Joint, Scorer};
 use crate::Result;
@@ -33,6 +33,7 @@ impl Regression {
     pub fn from_summary<T: Real>(design: Design, summary: Summary<T>, lambda: Option<f64>) -> Result<Self> {
         let layout = Layout::from_labels(&design, &summary.products.levels(&design))?;
         reject_identifiers(&design, &layout, summary.totals.rows)?;
+        reject_twins(&design, &layout)?;
         let moments = Moments::new(&summary.products, &design, &layout);
         drop(summary.products);
         check_magnitudes(&design, &layout, &moments, &summary.totals)?;

@@ -114,7 +114,9 @@ impl Carrier {
         let (values, range) = (column.numbers(), regression.totals.inputs[input]);
         // An indicator that is coded as a number reads better as two groups.
         let is_indicator = values.iter().all(|&value| value == range.low || value == range.high);
-        if matches!(column, Column::Numbers(_)) && !is_factor && !is_indicator {
+        let is_date = regression.design.dates.contains(&input);
+        if is_date || matches!(column, Column::Numbers(_)) && !is_factor && !is_indicator {
+            let label = if is_date { format!("{label} (days since 1970)") } else { label };
             let (axis, typical) = (Axis::quantity(&label), quantile_row(values, 0.5));
             return Self { input, axis, places: values.to_vec(), examples: Vec::new(), typical };
         }

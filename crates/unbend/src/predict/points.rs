@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::data::{Block, Column, Kind, Want};
+use crate::data::{Block, Column, Kind, LONG, Moment, Storage, Want};
 use crate::design::{Input, Selection};
 use crate::{Error, Result, words};
 
@@ -93,7 +93,25 @@ fn piece(text: &str, end: char) -> Option<(&str, Option<&str>)> {
 /// A column that holds the typed `value` in each of `rows` rows.
 pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'static>> {
     let number = value.replace('−', "-").parse::<f64>().ok().filter(|number| number.is_finite());
+    if matches!(input.want, Want::Days | Want::Instants) {
+        let malformed =
+            |_| Error::new(format!("{} needs a date such as 2024-03-01, not {}", input.name, words::quoted(value)));
+        return Ok(Column::Numbers(
+            vec![input.want.of_moment(Moment::read_period(value, None).map_err(malformed)?); rows].into(),
+        ));
+    }
+    let is_level = input.want != Want::Numbers;
+    let is_known = || input.field.order.iter().any(|label| label == value);
+    if let Some(label) = number.and_then(|code| input.field.label_of(code)).filter(|_| is_level && !is_known()) {
+        return Ok(Column::repeated_label(label, rows));
+    }
     Ok(match (input.field.kind, number) {
+        (Kind::Number, Some(number)) if is_level && (input.want == Want::Spellings || number.abs() >= LONG) => {
+            Column::repeated_label(value, rows)
+        }
+        (Kind::Number, Some(number)) if is_level && input.field.storage == Storage::Single => {
+            Column::Numbers(vec![f64::from(number as f32); rows].into())
+        }
         (Kind::Number, Some(number)) => Column::Numbers(vec![number; rows].into()),
         (Kind::Number, None) if input.want == Want::Numbers => {
             return Err(Error::new(format!("{} needs a number, not {}", input.name, words::quoted(value))));
@@ -105,7 +123,7 @@ pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'sta
         (Kind::Boolean, _) => {
             return Err(Error::new(format!("{} needs TRUE or FALSE, not {}", input.name, words::quoted(value))));
         }
-        _ => Column::repeated_label(value, rows),
+        _ => Column::repeated_label(&input.tidying.apply(value), rows),
     })
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Outcomes;
 use crate::check::{Influence, RESIDUAL_COLUMNS};
-use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Want, find_column, fold_locally};
+use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Tidying, Want, find_column, fold_locally};
 use crate::design::{Input, Selection, Tally, Unseen, split_by_level};
 use crate::model::Scorer;
 use crate::numeric::finite;
@@ -68,7 +68,13 @@ impl RowPlan {
             shown += "_input";
         }
         self.kept.push((self.selection.inputs.len(), shown));
-        self.selection.inputs.push(Input { name: name.to_owned(), field, want: Want::Verbatim, required: false });
+        self.selection.inputs.push(Input {
+            name: name.to_owned(),
+            field,
+            want: Want::Verbatim,
+            tidying: Tidying::None,
+            required: false,
+        });
     }
 
     /// Keeps the named columns of `data`, where `.` is all of them.
@@ -84,6 +90,14 @@ impl RowPlan {
             self.keep(&source.names()[column], source.field(column)?);
         }
         Ok(self)
+    }
+
+    /// Copies the kept columns of a text file as they are written, and not as numbers, for output that is text too.
+    #[must_use]
+    pub fn keeping_spellings(mut self) -> Self {
+        let kept = self.selection.inputs.iter_mut().filter(|input| input.want == Want::Verbatim);
+        kept.for_each(|input| input.want = Want::Written);
+        self
     }
 
     /// For each column that is copied from the data, its name there and in the output. These come first.
@@ -218,6 +232,10 @@ impl Fold for RowPlan {
         output.blocks.extend(later.blocks);
         output.outcomes.merge(later.outcomes);
         Ok(())
+    }
+
+    fn leaves_out(&self, row: &Block<'_>, unread: &dyn Fn(usize) -> bool) -> bool {
+        !matches!(self.work, Work::Predictions { are_fitted: false, .. }) && self.selection.leaves_out(row, unread)
     }
 
     fn settle(&self, output: &mut Output, _: usize, _: bool) -> Result<()> {

@@ -1,0 +1,65 @@
+//! The files of statistical programs, which are read whole. A variable whose values all have labels is a factor, in the
+//! order of its values.
+
+pub mod sas;
+pub mod spss;
+pub mod stata;
+
+use std::sync::Arc;
+
+use unbend::source::{Column, Field, Kind, MISSING, Storage, level_of};
+
+type Failure = Box<dyn std::error::Error>;
+
+/// A variable of numbers, with NaN for those that are missing, where `label` gives the label of a value that has one.
+/// Unless it `may_be_factor`, it stays numbers, and its labels wait for `factor()`.
+fn numeric(
+    values: Vec<f64>,
+    storage: Storage,
+    may_be_factor: bool,
+    label: impl Fn(f64) -> Option<String>,
+) -> (Field, Column<'static>) {
+    let present = || values.iter().copied().filter(|value| !value.is_nan());
+    // Most variables show at their first value that they are no factor.
+    let mut codes: Vec<_> = if present().next().and_then(&label).is_some() { present().collect() } else { Vec::new() };
+    codes.sort_by(f64::total_cmp);
+    codes.dedup();
+    let labels: Option<Vec<_>> =
+        codes.iter().map(|&code| label(code).filter(|label| !label.trim().is_empty())).collect();
+    let Some(labels) = labels.filter(|labels| !labels.is_empty()) else {
+        return (Field { storage, ..Kind::Number.into() }, Column::Numbers(values.into()));
+    };
+    let order = told_apart(&labels, |place| level_of(codes[place]));
+    if !may_be_factor {
+        return (
+            Field { kind: Kind::Number, order, storage: Storage::Labelled(codes) },
+            Column::Numbers(values.into()),
+        );
+    }
+    let place = |value: &f64| if value.is_nan() { MISSING } else { codes.partition_point(|code| code < value) as u32 };
+    let column = Column::Labels { codes: values.iter().map(place).collect(), labels: Arc::new(order.clone()) };
+    (Field { kind: Kind::Text, order, storage: Storage::Labelled(codes) }, column)
+}
+
+/// Codes that share a label are still different levels, so each has its code added to it.
+fn told_apart(labels: &[String], code: impl Fn(usize) -> String) -> Vec<String> {
+    let (mut uses, key) = (foldhash::HashMap::<_, u32>::default(), |label: &String| label.trim().to_lowercase());
+    labels.iter().for_each(|label| *uses.entry(key(label)).or_default() += 1);
+    let shown = |(place, label): (usize, &String)| {
+        if uses[&key(label)] > 1 { format!("{label} ({})", code(place)) } else { label.clone() }
+    };
+    labels.iter().enumerate().map(shown).collect()
+}
+
+/// A variable of text, in which an empty value is missing.
+fn textual<S: AsRef<str>>(values: impl IntoIterator<Item = Option<S>>) -> (Field, Column<'static>) {
+    (Kind::Text.into(), Column::text(values.into_iter().map(|value| value.filter(|value| !value.as_ref().is_empty()))))
+}
+
+/// A variable of days since 1970-01-01.
+fn dates(days: Vec<f64>) -> (Field, Column<'static>) {
+    (Kind::Date.into(), Column::Numbers(days.into()))
+}
+
+/// Stata and SAS count from the start of 1960, which is this many days after that of 1970.
+const EPOCH: f64 = -3653.0;

@@ -1,0 +1,44 @@
+//! What every format offers.
+
+use unbend::source::{Field, Reader, Source, Wanted};
+use unbend::{Result, Table};
+
+use crate::Types;
+
+/// One file.
+pub trait Part: Send + Sync {
+    fn names(&self) -> &[String];
+    /// A column's type, or `None` if it has no value to tell by.
+    fn field(&self, column: usize) -> Result<Option<Field>>;
+    fn size(&self) -> u64;
+    fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>>;
+    /// Whether a column would lose something if it were copied as numbers.
+    fn needs_spellings(&self, _column: usize) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn types(&self) -> Types {
+        Types::default()
+    }
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+impl Part for Table<'static> {
+    fn names(&self) -> &[String] {
+        Source::names(self)
+    }
+
+    fn field(&self, column: usize) -> Result<Option<Field>> {
+        Source::field(self, column).map(Some)
+    }
+
+    fn size(&self) -> u64 {
+        Source::size(self)
+    }
+
+    fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
+        self.readers_for(&wanted, count)
+    }
+}

@@ -1,0 +1,216 @@
+//! Compiling comparisons, which are of values: dates as dates, ordered levels by rank, and whole numbers exactly.
+
+use super::expression::Compiler;
+use super::node::compare;
+use super::{Node, Rules};
+use crate::data::{self, Field, LONG, Moment, Storage, Tidying, Want, level_of};
+use crate::formula::Operator::{self, AtLeast, AtMost, Equal, Greater, In, Less, Or, Unequal};
+use crate::formula::{Expr, Kind};
+use crate::{Result, words};
+
+/// The values that a comparison is with: those in `c(...)` after `%in%`, or else just one.
+fn members(operator: Operator, expr: &Expr) -> Vec<&Expr> {
+    match expr.call_to(&["c"]) {
+        Some(arguments) if operator == In => arguments.iter().map(|argument| &argument.value).collect(),
+        _ => vec![expr],
+    }
+}
+
+fn quoted_text(expr: &Expr) -> Option<&str> {
+    if let Kind::Text(text) = &expr.bare().kind { Some(text) } else { None }
+}
+
+/// The test that holds where any of `tests` does. It is a balanced tree, so that a long list is not a deep one.
+fn any_of(mut tests: Vec<Node>) -> Node {
+    match tests.len() {
+        0 | 1 => tests.pop().unwrap_or(Node::Constant(0.0)),
+        count => {
+            let later = tests.split_off(count / 2);
+            Node::binary(Or, any_of(tests), any_of(later))
+        }
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn comparison(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Result<Node> {
+        if left.names().is_empty() && !right.names().is_empty() && operator != In {
+            let mirrored = [(Less, Greater), (Greater, Less), (AtMost, AtLeast), (AtLeast, AtMost)];
+            return self.comparison(
+                mirrored.iter().find(|pair| pair.0 == operator).map_or(operator, |pair| pair.1),
+                right,
+                left,
+            );
+        }
+        let values = members(operator, right);
+        if left.call_to(&["lower"]).is_some() {
+            let input = self.lowered(left)?;
+            return self.text_test(input, operator, &values);
+        }
+        let Kind::Name(name) = &left.bare().kind else { return self.numeric_test(operator, left, right, false) };
+        let (field, is_first) = (self.field(name)?.1, self.rules == Rules::First);
+        let is_equality = matches!(operator, Equal | Unequal | In);
+        let has_text = values.iter().any(|value| quoted_text(value).is_some());
+        let are_dates = values.iter().all(|value| quoted_text(value).is_some_and(Moment::is_written_in));
+        let long = |value: &&Expr| {
+            self.numeral(value)
+                .is_some_and(|digits| digits.parse::<i128>().is_ok_and(|whole| whole.unsigned_abs() >= LONG as u128))
+        };
+        match (field.kind, &field.storage) {
+            (data::Kind::Date, _) => self.date_test(operator, left, &values),
+            (_, Storage::Elapsed { .. }) if are_dates => self.date_test(operator, left, &values),
+            (data::Kind::Text, _) if are_dates && !is_first && field.order.is_empty() => {
+                self.date_test(operator, left, &values)
+            }
+            (data::Kind::Text, _) if self.column_kind(right)? == Some(data::Kind::Date) => {
+                self.date_test(operator, left, &values)
+            }
+            (data::Kind::Text, _)
+                if matches!(operator, Equal | Unequal) && self.column_kind(right)? == Some(data::Kind::Text) =>
+            {
+                let same = Node::SameText(self.input(name, Want::Text)?, self.input(right.names()[0], Want::Text)?);
+                Ok(if operator == Equal { same } else { Node::Not(Box::new(same)) })
+            }
+            (data::Kind::Text, Storage::Labelled(codes)) if !has_text => {
+                self.code_test(name, &field, codes, operator, &values)
+            }
+            (data::Kind::Text, _) if !is_equality && !is_first && !field.order.is_empty() => {
+                self.rank_test(name, &field, operator, right)
+            }
+            (data::Kind::Text, _) if !has_text && !is_first => self.numeral_test(name, operator, &values),
+            (data::Kind::Number, _) if !is_first && values.iter().any(long) => {
+                self.numeral_test(name, operator, &values)
+            }
+            (data::Kind::Number, _) if !is_first && has_text && is_equality => {
+                let input = self.levels(name, true)?;
+                self.text_test(input, operator, &values)
+            }
+            (data::Kind::Text | data::Kind::Boolean, _) if field.kind == data::Kind::Text || has_text => {
+                let input = self.levels(name, field.kind == data::Kind::Text && !is_first && !self.required)?;
+                self.text_test(input, operator, &values)
+            }
+            (_, storage) => self.numeric_test(operator, left, right, *storage == Storage::Single),
+        }
+    }
+
+    /// The digits of a constant that is a number, in quotes or not. A long one has more than its value holds.
+    fn numeral(&self, expr: &Expr) -> Option<String> {
+        match &expr.bare().kind {
+            Kind::Number(_) => self.text.get(expr.bare().span.clone()).map(str::to_owned),
+            Kind::Negate(inner) => self.numeral(inner).map(|digits| format!("-{digits}")),
+            Kind::Text(text) => text.trim().parse::<f64>().is_ok().then(|| text.trim().to_owned()),
+            _ => None,
+        }
+    }
+
+    /// With `is_single`, a constant stands for the 32-bit number that is nearest to it.
+    fn numeric_test(&mut self, operator: Operator, left: &Expr, right: &Expr, is_single: bool) -> Result<Node> {
+        let (left, held) = (self.number(left)?, |value: f64| if is_single { f64::from(value as f32) } else { value });
+        if operator == In {
+            return Ok(Node::Among(
+                Box::new(left),
+                self.numbers(&members(operator, right))?.into_iter().map(held).collect(),
+            ));
+        }
+        let right = self.number(right)?;
+        Ok(Node::binary(operator, left, right.constant().map_or(right, |value| Node::Constant(held(value)))))
+    }
+
+    /// Each value, where `from:to` stands for its whole steps.
+    fn numbers(&mut self, values: &[&Expr]) -> Result<Vec<f64>> {
+        let mut numbers = Vec::new();
+        for &expr in values {
+            let Kind::Binary(Operator::Colon, from, to) = &expr.bare().kind else {
+                numbers.push(self.constant(expr)?);
+                continue;
+            };
+            let (from, to) = (self.constant(from)?, self.constant(to)?);
+            if (to - from).abs() >= 10_000.0 {
+                return Err(self
+                    .error(expr, "this sequence is longer than the limit of 10,000")
+                    .with_hint("compare with >= and <="));
+            }
+            numbers.extend((0..=(to - from).abs() as u32).map(|step| from + f64::from(step).copysign(to - from)));
+        }
+        Ok(numbers)
+    }
+
+    fn text_test(&mut self, input: usize, operator: Operator, values: &[&Expr]) -> Result<Node> {
+        let mut texts = values.iter().map(|value| self.label(value)).collect::<Result<Vec<_>>>()?;
+        let input_of = &self.inputs[input];
+        // A level that is a number has its shortest spelling, unless the column is read as it is written.
+        let is_number = input_of.field.kind == data::Kind::Number && input_of.want != Want::Spellings;
+        let tidying = if input_of.tidying == Tidying::Case { Tidying::Form } else { input_of.tidying };
+        for text in &mut texts {
+            let number = text.trim().parse::<f64>().ok().filter(|_| is_number);
+            let held =
+                |number: f64| if input_of.field.storage == Storage::Single { f64::from(number as f32) } else { number };
+            let level = |number| input_of.field.label_of(number).map_or_else(|| level_of(held(number)), str::to_owned);
+            *text = number.map_or_else(|| tidying.apply(text).into_owned(), level);
+        }
+        texts.sort();
+        Ok(Node::TextTest(input, operator, texts))
+    }
+
+    fn numeral_test(&mut self, name: &str, operator: Operator, values: &[&Expr]) -> Result<Node> {
+        let (input, mut tests) = (self.levels(name, true)?, Vec::new());
+        for &value in values {
+            let numerals = match (self.numeral(value), &value.bare().kind) {
+                (Some(numeral), _) => vec![numeral],
+                (None, Kind::Text(_) | Kind::Boolean(_) | Kind::Name(_)) => {
+                    tests.push(self.text_test(input, operator, &[value])?);
+                    continue;
+                }
+                (None, _) => self.numbers(&[value])?.into_iter().map(level_of).collect(),
+            };
+            let operator = if operator == In { Equal } else { operator };
+            tests.extend(numerals.into_iter().map(|numeral| Node::NumeralTest(input, operator, numeral)));
+        }
+        Ok(any_of(tests))
+    }
+
+    /// Whether a column has one of the levels whose places in its order are `chosen`.
+    fn level_test(&mut self, name: &str, field: &Field, chosen: impl Fn(usize) -> bool) -> Result<Node> {
+        let mut levels: Vec<_> =
+            (0..field.order.len()).filter(|&place| chosen(place)).map(|place| field.order[place].clone()).collect();
+        levels.sort();
+        Ok(Node::TextTest(self.levels(name, false)?, In, levels))
+    }
+
+    fn rank_test(&mut self, name: &str, field: &Field, operator: Operator, value: &Expr) -> Result<Node> {
+        let level = self.label(value)?;
+        let Some(rank) = field.order.iter().position(|own| *own == self.rules.tidying().apply(&level)) else {
+            let hint = format!("its levels, in order, are {}", words::list(&field.order));
+            return Err(self.error(value, format!("{name} has no such level to compare with")).with_hint(hint));
+        };
+        self.level_test(name, field, |place| compare(operator, &place, &rank))
+    }
+
+    /// A comparison of the numbers that a column's labels stand for.
+    fn code_test(
+        &mut self,
+        name: &str,
+        field: &Field,
+        codes: &[f64],
+        operator: Operator,
+        values: &[&Expr],
+    ) -> Result<Node> {
+        let numbers = self.numbers(values)?;
+        self.level_test(name, field, |place| {
+            codes.get(place).is_some_and(|code| numbers.iter().any(|number| compare(operator, code, number)))
+        })
+    }
+
+    /// A date without an offset from UTC is compared with the column's own clock, and anything else as an instant.
+    fn date_test(&mut self, operator: Operator, left: &Expr, values: &[&Expr]) -> Result<Node> {
+        let test = |value: &&Expr| {
+            let is_instant = matches!(value.bare().kind, Kind::Name(_)) || self.date(value)?.offset.is_some();
+            let want = if is_instant { Want::Instants } else { Want::Days };
+            Ok(Node::binary(
+                if operator == In { Equal } else { operator },
+                self.days(left, want)?,
+                self.days(value, want)?,
+            ))
+        };
+        values.iter().map(test).collect::<Result<_>>().map(any_of)
+    }
+}

@@ -1,0 +1,23 @@
+//! What a formula and its options mean has changed between releases, and a saved model keeps the meaning that it had.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Tidying;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rules {
+    /// Those of release 0.1.0. A constant that scales a response of several columns is no part of its units, levels
+    /// that differ in outer spaces are apart, and text is compared by its spelling alone.
+    First,
+    Second,
+}
+
+impl Rules {
+    pub const CURRENT: Self = Self::Second;
+
+    /// What is done to the labels of a factor.
+    pub fn tidying(self) -> Tidying {
+        if self == Self::First { Tidying::Accents } else { Tidying::Form }
+    }
+}
