@@ -158,6 +158,10 @@ def test_statas_codes_labels_and_dates(table, tmp_path):
     labels = {"g": {1: "naïve", 2: "other", 3: "other"}}
     table.to_stata(path := tmp_path / "a.dta", value_labels=labels, convert_dates={"d": "td"}, version=118)
     assert chosen(path, "g != 3 & d >= '2020-01-02'") == [1, 3, 4]
+    assert chosen(path, "g != 'other'") == [0, 3]
+    assert chosen(path, "g != '3'") == [0, 1, 3, 4]
+    with pytest.raises(unbend.UnbendError, match="no such label"):
+        chosen(path, "g != 'others'")
     assert terms("y ~ 0 + g", path) == ["gnaïve", "gother (2)", "gother (3)"]
     path.write_bytes(path.read_bytes().replace("ïv".encode(), b"iv\xc3"))
     assert len(terms("y ~ 0 + g", path)) == 3
@@ -194,3 +198,34 @@ def test_other_archives_are_named(tmp_path):
     for name, called in ("xz", "with xz"), ("bz2", "bzip2"), ("zip", "a zip archive"):
         with pytest.raises(unbend.UnbendError, match=called):
             unbend.fit("y ~ 1", tmp_path / name)
+
+
+def test_the_labelled_ends_of_a_scale_can_be_named_in_a_condition(table, tmp_path):
+    table.assign(p=[1, 2, 3] * 2).to_stata(path := tmp_path / "a.dta", value_labels={"p": {1: "never"}})
+    assert chosen(path, "p != 'never'") == [1, 2, 4, 5]
+    assert terms("y ~ p", path) == ["(Intercept)", "p"]
+
+
+@pytest.mark.parametrize("unit", ["td", "tc"])
+def test_a_model_of_dates_predicts_statas(table, tmp_path, unit):
+    table = table.assign(d=pandas.date_range("2020-01-01", periods=6))
+    table.to_stata(path := tmp_path / "a.dta", convert_dates={"d": unit})
+
+    def predicted(fitted, new):
+        return [row["median"] for row in unbend.fit("y ~ days(d)", fitted).predict(new).to_dict()["predictions"]]
+
+    medians = [predicted(a, b) for a, b in [(table, path), (path, table)]]
+    assert medians[0] == pytest.approx(medians[1])
+    assert medians[0][0] == pytest.approx(-3.714286)
+
+
+def test_formulas_that_were_never_worked_out_are_not_zeros(table, tmp_path):
+    polars.from_pandas(table).write_excel(path := tmp_path / "a.xlsx", column_totals=True)
+    assert unbend.fit("y ~ x", path).rows.used == 6
+
+
+def test_a_kept_timestamp_shows_its_zone_in_text(table, tmp_path):
+    table = table.assign(d=pandas.date_range("2024-01-01 00:30", periods=6, tz="Europe/Berlin"))
+    table.to_parquet(path := tmp_path / "a.parquet")
+    unbend.fit("y ~ x", path).residuals(keep=["d"], output=tmp_path / "out.csv")
+    assert "2024-01-01T00:30:00+01:00" in (tmp_path / "out.csv").read_text()

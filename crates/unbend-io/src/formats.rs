@@ -32,6 +32,10 @@ pub fn open_part(path: &Path, options: &ReadOptions, spellings: &Arc<Spellings>)
         [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => {
             return Err(packed("compressed with bzip2 (bz2)", "bzip2 -dc"));
         }
+        [b'H', b'E', b'A', b'D', b'E', b'R', b' ', b'R', b'E', b'C', b'O', b'R', b'D', b'*', ..] => {
+            return Err(Error::new("this is a SAS transport file (.xpt), which is not read")
+                .with_hint("save it as .sas7bdat, Parquet or CSV"));
+        }
         [b'P', b'A', b'R', b'1', next, ..] if !next.is_ascii_graphic() && !next.is_ascii_whitespace() => {
             Box::new(ParquetFile::open(blob)?)
         }

@@ -231,3 +231,25 @@ fn parquets_enumerations_are_text() {
     group.close().unwrap();
     assert_eq!(estimates(&Folder::with(&[("a", &writer.into_inner().unwrap())]).fit("y ~ 0 + g").unwrap()), [2.0, 8.0]);
 }
+
+#[test]
+fn rollups_margins_and_a_total_on_top_are_not_data() {
+    let rollup = Folder::of("g,id,x,y\n1,1,1.5,20\n1,2,2.25,31\n1,,3.75,51\n2,1,4.5,12\n2,2,1.25,40\n2,,5.75,52\n");
+    assert!(refusal(rollup.fit("y ~ x")).contains("--drop-rows 3,6"));
+    let gaps = Folder::of("g,id,x,y\n1,1,1.5,20\n1,2,2.25,31\n1,,3.75,50\n2,1,4.5,12\n");
+    assert_eq!(gaps.fit("y ~ x").unwrap().about.rows.used, 4);
+    assert_eq!(
+        Folder::of("id,x,y\na,1.5,20\nb,2.25,31\nc,6,9\nAll,3.25,20\n").fit("y ~ x").unwrap().about.rows.used,
+        3
+    );
+    let top = Folder::of(&format!("g,y\nTotal,2997000\n{}", lines(0..6_000, |row| format!("f{row},{}", row % 1_000))));
+    assert!(refusal(top.fit("y ~ 1")).contains("--drop-rows 1 "));
+}
+
+#[test]
+fn stray_quotes_do_not_swallow_rows() {
+    assert!(
+        refusal(Folder::of("p,x,y\nnail,1,2\n\",2,3\n\",3,7\nd,4,5\ne,5,9\n").fit("y ~ x")).contains("a quote opens")
+    );
+    assert_eq!(Folder::of("x,y,note\n1,2,\"a\nb, c, d\"\n2,3,\n4,4,\n").fit("y ~ x").unwrap().about.rows.used, 3);
+}

@@ -145,6 +145,11 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
     }
     Ok(match data_type {
         DataType::Boolean => Column::booleans(array.as_boolean()),
+        DataType::Timestamp(_, Some(_)) if want == Want::Written => {
+            // Text has no type to hold the zone, so each instant shows its own clock and offset.
+            let written = cast(array, &DataType::LargeUtf8).map_err(failed)?;
+            Column::text(written.as_string::<i64>())
+        }
         DataType::Utf8 => {
             Column::text(array.as_string::<i32>().iter().map(|label| label.filter(|label| !label.is_empty())))
         }

@@ -19,16 +19,21 @@ fn numeric(
     may_be_factor: bool,
     label: impl Fn(f64) -> Option<String>,
 ) -> (Field, Column<'static>) {
-    let present = || values.iter().copied().filter(|value| !value.is_nan());
-    // Most variables show at their first value that they are no factor.
-    let mut codes: Vec<_> = if present().next().and_then(&label).is_some() { present().collect() } else { Vec::new() };
+    let present = values.iter().filter(|value| !value.is_nan());
+    let mut codes: Vec<_> =
+        present.copied().filter(|&value| label(value).is_some_and(|label| !label.trim().is_empty())).collect();
+    let is_whole = codes.len() == values.iter().filter(|value| !value.is_nan()).count();
     codes.sort_by(f64::total_cmp);
     codes.dedup();
-    let labels: Option<Vec<_>> =
-        codes.iter().map(|&code| label(code).filter(|label| !label.trim().is_empty())).collect();
-    let Some(labels) = labels.filter(|labels| !labels.is_empty()) else {
+    let labels: Vec<_> = codes.iter().filter_map(|&code| label(code)).collect();
+    if codes.is_empty() || !is_whole {
+        let storage = if codes.is_empty() || matches!(storage, Storage::Elapsed { .. }) {
+            storage
+        } else {
+            Storage::Annotated(codes.into_iter().zip(labels).collect())
+        };
         return (Field { storage, ..Kind::Number.into() }, Column::Numbers(values.into()));
-    };
+    }
     let order = told_apart(&labels, |place| level_of(codes[place]));
     if !may_be_factor {
         return (

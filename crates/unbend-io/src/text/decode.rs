@@ -24,6 +24,8 @@ pub struct Decoder<'a> {
     file: &'a TextFile,
     actions: Vec<Action>,
     targets: Vec<Target>,
+    /// Whether the chunk has had a cell that starts with a quote.
+    has_quotes: bool,
     pub rows: usize,
     pub faults: Vec<Fault>,
 }
@@ -46,12 +48,12 @@ impl<'a> Decoder<'a> {
             };
             targets.push(target);
         }
-        Ok(Self { file, actions, targets, rows: 0, faults: Vec::new() })
+        Ok(Self { file, actions, targets, has_quotes: false, rows: 0, faults: Vec::new() })
     }
 
     pub fn decode(&mut self, text: &[u8]) -> Result<()> {
         self.targets.iter_mut().for_each(Target::clear);
-        self.rows = 0;
+        (self.rows, self.has_quotes) = (0, false);
         let mut cursor = Cursor::new(text, self.file.header.delimiter);
         let (is_one_column, mut end) = (self.actions.len() == 1, 0);
         while cursor.next_record() {
@@ -69,6 +71,11 @@ impl<'a> Decoder<'a> {
             // A number that was parsed in place leaves the cursor past the byte that ends its line.
             end = cursor.at.min(text.len())
                 - usize::from(is_one_column && ends_line(text[cursor.at.min(text.len()) - 1]));
+        }
+        if self.has_quotes
+            && memchr::memchr_iter(b'\n', text).count() > self.rows + 1 - usize::from(!text.starts_with(b"\n"))
+        {
+            self.reject_swallowed_rows(text)?;
         }
         for (index, target) in self.targets.iter().enumerate() {
             self.faults.extend(target.bare_among_percentages(self.file).map(|(row, error)| Fault {
@@ -114,6 +121,7 @@ impl<'a> Decoder<'a> {
                 cursor.at = at;
             }
             let cell;
+            self.has_quotes |= cursor.peek() == b'"';
             (cell, more) = cursor.cell()?;
             at = cursor.at;
             let mut push = |index: usize, target: &mut Target| {
@@ -140,6 +148,32 @@ impl<'a> Decoder<'a> {
         }
         if is_long {
             self.misshapen(cursor, start);
+        }
+        Ok(())
+    }
+
+    /// A quoted cell may hold line breaks, but two stray quotes, such as ditto marks, would hide the rows between them.
+    /// That is so where each line has all the table's cells, with numbers in the same places.
+    #[cold]
+    fn reject_swallowed_rows(&self, text: &[u8]) -> Result<()> {
+        let delimiter = self.file.header.delimiter;
+        for (row, record) in Cursor::new(text, delimiter).records().enumerate() {
+            let lines = text[record.start..record.end.min(text.len())]
+                .split(|&byte| ends_line(byte))
+                .filter(|line| !line.is_empty());
+            let mut shapes =
+                lines.map(|line| line.split(move |&byte| byte == delimiter).map(|cell| is_numeric(cell.trim_ascii())));
+            let (Some(first), Some(second)) = (shapes.next(), shapes.next()) else { continue };
+            if first.clone().count() == self.actions.len()
+                && first.clone().any(|is_number| is_number)
+                && std::iter::once(second).chain(shapes).all(|shape| shape.eq(first.clone()))
+            {
+                return Err(Error::new(
+                    "a quote opens here and closes in a later row, which would make those rows one cell",
+                )
+                .at_row(row as u64 + 1)
+                .with_hint("remove the stray quotes, or write a cell that holds one as \"\"\"\""));
+            }
         }
         Ok(())
     }

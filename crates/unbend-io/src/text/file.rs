@@ -15,7 +15,7 @@ use super::footer;
 use super::header::{Header, SAMPLED};
 use super::numbers::Marks;
 use super::spellings::Spellings;
-use super::totals::{Audit, Claim, Subtotals, Sums, claim_of};
+use super::totals::{Audit, Subtotals, Sums};
 use crate::blob::{Blob, lock};
 use crate::{RECORD_LIMIT, ReadOptions};
 
@@ -116,13 +116,24 @@ impl TextFile {
 
     /// Subtotals are sought in the whole file if its first `records` prove that it has some, or its last lines claim so.
     fn find_subtotals(&self, records: &[Record<'_>], is_whole: bool) -> Result<Option<Subtotals>> {
-        let claims = |record: &Record<'_>| record.cells.iter().take(4).any(|cell| claim_of(cell) == Some(Claim::Total));
-        let (mut audit, has_claims) = (Audit::default(), records.iter().any(claims));
-        records.iter().filter(|_| has_claims).for_each(|record| audit.add(record, &self.header));
-        let found = audit.finish();
+        let (mut found, mut of_blanks) = (None, false);
+        for blanks in [true, false] {
+            let mut audit = Audit::new(blanks);
+            if records.iter().any(|record| audit.claim_in(record).is_some()) {
+                records.iter().for_each(|record| audit.add(record, &self.header));
+                if let Some(subtotals) = audit.finish() {
+                    (found, of_blanks) = (Some(subtotals), blanks);
+                }
+            }
+        }
         if is_whole {
             return Ok(found.or_else(|| Subtotals::at_top(records, &self.header)));
         }
+        let mut audit = Audit::new(of_blanks);
+        let claims = |record: &Record<'_>| audit.claim_in(record).is_some();
+        // A label that recurs among the first rows without adding up is a level.
+        let has_claims = records.iter().any(claims);
+        let opens_with_claim = records.first().is_some_and(claims) && !records[1..].iter().any(claims);
         let mut tail = Vec::new();
         if !has_claims && self.compression == Compression::None {
             let mut reader = self.blob.reader()?;
@@ -131,13 +142,13 @@ impl TextFile {
         }
         let last_lines = tail.split(|&byte| ends_line(byte)).rev().filter(|line| !line.is_empty()).take(3);
         if found.is_none()
+            && !opens_with_claim
             && !last_lines
                 .flat_map(|line| Cursor::new(line, self.header.delimiter).records())
                 .any(|record| claims(&record))
         {
             return Ok(None);
         }
-        let mut audit = Audit::default();
         self.scan(true, |chunk| {
             chunk.records().for_each(|record| audit.add(&record, &self.header));
             ControlFlow::Continue(())

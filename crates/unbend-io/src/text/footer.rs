@@ -78,7 +78,15 @@ fn is_summary(records: &[Record<'_>], header: &Header, is_small: bool, sums_befo
         .map_or(0, |row| row + 1);
     match new_claim(records) {
         Some(Claim::Statistic) => new_claim(above).is_some() && is_summary(above, header, is_small, sums_before),
-        Some(claim) => sums_before(rows).agreement(last, header, claim == Claim::Mean).is_proof(),
+        Some(claim) => {
+            // A row of means is often called a total too.
+            let [sums, means] = [false, true].map(|of_means| sums_before(rows).agreement(last, header, of_means));
+            if claim == Claim::Mean {
+                means.is_proof()
+            } else {
+                sums.is_proof() || means.is_proof() && means.is_whole && means.columns > 1
+            }
+        }
         None => {
             is_small && could_be_sums(last, above) && sums_before(above.len()).are_given_by(last, above.len(), header)
         }

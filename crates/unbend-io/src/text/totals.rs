@@ -25,7 +25,7 @@ const TOTALS: [&str; 15] = [
     "итого",
     "合計",
 ];
-const MEANS: [&str; 5] = ["mean", "average", "avg", "mittelwert", "moyenne"];
+const MEANS: [&str; 6] = ["mean", "grand mean", "average", "avg", "mittelwert", "moyenne"];
 
 /// Statistics that may follow a row of means or totals.
 const STATISTICS: [&str; 14] = [
@@ -64,6 +64,8 @@ pub fn claim_of(cell: &[u8]) -> Option<Claim> {
     let label = String::from_utf8_lossy(cell).trim().trim_end_matches([':', '.']).to_lowercase();
     match label.as_str() {
         _ if label.split([' ', '-']).any(|word| TOTALS.contains(&word)) => Some(Claim::Total),
+        // pandas labels the margins of a pivot table so.
+        "all" => Some(Claim::Total),
         label if MEANS.contains(&label) => Some(Claim::Mean),
         label => STATISTICS.contains(&label).then_some(Claim::Statistic),
     }
@@ -165,6 +167,8 @@ struct Claimant {
 /// Goes through a table, and sets each row that claims to be a total against the rows around it.
 #[derive(Default)]
 pub struct Audit {
+    /// Whether the claim is a blank among the first cells, which is how SQL's `ROLLUP` marks a subtotal.
+    of_blanks: bool,
     rows: usize,
     /// Of the rows that make no such claim: all of them, and those since the last that did.
     all: Sums,
@@ -175,7 +179,7 @@ pub struct Audit {
 /// The rows of totals within a table.
 pub struct Subtotals {
     column: usize,
-    /// The label of a first row that sums up the rest. Without one, the rows are those that claim to be totals.
+    /// The cell that marks them. Without one, the rows are those that claim to be totals.
     label: Option<Vec<u8>>,
     /// The labels that only sound like totals.
     spared: Vec<Vec<u8>>,
@@ -183,18 +187,33 @@ pub struct Subtotals {
 }
 
 impl Audit {
+    pub fn new(of_blanks: bool) -> Self {
+        Self { of_blanks, ..Self::default() }
+    }
+
+    /// The column in which `record` claims to be a total.
+    pub fn claim_in(&self, record: &Record<'_>) -> Option<usize> {
+        record
+            .cells
+            .iter()
+            .take(4)
+            .position(|cell| if self.of_blanks { cell.is_empty() } else { claim_of(cell) == Some(Claim::Total) })
+    }
+
     pub fn add(&mut self, record: &Record<'_>, header: &Header) {
         /// No table has more subtotals, and a level that sounds like one may have any number of rows.
         const MOST: usize = 10_000;
         self.rows += 1;
-        let Some(column) = record.cells.iter().take(4).position(|cell| claim_of(cell) == Some(Claim::Total)) else {
+        let Some(column) = self.claim_in(record) else {
             [&mut self.all, &mut self.since].into_iter().for_each(|sums| sums.add(record, header, 1.0));
             return;
         };
         self.close_run();
-        let figures = figures(record, header);
+        let mut figures = figures(record, header);
+        // The cells before a blank are the keys of its group.
+        figures.iter_mut().take(if self.of_blanks { column } else { 0 }).for_each(|key| *key = None);
         let agreement = [&self.since, &self.all]
-            .map(|sums| sums.agreement_of(&figures, false))
+            .map(|sums| self.agreement(sums, &figures))
             .into_iter()
             .max_by_key(|own| (own.digits, own.columns));
         if self.claimants.len() < MOST {
@@ -209,13 +228,18 @@ impl Audit {
         self.since = Sums::default();
     }
 
+    /// A blank may be a missing value, so its row counts only if every number in it agrees.
+    fn agreement(&self, sums: &Sums, figures: &[Option<Figure>]) -> Agreement {
+        Some(sums.agreement_of(figures, false))
+            .filter(|own| !self.of_blanks || own.is_whole && own.digits > PROOF)
+            .unwrap_or_default()
+    }
+
     /// A total may also stand above its rows.
     fn close_run(&mut self) {
-        if let Some(last) = self.claimants.last_mut() {
-            last.agreement =
-                std::cmp::max_by_key(last.agreement, self.since.agreement_of(&last.figures, false), |own| {
-                    (own.digits, own.columns)
-                });
+        let below = self.claimants.last().map(|last| self.agreement(&self.since, &last.figures));
+        if let Some((last, below)) = self.claimants.last_mut().zip(below) {
+            last.agreement = std::cmp::max_by_key(last.agreement, below, |own| (own.digits, own.columns));
         }
     }
 
@@ -235,7 +259,7 @@ impl Audit {
             .find(|own| labels[&own.label[..]].2 >= PROOF || own.agreement.is_proof() && own.agreement.columns > 1)?;
         Some(Subtotals {
             column: proved.column,
-            label: None,
+            label: self.of_blanks.then(Vec::new),
             spared: labels.keys().filter(|label| is_spared(label)).map(|label| label.to_vec()).collect(),
             rows: totals.iter().map(|own| own.row).collect(),
         })

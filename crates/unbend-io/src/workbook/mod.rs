@@ -1,5 +1,6 @@
 //! Excel and OpenDocument workbooks. A sheet is written out as text, so that one reader finds tables in both.
 
+mod formulas;
 mod merged;
 
 use std::io::{self, BufWriter};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use calamine::{Data, Range, Reader, SheetVisible};
 use unbend::{Error, Result, words};
 
+use self::formulas::{asks_to_be_calculated, clear_placeholders, uncalculated_note};
 use crate::arrow::unreadable;
 use crate::blob::{Blob, packed};
 use crate::guard::guarded;
@@ -43,6 +45,11 @@ pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Re
             filled.next().ok_or_else(|| Error::new("the workbook is empty"))??
         }
     };
+    let is_stale = asks_to_be_calculated(&bytes);
+    // The values can be read even where the library cannot parse a formula.
+    let formulas = (is_stale || cells.cells().any(|(.., cell)| *cell == Data::Empty))
+        .then(|| guarded(|| Ok(workbook.worksheet_formula(name).unwrap_or_default())).unwrap_or_default());
+    formulas.iter().filter(|_| is_stale).for_each(|formulas| clear_placeholders(&mut cells, formulas));
     let areas = merged::areas(&mut workbook, &bytes, name).map_err(|error| unreadable("a workbook", error))?;
     areas.iter().for_each(|area| merged::repeat(&mut cells, area));
     let text = Blob::spool(|file| write_sheet(&cells, file))?;
@@ -81,26 +88,8 @@ pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Re
             words::counted(errors, "cell")
         ));
     }
-    if cells.cells().any(|(.., cell)| *cell == Data::Empty) {
-        // The values can be read even where the library cannot parse a formula.
-        let formulas = guarded(|| Ok(workbook.worksheet_formula(name).unwrap_or_default())).unwrap_or_default();
-        file.header.notes.extend(uncalculated_note(&cells, &formulas));
-    }
+    file.header.notes.extend(formulas.and_then(|formulas| uncalculated_note(&cells, &formulas)));
     Ok(file)
-}
-
-/// A program that writes formulas without working them out leaves their cells empty.
-fn uncalculated_note(cells: &Range<Data>, formulas: &Range<String>) -> Option<String> {
-    let (top, left) = formulas.start()?;
-    let value = |row: usize, column: usize| cells.get_value((top + row as u32, left + column as u32));
-    let blank =
-        formulas.used_cells().filter(|&(row, column, _)| matches!(value(row, column), None | Some(Data::Empty)));
-    let count = Some(blank.count() as u64).filter(|&count| count > 0)?;
-    Some(format!(
-        "No value was saved with {}, so those cells count as missing. A spreadsheet program adds them when it saves \
-         the file.",
-        words::counted(count, "formula")
-    ))
 }
 
 /// The length of a duration or a time of day. Excel's calendar has no real date among its first 60 days.

@@ -70,8 +70,11 @@ impl Compiler<'_> {
                 let same = Node::SameText(self.input(name, Want::Text)?, self.input(right.names()[0], Want::Text)?);
                 Ok(if operator == Equal { same } else { Node::Not(Box::new(same)) })
             }
-            (data::Kind::Text, Storage::Labelled(codes)) if !has_text => {
-                self.code_test(name, &field, codes, operator, &values)
+            (data::Kind::Text, Storage::Labelled(_)) if !has_text || is_equality && !is_first => {
+                self.code_test(name, &field, operator, &values)
+            }
+            (data::Kind::Number, Storage::Labelled(_) | Storage::Annotated(_)) if has_text && !is_first => {
+                self.code_test(name, &field, operator, &values)
             }
             (data::Kind::Text, _) if !is_equality && !is_first && !field.order.is_empty() => {
                 self.rank_test(name, &field, operator, right)
@@ -185,19 +188,33 @@ impl Compiler<'_> {
         self.level_test(name, field, |place| compare(operator, &place, &rank))
     }
 
-    /// A comparison of the numbers that a column's labels stand for.
-    fn code_test(
-        &mut self,
-        name: &str,
-        field: &Field,
-        codes: &[f64],
-        operator: Operator,
-        values: &[&Expr],
-    ) -> Result<Node> {
-        let numbers = self.numbers(values)?;
-        self.level_test(name, field, |place| {
-            codes.get(place).is_some_and(|code| numbers.iter().any(|number| compare(operator, code, number)))
-        })
+    /// A comparison of a labelled column's codes. Each value is a code or a label, which several codes may share.
+    fn code_test(&mut self, name: &str, field: &Field, operator: Operator, values: &[&Expr]) -> Result<Node> {
+        let (labelled, mut codes) = (field.labelled_codes(), Vec::new());
+        for &value in values {
+            let text = quoted_text(value).map(|text| self.rules.tidying().apply(text));
+            let is_meant = |(code, label): &&(f64, &str)| {
+                text.as_ref()
+                    .is_some_and(|text| label.trim() == text || *label == format!("{text} ({})", level_of(*code)))
+            };
+            let named: Vec<_> = labelled.iter().filter(is_meant).map(|(code, _)| *code).collect();
+            if named.is_empty() && text.is_some_and(|text| text.parse::<f64>().is_err()) {
+                let hint = format!("its labels are {}", words::list(labelled.iter().map(|(_, label)| label)));
+                return Err(self.error(value, format!("{name} has no such label")).with_hint(hint));
+            }
+            codes.extend(if named.is_empty() { self.numbers(&[value])? } else { named });
+        }
+        let among = if operator == Unequal { Equal } else { operator };
+        let test = if field.kind == data::Kind::Text {
+            self.level_test(name, field, |place| {
+                labelled.get(place).is_some_and(|(own, _)| codes.iter().any(|code| compare(among, own, code)))
+            })?
+        } else {
+            let (column, among) =
+                (Node::Column(self.input(name, Want::Numbers)?), if among == In { Equal } else { among });
+            any_of(codes.into_iter().map(|code| Node::binary(among, column.clone(), Node::Constant(code))).collect())
+        };
+        Ok(if operator == Unequal { Node::Not(Box::new(test)) } else { test })
     }
 
     /// A date without an offset from UTC is compared with the column's own clock, and anything else as an instant.

@@ -160,15 +160,8 @@ impl<'a> Compiler<'a> {
             _ => return self.date(expr).map(|date| Node::Constant(want.of_moment(date))),
         };
         match self.field(name)?.1 {
-            Field { storage: Storage::Elapsed { origin, per_day }, .. } => {
-                let days = Node::binary(
-                    Operator::Over,
-                    Node::Column(self.input(name, Want::Numbers)?),
-                    Node::Constant(per_day),
-                );
-                Ok(Node::Sum(vec![(false, days), (false, Node::Constant(origin))]))
-            }
-            Field { kind: data::Kind::Date | data::Kind::Text, .. } => Ok(Node::Column(self.input(name, want)?)),
+            Field { storage: Storage::Elapsed { .. }, .. }
+            | Field { kind: data::Kind::Date | data::Kind::Text, .. } => Ok(Node::Column(self.input(name, want)?)),
             _ => Err(self
                 .error(expr, format!("column {} holds no dates", words::quoted(name)))
                 .with_hint("`unbend columns DATA` shows what was read; dates are written as 2024-03-01")),

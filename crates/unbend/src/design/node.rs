@@ -147,6 +147,16 @@ impl Node {
         }
     }
 
+    /// The inputs whose labels it compares by alphabetical order.
+    pub fn ranked_texts(&self) -> Vec<usize> {
+        match *self {
+            Self::TextTest(input, Operator::Less | Operator::AtMost | Operator::Greater | Operator::AtLeast, _) => {
+                vec![input]
+            }
+            _ => self.children().into_iter().flat_map(Self::ranked_texts).collect(),
+        }
+    }
+
     /// Its value, if it reads no column.
     pub fn constant(&self) -> Option<f64> {
         if let Self::Constant(value) = self { Some(*value) } else { None }

@@ -132,7 +132,11 @@ impl Selection {
             ),
             left_out(tally.weightless, "for a weight of 0".into()),
         ];
-        sentences.into_iter().flatten().collect()
+        let ranked = self.condition.iter().flat_map(Node::ranked_texts).map(|input| &self.inputs[input].name);
+        let alphabetical = ranked
+            .map(|name| format!("{name} has no order of levels, so the condition compares it alphabetically."))
+            .take(1);
+        sentences.into_iter().flatten().chain(alphabetical).collect()
     }
 
     /// The rows of the groups with these labels or, unless `inside`, of the others, as one group.
