@@ -6,14 +6,19 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use unbend::{Error, Result};
+use unbend::{Error, Interface, Result};
 
 pyo3::import_exception!(unbend._errors, UnbendError);
 
 /// The library's error as an `UnbendError`.
 pub fn exception(error: Error) -> PyErr {
-    let owned = |text: Option<&str>| text.map(str::to_owned);
-    UnbendError::new_err((error.to_string(), error.row(), owned(error.column()), owned(error.hint())))
+    let worded = |text: &str| Interface::Python.worded(text);
+    UnbendError::new_err((
+        worded(&error.to_string()),
+        error.row(),
+        error.column().map(str::to_owned),
+        error.hint().map(worded),
+    ))
 }
 
 /// What ends a call early.

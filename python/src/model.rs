@@ -12,20 +12,43 @@ use crate::data::PyData;
 use crate::outcome::{Outcome, unwritable};
 use crate::rows::{Plan, Rows};
 
-/// The options of a fit, in the order of `unbend._options.Settings`.
+/// The options of a fit, from `unbend._options.Settings`.
 #[derive(FromPyObject)]
-pub struct Settings(Option<String>, Option<String>, Vec<u64>, Option<String>, f64, Option<usize>);
+pub struct Settings {
+    weights: Option<String>,
+    #[pyo3(attribute("where"))]
+    condition: Option<String>,
+    drop_rows: Vec<u64>,
+    by: Option<String>,
+    level: f64,
+    robust: Option<String>,
+    lags: Option<u64>,
+    cluster: Option<String>,
+    threads: Option<usize>,
+}
 
 impl Settings {
+    fn options(&self) -> PyResult<Options> {
+        Ok(Options {
+            weights: self.weights.clone(),
+            condition: self.condition.clone(),
+            drop_rows: self.drop_rows.clone(),
+            by: self.by.clone(),
+            level: self.level,
+            robust: self.robust.as_deref().map(str::parse).transpose().map_err(exception)?,
+            lags: self.lags,
+            cluster: self.cluster.clone(),
+        })
+    }
+
     /// Runs `work` on `data` with these options.
     fn run<T: Send>(
-        self,
+        &self,
         py: Python<'_>,
         data: &PyData,
         work: impl FnOnce(&Data<'_>, &Options) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let Self(weights, condition, drop_rows, by, level, threads) = self;
-        let options = Options { weights, condition, drop_rows, by, level };
+        let (options, threads) = (self.options()?, self.threads);
         Call::run(py, data.is_large(), |call| data.as_data(call, threads, |data| work(data, &options)))
     }
 }
@@ -49,7 +72,9 @@ fn points(at: Vec<At>) -> PyResult<Vec<Point>> {
 #[pyfunction]
 pub fn compare(py: Python<'_>, formulas: Vec<String>, data: &PyData, settings: Settings) -> PyResult<Outcome> {
     let formulas: Vec<_> = formulas.iter().map(String::as_str).collect();
-    settings.run(py, data, |data, options| unbend::compare(&formulas, data, options)).map(Outcome::new)
+    settings
+        .run(py, data, |data, options| unbend::compare(&formulas, data, options))
+        .and_then(|result| Ok(Outcome::new(result, &settings.options()?)))
 }
 
 /// A report's JSON, its HTML, and each of its plots' name and SVG.
@@ -123,7 +148,7 @@ impl PyModel {
 impl PyModel {
     #[staticmethod]
     fn fit(py: Python<'_>, formula: &str, data: Py<PyData>, settings: Settings) -> PyResult<Self> {
-        let threads = settings.5;
+        let threads = settings.threads;
         let model = settings.run(py, data.get(), |data, options| Model::fit(formula, data, options))?;
         Ok(Self { model, data: Some(data), threads })
     }
@@ -162,25 +187,37 @@ impl PyModel {
         self.model.formula()
     }
 
-    fn summary(&self, py: Python<'_>, anova: &str, robust: Option<&str>) -> PyResult<Outcome> {
-        let summary = self.run(py, false, |_, data| {
-            let inference = Inference { anova: anova.parse()?, robust: robust.map(str::parse).transpose()? };
-            self.model.summary_with(data, inference)
-        });
-        summary.map(Outcome::new)
+    fn with_errors(
+        &self,
+        py: Python<'_>,
+        robust: Option<&str>,
+        lags: Option<u64>,
+        cluster: Option<String>,
+    ) -> PyResult<Self> {
+        let model = self.run(py, false, |_, data| {
+            self.model.with_errors(data, robust.map(str::parse).transpose()?, lags, cluster)
+        })?;
+        Ok(Self { model, data: self.data.as_ref().map(|data| data.clone_ref(py)), threads: self.threads })
+    }
+
+    fn summary(&self, py: Python<'_>, anova: &str) -> PyResult<Outcome> {
+        let summary = self
+            .run(py, false, |_, data| self.model.summary_with(data, Inference { anova: anova.parse()?, robust: None }));
+        summary.map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn profile(&self, py: Python<'_>, grid: Option<&str>) -> PyResult<Outcome> {
         let grid = grid.map(str::parse::<Grid>).transpose().map_err(exception)?;
-        self.run(py, false, |_, data| self.model.profile(data, grid)).map(Outcome::new)
+        self.run(py, false, |_, data| self.model.profile(data, grid))
+            .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn check(&self, py: Python<'_>) -> PyResult<Outcome> {
-        self.on_rows(py, |data| self.model.check(data)).map(Outcome::new)
+        self.on_rows(py, |data| self.model.check(data)).map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn advise(&self, py: Python<'_>) -> PyResult<Outcome> {
-        self.on_rows(py, |data| self.model.advise(data)).map(Outcome::new)
+        self.on_rows(py, |data| self.model.advise(data)).map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn effects(
@@ -191,30 +228,35 @@ impl PyModel {
         at: Vec<At>,
     ) -> PyResult<Outcome> {
         let changes = Changes { plus, times, at: points(at)? };
-        self.on_rows(py, |data| self.model.effects(data, &changes)).map(Outcome::new)
+        self.on_rows(py, |data| self.model.effects(data, &changes))
+            .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn solve(&self, py: Python<'_>, variable: &str, target: f64, at: Vec<At>) -> PyResult<Outcome> {
         let points = points(at)?;
-        self.run(py, false, |_, data| self.model.solve(data, variable, target, &points)).map(Outcome::new)
+        self.run(py, false, |_, data| self.model.solve(data, variable, target, &points))
+            .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn predict_at(&self, py: Python<'_>, at: Vec<At>) -> PyResult<Outcome> {
         let points = points(at)?;
-        self.run(py, false, |_, data| self.model.predict_at(data, &points)).map(Outcome::new)
+        self.run(py, false, |_, data| self.model.predict_at(data, &points))
+            .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn predict(&self, py: Python<'_>, new: Option<&PyData>, keep: Vec<String>) -> PyResult<Outcome> {
-        self.on_new(py, new, |data, new| self.model.predict(data, new, &keep)).map(Outcome::new)
+        self.on_new(py, new, |data, new| self.model.predict(data, new, &keep))
+            .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn residuals(&self, py: Python<'_>, keep: Vec<String>) -> PyResult<Outcome> {
-        self.on_rows(py, |data| self.model.residuals(data, &keep)).map(Outcome::new)
+        self.on_rows(py, |data| self.model.residuals(data, &keep))
+            .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn report(&self, py: Python<'_>) -> PyResult<Page> {
         let (json, html, plots) = self.on_rows(py, |data| {
-            let report = Report::new(&self.model, data, &Invocation::default())?;
+            let report = Report::new(&self.model, data, &Invocation::from_python(self.model.options()))?;
             Ok((serde_json::to_string(&report), report.html(), report.plots()))
         })?;
         Ok((json.map_err(unwritable)?, html, plots))

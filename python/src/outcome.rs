@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use serde::Serialize;
-use unbend::Error;
+use unbend::{Error, Options};
 use unbend_report::{Invocation, View};
 
 use crate::call::exception;
@@ -19,11 +19,11 @@ impl<T: View + Serialize + Send + Sync> Shown for T {
 
 /// A verb's result.
 #[pyclass(frozen, module = "unbend._native")]
-pub struct Outcome(Box<dyn Shown>);
+pub struct Outcome(Box<dyn Shown>, Invocation);
 
 impl Outcome {
-    pub fn new(result: impl View + Serialize + Send + Sync + 'static) -> Self {
-        Self(Box::new(result))
+    pub fn new(result: impl View + Serialize + Send + Sync + 'static, options: &Options) -> Self {
+        Self(Box::new(result), Invocation::from_python(options))
     }
 }
 
@@ -36,12 +36,12 @@ impl Outcome {
 
     /// What the command prints on a terminal of this width.
     fn text(&self, width: usize) -> String {
-        self.0.document(&Invocation::default()).text(width, false)
+        self.0.document(&self.1).text(width, false)
     }
 
     /// The same as a fragment of HTML, for a notebook.
     fn html(&self) -> String {
-        self.0.document(&Invocation::default()).html()
+        self.0.document(&self.1).html()
     }
 }
 

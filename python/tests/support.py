@@ -41,6 +41,12 @@ VERBS = {
         ],
     ),
     "fit by": (lambda data: unbend.fit("boxcox(y) ~ x", data, by="site"), ["fit", "boxcox(y) ~ x", "--by=site"]),
+    "clustered": (lambda data: unbend.fit(FORMULA, data, cluster="site"), ["fit", FORMULA, "--cluster=site"]),
+    "clustered check": (
+        lambda data: unbend.fit(FORMULA, data, cluster="site").check(),
+        ["check", FORMULA, "--cluster=site"],
+    ),
+    "serial": (lambda data: unbend.fit(FORMULA, data, robust="hac").effects(), ["effects", FORMULA, "--robust=hac"]),
     "profile": (lambda data: unbend.fit(FORMULA, data).profile((-1, 1, 0.5)), ["profile", FORMULA, "--grid=-1:1:0.5"]),
     "check": (lambda data: unbend.fit(FORMULA, data).check(), ["check", FORMULA]),
     "effects": (

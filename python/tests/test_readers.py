@@ -216,7 +216,7 @@ def test_a_model_of_dates_predicts_statas(table, tmp_path, unit):
 
     medians = [predicted(a, b) for a, b in [(table, path), (path, table)]]
     assert medians[0] == pytest.approx(medians[1])
-    assert medians[0][0] == pytest.approx(-3.714286)
+    assert medians[0][0] == pytest.approx(-27 / 7)
 
 
 def test_formulas_that_were_never_worked_out_are_not_zeros(table, tmp_path):

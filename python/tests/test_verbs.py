@@ -1,6 +1,10 @@
 """Every verb gives the command's JSON, on every kind of frame."""
 
+import math
+import pickle
+
 import duckdb
+import numpy
 import pandas
 import polars
 import pyarrow
@@ -98,7 +102,23 @@ def test_errors_carry_the_commands_message(frame, csv, command):
         unbend.fit("log(z) ~ x", frame)
     assert caught.value.row == frame.index[frame.z == 0][0] + 1
     assert caught.value.hint in str(caught.value)
-    assert " ".join(str(caught.value).split()) in " ".join(command("fit", "log(z) ~ x", csv).stderr.split())
+    printed = command("fit", "log(z) ~ x", csv).stderr
+    assert " ".join(str(caught.value).split()) in " ".join(printed.replace("--where", "where=").split())
+
+
+def test_remedies_and_notes_are_in_pythons_terms(frame):
+    model = unbend.fit("y ~ z", frame.assign(y=frame.y + 50 * numpy.sin(frame.index / 9)), where="z > 1")
+    text = " ".join(repr(model.check()).split())
+    assert 'unbend.fit("y ~ z", data, where="z > 1", robust="hac")' in text
+    assert "--" not in text
+
+
+def test_robust_errors_reach_every_answer_and_survive_pickling(frame):
+    model = unbend.fit("log(y) ~ x", frame, cluster="site")
+    ends = [math.exp(end) for end in model.coefficients[1].ci]
+    assert list(model.effects(plus={"x": 1}).effects[0].ratio_ci) == pytest.approx(ends)
+    assert pickle.loads(pickle.dumps(model)).to_dict() == model.to_dict()
+    assert unbend.fit("log(y) ~ x", frame).with_errors(cluster="site").to_dict() == model.to_dict()
 
 
 def test_the_command_and_the_package_read_each_others_models(frame, csv, command, command_json, tmp_path):

@@ -2,7 +2,7 @@
 
 
 class UnbendError(ValueError):
-    """Bad data, a bad formula or a bad option. Its text is the command's message.
+    """Bad data, a bad formula or a bad option. Its text is the command's message, with options as keywords.
 
     Attributes:
         row: The row at fault, counted from 1, if there is one.

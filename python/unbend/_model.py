@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from . import _native
 from ._errors import UnbendError
 from ._frames import Frame, frame_of
-from ._options import Point, names, points
+from ._options import Point, counted, names, points
 from ._page import Plot, Report
 from ._records import Record
 from ._results import Calibration, Check, Effects, Fit, Predictions, Profile, Residuals, Result
@@ -25,30 +25,29 @@ class Model(Fit):
     it predicts without them, and its other methods take the same data again as `data=`.
     """
 
+    _anova = "2"
+
     def __init__(self, native: _native.Model, frame: Frame | None = None, reading: Mapping[str, Any] | None = None):
         self._native, self._frame, self._reading = native, frame, reading or {}
-        self._tests: tuple[str, str | None] = ("2", None)
 
     def __getattr__(self, name: str) -> Any:
         # The summary is made on first use, since a model that is fitted only to predict has no need of it.
         if name == "_outcome":
-            self._outcome = self._native.summary(*self._tests)
+            self._outcome = self._native.summary(self._anova)
             return self._outcome
         return self._native.formula if name == "formula" else super().__getattr__(name)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Robust errors cannot be found again without the rows.
-        summary = super().__getstate__() if self._tests[1] else {}
-        return summary | {"_native": self._native.to_json(), "_reading": self._reading, "_tests": self._tests}
+        return {"_native": self._native.to_json(), "_reading": self._reading, "_anova": self._anova}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _native=_native.Model.from_json(state["_native"]), _frame=None)
 
-    def _tested(self, anova: int, robust: str | None) -> Model:
-        """This model, whose summary is to have these tests. Unusual ones are made at once, to show any fault."""
-        self._tests = (str(anova), robust)
-        if self._tests != ("2", None):
-            self._outcome = self._native.summary(*self._tests)
+    def _tested(self, anova: int | str) -> Model:
+        """This model, whose summary is to have this ANOVA. An unusual one is made at once, to show any fault."""
+        self._anova = str(anova)
+        if self._anova != "2":
+            self._outcome = self._native.summary(self._anova)
         return self
 
     def _on(self, data: Any) -> Model:
@@ -63,17 +62,25 @@ class Model(Fit):
 
         Args:
             anova: The type of the sums of squares: 1, 2 or 3.
-            robust: "hc0" to "hc3", for standard errors that allow unequal variances. They need the rows.
+            robust: Robust errors for this summary alone, as in `with_errors`.
             data: The fitted rows, for a model that was loaded.
         """
-        tests = (self._tests[0] if anova is None else str(anova), robust or self._tests[1])
-        return Fit(self._outcome if tests == self._tests and data is None else self._on(data)._native.summary(*tests))
+        model = self._on(data) if robust is None else self.with_errors(robust=robust, data=data)
+        if model is self and anova is None:
+            return Fit(self._outcome)
+        return Fit(model._native.summary(self._anova if anova is None else str(anova)))
+
+    def with_errors(
+        self, *, robust: str | None = None, lags: int | None = None, cluster: str | None = None, data: Any = None
+    ) -> Model:
+        """The same model with other standard errors, which are given as to `unbend.fit`. It needs the rows."""
+        model = self._on(data)
+        native = model._native.with_errors(robust, None if lags is None else counted("lags", lags, least=0), cluster)
+        return Model(native, model._frame, self._reading)._tested(self._anova)
 
     def at_level(self, level: float) -> Model:
         """The same model, with its intervals at another level, such as 0.9."""
-        model = Model(self._native.at_level(level), self._frame, self._reading)
-        model._tests = self._tests
-        return model
+        return Model(self._native.at_level(level), self._frame, self._reading)._tested(self._anova)
 
     def profile(self, grid: Sequence[float] | str | None = None, *, data: Any = None) -> Profile:
         """How the fit changes with the power of the response, on a `grid` of (from, to, step)."""

@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 from ._errors import UnbendError
 
 Point: TypeAlias = str | Mapping[str, object]
-Settings: TypeAlias = tuple[str | None, str | None, list[int], str | None, float, int | None]
+
+
+class Settings(NamedTuple):
+    """The options of a fit, as the extension takes them."""
+
+    weights: str | None
+    where: str | None
+    drop_rows: list[int]
+    by: str | None
+    level: float
+    robust: str | None
+    lags: int | None
+    cluster: str | None
+    threads: int | None
 
 
 class Reading(TypedDict, total=False):
@@ -36,29 +49,43 @@ class Options(Reading, total=False):
     drop_rows: Iterable[int]
     by: str | None
     level: float
+    robust: str | None
+    lags: int | None
+    cluster: str | None
     threads: int | None
 
 
 def split(options: Options) -> tuple[Settings, dict[str, Any]]:
     """The settings of a fit, and the options for reading its files."""
     rest: dict[str, Any] = dict(options)
-    weights, where, by = rest.pop("weights", None), rest.pop("where", None), rest.pop("by", None)
-    for option, value in ("weights", weights), ("by", by), ("where", where):
+    texts = {option: rest.pop(option, None) for option in ("weights", "where", "by", "robust", "cluster")}
+    for option, value in texts.items():
         if value is not None and not isinstance(value, str):
-            examples = {"where": "a condition as text, such as 'x > 0'", "weights": "a column's name or an expression"}
+            examples = {
+                "where": "a condition as text, such as 'x > 0'",
+                "weights": "a column's name or an expression",
+                "robust": "a kind of errors, such as 'hc3'",
+            }
             wanted = examples.get(option, "the name of a column")
             raise TypeError(f"{option}= takes {wanted}, not {type(value).__name__}")
-    dropped = [_counted("drop_rows", row) for row in rest.pop("drop_rows", ())]
-    level, threads = rest.pop("level", 0.95), rest.pop("threads", None)
+    lags, threads = rest.pop("lags", None), rest.pop("threads", None)
+    settings = Settings(
+        drop_rows=[counted("drop_rows", row) for row in rest.pop("drop_rows", ())],
+        level=rest.pop("level", 0.95),
+        lags=None if lags is None else counted("lags", lags, least=0),
+        threads=None if threads is None else counted("threads", threads),
+        **texts,
+    )
     for option in rest:
         if option not in Reading.__annotations__:
             raise TypeError(f"there is no option {option}=; the options are {', '.join(Options.__annotations__)}")
-    return (weights, where, dropped, by, level, None if threads is None else _counted("threads", threads)), rest
+    return settings, rest
 
 
-def _counted(option: str, value: int) -> int:
-    if isinstance(value, bool) or operator.index(value) < 1:
-        raise UnbendError(f"{option}= takes whole numbers from 1, not {value!r}")
+def counted(option: str, value: int, least: int = 1) -> int:
+    """The value of an option that takes whole numbers."""
+    if isinstance(value, bool) or operator.index(value) < least:
+        raise UnbendError(f"{option}= takes whole numbers from {least}, not {value!r}")
     return operator.index(value)
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def fit(formula: str, data: Any, *, anova: int = 2, robust: str | None = None, **options: Unpack[Options]) -> Model:
+def fit(formula: str, data: Any, *, anova: int = 2, **options: Unpack[Options]) -> Model:
     """Fit a formula such as "boxcox(y) ~ x + g", estimating any powers that it leaves open.
 
     Args:
@@ -26,7 +26,10 @@ def fit(formula: str, data: Any, *, anova: int = 2, robust: str | None = None, *
         data: A path or a list of paths, a dict of columns, a pandas, polars, pyarrow or DuckDB frame, anything else
             that offers an Arrow stream, or a Dask or Spark data frame. NaN is missing.
         anova: The type of the sums of squares: 1, 2 or 3.
-        robust: "hc0" to "hc3", for standard errors that allow unequal variances.
+        robust: "hc0" to "hc3", for standard errors that allow unequal variances, or "hac" for serial correlation too.
+            Every test and interval of the model follows them.
+        lags: How many rows apart "hac" lets errors be correlated. By default a number is chosen for the data.
+        cluster: The name of a column within whose levels the errors may be correlated, such as a subject or a firm.
         weights: Precision weights: the name of a column, or an expression such as `"1/conc^2"`.
         where: A condition that the rows must meet, such as "year >= 1960".
         drop_rows: Rows to leave out, numbered from 1 by their position.
@@ -40,7 +43,7 @@ def fit(formula: str, data: Any, *, anova: int = 2, robust: str | None = None, *
         UnbendError: If the formula or the data are at fault.
     """
     frame, settings, reading = _prepared([formula], data, options)
-    return Model(_native.Model.fit(formula, frame.data, settings), frame, reading)._tested(anova, robust)
+    return Model(_native.Model.fit(formula, frame.data, settings), frame, reading)._tested(anova)
 
 
 def compare(formulas: Iterable[str], data: Any, **options: Unpack[Options]) -> Comparison:

@@ -31,9 +31,6 @@ pub enum Command {
         /// The type of the sums of squares [default: 2]
         #[arg(long, value_name = "TYPE", value_parser = one_of::<AnovaType>(&["1", "2", "3"]))]
         anova: Option<AnovaType>,
-        /// Standard errors that allow unequal variances
-        #[arg(long, value_name = "KIND", ignore_case = true, value_parser = one_of::<Robust>(&["hc0", "hc1", "hc2", "hc3"]))]
-        robust: Option<Robust>,
     },
     /// How does the fit change with lambda?
     #[command(after_help = "Example:\n  unbend profile \"boxcox(volume) ~ girth\" trees.csv --grid=-1:1:0.1")]
@@ -158,6 +155,15 @@ pub struct Common {
     /// Fit a model for each level of this column
     #[arg(long, value_name = "COLUMN", help_heading = "Rows")]
     pub by: Option<String>,
+    /// Allow for unequal variances (hc0 to hc3), or also for serial correlation (hac)
+    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = one_of::<Robust>(&["hc0", "hc1", "hc2", "hc3", "hac"]), help_heading = "Standard errors")]
+    pub robust: Option<Robust>,
+    /// How many rows apart hac lets errors be correlated [default: chosen for the data]
+    #[arg(long, value_name = "L", help_heading = "Standard errors")]
+    pub lags: Option<u64>,
+    /// Allow for correlation within each level of this column, such as a subject or a firm
+    #[arg(long, value_name = "COLUMN", help_heading = "Standard errors")]
+    pub cluster: Option<String>,
     #[command(flatten)]
     pub reading: Reading,
     /// The level of the intervals [default: 0.95]

@@ -65,12 +65,15 @@ impl Common {
     }
 
     fn options(&self) -> Options {
-        let Self { weights, condition, drop_rows, by, level, .. } = self;
+        let Self { weights, condition, drop_rows, by, level, robust, lags, cluster, .. } = self;
         Options {
             weights: weights.clone(),
             condition: condition.clone(),
             drop_rows: drop_rows.clone(),
             by: by.clone(),
+            robust: *robust,
+            lags: *lags,
+            cluster: cluster.clone(),
             level: level.unwrap_or(Options::default().level),
         }
     }
@@ -121,6 +124,9 @@ impl<'a> Session<'a> {
             .with_hint(format!("fit its formula again: {}", model.formula())));
         }
         let model = self.data().map_or(Ok(model.clone()), |data| model.verified(&data))?;
+        let Options { robust, lags, cluster, .. } = typed;
+        let has_errors = robust.is_some() || lags.is_some() || cluster.is_some();
+        let model = if has_errors { model.with_errors(self.data().as_ref(), robust, lags, cluster)? } else { model };
         self.common.level.map_or(Ok(model.clone()), |level| model.at_level(level))
     }
 
@@ -154,10 +160,6 @@ impl<'a> Session<'a> {
         };
         let joined = |items: Vec<String>| Some(items.join(",")).filter(|_| !items.is_empty());
         let given = [
-            ("--weights", options.weights.clone()),
-            ("--where", options.condition.clone()),
-            ("--drop-rows", joined(options.drop_rows.iter().map(u64::to_string).collect())),
-            ("--by", options.by.clone()),
             ("--delimiter", mark(delimiter)),
             ("--decimal", mark(decimal)),
             ("--skip", skip.map(|lines| lines.to_string())),
@@ -168,11 +170,15 @@ impl<'a> Session<'a> {
             ("--encoding", encoding.clone()),
             ("--sheet", sheet.clone()),
         ];
-        let options = given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        let options = options
+            .arguments()
+            .into_iter()
+            .chain(given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
         let options =
             options.chain(keep_na.then(|| "--keep-na".into())).chain(keep_totals.then(|| "--keep-totals".into()));
         Invocation {
             arguments: self.common.data.iter().map(|path| path.display().to_string()).chain(options).collect(),
+            ..Default::default()
         }
     }
 

@@ -11,10 +11,10 @@ use crate::{console, report, streaming};
 
 pub fn run(command: Command) -> Result<()> {
     match command {
-        Command::Fit { common, save, anova, robust } => common.open(|session| {
+        Command::Fit { common, save, anova } => common.open(|session| {
             let model = session.model()?;
-            let fit =
-                model.summary_with(session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust })?;
+            let fit = model
+                .summary_with(session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust: None })?;
             save.map_or(Ok(()), |path| session.save(&model, &path))?;
             session.show(&fit, model.options())
         }),

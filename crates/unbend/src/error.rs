@@ -101,6 +101,9 @@ impl Error {
     /// Underlines the bytes `span` of `text`.
     pub(crate) fn pointing_at(mut self, text: &str, span: &Range<usize>) -> Self {
         const CONTEXT: usize = 40;
+        if text.is_empty() {
+            return self;
+        }
         let flat = |part: &str| -> Vec<char> { part.chars().map(|c| if c.is_control() { ' ' } else { c }).collect() };
         let (before, rest) = (flat(&text[..span.start]), flat(&text[span.start..]));
         let width = text[span.clone()].chars().count().clamp(1, CONTEXT);

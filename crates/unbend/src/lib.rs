@@ -48,30 +48,37 @@
 mod advise;
 mod analysis;
 mod check;
+mod covariance;
 mod data;
 mod design;
 mod effects;
 mod error;
+mod estimate;
+mod fit;
 mod formula;
 mod inference;
+mod interface;
 pub mod limits;
-mod model;
+mod linear;
+mod moments;
 mod numeric;
 mod portrait;
 mod predict;
 mod rows;
-mod summary;
+mod saved;
 pub mod words;
 
-pub use analysis::{Answer, FORMAT_VERSION, Grid, Inference, Model, columns, compare, remote};
+pub use analysis::{Answer, Grid, Inference, Model, columns, compare, remote};
 pub use check::Verdict;
 pub use data::{Cluster, Data, Progress, Table};
-pub use design::Options;
+pub use design::{Options, Robust};
 pub use effects::Changes;
 pub use error::{Error, Result};
-pub use inference::{AnovaType, Robust};
+pub use inference::AnovaType;
+pub use interface::Interface;
 pub use predict::Point;
 pub use rows::{RowPlan, Sink};
+pub use saved::FORMAT_VERSION;
 
 /// The low and the high end of an interval. An unbounded end is `None`.
 pub type Interval = [Option<f64>; 2];
@@ -89,6 +96,7 @@ pub mod results {
     pub use crate::inference::{
         About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, EqualCoefficients, Fit, FitStatistics,
         GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range, Scope,
+        StandardErrors,
     };
     pub use crate::portrait::{
         Axis, Bar, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,

@@ -20,3 +20,12 @@ pub const POWERS: usize = 6;
 pub const GRID: usize = 2_000_001;
 /// The largest power, in absolute value, that a profile's grid may reach.
 pub const GRID_POWER: f64 = 25.0;
+
+/// The largest product of the clusters and the columns beside the largest factor.
+pub const CLUSTER_SUMS: usize = 200_000_000;
+/// How many lags serial errors may have.
+pub const LAGS: u64 = 100_000;
+/// How many columns a model with serial errors may have.
+pub const SERIAL_WIDTH: usize = 1_000;
+/// How many coefficients a Wald test may constrain at once.
+pub const CONSTRAINTS: usize = 2_000;

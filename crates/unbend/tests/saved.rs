@@ -59,7 +59,7 @@ fn format_version_1_still_opens_whole() {
 #[test]
 fn damaged_and_newer_files_are_refused_with_the_reason() {
     let refusal = |text: &str| Model::from_json(text).unwrap_err().to_string();
-    assert!(refusal(&VERSION_1.replace("\"version\":1", "\"version\":2")).contains("newer release"));
+    assert!(refusal(&VERSION_1.replace("\"version\":1", "\"version\":99")).contains("newer release"));
     assert!(refusal(&VERSION_1.replace("\"used\":56", "\"used\":57")).contains("checksum"));
     assert!(refusal(&VERSION_1[..900]).contains("not valid JSON") && refusal("{}").contains("not a saved model"));
 }

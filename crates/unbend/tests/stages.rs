@@ -3,20 +3,24 @@
 use std::fs;
 use std::path::Path;
 
-const STAGES: [&str; 14] = [
+const STAGES: [&str; 18] = [
     "numeric",
     "formula",
     "data",
     "design",
-    "summary",
-    "model",
+    "moments",
+    "linear",
+    "fit",
+    "covariance",
     "inference",
     "check",
     "predict",
     "effects",
     "rows",
-    "advise",
     "portrait",
+    "estimate",
+    "advise",
+    "saved",
     "analysis",
 ];
 
@@ -27,8 +31,34 @@ fn no_stage_uses_a_later_one() {
         let place = STAGES.iter().position(|stage| folder.ends_with(stage)).expect("each folder is a stage");
         for file in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
             let code = fs::read_to_string(&file).unwrap();
-            let used = STAGES[place + 1..].iter().find(|later| code.contains(&format!("crate::{later}::")));
+            let used = STAGES[place + 1..].iter().find(|later| names_used(&code).any(|name| name == **later));
             assert_eq!(used, None, "in {}", file.display());
+        }
+    }
+}
+
+/// The first name of each path from the crate's root, also inside `crate::{..}`.
+fn names_used(code: &str) -> impl Iterator<Item = &str> {
+    let outside_comments = code
+        .split("crate::")
+        .zip(code.split("crate::").skip(1))
+        .filter(|(before, _)| !before.rsplit('\n').next().unwrap().contains("//"));
+    outside_comments.flat_map(|(_, path)| {
+        let paths = path
+            .strip_prefix('{')
+            .map_or(path.split([',', ';']).next().unwrap(), |list| list.split('}').next().unwrap());
+        paths.split(',').map(|path| path.trim().split(|c: char| !c.is_alphanumeric()).next().unwrap())
+    })
+}
+
+#[test]
+fn every_fold_is_known_to_remote_workers() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let known = fs::read_to_string(source.join("analysis/remote.rs")).unwrap();
+    for file in STAGES.iter().flat_map(|stage| fs::read_dir(source.join(stage)).unwrap()) {
+        for after in fs::read_to_string(file.unwrap().path()).unwrap().split(" Fold for ").skip(1) {
+            let name = after.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+            assert!(known.contains(name), "{name}");
         }
     }
 }

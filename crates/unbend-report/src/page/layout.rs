@@ -1,60 +1,11 @@
-//! The page around its sections, and the way that figures and groups are set out.
+//! The way that figures and groups are set out.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 use unbend::Answer;
-use unbend::results::About;
 
 use super::figures::Figure;
-use super::{Report, sections};
-use crate::plot::{self, Size, Slider};
+use crate::plot::{Size, Slider};
 use crate::{printable, views};
-
-/// Even if some markup slipped through, the page could fetch nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
-
-pub fn page(report: &Report) -> Markup {
-    let formula = printable(&report.about.formula);
-    let sections = [
-        ("answer", "The answer", sections::answer(report)),
-        ("model", "The model", sections::model(report)),
-        ("power", "The power", sections::power(report)),
-        ("checks", "The checks", sections::checks(report)),
-        ("advice", "What to change", sections::advice(report)),
-        ("scope", "Scope", sections::scope(report)),
-    ];
-    let sections = || sections.iter().filter(|(.., content)| !content.0.is_empty());
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                title { (formula) }
-                // Without an icon of its own, a page that is served asks for one.
-                link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
-            }
-            body {
-                header {
-                    h1.long[formula.chars().count() > 56] { (formula) }
-                    p.quiet { (printable(&subtitle(&report.about))) }
-                    nav { @for (id, name, _) in sections() { a href={ "#" (id) } { (name) } } }
-                }
-                main { @for (id, name, content) in sections() { section id=(id) { h2 { (name) } (content) } } }
-                div #tip role="tooltip" {}
-                script { (PreEscaped(include_str!("page.js"))) }
-            }
-        }
-    }
-}
-
-/// The rows used, with their ranges if those are short. The last section has them in any case.
-fn subtitle(about: &About) -> String {
-    let (full, mut bare) = (views::scope(about), about.clone());
-    bare.scope.ranges.clear();
-    if full.chars().count() > 160 { views::scope(&bare) } else { full }
-}
 
 /// Figures of one plot stand in pairs. One that is left over has its caption beside it.
 pub fn figures(figures: &[Figure]) -> Markup {

@@ -1,6 +1,7 @@
 //! The report: every verb's answer and the plots, as one page.
 
 mod figures;
+mod frame;
 mod layout;
 mod sections;
 
@@ -76,7 +77,7 @@ impl Report {
 
     /// The page, which holds all that it needs.
     pub fn html(&self) -> String {
-        layout::page(self).into_string()
+        frame::page(self).into_string()
     }
 
     /// Each plot as an SVG file, with a stem for its name that is unique and safe on any file system.

@@ -41,11 +41,13 @@ fn overview<T: View>(answer: &Answer<T>) -> Markup {
 pub fn answer(report: &Report) -> Markup {
     let summary = |level: Option<&str>, fit: &Fit| {
         let effects = of_group(report.effects.as_ref(), level).map_or(&[][..], |own| &own.effects);
+        let (listed, crowded) = views::effects::divided(effects);
         let advice = of_group(report.advice.as_ref(), level).filter(|advice| !advice.steps.is_empty());
         html! {
-            ul.lead { @for effect in clearest(effects) { li { (printable(&effect.sentence)) } } }
+            ul.lead { @for effect in clearest(listed.clone()) { li { (printable(&effect.sentence)) } }
+                @for run in crowded { li { (printable(&views::effects::summed_up(run, &fit.about))) } } }
             p {
-                @if effects.len() > LEADING {
+                @if listed.len() > LEADING {
                     "These are the clearest of "
                     a href="#model" { (words::counted(effects.len() as u64, "effect")) } ". "
                 }
@@ -70,12 +72,11 @@ pub fn answer(report: &Report) -> Markup {
 }
 
 /// All the effects if they are few, or else those that stand furthest from zero for the width of their intervals.
-fn clearest(effects: &[Effect]) -> Vec<&Effect> {
+fn clearest(mut effects: Vec<&Effect>) -> Vec<&Effect> {
     let clarity = |effect: &Effect| match (effect.difference, effect.difference_ci) {
         (Some(difference), Some([Some(low), Some(high)])) if high > low => difference.abs() / (high - low),
         _ => 0.0,
     };
-    let mut effects: Vec<_> = effects.iter().collect();
     if effects.len() > LEADING {
         effects.sort_by(|a, b| clarity(b).total_cmp(&clarity(a)));
         effects.truncate(LEADING);
@@ -102,7 +103,14 @@ fn trust(check: &Check) -> String {
     match (with(Verdict::Problem).count(), with(Verdict::Ok).count()) {
         (0, 0) => "These data cannot test its assumptions.".into(),
         (0, _) => "The checks found no problem.".into(),
-        _ => format!("Read this with care: the checks found a problem with {}.", words::list(with(Verdict::Problem))),
+        _ => {
+            let errors = check.about.standard_errors.as_ref().map(|errors| format!(" The intervals use {errors}."));
+            format!(
+                "Read this with care: the checks found a problem with {}.{}",
+                words::list(with(Verdict::Problem)),
+                errors.unwrap_or_default()
+            )
+        }
     }
 }
 
@@ -111,7 +119,7 @@ pub fn model(report: &Report) -> Markup {
         written(level.is_some(), |document| {
             fit::equations(document, own);
             fit::powers(document, own);
-            fit::coefficients(document, own);
+            fit::coefficients(document, own, &report.invocation);
             if !own.anova.is_empty() {
                 fit::anova(document, own);
             }
@@ -187,7 +195,7 @@ pub fn scope(report: &Report) -> Markup {
                 .cloned(),
         );
         notes.retain(|note| !about.notes.contains(note));
-        written(true, |document| views::notes(document, &notes))
+        written(true, |document| views::notes(document, &notes, &report.invocation))
     };
     html! {
         (written(false, |document| {
@@ -196,7 +204,7 @@ pub fn scope(report: &Report) -> Markup {
                 words::counted(about.rows.used, "row")
             ));
             document.table(&["column", "lowest", "highest"], 1, about.scope.ranges.iter().map(range));
-            views::notes(document, &about.notes);
+            views::notes(document, &about.notes, &report.invocation);
         }))
         (each_group(&report.fit, "columns", group_notes))
         (written(false, |document| {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::lettering::{Label, width, write_title};
-use super::{Span, Svg, dots, ticks};
+use super::{Span, Svg, marker::marker, ticks};
 
 /// Letters keep their size, so a plot for a narrow column is drawn smaller rather than scaled down.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -183,7 +183,7 @@ fn write_legend(out: &mut String, names: &[String], total: f64) -> f64 {
     let columns = ((total - 4.0) / column) as usize;
     for (series, name) in names.iter().enumerate() {
         let (x, y) = (3.0 + (series % columns) as f64 * column, 32.0 + (series / columns) as f64 * 17.0);
-        let key = dots::marker(series, [x + 13.0, y], 3.2, "");
+        let key = marker(series, [x + 13.0, y], 3.2, "");
         let _ = write!(out, r#"<g class="s{series}"><path class="fit" d="M{x:.1} {y}h26"/>{key}</g>"#);
         Label::new(name, "tick", [x + KEY, y + 4.0]).within(column - KEY).write(out);
     }

@@ -4,6 +4,7 @@ mod canvas;
 mod dots;
 mod histogram;
 mod lettering;
+mod marker;
 mod profile;
 mod scatter;
 mod slider;

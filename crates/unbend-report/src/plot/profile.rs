@@ -5,7 +5,8 @@ use unbend::words;
 
 use super::canvas::{Canvas, Frame, Ruler};
 use super::lettering::{Label, width};
-use super::{Size, Span, Svg, dots};
+use super::marker::marker;
+use super::{Size, Span, Svg};
 
 /// In the order in which they get room for their names.
 const SIMPLE: [(f64, &str); 8] = [
@@ -22,7 +23,7 @@ const SIMPLE: [(f64, &str); 8] = [
 pub fn profile(title: &str, size: Size, profile: &PowerProfile) -> Svg {
     let PowerProfile { lambda, curve, cut } = profile;
     let x = Span::of(curve.iter().map(|point| point[0])).padded(0.0);
-    let deepest = Span::of(curve.iter().map(|point| point[1])).low.min(1.3 * cut);
+    let deepest = Span::of(curve.iter().map(|point| point[1])).low.min(1.3 * cut.unwrap_or(-2.0));
     let mut canvas = Canvas::with_ceiling(
         Frame {
             title,
@@ -46,10 +47,10 @@ pub fn profile(title: &str, size: Size, profile: &PowerProfile) -> Svg {
             named.push((at, half));
         }
     }
-    canvas.level("guide", *cut);
+    cut.iter().for_each(|&cut| canvas.level("guide", cut));
     canvas.line("fit s0", curve.iter().copied());
     let peak = [canvas.x(lambda.estimate), canvas.y(0.0)];
-    canvas.marks += &format!(r#"<g class="s0">{}</g>"#, dots::marker(0, peak, 4.0, ""));
+    canvas.marks += &format!(r#"<g class="s0">{}</g>"#, marker(0, peak, 4.0, ""));
     let text = format!("λ = {}", words::number(lambda.estimate, 3).replace('-', "−"));
     let half = width(&text) / 2.0 + 2.0;
     let at = peak[0].clamp(canvas.across.low + half, canvas.across.high - half);

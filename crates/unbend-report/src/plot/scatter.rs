@@ -9,6 +9,7 @@ use unbend::words;
 use super::canvas::{Canvas, Frame, Ruler};
 use super::dots::{self, Placed};
 use super::lettering::Label;
+use super::marker::marker;
 use super::{Size, Span, Svg};
 
 /// What a plot's curves mean.
@@ -144,7 +145,7 @@ fn write_level_fits(canvas: &mut Canvas, curves: &[Curve], kind: Kind) {
             if kind == Kind::Fit {
                 canvas.line(&format!("fit s{series}"), sides.map(|x| [x, point.y]));
             } else {
-                let mark = dots::marker(series, [canvas.x(point.x + aside), canvas.y(point.y)], 3.6, "");
+                let mark = marker(series, [canvas.x(point.x + aside), canvas.y(point.y)], 3.6, "");
                 let _ = write!(canvas.marks, r#"<g class="s{series}">{mark}</g>"#);
             }
         }

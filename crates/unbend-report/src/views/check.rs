@@ -10,7 +10,10 @@ pub(crate) fn findings(findings: &[results::Finding], invocation: &Invocation) -
     let finding = |finding: &results::Finding| Finding {
         label: finding.assumption.into(),
         verdict: Some(finding.verdict),
-        text: finding.remedy.as_ref().map_or(finding.seen.clone(), |remedy| format!("{} {remedy}", finding.seen)),
+        text: finding
+            .remedy
+            .as_ref()
+            .map_or(finding.seen.clone(), |remedy| format!("{} {}", finding.seen, invocation.interface.worded(remedy))),
         command: finding.suggestion.as_ref().map(|next| invocation.command(next.verb, &next.formula, &next.options)),
     };
     Part::Findings(findings.iter().map(finding).collect())

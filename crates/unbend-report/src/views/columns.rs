@@ -12,7 +12,7 @@ impl View for Columns {
         None
     }
 
-    fn body(&self, document: &mut Document, _: &Invocation) {
+    fn body(&self, document: &mut Document, invocation: &Invocation) {
         let rows = self.columns.iter().map(|column| {
             let (kind, values) = match (column.kind, column.level_count) {
                 (None, _) => ("unreadable", String::new()),
@@ -53,6 +53,6 @@ impl View for Columns {
         });
         document.heading(format!("{}, {}", counted(self.rows, "row"), counted(self.columns.len() as u64, "column")));
         document.table(&["column", "type", "missing", "range or levels"], 4, rows);
-        notes(document, &self.notes);
+        notes(document, &self.notes, invocation);
     }
 }

@@ -1,22 +1,44 @@
 //! The view of `effects`.
 
-use unbend::results::{About, Effects};
+use unbend::results::{About, Effect, Effects};
 
-use super::{Invocation, View, ci_name};
+use super::{Invocation, LISTED_LEVELS, View, ci_name, spread};
 use crate::document::{Document, Part, cell, interval_cell};
+
+/// The effects that are listed, and the runs of those that compare too many levels of one factor to list.
+pub(crate) fn divided(effects: &[Effect]) -> (Vec<&Effect>, Vec<&[Effect]>) {
+    let runs = effects.chunk_by(|a, b| (&a.variable, &a.at) == (&b.variable, &b.at) && a.between_levels);
+    let (crowded, listed): (Vec<_>, Vec<_>) = runs.partition(|run| run.len() > LISTED_LEVELS);
+    (listed.into_iter().flatten().collect(), crowded)
+}
+
+/// One sentence for such a run.
+pub(crate) fn summed_up(run: &[Effect], about: &About) -> String {
+    let range = spread(run.iter().map(|own| (own.difference, own.change.as_str())))
+        .unwrap_or("beyond what the data can estimate".into());
+    let at = run[0].at.as_ref().map_or(String::new(), |at| format!(" at {at}"));
+    format!(
+        "Between levels of {}{at}, {} changes in the {} {} run {range}.",
+        run[0].variable,
+        run.len(),
+        about.centre,
+        about.response
+    )
+}
 
 impl View for Effects {
     fn about(&self) -> Option<&About> {
         Some(&self.about)
     }
 
-    fn body(&self, document: &mut Document, _: &Invocation) {
+    fn body(&self, document: &mut Document, invocation: &Invocation) {
         if self.effects.is_empty() {
             return;
         }
         let (ci, skipped) =
             (ci_name(self.about.level), usize::from(self.effects.iter().all(|effect| effect.at.is_none())));
-        let rows = self.effects.iter().map(|own| {
+        let (listed, crowded) = divided(&self.effects);
+        let rows = listed.iter().map(|own| {
             let (difference, ratio) = (interval_cell(own.difference_ci, 4), interval_cell(own.ratio_ci, 4));
             [
                 own.at.clone().unwrap_or_default(),
@@ -29,7 +51,18 @@ impl View for Effects {
             ][skipped..]
                 .to_vec()
         });
-        document.push(Part::Bullets(self.effects.iter().map(|effect| effect.sentence.clone()).collect()));
-        document.table(&["at", "predictor", "change", "difference", &ci, "ratio", &ci][skipped..], 3 - skipped, rows);
+        if !listed.is_empty() {
+            document.push(Part::Bullets(listed.iter().map(|effect| effect.sentence.clone()).collect()));
+            document.table(
+                &["at", "predictor", "change", "difference", &ci, "ratio", &ci][skipped..],
+                3 - skipped,
+                rows,
+            );
+        }
+        for run in crowded {
+            document.paragraph(
+                summed_up(run, &self.about) + &invocation.interface.worded(" --json has each with its interval."),
+            );
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! The view of `fit`.
 
+use unbend::Robust;
 use unbend::results::{About, Fit, Lambda};
 use unbend::words::{count, figure, number, p_clause, range};
 
-use super::{Invocation, View, ci_name};
+use super::{Invocation, LISTED_LEVELS, View, ci_name, spread};
 use crate::document::{Document, Part, cell, decimals, interval_cell, p_cell};
 
 /// An interval for a power, whose open ends are the bounds of the search.
@@ -23,6 +24,12 @@ pub(crate) fn lambda(document: &mut Document, lambda: &Lambda, level: f64) {
         .filter_map(|test| Some(format!("λ = {}: {}", test.lambda, p_clause(test.p_value?))))
         .collect::<Vec<_>>()
         .join("; ");
+    if lambda.ci == [None; 2] && lambda.rounded.is_none() {
+        document
+            .heading("Power")
+            .push(Part::Lines(vec![format!("λ = {}, with no interval", number(lambda.estimate, 4))]));
+        return;
+    }
     let advice = match (lambda.rounded, &lambda.rounded_formula) {
         (Some(1.0), Some(formula)) => format!("No transformation is needed: {formula}"),
         (Some(power), Some(formula)) => format!(
@@ -61,9 +68,12 @@ pub(crate) fn equations(document: &mut Document, fit: &Fit) {
     }
 }
 
-pub(crate) fn coefficients(document: &mut Document, fit: &Fit) {
+pub(crate) fn coefficients(document: &mut Document, fit: &Fit, invocation: &Invocation) {
     const MOST: usize = 120;
-    let error = fit.robust.map_or("std. error".into(), |robust| format!("{} error", robust.name()));
+    let error = match &fit.about.standard_errors {
+        Some(errors) => format!("{} error", errors.robust.map_or("clustered".into(), Robust::name)),
+        None => "std. error".into(),
+    };
     let row = |own: &unbend::results::Coefficient| {
         let estimate = own.estimate.map_or("aliased".into(), |estimate| figure(estimate, 5));
         vec![
@@ -75,16 +85,28 @@ pub(crate) fn coefficients(document: &mut Document, fit: &Fit) {
             interval_cell(own.ci, 5),
         ]
     };
-    let (shown, all) = (fit.coefficients.len().min(MOST), fit.coefficients.len());
-    let ends = fit.coefficients[..shown / 2].iter().chain(&fit.coefficients[all - (shown - shown / 2)..]);
-    document.heading("Coefficients").table(
-        &["term", "estimate", &error, "t", "p", &ci_name(fit.about.level)],
-        1,
-        ends.map(row),
-    );
-    if shown < all {
-        document
-            .aside(format!("These are the first and last of {} coefficients; --json has them all.", count(all as u64)));
+    let terms = fit.coefficients.chunk_by(|a, b| a.factor_term.is_some() && a.factor_term == b.factor_term);
+    let (crowded, listed): (Vec<_>, Vec<_>) = terms.partition(|term| term.len() > LISTED_LEVELS);
+    let listed: Vec<_> = listed.into_iter().flatten().collect();
+    let (shown, all) = (listed.len().min(MOST), listed.len());
+    let ends = listed[..shown / 2].iter().chain(&listed[all - (shown - shown / 2)..]).copied();
+    document.heading("Coefficients");
+    if shown > 0 {
+        document.table(&["term", "estimate", &error, "t", "p", &ci_name(fit.about.level)], 1, ends.map(row));
+    }
+    for term in &crowded {
+        let name = term[0].factor_term.and_then(|term| fit.anova.get(term)).map_or("", |row| &row.term);
+        let range = spread(term.iter().map(|own| (own.estimate, own.term.as_str()))).unwrap_or("all aliased".into());
+        document.paragraph(format!("{name} has {} coefficients, {range}.", count(term.len() as u64)));
+    }
+    if shown < fit.coefficients.len() {
+        let which = if shown < all { "The table has the first and the last of" } else { "There are" };
+        document.aside(
+            invocation.interface.worded(&format!(
+                "{which} {} coefficients; --json has them all.",
+                count(fit.coefficients.len() as u64)
+            )),
+        );
     }
 }
 
@@ -92,13 +114,19 @@ pub(crate) fn anova(document: &mut Document, fit: &Fit) {
     let rows = fit.anova.iter().take(120).map(|row| {
         vec![row.term.clone(), row.df.to_string(), cell(row.sum_sq, 5), decimals(row.f, 2), p_cell(row.p_value)]
     });
+    let heading = format!("ANOVA, type {:?}", fit.anova_type);
+    if let Some(errors) = &fit.about.standard_errors {
+        let df = errors.df.map_or(String::new(), |df| format!(" on {} df", count(df as u64)));
+        document.heading(format!("{heading}, by Wald tests{df}")).table(
+            &["term", "df", "F", "p"],
+            1,
+            rows.map(|row| [&row[..2], &row[3..]].concat()),
+        );
+        return;
+    }
     let residuals =
         vec!["residuals".into(), fit.fit.df_residual.to_string(), cell(fit.fit.sse, 5), String::new(), String::new()];
-    document.heading(format!("ANOVA, type {:?}", fit.anova_type)).table(
-        &["term", "df", "sum of squares", "F", "p"],
-        1,
-        rows.chain([residuals]),
-    );
+    document.heading(heading).table(&["term", "df", "sum of squares", "F", "p"], 1, rows.chain([residuals]));
 }
 
 pub(crate) fn quality(document: &mut Document, Fit { fit, .. }: &Fit) {
@@ -130,11 +158,11 @@ impl View for Fit {
         Some(&self.about)
     }
 
-    fn body(&self, document: &mut Document, _: &Invocation) {
+    fn body(&self, document: &mut Document, invocation: &Invocation) {
         self.lambda.iter().for_each(|own| lambda(document, own, self.about.level));
         powers(document, self);
         equations(document, self);
-        coefficients(document, self);
+        coefficients(document, self, invocation);
         // Where every term is one column, the default table only repeats the t tests.
         if self.anova.iter().any(|row| row.df > 1 || row.term.contains(':')) || self.anova_type != unbend::AnovaType::II
         {

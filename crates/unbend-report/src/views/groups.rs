@@ -96,7 +96,7 @@ impl<T: View> View for Answer<T> {
             document.heading("Groups without a result").push(Part::Bullets(failures));
         }
         if !in_full {
-            document.paragraph("With so many groups, only --json gives each in full.");
+            document.paragraph(invocation.interface.worded("With so many groups, only --json gives each in full."));
             return;
         }
         for (label, result) in self.each() {
@@ -113,7 +113,7 @@ impl<T: View> View for Answer<T> {
                 )
             });
             result.body(document, invocation);
-            result.about().into_iter().for_each(|about| notes(document, &about.notes));
+            result.about().into_iter().for_each(|about| notes(document, &about.notes, invocation));
         }
     }
 }

@@ -4,12 +4,13 @@ pub(crate) mod advice;
 pub(crate) mod check;
 mod columns;
 mod compare;
-mod effects;
+pub(crate) mod effects;
 pub(crate) mod fit;
 pub(crate) mod groups;
 mod profile;
 mod rows;
 
+use unbend::Interface;
 use unbend::results::About;
 use unbend::words::{count, counted, list, number, shell_word};
 
@@ -18,20 +19,48 @@ use crate::document::{Document, Part};
 /// How the command was called, so that suggested commands can be pasted as they are.
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
-    /// The data files and the options that choose and read the rows. Empty outside the command.
+    /// The data files and the options that choose and read the rows. Python has no files among them.
     pub arguments: Vec<String>,
+    /// The interface in whose terms commands and notes are worded.
+    pub interface: Interface,
 }
 
 impl Invocation {
-    /// The command with another verb and formula, and more options.
+    /// That of a call from Python, with these options.
+    pub fn from_python(options: &unbend::Options) -> Self {
+        Self { arguments: options.arguments(), interface: Interface::Python }
+    }
+
+    /// The command with another verb and formula, and more options. Other standard errors take the place of its own.
     pub(crate) fn command(&self, verb: &str, formula: &str, options: &[String]) -> String {
-        let mut arguments = if self.arguments.is_empty() { vec!["DATA".to_owned()] } else { self.arguments.clone() };
+        let mut arguments = self.arguments.clone();
+        for replaced in
+            ["--robust", "--lags", "--cluster"].iter().filter(|_| options.iter().any(|word| word == "--robust"))
+        {
+            arguments
+                .iter()
+                .position(|word| word == replaced)
+                .into_iter()
+                .for_each(|place| _ = arguments.drain(place..arguments.len().min(place + 2)));
+        }
         arguments.extend_from_slice(options);
-        format!(
-            "unbend {verb} {} {}",
-            shell_word(formula),
-            arguments.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
-        )
+        if self.interface == Interface::Python {
+            let keywords: String = arguments
+                .chunks(2)
+                .map(|pair| format!(", {}", self.interface.option(&pair[0], pair.get(1).map(String::as_str))))
+                .collect();
+            return format!(
+                "unbend.fit({formula:?}, data{keywords}){}",
+                if verb == "fit" { String::new() } else { format!(".{verb}()") }
+            );
+        }
+        let words = self
+            .arguments
+            .is_empty()
+            .then(|| "DATA".to_owned())
+            .into_iter()
+            .chain(arguments.iter().map(|word| shell_word(word)));
+        format!("unbend {verb} {} {}", shell_word(formula), words.collect::<Vec<_>>().join(" "))
     }
 }
 
@@ -53,7 +82,7 @@ pub trait View {
         let mut document = Document::default();
         self.about().into_iter().for_each(|about| title(&mut document, about.formula.clone(), about));
         self.body(&mut document, invocation);
-        self.about().into_iter().for_each(|about| notes(&mut document, &about.notes));
+        self.about().into_iter().for_each(|about| notes(&mut document, &about.notes, invocation));
         document
     }
 }
@@ -63,7 +92,7 @@ pub(crate) fn title(document: &mut Document, title: String, about: &About) {
 }
 
 /// The rows used and the ranges that they cover.
-pub(crate) fn scope(About { rows, scope, .. }: &About) -> String {
+pub(crate) fn scope(About { rows, scope, standard_errors, .. }: &About) -> String {
     let mut text = if rows.used == rows.read {
         counted(rows.used, "row")
     } else {
@@ -75,6 +104,7 @@ pub(crate) fn scope(About { rows, scope, .. }: &About) -> String {
             &format!(", without row{} {}", if scope.drop_rows.len() > 1 { "s" } else { "" }, list(&scope.drop_rows));
     }
     text.extend(scope.weights.as_ref().map(|weights| format!(", weighted by {weights}")));
+    text.extend(standard_errors.as_ref().map(|errors| format!(", with {errors}")));
     let ranges: Vec<_> = scope
         .ranges
         .iter()
@@ -87,13 +117,27 @@ pub(crate) fn scope(About { rows, scope, .. }: &About) -> String {
     text
 }
 
-pub(crate) fn notes(document: &mut Document, notes: &[String]) {
+pub(crate) fn notes(document: &mut Document, notes: &[String], invocation: &Invocation) {
     if !notes.is_empty() {
-        document.heading("Notes").push(Part::Bullets(notes.to_vec()));
+        document
+            .heading("Notes")
+            .push(Part::Bullets(notes.iter().map(|note| invocation.interface.worded(note)).collect()));
     }
 }
 
 /// "95% CI".
 pub(crate) fn ci_name(level: f64) -> String {
     format!("{} CI", unbend::words::percent(level, 4))
+}
+
+/// With more levels than this, a factor's are summed up and not listed.
+pub(crate) const LISTED_LEVELS: usize = 15;
+
+/// How some named values range: "from -1.2 (a) to 3.4 (b), with a median of 0.5".
+pub(crate) fn spread<'a>(values: impl Iterator<Item = (Option<f64>, &'a str)>) -> Option<String> {
+    let mut values: Vec<_> = values.filter_map(|(value, name)| Some((value?, name))).collect();
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let [low, high] = [values.first()?, values.last()?].map(|(value, name)| format!("{} ({name})", number(*value, 4)));
+    let median = values[values.len() / 2].0.midpoint(values[(values.len() - 1) / 2].0);
+    Some(format!("from {low} to {high}, with a median of {}", number(median, 4)))
 }

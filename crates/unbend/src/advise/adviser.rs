@@ -1,13 +1,16 @@
 //! Running the search, fitting and checking what it finds, and writing that up.
 
+use super::refit::Refitter;
 use super::search::Search;
 use super::space::{Choice, Space};
 use super::validation::{cross_validate, fold_count};
 use super::{Advice, Alternative, Assessment, reasons};
-use crate::check::{Check, Diagnosis, Examine, Finding, Verdict};
-use crate::design::{Options, bind};
+use crate::check::{Check, Clustering, Diagnosis, Examine, Finding, Further, Verdict};
+use crate::design::Options;
+use crate::estimate::GroupRows;
+use crate::fit::Regression;
+use crate::formula::Formula;
 use crate::inference::{About, ComparedModel, compared};
-use crate::model::{Cohort, Fitter, Regression};
 use crate::numeric::finite;
 use crate::predict::Errors;
 use crate::{Result, words};
@@ -16,28 +19,24 @@ use crate::{Result, words};
 pub const SAMPLE: usize = 6_000;
 
 pub struct Adviser<'a> {
-    pub cohort: &'a Cohort<'a>,
+    pub group: &'a GroupRows<'a>,
     pub base: &'a Regression,
     pub options: &'a Options,
     pub threads: usize,
 }
 
 impl Adviser<'_> {
-    /// Fits `formulas`, which read the same columns as the user's own, in one pass.
-    pub(super) fn fit(&self, fitter: Fitter<'_>, formulas: &[&str]) -> Result<Vec<Regression>> {
-        // Binding the user's formula first numbers the inputs as the rows have them.
-        let mut designs =
-            bind(&[&[self.base.design.formula.as_str()], formulas].concat(), fitter.data.source(), self.options)?.1;
-        fitter.fit_whole(designs.split_off(1), self.options.level)
+    fn refitter(&self) -> Refitter<'_> {
+        Refitter { group: self.group, base: self.base, options: self.options }
     }
 
     pub fn advise(&self, mut about: About) -> Result<Advice> {
         /// With fewer residual degrees of freedom, no change can be told from chance.
         const LEAST_DF: f64 = 5.0;
-        let (base, sample) = (self.base, &self.cohort.sample);
+        let (base, sample) = (self.base, &self.group.sample);
         let space = Space::new(base, sample);
         let mut search = Search::new(&space, sample)?;
-        let searchable = base.free_df() >= LEAST_DF && base.sse > 0.0;
+        let searchable = base.free_df() >= LEAST_DF && base.deviance > 0.0;
         let mut ranked = if searchable { self.ranked(&space, &mut search)? } else { vec![(0.0, space.plain())] };
         let best = ranked.remove(0).1;
         let formula = if best == space.plain() { base.design.formula.clone() } else { space.formula(&best) };
@@ -45,15 +44,17 @@ impl Adviser<'_> {
         // Where the response's scale was chosen, the same terms with its power estimated give the evidence for that.
         let chooses_scale = searchable && space.responses.len() > 1 && !base.design.response.estimates_lambda();
         let powered = chooses_scale.then(|| space.with_estimated_power(&best));
-        let fits = self.cohort.with_fitter(|fitter| self.fit(fitter, &with_any(&formula, &powered)))?;
+        let fits = self.group.with_fitter(|fitter| self.refitter().fit(fitter, &with_any(&formula, &powered), true))?;
         let mut checks = self.check(&std::iter::once(base).chain(&fits).collect::<Vec<_>>(), &about)?;
         let steps = reasons::steps(&space, &mut search, &best, fits.get(1), about.level);
         let lambda_influence = checks.last_mut().and_then(|check| check.lambda_influence.take());
 
         let response_only = chooses_scale.then(|| space.with_estimated_power(&space.plain()));
         let fixed = with_any(&base.design.formula, &response_only);
-        let errors =
-            searchable.then(|| cross_validate(self, &space, &fixed, self.threads)).flatten().unwrap_or_default();
+        let errors = searchable
+            .then(|| cross_validate(self.refitter(), &space, &fixed, self.threads))
+            .flatten()
+            .unwrap_or_default();
 
         // A warning about the power means nothing beside a sound model that has none.
         let is_relevant = fits[0].design.response.is_transformed() || checks[1].verdict.outliers == Verdict::Problem;
@@ -70,12 +71,12 @@ impl Adviser<'_> {
         }
         let alternative = |(behind, choice): (f64, Choice)| Alternative {
             log_likelihood_gain: finite((search.deviance(&best) - search.deviance(&choice)) / 2.0),
-            formula: space.formula(&choice),
+            formula: space.formula(&choice).to_string(),
             behind,
         };
         let problems = checks[1].findings.iter().filter(|finding| finding.verdict == Verdict::Problem);
         Ok(Advice {
-            about: About { formula, ..about },
+            about: About { formula: formula.to_string(), ..about },
             steps,
             alternatives: ranked.into_iter().map(alternative).collect(),
             before: assess(base, &checks[0], errors.first()),
@@ -90,7 +91,7 @@ impl Adviser<'_> {
     fn ranked(&self, space: &Space<'_>, search: &mut Search<'_>) -> Result<Vec<(f64, Choice)>> {
         let mut ranked = vec![(0.0, search.best())];
         ranked.extend(search.runners_up(&ranked[0].1, 5));
-        if !self.cohort.is_sampled_whole() || !space.notes.is_empty() {
+        if !self.group.is_sampled_whole() || !space.notes.is_empty() {
             self.confirm(space, search, &mut ranked)?;
         }
         Ok(ranked)
@@ -98,8 +99,8 @@ impl Adviser<'_> {
 
     /// What the reader should know of the search.
     fn notes(&self, space: &Space<'_>, searched: bool, warning: Option<String>, validated: bool) -> Vec<String> {
-        let (rows, mut notes) = (self.cohort.sample.len(), Vec::new());
-        if !searched && self.base.sse > 0.0 {
+        let (rows, mut notes) = (self.group.sample.len(), Vec::new());
+        if !searched && self.base.deviance > 0.0 {
             let spare = words::counted(self.base.free_df() as u64, "row");
             notes.push(format!(
                 "There are too few rows to tell one model from another ({spare} beyond the coefficients), so the \
@@ -107,12 +108,15 @@ impl Adviser<'_> {
             ));
         }
         notes.extend(space.notes.iter().cloned().chain(reasons::better_tool(space)).chain(warning));
-        if searched && !self.cohort.is_sampled_whole() {
+        if searched && !self.group.is_sampled_whole() {
             let sample = words::counted(rows as u64, "row");
             notes.push(format!(
                 "The search, its evidence and the errors come from a sample of {sample}; the finalists were fitted to \
                  all the rows."
             ));
+        }
+        if searched && self.base.sandwich.is_some() {
+            notes.push("The search and its F tests take the rows as independent, whatever the errors; test a change with `compare`.".into());
         }
         if validated {
             let folds = fold_count(rows);
@@ -130,10 +134,8 @@ impl Adviser<'_> {
         if count < 2 {
             return Ok(());
         }
-        let fits = self
-            .cohort
-            .with_fitter(|fitter| self.fit(fitter, &formulas.iter().map(String::as_str).collect::<Vec<_>>()))?;
-        let share = self.cohort.sample.len() as f64 / self.cohort.rows as f64;
+        let fits = self.group.with_fitter(|fitter| self.refitter().fit(fitter, &formulas, false))?;
+        let share = self.group.sample.len() as f64 / self.group.rows as f64;
         let scores: Vec<_> = ranked
             .iter()
             .zip(&fits)
@@ -148,19 +150,24 @@ impl Adviser<'_> {
     }
 
     fn check(&self, fits: &[&Regression], about: &About) -> Result<Vec<Check>> {
-        let folds = || fits.iter().map(|fit| Examine::new(fit, self.cohort.rows)).collect::<Vec<_>>();
-        let evidence = self.cohort.with_fitter(|fitter| fitter.fold(folds()))?;
+        let folds = || fits.iter().map(|fit| Examine::new(fit, self.group.rows)).collect::<Vec<_>>();
+        let evidence = self.group.with_fitter(|fitter| fitter.fold(folds()))?;
         let check = |((fit, examine), evidence): ((&&Regression, Examine), _)| {
             let diagnosis = Diagnosis::new(fit, &examine, &evidence);
-            let second_pass = diagnosis.second_pass().map(|fold| self.cohort.with_fitter(|fitter| fitter.fold(fold)));
-            diagnosis.check(second_pass.transpose()?.as_ref(), None, about.clone())
+            let second_pass = diagnosis.second_pass().map(|fold| self.group.with_fitter(|fitter| fitter.fold(fold)));
+            let clusters = Clustering::new(fit).map(|fold| {
+                let sums = self.group.with_fitter(|fitter| fitter.fold(fold.clone()));
+                sums.map(|sums| fold.finish(fit, &sums))
+            });
+            let (second_pass, clusters) = (second_pass.transpose()?, clusters.transpose()?);
+            diagnosis.check(Further { second_pass: second_pass.as_ref(), unweighted: None, clusters }, about.clone())
         };
         fits.iter().zip(folds()).zip(evidence).map(check).collect()
     }
 }
 
-fn with_any<'a>(formula: &'a str, other: &'a Option<String>) -> Vec<&'a str> {
-    std::iter::once(formula).chain(other.as_deref()).collect()
+fn with_any(formula: &Formula, other: &Option<Formula>) -> Vec<Formula> {
+    std::iter::once(formula).chain(other).cloned().collect()
 }
 
 fn assess(fit: &Regression, check: &Check, errors: Option<&Errors>) -> Assessment {

@@ -1,23 +1,14 @@
 //! What a departure from the plain model must gain in deviance to be adopted.
 
-use std::sync::Mutex;
-
 use foldhash::HashMap;
 
 use super::forms::Form;
 use super::space::{RightSide, Space};
-use crate::data::threads::lock;
-use crate::numeric::distributions::f_critical;
 
 /// The chance of adding any interaction without cause.
 const INTERACTION_ALARM: f64 = 0.02;
 /// However many rows there are, a change must lower the residual variance by this share to be worth explaining.
 const WORTHWHILE: f64 = 0.004;
-
-/// The F that is significant for each alarm and pair of degrees of freedom. The searches of all the folds share these,
-/// since each takes as long to find as many fits.
-#[derive(Default)]
-pub struct Criticals(Mutex<HashMap<(u64, usize, usize), f64>>);
 
 /// Each charge is the gain that an F test would call significant at the form's alarm, shared among its like.
 pub struct Charges<'a> {
@@ -40,8 +31,7 @@ impl<'a> Charges<'a> {
             return f64::INFINITY;
         }
         *self.known.entry(key).or_insert_with(|| {
-            let (added, left) = (added as f64, left as f64);
-            let critical = *lock(&self.space.criticals.0).entry(key).or_insert_with(|| f_critical(alarm, added, left));
+            let (critical, added, left) = (self.space.criticals.at(alarm, added, left), added as f64, left as f64);
             // The floor keeps the order of preference among forms.
             (rows * (added * critical / left).ln_1p()).max(rows * WORTHWHILE * alarm.ln() / 0.01f64.ln())
         })

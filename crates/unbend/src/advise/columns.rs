@@ -64,7 +64,7 @@ impl Columns {
                 }
                 None => as_written(space, &response.base, &response.original, evaluated.offset.as_deref()),
             };
-            let mean = if space.base.solver.spans_constant() { sum(&values) / sample.len() as f64 } else { 0.0 };
+            let mean = if space.base.spans_constant { sum(&values) / sample.len() as f64 } else { 0.0 };
             let values = columns.prepared(map(&values, |value| value - mean));
             let square = if all_finite(&values) { dot(&values, &values) } else { f64::NAN };
             columns.responses.push(Response { values, square, log_jacobian });
@@ -130,8 +130,7 @@ fn is_free_to_shift(space: &Space<'_>, variable: usize) -> bool {
             .iter()
             .any(|other| other.parts.len() + 1 == term.parts.len() && !other.has(variable) && term.contains(other))
     };
-    space.base.solver.spans_constant()
-        && terms.iter().filter(|term| term.parts.len() > 1 && term.has(variable)).all(has_margin)
+    space.base.spans_constant && terms.iter().filter(|term| term.parts.len() > 1 && term.has(variable)).all(has_margin)
 }
 
 fn log_jacobian(space: &Space<'_>, node: &crate::design::Node, original: &[f64]) -> f64 {
@@ -157,7 +156,7 @@ fn as_written(space: &Space<'_>, base: &[f64], original: &[f64], offset: Option<
     let working = estimate.scale.apply(base);
     let of_power: f64 = estimate.scale.inverse_slopes(base, &working).into_iter().map(|slope| -slope.ln()).sum();
     let of_fixed = if space.responses.len() > 1 { log_jacobian(space, &response.fixed, original) } else { 0.0 };
-    let mut values = map(&working, |value| value + estimate.lift);
+    let mut values = map(&working, |value| value + estimate.origin);
     add_scaled(&mut values, -1.0 / estimate.scale.unit(), offset.unwrap_or_default());
     (values, of_power + of_fixed)
 }

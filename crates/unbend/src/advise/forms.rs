@@ -1,14 +1,14 @@
 //! The scales that a response may take and the forms that a predictor may, and how readily each is adopted.
 
 use crate::design::{Node, function_of};
-use crate::formula::{enclosed, unquoted};
+use crate::formula::{Expr, Syntax};
 use crate::numeric::Extent;
 
 /// One way to write a variable.
 #[derive(Clone)]
 pub struct Form {
     /// As a formula writes it.
-    pub text: String,
+    pub label: Expr,
     /// As a sentence names it.
     pub name: String,
     /// A function of the column, or `None` for the variable as the user wrote it.
@@ -17,35 +17,39 @@ pub struct Form {
     /// The chance of adopting it without cause. A form that is easier to explain has a larger one.
     pub alarm: f64,
     pub is_log: bool,
+    /// What is added to the column first.
+    pub shift: f64,
 }
 
 impl Form {
-    pub fn as_written(text: &str) -> Self {
-        Self { text: text.into(), name: "no transformation".into(), node: None, degree: 1, alarm: 1.0, is_log: false }
+    pub fn as_written(label: &Expr) -> Self {
+        Self {
+            label: label.clone(),
+            name: "no transformation".into(),
+            node: None,
+            degree: 1,
+            alarm: 1.0,
+            is_log: false,
+            shift: 0.0,
+        }
     }
 
-    /// `template` has `{}` where the column `column`, plus any shift, goes.
-    fn new(template: &str, column: &str, shift: f64, name: &str, alarm: f64) -> Option<Self> {
-        let of =
-            if shift == 0.0 { column.to_owned() } else { format!("{column} + {}", crate::words::number(shift, 3)) };
-        let text = if template.contains("({})") {
-            template.replace("{}", &of)
-        } else {
-            template.replace("{}", &enclosed(&of))
-        };
-        let node = function_of(&text, &unquoted(column)).ok()?;
-        let name = format!("{name} of {of}");
-        Some(Self { is_log: template == "log({})", text, name, node: Some(node), degree: 1, alarm })
+    /// `function` of `column` plus any shift.
+    fn new(function: impl Fn(Expr) -> Expr, column: &Expr, shift: f64, name: &str, alarm: f64) -> Option<Self> {
+        let of = if shift == 0.0 { column.clone() } else { column.clone().plus(shift) };
+        let (name, label) = (format!("{name} of {of}"), function(of));
+        let node = function_of(&label).ok()?;
+        Some(Self { is_log: node.logged().is_some(), label, name, node: Some(node), degree: 1, alarm, shift })
     }
 }
 
 /// What is known of a column: its range in all the rows, and its distinct values in the sample.
-pub struct Values {
+pub struct Observed {
     pub range: Extent,
     pub distinct: Vec<f64>,
 }
 
-impl Values {
+impl Observed {
     pub fn new(range: Extent, sample: &[f64]) -> Self {
         let mut distinct = sample.to_vec();
         distinct.sort_unstable_by(f64::total_cmp);
@@ -72,35 +76,46 @@ impl Values {
 }
 
 /// The scales for the response `y`, starting with none.
-pub fn response_forms(y: &str, values: &Values) -> Vec<Form> {
-    const POWERS: [(&str, &str, f64); 8] = [
-        ("log({})", "the logarithm", 0.02),
-        ("sqrt({})", "the square root", 0.008),
-        ("1/{}", "the reciprocal", 0.006),
-        ("{}^2", "the square", 0.001),
-        ("1/sqrt({})", "the reciprocal square root", 0.0005),
-        ("{}^(1/3)", "the cube root", 0.0003),
-        ("{}^-2", "the reciprocal square", 0.0002),
-        ("{}^1.5", "the power 1.5", 0.0001),
+pub fn response_forms(y: &Expr, values: &Observed) -> Vec<Form> {
+    const POWERS: [(f64, &str, f64); 8] = [
+        (0.0, "the logarithm", 0.02),
+        (0.5, "the square root", 0.008),
+        (-1.0, "the reciprocal", 0.006),
+        (2.0, "the square", 0.001),
+        (-0.5, "the reciprocal square root", 0.0005),
+        (1.0 / 3.0, "the cube root", 0.0003),
+        (-2.0, "the reciprocal square", 0.0002),
+        (1.5, "the power 1.5", 0.0001),
     ];
     let mut forms = vec![Form::as_written(y)];
-    let mut add = |template: &str, shift, name: &str, alarm| forms.extend(Form::new(template, y, shift, name, alarm));
     match values.range.low {
         _ if values.distinct.len() < 3 => {}
-        ..0.0 => [(0.0, 0.002), (0.5, 0.002), (1.5, 0.001), (2.0, 0.001), (-1.0, 0.0005)].into_iter().for_each(
-            |(power, alarm)| {
-                add(&format!("yeojohnson({{}}, {power})"), 0.0, &format!("the Yeo-Johnson power {power}"), alarm);
-            },
-        ),
+        ..0.0 => {
+            for (power, alarm) in [(0.0, 0.002), (0.5, 0.002), (1.5, 0.001), (2.0, 0.001), (-1.0, 0.0005)] {
+                forms.extend(Form::new(
+                    |y| Expr::call("yeojohnson", [y, Expr::from(power)]),
+                    y,
+                    0.0,
+                    &format!("the Yeo-Johnson power {power}"),
+                    alarm,
+                ));
+            }
+        }
         low => {
-            POWERS[..if low > 0.0 { POWERS.len() } else { 2 }]
-                .iter()
-                .for_each(|&(template, name, alarm)| add(template, values.shift(), name, alarm));
+            for &(power, name, alarm) in &POWERS[..if low > 0.0 { POWERS.len() } else { 2 }] {
+                forms.extend(Form::new(|y| y.simply_raised(power), y, values.shift(), name, alarm));
+            }
             if values.are_proportions() {
-                add("asin(sqrt({}))", 0.0, "the arcsine of the square root", 0.002);
+                forms.extend(Form::new(
+                    |y| Expr::call("asin", [y.simply_raised(0.5)]),
+                    y,
+                    0.0,
+                    "the arcsine of the square root",
+                    0.002,
+                ));
             }
             if low > 0.0 && values.range.high < 1.0 {
-                add("logit({})", 0.0, "the logit", 0.005);
+                forms.extend(Form::new(|y| Expr::call("logit", [y]), y, 0.0, "the logit", 0.005));
             }
         }
     }
@@ -108,29 +123,36 @@ pub fn response_forms(y: &str, values: &Values) -> Vec<Form> {
 }
 
 /// The forms for the predictor `x`, starting with none. A polynomial leaves at least one distinct value spare.
-pub fn predictor_forms(x: &str, values: &Values) -> Vec<Form> {
+pub fn predictor_forms(x: &Expr, values: &Observed) -> Vec<Form> {
     let mut forms = vec![Form::as_written(x)];
     if values.distinct.len() < 3 {
         return forms;
     }
     let Extent { low, high } = values.range;
-    let mut add = |template, shift, name, alarm| forms.extend(Form::new(template, x, shift, name, alarm));
+    let mut add =
+        |power, shift, name, alarm| forms.extend(Form::new(|x| x.simply_raised(power), x, shift, name, alarm));
     if low >= 0.0 {
-        add("log({})", values.shift(), "the logarithm", if low > 0.0 { 0.04 } else { 0.008 });
-        add("sqrt({})", 0.0, "the square root", 0.008);
+        add(0.0, values.shift(), "the logarithm", if low > 0.0 { 0.04 } else { 0.008 });
+        add(0.5, 0.0, "the square root", 0.008);
     }
     if low > 0.0 {
-        add("1/{}", 0.0, "the reciprocal", 0.008);
+        add(-1.0, 0.0, "the reciprocal", 0.008);
     }
     // e^-x depends on the units of x, and is a curve rather than a spike only over a few of them.
     if (-3.0..=3.0).contains(&low) && (1.0..=12.0).contains(&(high - low)) {
-        add("exp(-{})", 0.0, "the negative exponential", 0.0005);
+        forms.extend(Form::new(
+            |x| Expr::call("exp", [Syntax::Negate(Box::new(x)).into()]),
+            x,
+            0.0,
+            "the negative exponential",
+            0.0005,
+        ));
     }
     let degrees = [(2, "a quadratic"), (3, "a cubic")]
         .into_iter()
         .filter(|(degree, _)| *degree == 2 || values.distinct.len() > 4);
     forms.extend(degrees.map(|(degree, name)| Form {
-        text: format!("poly({x}, {degree})"),
+        label: Expr::call("poly", [x.clone(), (degree as f64).into()]),
         name: format!("{name} in {x}"),
         degree,
         alarm: 0.015,

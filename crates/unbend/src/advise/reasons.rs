@@ -3,7 +3,7 @@
 use super::Step;
 use super::search::Search;
 use super::space::{Choice, Space};
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::numeric::distributions::{f_of_rise, f_tail};
 use crate::words::{number, p_clause, percent, range, share};
 
@@ -30,10 +30,10 @@ pub fn steps(
     };
     let mut steps = Vec::new();
     let response = &space.responses[best.response];
-    if response.text != design.response.label {
+    if response.label != design.response.label {
         let gain = undone(Choice { response: 0, right: best.right.clone() }).0;
         // The interval is that of a plain power, which says nothing of a scale for proportions.
-        let is_power = !["logit(", "asin("].iter().any(|call| response.text.starts_with(call));
+        let is_power = response.label.call_to(&["logit", "asin"]).is_none();
         let evidence =
             powered.filter(|_| is_power).and_then(|fit| Some((fit.lambda(), fit.lambda_evidence(level)?.ci)));
         let power = evidence.map(|(lambda, ci)| {
@@ -45,7 +45,7 @@ pub fn steps(
             )
         });
         let shift = match space.original.range.low {
-            0.0 if response.text.contains(" + ") => " The shift is there because the response has zeros.",
+            0.0 if response.shift != 0.0 => " The shift is there because the response has zeros.",
             ..0.0 => " Unlike a plain power, it allows the response's negative values.",
             _ => "",
         };
@@ -55,13 +55,13 @@ pub fn steps(
             number(gain / 2.0, 3),
             power.unwrap_or_default()
         );
-        steps.push(Step { change: format!("{} → {}", design.response.label, response.text), reason });
+        steps.push(Step { change: format!("{} → {}", design.response.label, response.label), reason });
     }
     for variable in (0..best.right.forms.len()).filter(|&variable| best.right.forms[variable] != 0) {
         let (form, label) = (space.form(&best.right, variable), &design.variables[variable].label);
         let effect = undone(Choice { right: best.right.with_form(variable, 0), ..*best }).1;
         steps.push(Step {
-            change: format!("{label} → {}", form.text),
+            change: format!("{label} → {}", form.label),
             reason: format!("The relation with {label} is curved: {} {effect}.", form.name),
         });
     }

@@ -171,13 +171,13 @@ impl<'a> Search<'a> {
             found.extend(near.map(|(behind, response)| (behind, Choice { response, right: right.clone() })));
         }
         found.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
-        let mut formulas = vec![self.space.formula(best)];
+        let mut formulas = vec![self.space.formula(best).to_string()];
         let mut kept = Vec::new();
         for (behind, choice) in found {
             if kept.len() == count {
                 break;
             }
-            let formula = self.space.formula(&choice);
+            let formula = self.space.formula(&choice).to_string();
             if !formulas.contains(&formula) && !self.is_padded(&choice, best) {
                 formulas.push(formula);
                 kept.push((behind, choice));

@@ -1,11 +1,12 @@
 //! The models that are searched, and the formula of each.
 
-use super::charges::Criticals;
-use super::forms::{Form, Values, predictor_forms, response_forms};
+use super::criticals::Criticals;
+use super::forms::{Form, Observed, predictor_forms, response_forms};
 use crate::data::Block;
-use crate::design::{Design, Family, Node};
-use crate::inference::{AnovaType, anova_table};
-use crate::model::Regression;
+use crate::design::{Design, Node, PowerFamily};
+use crate::fit::Regression;
+use crate::formula::{Expr, Formula, Operator, Syntax};
+use crate::inference::mean_squares;
 use crate::words;
 
 /// The most predictors whose forms are searched, and the most whose interactions are.
@@ -53,7 +54,7 @@ pub struct Space<'a> {
     pub base: &'a Regression,
     pub responses: Vec<Form>,
     /// What is known of the response in its original units.
-    pub original: Values,
+    pub original: Observed,
     /// By variable.
     pub forms: Vec<Vec<Form>>,
     pub pairs: Vec<(usize, usize)>,
@@ -70,9 +71,9 @@ impl<'a> Space<'a> {
     pub fn new(base: &'a Regression, sample: &Block<'_>) -> Self {
         let Regression { design, layout, totals, .. } = base;
         let original =
-            Values::new(totals.original, &design.response.original.evaluate::<f64>(sample, &design.constants));
+            Observed::new(totals.original, &design.response.original.evaluate::<f64>(sample, &design.constants));
         let mut notes = Vec::new();
-        let strengths: Vec<_> = anova_table(base, AnovaType::II).into_iter().map(|row| row.f.unwrap_or(0.0)).collect();
+        let strengths = mean_squares(base);
         let mut ranked: Vec<_> = (0..design.terms.len()).collect();
         ranked.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
         let alone = |term: usize| if let [part] = design.terms[term].parts[..] { Some(part.variable) } else { None };
@@ -99,7 +100,7 @@ impl<'a> Space<'a> {
         for &(variable, input) in free.iter().take(BENT) {
             forms[variable] = predictor_forms(
                 &design.variables[variable].label,
-                &Values::new(totals.inputs[input], sample.columns[input].numbers()),
+                &Observed::new(totals.inputs[input], sample.columns[input].numbers()),
             );
         }
         let can_cross = |variable: &usize| {
@@ -149,57 +150,50 @@ impl<'a> Space<'a> {
     }
 
     /// An added interaction. That of a polynomial is of its linear part.
-    pub fn pair_label(&self, right: &RightSide, (a, b): (usize, usize)) -> String {
-        [a, b]
-            .map(|variable| {
-                if self.form(right, variable).degree > 1 {
-                    &self.forms[variable][0]
-                } else {
-                    self.form(right, variable)
-                }
-            })
-            .map(|form| term_text(&form.text))
-            .join(":")
+    pub fn pair_label(&self, right: &RightSide, (a, b): (usize, usize)) -> Expr {
+        let linear = |variable: usize| {
+            if self.form(right, variable).degree > 1 { &self.forms[variable][0] } else { self.form(right, variable) }
+        };
+        Expr::binary(Operator::Colon, in_a_product(linear(a)), in_a_product(linear(b)))
     }
 
-    pub fn formula(&self, choice: &Choice) -> String {
-        format!("{} ~ {}", self.responses[choice.response].text, self.right_side(&choice.right))
-    }
-
-    /// The right side of `choice`, under the original response with an estimated power.
-    pub fn with_estimated_power(&self, choice: &Choice) -> String {
-        let (family, y) = (Family::for_values_from(self.original.range.low), &self.base.design.response.original_label);
-        format!("{}({y}) ~ {}", family.name(), self.right_side(&choice.right))
-    }
-
-    fn right_side(&self, right: &RightSide) -> String {
-        let design = &self.base.design;
+    pub fn formula(&self, choice: &Choice) -> Formula {
+        let (design, right) = (&self.base.design, &choice.right);
         let label = |variable: usize| {
             let (form, x) = (self.form(right, variable), &design.variables[variable].label);
             let in_interaction = design.terms.iter().any(|term| term.parts.len() > 1 && term.has(variable));
-            if form.degree > 1 && right.pairs.iter().any(|pair| pair.0 == variable || pair.1 == variable) {
-                let powers = (2..=form.degree).fold(x.clone(), |sum, degree| format!("{sum} + {x}^{degree}"));
-                return if in_interaction { format!("({powers})") } else { powers };
+            let is_paired = right.pairs.iter().any(|pair| pair.0 == variable || pair.1 == variable);
+            if form.degree > 1 && is_paired {
+                let powers = Expr::sum((1..=form.degree).map(|degree| x.clone().simply_raised(degree as f64)));
+                return if in_interaction { powers.enclosed() } else { powers };
             }
-            if in_interaction || right.pairs.iter().any(|pair| pair.0 == variable || pair.1 == variable) {
-                term_text(&form.text)
-            } else {
-                form.text.clone()
-            }
+            if in_interaction || is_paired { in_a_product(form) } else { form.label.clone() }
         };
         let terms = if right.forms.iter().all(|&form| form == 0) {
-            design.written_right_side.clone()
+            design.formula.right.clone()
         } else {
             design.right_side_with(label)
         };
-        let added: String = right.pairs.iter().map(|&pair| format!(" + {}", self.pair_label(right, pair))).collect();
-        terms + &added
+        Formula::new(self.responses[choice.response].label.clone(), terms)
+            .plus(right.pairs.iter().map(|&pair| self.pair_label(right, pair)))
+    }
+
+    /// The right side of `choice`, under the original response with an estimated power.
+    pub fn with_estimated_power(&self, choice: &Choice) -> Formula {
+        self.base
+            .design
+            .with_power(PowerFamily::for_values_from(self.original.range.low))
+            .with_right(self.formula(choice).right)
     }
 }
 
 /// A reciprocal reads badly beside a colon without its `I()`.
-fn term_text(text: &str) -> String {
-    if text.starts_with("1/") { format!("I({text})") } else { text.to_owned() }
+fn in_a_product(form: &Form) -> Expr {
+    if matches!(form.label.kind, Syntax::Binary(Operator::Over, ..)) {
+        Expr::call("I", [form.label.clone()])
+    } else {
+        form.label.clone()
+    }
 }
 
 /// The input of a variable that is a bare column, and that the user gave no other form.
@@ -215,7 +209,7 @@ fn is_higher_power(design: &Design, variable: usize) -> bool {
     design.variables[variable].columns().first().is_some_and(|(_, node)| crate::design::degree_of(node).1 >= 2.0)
 }
 
-fn responses(base: &Regression, original: &Values) -> Vec<Form> {
+fn responses(base: &Regression, original: &Observed) -> Vec<Form> {
     let (design, response) = (&base.design, &base.design.response);
     let mut written = Form::as_written(&response.label);
     written.is_log = response.fixed.logged().is_some();
@@ -233,7 +227,7 @@ fn responses(base: &Regression, original: &Values) -> Vec<Form> {
         None if matches!(response.original, Node::Column(_))
             && response.label == response.original_label
             && design.offsets.is_empty()
-            && base.solver.spans_constant() =>
+            && base.spans_constant =>
         {
             response_forms(&response.label, original)
         }

@@ -1,13 +1,14 @@
 //! Out-of-sample error, with the whole search repeated inside each fold.
 
-use super::Adviser;
+use super::refit::Refitter;
 use super::search::Search;
 use super::space::Space;
 use crate::Result;
 use crate::data::{Block, threads};
-use crate::model::Regression;
+use crate::fit::Regression;
+use crate::formula::Formula;
 use crate::numeric::scatter;
-use crate::predict::{ErrorSums, Errors, Predictor, Survey};
+use crate::predict::{ErrorSums, Errors, Predictor, SummariseResiduals};
 
 /// The number of folds for a sample of `rows`.
 pub fn fold_count(rows: usize) -> usize {
@@ -15,8 +16,13 @@ pub fn fold_count(rows: usize) -> usize {
 }
 
 /// The errors of each of the `fixed` formulas and then of the search, over the rows that all of them can predict.
-pub fn cross_validate(adviser: &Adviser<'_>, space: &Space<'_>, fixed: &[&str], threads: usize) -> Option<Vec<Errors>> {
-    let sample = &adviser.cohort.sample;
+pub fn cross_validate(
+    refitter: Refitter<'_>,
+    space: &Space<'_>,
+    fixed: &[Formula],
+    threads: usize,
+) -> Option<Vec<Errors>> {
+    let sample = &refitter.group.sample;
     let folds = fold_count(sample.len());
     let mut order: Vec<_> = (0..sample.len()).collect();
     order.sort_by_key(|&row| scatter(row as u64 ^ 0x5eed));
@@ -25,7 +31,8 @@ pub fn cross_validate(adviser: &Adviser<'_>, space: &Space<'_>, fixed: &[&str], 
     let sums = threads::map(threads, 0..folds, |fold| -> Result<Vec<ErrorSums>> {
         let training = sample.filter(|row| fold_of[row] != fold);
         let found = space.formula(&Search::new(space, &training)?.best());
-        let fits = adviser.cohort.with_rows(&training, |fitter| adviser.fit(fitter, &[fixed, &[&found]].concat()))?;
+        let fits =
+            refitter.group.with_rows(&training, |fitter| refitter.fit(fitter, &[fixed, &[found]].concat(), false))?;
         let held_out = predictable(&fits[0], &sample.filter(|row| fold_of[row] == fold))?;
         fits.iter().map(|fit| errors(fit, &training, &held_out)).collect()
     });
@@ -38,13 +45,13 @@ pub fn cross_validate(adviser: &Adviser<'_>, space: &Space<'_>, fixed: &[&str], 
 
 /// The rows whose levels the fit has seen.
 fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
-    let scorer = fit.scorer();
-    let fits = scorer.project(rows, &[&scorer.estimate], false)?.fits.remove(0);
+    let evaluator = fit.evaluator();
+    let fits = evaluator.project(rows, &[&evaluator.estimate], false)?.fits.remove(0);
     Ok(rows.filter(|row| !fits[row].is_nan()))
 }
 
 fn errors(fit: &Regression, training: &Block<'_>, held_out: &Block<'_>) -> Result<ErrorSums> {
-    let predictor = Predictor::new(fit, &training.fold(&Survey(fit.scorer()))?, 0.95)?;
+    let predictor = Predictor::new(fit, &training.fold(&SummariseResiduals(fit.evaluator()))?, 0.95)?;
     let [medians, means] = predictor.centres(held_out)?;
     let observed = fit.design.response.original.evaluate::<f64>(held_out, &fit.design.constants);
     let range = fit.totals.original;

@@ -11,8 +11,9 @@ use super::columns::{Columns, Response};
 use super::space::{RightSide, Space};
 use crate::Result;
 use crate::data::Block;
+use crate::linear::Growing;
 use crate::numeric::finite;
-use crate::numeric::kernels::{dot, inline_dot, product, vectorised};
+use crate::numeric::kernels::{dot, product};
 
 /// One right side's fit to every scale of the response.
 pub struct Outcome {
@@ -21,13 +22,9 @@ pub struct Outcome {
     pub rank: usize,
 }
 
-/// One column of the Cholesky factor's model.
+/// One column of the Cholesky factor's model, and each response's SSE with it and the columns before it.
 struct Factored {
     column: u32,
-    /// Its row of the factor, which ends in the reciprocal of the diagonal, or in 0 if it is aliased.
-    row: Vec<f64>,
-    /// Its effect on each response, and each one's SSE with it and the columns before it.
-    effects: Vec<f64>,
     sses: Vec<f64>,
 }
 
@@ -42,6 +39,7 @@ pub struct Workspace<'a> {
     products: HashMap<(u32, u32), f64>,
     with_responses: HashMap<u32, Vec<f64>>,
     factored: Vec<Factored>,
+    factor: Growing<f64>,
 }
 
 impl<'a> Workspace<'a> {
@@ -56,6 +54,7 @@ impl<'a> Workspace<'a> {
             products: HashMap::default(),
             with_responses: HashMap::default(),
             factored: Vec::new(),
+            factor: Growing::default(),
         })
     }
 
@@ -79,7 +78,7 @@ impl<'a> Workspace<'a> {
         let block = |variable: usize, contrasts: bool| {
             &self.sample.blocks[variable][usize::from(right.forms[variable])][usize::from(contrasts)..]
         };
-        if space.base.solver.spans_constant() && space.absorbed.is_none() {
+        if space.base.spans_constant && space.absorbed.is_none() {
             add(&[]);
         }
         for term in space.terms.iter().map(|&term| &design.terms[term]) {
@@ -138,21 +137,11 @@ impl<'a> Workspace<'a> {
         for place in 0..self.factored.len() {
             row.push(self.product(column, self.factored[place].column));
         }
-        let (square, mut effects) = (self.product(column, column), self.with_responses[&column].clone());
-        vectorised! {
-            for (place, earlier) in self.factored.iter().enumerate() {
-                let entry = (row[place] - inline_dot(&row[..place], &earlier.row)) * earlier.row[place];
-                effects.iter_mut().zip(&earlier.effects).for_each(|(effect, earlier)| *effect -= entry * earlier);
-                row[place] = entry;
-            }
-        }
-        let pivot = square - dot(&row, &row);
-        let reciprocal = if pivot > 1e-10 * square && pivot > 1e-20 { pivot.sqrt().recip() } else { 0.0 };
-        row.push(reciprocal);
-        effects.iter_mut().for_each(|effect| *effect *= reciprocal);
+        row.push(self.product(column, column));
         let mut sses = self.sses();
-        sses.iter_mut().zip(&effects).for_each(|(sse, effect)| *sse -= effect * effect);
-        self.factored.push(Factored { column, row, effects, sses });
+        let effects = self.factor.push(row, self.with_responses[&column].clone(), 1e-20).unwrap_or_default();
+        sses.iter_mut().zip(effects).for_each(|(sse, effect)| *sse -= effect * effect);
+        self.factored.push(Factored { column, sses });
     }
 
     pub fn fit(&mut self, right: &RightSide) -> Outcome {
@@ -161,16 +150,17 @@ impl<'a> Workspace<'a> {
         columns.iter().for_each(|&column| wanted[column as usize] = true);
         let mut take = |column: u32| std::mem::take(&mut wanted[column as usize]);
         self.factored.truncate(self.factored.iter().take_while(|own| take(own.column)).count());
+        self.factor.truncate(self.factored.len());
         columns.into_iter().filter(|&column| take(column)).for_each(|column| self.append(column));
         let deviance = |(response, sse): (&Response, f64)| {
             // Perfect fits tie, so that the simplest of them wins.
             let deviance = self.rows as f64 * sse.max(1e-11 * response.square).ln() - 2.0 * response.log_jacobian;
             finite(deviance).unwrap_or(f64::INFINITY)
         };
-        let independent = self.factored.iter().filter(|own| own.row.last() != Some(&0.0)).count();
+
         Outcome {
             deviances: self.sample.responses.iter().zip(self.sses()).map(deviance).collect(),
-            rank: independent + self.sample.absorbed_rank(),
+            rank: self.factor.rank() + self.sample.absorbed_rank(),
         }
     }
 

@@ -3,8 +3,9 @@
 use super::Model;
 use crate::data::Storage;
 use crate::design::Tally;
-use crate::inference::{About, Range, Scope, model_notes};
-use crate::model::{Member, Regression};
+use crate::estimate::Member;
+use crate::fit::Regression;
+use crate::inference::{About, Range, Scope, StandardErrors, model_notes};
 use crate::numeric::Extent;
 use crate::words;
 
@@ -15,7 +16,7 @@ impl Model {
         self.regressions().for_each(|(_, regression)| {
             ranges.iter_mut().zip(&regression.totals.inputs).for_each(|(range, own)| range.include(*own))
         });
-        let mut about = self.about_rows(&self.fitted.tally, &ranges);
+        let mut about = self.about_rows(&self.fitted.tally, &ranges, self.by().is_none().then(|| self.first()));
         about.notes.splice(0..0, self.fitted.notes.iter().cloned());
         let inputs = self.first().design.predictors().into_iter().map(|input| &self.fitted.selection.inputs[input]);
         let coded =
@@ -42,12 +43,12 @@ impl Model {
         if self.options.by.is_none() {
             return self.about();
         }
-        let mut about = self.about_rows(&member.tally, &regression.totals.inputs);
+        let mut about = self.about_rows(&member.tally, &regression.totals.inputs, Some(regression));
         about.notes.extend(model_notes(regression));
         about
     }
 
-    fn about_rows(&self, tally: &Tally, ranges: &[Extent]) -> About {
+    fn about_rows(&self, tally: &Tally, ranges: &[Extent], regression: Option<&Regression>) -> About {
         let selection = &self.fitted.selection;
         let numeric =
             selection.inputs.iter().zip(ranges).filter(|(input, range)| {
@@ -65,7 +66,8 @@ impl Model {
             formula: self.formula().to_owned(),
             rows: tally.rows,
             level: self.options.level,
-            response: self.first().design.response.original_label.clone(),
+            response: self.first().design.response.original_label.to_string(),
+            standard_errors: StandardErrors::of(selection, regression),
             centre: self.first().centre(),
             scope,
             notes: selection.omissions(tally),

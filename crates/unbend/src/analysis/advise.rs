@@ -26,11 +26,11 @@ impl Model {
             .map(|(member, base)| (member.label.as_str(), base.totals.rows, (member, base)))
             .collect();
         let threads = if groups.len() > 1 { 1 } else { data.thread_count() };
-        self.gathered(self.fitter(Some(data), "advice")?.map_cohorts(
+        self.gathered(self.fitter(Some(data), "advice")?.map_groups(
             groups,
             crate::advise::SAMPLE,
-            |cohort, (member, base)| {
-                Adviser { cohort, base, options: &self.options, threads }.advise(self.about_group(member, base))
+            |group, (member, base)| {
+                Adviser { group, base, options: &self.options, threads }.advise(self.about_group(member, base))
             },
         )?)
     }

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{Answer, Model};
 use crate::Result;
-use crate::check::{Check, Diagnosis, Examine};
+use crate::check::{Check, Clustering, Diagnosis, Examine, Further};
+use crate::covariance::Unweighted;
 use crate::data::Data;
-use crate::inference::Weighting;
-use crate::model::{Cholesky, Regression};
-use crate::numeric::Dd;
+use crate::estimate::Fitter;
+use crate::fit::Regression;
+use crate::linear::Cholesky;
+use crate::moments::Moments;
+use crate::numeric::{Dd, Real};
 
 impl Model {
     /// Whether the assumptions hold, and which rows are unusual.
@@ -35,18 +38,31 @@ impl Model {
             let examine = Some(examine(regression)).filter(|examine| !examine.keeps_rows)?;
             Diagnosis::new(regression, &examine, &evidence[&member.label]).second_pass()
         })?;
-        let unweighted =
-            if self.options.weights.is_some() { self.reweighed(fitter, Weighting::Equal)? } else { BTreeMap::new() };
+        let mut unweighted = self.unweighted::<f64>(fitter)?;
+        unweighted.append(&mut self.unweighted::<Dd>(fitter)?);
+        let clusters = self.pass(fitter, |_, regression| Clustering::new(regression))?;
         self.answer(Some(data), |member, regression, about| {
             let factored = unweighted
                 .get(&member.label)
                 .map(|moments| (moments, Cholesky::new(moments, &|column| !regression.is_aliased(column))));
             let explained = factored.as_ref().map(|(moments, factor)| |v: &[Dd]| factor.explained(&moments.gram, v).0);
-            Diagnosis::new(regression, &examine(regression), &evidence[&member.label]).check(
-                second_pass.get(&member.label),
-                explained.as_ref().map(|explained| explained as _),
-                about,
-            )
+            let further = Further {
+                second_pass: second_pass.get(&member.label),
+                unweighted: explained.as_ref().map(|explained| explained as _),
+                clusters: Clustering::new(regression).map(|fold| fold.finish(regression, &clusters[&member.label])),
+            };
+            Diagnosis::new(regression, &examine(regression), &evidence[&member.label]).check(further, about)
         })
+    }
+
+    /// The cross-products without the weights, of each group that has weights and was fitted in the precision `T`.
+    fn unweighted<T: Real>(&self, fitter: Fitter<'_>) -> Result<BTreeMap<String, Moments<Dd>>> {
+        let mut products = self.pass(fitter, |_, regression| {
+            Unweighted::<T>::new(regression).filter(|_| self.options.weights.is_some())
+        })?;
+        let moments = self.regressions().filter_map(|(member, regression)| {
+            Some((member.label.clone(), Unweighted::finish(regression, products.remove(&member.label)?)))
+        });
+        Ok(moments.collect())
     }
 }

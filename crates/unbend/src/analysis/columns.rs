@@ -43,10 +43,10 @@ pub struct ColumnSummary {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Describe(usize);
+pub(super) struct Describe(usize);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Seen {
+pub(super) struct Seen {
     missing: u64,
     range: Extent,
     levels: Dictionary,

@@ -2,9 +2,13 @@
 
 use super::{Answer, Model};
 use crate::data::Data;
-use crate::design::{Options, bind};
-use crate::inference::{Comparison, Nesting, compared, model_notes, nested_test, nesting, union_formula};
-use crate::model::{Fitter, Regression};
+use crate::design::{Options, Rules, Selection, bind};
+use crate::estimate::{Fitter, Member};
+use crate::fit::Regression;
+use crate::formula::Formula;
+use crate::inference::{
+    Comparison, Nesting, compared, model_notes, nested_test, nesting, spanning_columns, union_formula, with_coding_of,
+};
 use crate::{Error, Result};
 
 /// Fits several models of one response to the rows that all of them can use, and tests each against the one before.
@@ -26,7 +30,8 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
     if formulas.len() < 2 {
         return Err(Error::new("there is only one model to compare").with_hint("name another with --with FORMULA"));
     }
-    let designs = bind(formulas, data.source(), options)?.1;
+    let formulas = formulas.iter().map(|text| Formula::parse(text)).collect::<Result<Vec<_>>>()?;
+    let designs = bind(&formulas, data.source(), options, Rules::CURRENT)?.1;
     if let Some(other) =
         designs.iter().find(|design| design.response.original_label != designs[0].response.original_label)
     {
@@ -36,46 +41,31 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
         );
         return Err(Error::new(message).with_hint("likelihoods compare only for one response, on any of its scales"));
     }
-    let model = Model::fit_all(formulas, data, options)?;
-    let in_order = |pair: &'_ [Regression]| if pair[0].free_df() >= pair[1].free_df() { [0, 1] } else { [1, 0] };
-
-    // Where the formulas do not show whether two models are nested, the rank of their union does.
-    let mut union_ranks = Vec::new();
-    for index in 1..formulas.len() {
-        let mut pairs = model
-            .fitted
-            .members
-            .iter()
-            .filter_map(|member| member.state.as_ref().ok())
-            .map(|fits| &fits[index - 1..=index]);
-        let doubtful = |pair: &&[Regression]| {
-            let [small, large] = in_order(pair).map(|place| &pair[place]);
-            small.free_df() != large.free_df() && nesting(small, large) == Nesting::Unknown
-        };
-        union_ranks.push(match pairs.find(doubtful) {
-            Some(pair) => {
-                let union = union_formula(&pair[0].design, &pair[1].design);
-                let design = bind(&[formulas, &[&union]].concat(), data.source(), options)?.1.split_off(formulas.len());
-                Fitter { data, selection: &model.fitted.selection }.fit(design, options.level)?.0
-            }
-            None => Vec::new(),
-        });
-    }
+    let model = Model::fit_all(&formulas, data, options, Rules::CURRENT)?;
+    let unions = (1..formulas.len()).map(|index| model.union_of(&formulas, index, data)).collect::<Result<Vec<_>>>()?;
     model.answer(Some(data), |member, _, mut about| {
         let fits = member.state.as_ref().map_err(Error::clone)?;
-        let test = |(pair, unions): (&[Regression], &Vec<crate::model::Member>)| {
-            let [small, large] = in_order(pair).map(|place| &pair[place]);
-            let union_rank =
-                || Some(unions.iter().find(|union| union.label == member.label)?.state.as_ref().ok()?[0].solver.rank());
+        let test = |(pair, unions): (&[Regression], &Vec<Member>)| {
+            let [small, large] = in_order(pair);
+            let union = unions
+                .iter()
+                .find(|union| union.label == member.label)
+                .and_then(|union| union.state.as_ref().ok()?.first());
             let nested = match nesting(small, large) {
-                Nesting::Unknown => union_rank() == Some(large.solver.rank()),
+                Nesting::Unknown => union.is_some_and(|union| union.information.rank() == large.information.rank()),
                 nesting => nesting == Nesting::Nested,
             };
-            (nested && small.free_df() > large.free_df()).then(|| nested_test(small, large))
+            (nested && small.free_df() > large.free_df()).then(|| nested_test(small, large, union, &mut about.notes))
         };
-        let tests: Vec<_> = fits.windows(2).zip(&union_ranks).map(test).collect();
+        let tests: Vec<_> = fits.windows(2).zip(&unions).map(test).collect();
+        let shared = about.notes.clone();
         for (index, fit) in fits.iter().enumerate().skip(1) {
-            about.notes.extend(model_notes(fit).into_iter().map(|note| format!("Model {}: {note}", index + 1)));
+            about.notes.extend(
+                model_notes(fit)
+                    .into_iter()
+                    .filter(|note| fit.sandwich.is_none() || !shared.contains(note))
+                    .map(|note| format!("Model {}: {note}", index + 1)),
+            );
         }
         if tests.iter().any(Option::is_none) {
             about.notes.push(
@@ -86,4 +76,40 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
         }
         Ok(Comparison { about, models: fits.iter().map(compared).collect(), tests })
     })
+}
+
+/// Two fits, the one with fewer parameters first.
+fn in_order(pair: &[Regression]) -> [&Regression; 2] {
+    if pair[0].free_df() >= pair[1].free_df() { [&pair[0], &pair[1]] } else { [&pair[1], &pair[0]] }
+}
+
+impl Model {
+    /// Each group's fit of the columns of the formula with this index and of the one before, if that is needed. Its rank
+    /// shows whether they are nested where the formulas do not, and its aliases give a Wald test its hypothesis.
+    fn union_of(&self, formulas: &[Formula], index: usize, data: &Data<'_>) -> Result<Vec<Member>> {
+        let is_tested = |small: &Regression, large: &Regression| {
+            large.sandwich.is_some() && small.design.estimated_powers() == large.design.estimated_powers()
+        };
+        let is_needed = |&[small, large]: &[&Regression; 2]| {
+            small.free_df() != large.free_df()
+                && match nesting(small, large) {
+                    Nesting::Nested => is_tested(small, large) && spanning_columns(small, large).is_none(),
+                    nesting => nesting == Nesting::Unknown,
+                }
+        };
+        let fits = self.fitted.members.iter().filter_map(|member| member.state.as_ref().ok());
+        let Some([small, large]) = fits.map(|fits| in_order(&fits[index - 1..=index])).find(is_needed) else {
+            return Ok(Vec::new());
+        };
+        let all = [formulas, &[union_formula(&small.design, &large.design)]].concat();
+        let design = with_coding_of(
+            &small.design,
+            bind(&all, data.source(), &self.options, Rules::CURRENT)?.1.remove(formulas.len()),
+        );
+        let selection = Selection {
+            robustness: self.fitted.selection.robustness.filter(|_| is_tested(small, large)),
+            ..self.fitted.selection.clone()
+        };
+        Ok(Fitter { data, selection: &selection }.fit(vec![design], self.options.level)?.0)
+    }
 }

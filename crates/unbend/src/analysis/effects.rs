@@ -6,7 +6,8 @@ use super::{Answer, Model};
 use crate::Result;
 use crate::data::{Block, Data, Sample};
 use crate::effects::{Average, Averages, Changes, Effects, Spread, effects};
-use crate::model::{Member, Regression};
+use crate::estimate::Member;
+use crate::fit::Regression;
 
 impl Model {
     /// What changes in the predictors go with in the median response, averaged over the fitted rows.

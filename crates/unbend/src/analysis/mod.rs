@@ -22,5 +22,4 @@ pub use columns::{ColumnSummary, Columns, columns};
 pub use compare::compare;
 pub use model::Model;
 pub use profile::Grid;
-pub use saved::FORMAT_VERSION;
 pub use summary::Inference;

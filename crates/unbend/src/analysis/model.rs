@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::{Answer, GroupAnswer, Groups};
-use crate::data::{Data, Fold, threads};
-use crate::design::{Group, Options, Selection, Tally, bind};
-use crate::inference::{About, GroupTests};
-use crate::model::{Fingerprint, Fitter, Member, Regression, Witness};
-use crate::predict::Surveyed;
+use crate::data::{Data, Fold, Sample, threads};
+use crate::design::{Group, Options, Robust, Rules, bind};
+use crate::estimate::{Fitter, Member};
+use crate::fit::{Fingerprint, Regression, Witness};
+use crate::formula::Formula;
+use crate::inference::About;
+use crate::saved::Fitted;
 use crate::{Error, Result, words};
 
 /// A formula fitted to data. It holds no rows, so the verbs that need them take the same data again.
@@ -33,21 +35,6 @@ pub struct Model {
     pub(super) trusts_data: bool,
 }
 
-pub(super) struct Fitted {
-    pub formula: String,
-    /// The names of all the data's columns, which give `.` its meaning.
-    pub columns: Vec<String>,
-    pub selection: Selection,
-    pub members: Vec<Member>,
-    pub tally: Tally,
-    /// How the data were read.
-    pub notes: Vec<String>,
-    /// That of the data, if the model was loaded from a file.
-    pub fingerprint: Option<u64>,
-    pub surveys: OnceLock<BTreeMap<String, Surveyed>>,
-    pub group_tests: OnceLock<GroupTests>,
-}
-
 impl std::fmt::Debug for Model {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Model")
@@ -58,19 +45,19 @@ impl std::fmt::Debug for Model {
 }
 
 impl Model {
-    /// Fits `formula`, in one pass over the data unless it learns constants or needs more precision.
+    /// Fits `formula`, in one pass over the data unless it learns constants, needs more precision or has robust errors.
     ///
     /// # Errors
     /// If the formula is malformed or names an unknown column, a value is outside a function's domain, or there are too
     /// few usable rows. With [`Options::by`], only if that is so in every group.
     pub fn fit(formula: &str, data: &Data<'_>, options: &Options) -> Result<Self> {
-        Self::fit_all(&[formula], data, options)
+        Self::fit_all(&[Formula::parse(formula)?], data, options, Rules::CURRENT)
     }
 
     /// Fits several formulas to the rows that all of them can use. The verbs of the result are those of the first.
-    pub(super) fn fit_all(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<Self> {
-        let (selection, designs) = bind(formulas, data.source(), options)?;
-        let formula = designs[0].formula.clone();
+    pub(super) fn fit_all(formulas: &[Formula], data: &Data<'_>, options: &Options, rules: Rules) -> Result<Self> {
+        let (selection, designs) = bind(formulas, data.source(), options, rules)?;
+        let formula = designs[0].formula.to_string();
         let (members, tally) = Fitter { data, selection: &selection }.fit(designs, options.level)?;
         if let (Some(Member { label, state: Err(error), .. }), false) =
             (members.first(), members.iter().any(|member| member.state.is_ok()))
@@ -94,10 +81,37 @@ impl Model {
             tally,
             notes,
             fingerprint: None,
-            surveys: OnceLock::new(),
+            residual_summaries: OnceLock::new(),
             group_tests: OnceLock::new(),
         };
         Ok(Self { options: options.clone(), fitted: Arc::new(fitted), trusts_data: true })
+    }
+
+    /// Another formula, fitted to the model's own data as the model was.
+    pub(super) fn refitted(&self, formula: Formula, data: &Data<'_>) -> Result<Self> {
+        Self::fit_all(&[formula], data, &self.options, self.fitted.selection.rules)
+    }
+
+    /// The same model with other standard errors, which are given as in [`Options`]. Unless they are its own already, it is
+    /// fitted to `data` again.
+    ///
+    /// # Errors
+    /// If `data` are needed and are lacking or not the model's own, and as for [`Self::fit`].
+    pub fn with_errors(
+        &self,
+        data: Option<&Data<'_>>,
+        robust: Option<Robust>,
+        lags: Option<u64>,
+        cluster: Option<String>,
+    ) -> Result<Self> {
+        let options = Options { robust, lags, cluster, ..self.options.clone() };
+        if options == self.options {
+            return Ok(self.clone());
+        }
+        let (fitter, design) = (self.fitter(data, "a change of standard errors")?, &self.first().design);
+        // A pass that keeps nothing still confirms the rows.
+        self.pass(fitter, |_, regression| Some(Sample::of(0, regression.totals.rows)))?;
+        Self::fit_all(std::slice::from_ref(&design.formula), fitter.data, &options, self.fitted.selection.rules)
     }
 
     /// The formula, as it was given.
@@ -189,7 +203,7 @@ impl Model {
         for (member, regression) in self.regressions() {
             let Some(fold) = fold(member, regression) else { continue };
             expected.insert(member.label.as_str(), regression);
-            folds.push((member.label.as_str(), (fold, Witness(regression.scorer()))));
+            folds.push((member.label.as_str(), (fold, Witness(regression.evaluator()))));
         }
         let groups = fitter.each(folds)?;
         if groups.len() != expected.len() {

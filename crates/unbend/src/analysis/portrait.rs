@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::{Answer, Grid, Model};
 use crate::check::Check;
 use crate::data::{Data, Sample};
+use crate::estimate::Member;
+use crate::fit::Regression;
 use crate::inference::{About, Profiled, describe_lambda};
-use crate::model::{Member, Regression};
 use crate::numeric::Extent;
 use crate::portrait::{self, Drawn, Fits, Portrait, ResidualPlots};
 use crate::{Error, Result, words};
@@ -46,10 +47,7 @@ impl Model {
         let plain = match &powered {
             _ if !design.response.is_transformed() => None,
             Ok(model) => Some(model.clone()),
-            Err(_) => {
-                let formula = format!("{} ~ {}", design.response.original_label, design.written_right_side);
-                Self::fit(&formula, data, &self.options).ok()
-            }
+            Err(_) => self.refitted(design.formula.with_response(design.response.original_label.clone()), data).ok(),
         };
         let frame_rows = (900 / self.fitted.members.len().min(GROUPS)).min(400);
         self.map_drawn(data, check, |member, drawn, mut about| {
@@ -87,7 +85,7 @@ impl Model {
     /// As for [`Self::portrait`].
     pub fn residual_plots(&self, data: &Data<'_>, check: &Answer<Check>) -> Result<Answer<Option<ResidualPlots>>> {
         self.map_drawn(data, check, |_, drawn, about| {
-            Ok(portrait::residual_plots(drawn, &drawn.scorer, &drawn.scored, drawn.response_label(), about.level))
+            Ok(portrait::residual_plots(drawn, &drawn.evaluator, &drawn.evaluated, drawn.response_label(), about.level))
         })
     }
 

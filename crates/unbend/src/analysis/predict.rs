@@ -6,7 +6,7 @@ use super::Model;
 use super::model::thread_count;
 use crate::data::{Block, Column, Data, Kind, Want, threads};
 use crate::design::Selection;
-use crate::predict::{Point, Predictor, Survey, Surveyed, point_block};
+use crate::predict::{Point, Predictor, ResidualSummary, SummariseResiduals, point_block};
 use crate::rows::{Outcomes, Predictions, RowPlan, Work, Written};
 use crate::{Error, Result};
 
@@ -143,20 +143,24 @@ impl Model {
     }
 
     /// Each fitted group's residuals and largest leverage, which take a pass the first time.
-    pub(super) fn surveys(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, Surveyed>> {
-        if let Some(surveys) = self.fitted.surveys.get() {
-            return Ok(surveys);
+    pub(super) fn residual_summaries(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, ResidualSummary>> {
+        if let Some(residual_summaries) = self.fitted.residual_summaries.get() {
+            return Ok(residual_summaries);
         }
-        let mut surveys =
-            self.pass(self.fitter(data, "the first prediction")?, |_, regression| Some(Survey(regression.scorer())))?;
-        surveys.values_mut().for_each(|survey| survey.residuals.forget_order());
-        Ok(self.fitted.surveys.get_or_init(|| surveys))
+        let mut residual_summaries = self.pass(self.fitter(data, "the first prediction")?, |_, regression| {
+            Some(SummariseResiduals(regression.evaluator()))
+        })?;
+        residual_summaries.values_mut().for_each(|survey| survey.residuals.forget_order());
+        Ok(self.fitted.residual_summaries.get_or_init(|| residual_summaries))
     }
 
     pub(super) fn predictors(&self, data: Option<&Data<'_>>) -> Result<BTreeMap<String, Option<Predictor>>> {
-        let surveys = self.surveys(data)?;
+        let residual_summaries = self.residual_summaries(data)?;
         let fitted = threads::map(thread_count(data), self.regressions(), |(member, regression)| {
-            Ok((member.label.clone(), Some(Predictor::new(regression, &surveys[&member.label], self.options.level)?)))
+            Ok((
+                member.label.clone(),
+                Some(Predictor::new(regression, &residual_summaries[&member.label], self.options.level)?),
+            ))
         });
         fitted.into_iter().chain(self.failed_groups().into_iter().map(|label| Ok((label, None)))).collect()
     }

@@ -2,8 +2,11 @@
 
 use super::{Answer, Model};
 use crate::data::Data;
+use crate::design::PowerFamily;
+use crate::estimate::{Member, PowerSearch};
+use crate::fit::Regression;
+use crate::formula::Expr;
 use crate::inference::{ProfilePoint, Profiled, describe_lambda};
-use crate::model::{Member, PowerSearch, Regression};
 use crate::numeric::chebyshev::Tabulated;
 use crate::numeric::elementary::ln;
 use crate::numeric::kernels::each;
@@ -96,7 +99,7 @@ impl Model {
         if design.powers.is_empty() {
             return self.answer(data, |member, regression, _| {
                 let profile = regression.profile();
-                let is_perfect = |lambda| regression.sse == 0.0 && regression.is_perfect_at(lambda);
+                let is_perfect = |lambda| regression.deviance == 0.0 && regression.is_perfect_at(lambda);
                 let log_sse = |lambda| if is_perfect(lambda) { f64::NEG_INFINITY } else { profile.log_sse(lambda) };
                 profiled(member, regression, &|powers| Ok(over_grid(powers, regression, (2_000, 1e-11), log_sse)))
             });
@@ -106,9 +109,9 @@ impl Model {
             .map(|(member, regression)| (member.label.as_str(), regression.totals.rows, (member, regression)))
             .collect();
         let fitter = self.fitter(data, "a profile with the predictors' powers estimated")?;
-        self.gathered(fitter.map_cohorts(groups, PowerSearch::SAMPLE, |cohort, (member, regression)| {
+        self.gathered(fitter.map_groups(groups, PowerSearch::SAMPLE, |group, (member, regression)| {
             profiled(member, regression, &|powers| {
-                let search = PowerSearch::new(cohort, regression);
+                let search = PowerSearch::new(group, regression);
                 let direct = |lambda| search.log_sse_at_lambda(&regression.design.constants.powers, lambda);
                 search.finished(over_grid(powers, regression, (400, 1e-6), direct))
             })
@@ -121,11 +124,13 @@ impl Model {
         if design.response.estimates_lambda() {
             return Ok(self.clone());
         }
-        let (family, y) = design.response.family.map_or(("boxcox", &design.response.original_label), |family| {
-            (family.name(), &design.response.fixed_label)
-        });
-        let data = self.fitter(data, "the profile of a fixed response")?.data;
-        Self::fit(&format!("{family}({y}) ~ {}", design.written_right_side), data, &self.options)
+        let formula = match design.response.family {
+            Some(family) => {
+                design.formula.with_response(Expr::call(family.name(), [design.response.fixed_label.clone()]))
+            }
+            None => design.with_power(PowerFamily::BoxCox),
+        };
+        self.refitted(formula, self.fitter(data, "the profile of a fixed response")?.data)
     }
 }
 

@@ -1,15 +1,17 @@
 //! The workers' side of a [`Cluster`](crate::Cluster). Both sides must run the same release.
 
-use crate::check::{Examine, Reexamine};
+use super::columns::Describe;
+use crate::check::{Clustering, Examine, Reexamine};
+use crate::covariance::{Scores, Unweighted};
 use crate::data::{Block, Data, Fold, Request, Sample};
-use crate::design::{Learn, Pass};
+use crate::design::{Pass, SumPowers};
 use crate::effects::Average;
-use crate::inference::Reweigh;
-use crate::model::{Fingerprint, Ranges, Witness};
+use crate::estimate::Ranges;
+use crate::fit::{Fingerprint, Witness};
+use crate::moments::Summarise;
 use crate::numeric::Dd;
-use crate::predict::Survey;
+use crate::predict::SummariseResiduals;
 use crate::rows::{RowPlan, keeping};
-use crate::summary::Summarise;
 use crate::{Error, Result};
 
 fn garbled(error: postcard::Error) -> Error {
@@ -26,27 +28,32 @@ fn garbled(error: postcard::Error) -> Error {
 pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
     fn run<F: Fold>(name: &str, job: &[u8], partition: &Data<'_>) -> Option<Result<Vec<u8>>> {
         (name == F::name()).then(|| {
-            let (columns, pass): (Vec<Request>, Pass<F>) = postcard::from_bytes(job).map_err(garbled)?;
-            postcard::to_stdvec(&partition.fold(&columns, &pass)).map_err(garbled)
+            let (columns, fold): (Vec<Request>, F) = postcard::from_bytes(job).map_err(garbled)?;
+            postcard::to_stdvec(&partition.fold(&columns, &fold)).map_err(garbled)
         })
     }
     let (name, job) = postcard::take_from_bytes::<&str>(job).map_err(garbled)?;
     let known = [
-        run::<Vec<Learn>>,
-        run::<Vec<Summarise<f64>>>,
-        run::<Vec<Summarise<Dd>>>,
-        run::<Ranges>,
-        run::<Vec<Examine>>,
-        run::<Reexamine>,
-        run::<Fingerprint>,
-        run::<Sample>,
-        run::<(Reweigh<f64>, Witness)>,
-        run::<(Reweigh<Dd>, Witness)>,
-        run::<(Examine, Witness)>,
-        run::<(Reexamine, Witness)>,
-        run::<(Survey, Witness)>,
-        run::<(Sample, Witness)>,
-        run::<(Vec<Average>, Witness)>,
+        run::<Describe>,
+        run::<Pass<Vec<SumPowers>>>,
+        run::<Pass<Vec<Summarise<f64>>>>,
+        run::<Pass<Vec<Summarise<Dd>>>>,
+        run::<Pass<Vec<Scores<f64>>>>,
+        run::<Pass<Vec<Scores<Dd>>>>,
+        run::<Pass<Clustering>>,
+        run::<Pass<(Clustering, Witness)>>,
+        run::<Pass<Ranges>>,
+        run::<Pass<Vec<Examine>>>,
+        run::<Pass<Reexamine>>,
+        run::<Pass<Fingerprint>>,
+        run::<Pass<Sample>>,
+        run::<Pass<(Unweighted<f64>, Witness)>>,
+        run::<Pass<(Unweighted<Dd>, Witness)>>,
+        run::<Pass<(Examine, Witness)>>,
+        run::<Pass<(Reexamine, Witness)>>,
+        run::<Pass<(SummariseResiduals, Witness)>>,
+        run::<Pass<(Sample, Witness)>>,
+        run::<Pass<(Vec<Average>, Witness)>>,
     ];
     known
         .iter()

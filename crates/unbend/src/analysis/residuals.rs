@@ -14,9 +14,9 @@ impl Model {
     /// If a column to keep is unknown, or `data` are not the model's.
     pub fn plan_residuals(&self, data: &Data<'_>, keep: &[String]) -> Result<RowPlan> {
         self.verify(data)?;
-        let scorers =
-            self.regressions().map(|(member, regression)| (member.label.clone(), regression.scorer())).collect();
-        RowPlan::new(self.fitted_rows(), Work::Residuals(scorers)).keeping(data, keep)
+        let evaluators =
+            self.regressions().map(|(member, regression)| (member.label.clone(), regression.evaluator())).collect();
+        RowPlan::new(self.fitted_rows(), Work::Residuals(evaluators)).keeping(data, keep)
     }
 
     /// The rows that were used, in the groups that could be fitted.

@@ -1,25 +1,20 @@
 //! The verb `fit`: describing a fitted model.
 
-use std::collections::BTreeMap;
-
 use super::model::thread_count;
 use super::{Answer, Model};
 use crate::Result;
 use crate::data::Data;
-use crate::design::{Constants, Design};
-use crate::inference::{
-    AnovaType, Fit, GroupTests, Pooled, Reweigh, Robust, Sandwich, Weighting, describe, group_tests,
-};
-use crate::model::{Fitter, Regression};
-use crate::numeric::{Dd, Real};
-use crate::summary::Moments;
+use crate::design::{Constants, Design, Robust};
+use crate::estimate::Fitter;
+use crate::inference::{AnovaType, Fit, GroupTests, Pooled, describe, group_tests};
 
 /// How a model's terms are to be tested.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Inference {
     /// The type of the sums of squares.
     pub anova: AnovaType,
-    /// Standard errors that allow unequal variances. They take one more pass over the data.
+    /// Robust errors for this summary alone, in place of the model's own. [`Options::robust`](crate::Options::robust) gives
+    /// them to every verb.
     pub robust: Option<Robust>,
 }
 
@@ -38,40 +33,18 @@ impl Model {
     /// # Errors
     /// If robust errors are asked for without the model's data.
     pub fn summary_with(&self, data: Option<&Data<'_>>, inference: Inference) -> Result<Answer<Fit>> {
-        let meats = match inference.robust {
-            Some(robust) => {
-                self.reweighed(self.fitter(data, "a robust standard error")?, Weighting::Sandwich(robust))?
-            }
-            None => BTreeMap::new(),
-        };
-        let threads = if meats.len() > 1 { 1 } else { thread_count(data) };
-        let mut answer = self.answer(data, |member, regression, about| {
-            let meat = meats.get(&member.label).map(|moments| &moments.gram);
-            let sandwich = inference.robust.map(|kind| Sandwich { kind, meat, threads });
-            Ok(describe(regression, about, inference.anova, sandwich))
-        })?;
+        if inference.robust.is_some() && inference.robust != self.options.robust {
+            return self.with_errors(data, inference.robust, None, None)?.summary_with(data, inference);
+        }
+        let mut answer = self.answer(data, |_, regression, about| Ok(describe(regression, about, inference.anova)))?;
         if let Answer::Groups(groups) = &mut answer {
             groups.tests = Some(self.group_tests(data)?);
+            groups.about.notes.extend(self.fitted.selection.robustness.map(|_| {
+"There are no tests across the groups, since those assume independent errors of one variance. With robust errors, \
+`compare` one model with another in which the groups interact with its terms.".into()
+}));
         }
         Ok(answer)
-    }
-
-    /// Each group's cross-products under other weights, where those are defined.
-    pub(super) fn reweighed(&self, fitter: Fitter<'_>, weighting: Weighting) -> Result<BTreeMap<String, Moments<Dd>>> {
-        let mut moments = self.reweighed_in::<f64>(fitter, weighting)?;
-        moments.append(&mut self.reweighed_in::<Dd>(fitter, weighting)?);
-        Ok(moments)
-    }
-
-    fn reweighed_in<T: Real>(&self, fitter: Fitter<'_>, weighting: Weighting) -> Result<BTreeMap<String, Moments<Dd>>> {
-        let fold = |regression: &Regression| {
-            (regression.solver.is_precise() == T::PRECISE).then(|| Reweigh::<T>::new(regression.scorer(), weighting))
-        };
-        let mut products = self.pass(fitter, |_, regression| fold(regression))?;
-        let moments = self.regressions().filter_map(|(member, regression)| {
-            Some((member.label.clone(), Reweigh::moments(regression, products.remove(&member.label)?)?))
-        });
-        Ok(moments.collect())
     }
 
     fn pooled(&self, data: &Data<'_>) -> Result<Pooled> {
@@ -82,10 +55,13 @@ impl Model {
             let members = Fitter { data, selection: &self.fitted_rows() }.fit(vec![whole.design.clone()], level)?.0;
             members.into_iter().map(|member| Ok(member.state?.remove(0))).collect::<Result<_>>()
         };
-        Ok(Pooled { groups: (!whole.design.lessons.is_empty()).then(again).transpose()?, whole })
+        Ok(Pooled { groups: (!whole.design.standardisations.is_empty()).then(again).transpose()?, whole })
     }
 
     pub(super) fn group_tests(&self, data: Option<&Data<'_>>) -> Result<GroupTests> {
+        if self.fitted.selection.robustness.is_some() {
+            return Ok(GroupTests::default());
+        }
         if let Some(tests) = self.fitted.group_tests.get() {
             return Ok(tests.clone());
         }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::carriers::Carriers;
+use super::regressors::Regressors;
 use super::statistics::{ALARM, Test};
-use crate::model::{Regression, Scored};
+use crate::fit::{Evaluated, Regression};
 use crate::numeric::distributions::f_tail;
 use crate::numeric::kernels::{add_scaled, add_to, dot, packed, product};
 use crate::numeric::{Dd, Real};
@@ -28,8 +28,8 @@ impl CurveSums {
         }
     }
 
-    pub fn add(&mut self, curves: &[Vec<f64>], scored: &Scored, is_weighted: bool) {
-        let weights = is_weighted.then(|| product(&scored.roots, &scored.roots));
+    pub fn add(&mut self, curves: &[Vec<f64>], evaluated: &Evaluated, is_weighted: bool) {
+        let weights = is_weighted.then(|| product(&evaluated.roots, &evaluated.roots));
         let weighted: Option<Vec<_>> =
             weights.map(|weights| curves.iter().map(|curve| product(curve, &weights)).collect());
         let [left, right] = [weighted.as_deref().unwrap_or(curves), curves]
@@ -38,8 +38,8 @@ impl CurveSums {
         for ((curve, with_columns), with_residuals) in
             left.iter().zip(&mut self.with_columns).zip(&mut self.with_residuals)
         {
-            scored.coded.add_transposed(curve, with_columns);
-            *with_residuals += dot(curve, &scored.residuals);
+            evaluated.coded.add_transposed(curve, with_columns);
+            *with_residuals += dot(curve, &evaluated.residuals);
         }
     }
 
@@ -50,7 +50,7 @@ impl CurveSums {
     }
 
     fn wide(&self, curve: usize) -> Vec<Dd> {
-        Dd::lift((&self.with_columns[curve][..]).into()).into_owned()
+        Dd::widen((&self.with_columns[curve][..]).into()).into_owned()
     }
 }
 
@@ -79,7 +79,7 @@ struct Addition {
 
 impl<'a> Extended<'a> {
     fn new(regression: &'a Regression, sums: &'a CurveSums) -> Self {
-        let left = |curve| sums.gram[packed(curve, curve)] - regression.solver.explained(&sums.wide(curve));
+        let left = |curve| sums.gram[packed(curve, curve)] - regression.information.explained(&sums.wide(curve));
         let squares = (0..sums.with_residuals.len()).map(left).collect();
         Self {
             regression,
@@ -87,7 +87,7 @@ impl<'a> Extended<'a> {
             squares,
             products: sums.with_residuals.clone(),
             added: Vec::new(),
-            sse: regression.sse,
+            sse: regression.deviance,
         }
     }
 
@@ -100,14 +100,15 @@ impl<'a> Extended<'a> {
     /// The F test of a further `gain` from so many curves.
     fn test(&self, gain: f64, curves: f64) -> Result<Test, String> {
         let df = self.regression.df() - self.added.len() as f64 - curves;
-        let f = gain / curves / ((self.sse - gain).max(1e-16 * self.regression.sse) / df);
+        let f = gain / curves / ((self.sse - gain).max(1e-16 * self.regression.deviance) / df);
         (df > 0.0)
             .then(|| Test { statistic: f, p_value: f_tail(f, curves, df) })
             .ok_or_else(|| "there are too few rows".to_owned())
     }
 
     fn with(mut self, curve: usize) -> Self {
-        let (on_columns, length) = (self.regression.solver.solve(&self.sums.wide(curve)), self.squares[curve].sqrt());
+        let (on_columns, length) =
+            (self.regression.information.solve(&self.sums.wide(curve)), self.squares[curve].sqrt());
         let loading = |other: usize| {
             let earlier: f64 = self.added.iter().map(|added| added.loadings[curve] * added.loadings[other]).sum();
             (self.sums.gram[packed(curve, other)] - dot(&on_columns, &self.sums.wide(other)).0 - earlier) / length
@@ -151,17 +152,17 @@ pub struct Straightening {
 }
 
 impl<'a> Curvature<'a> {
-    pub fn new(regression: &'a Regression, carriers: &Carriers, sums: &'a CurveSums) -> Self {
+    pub fn new(regression: &'a Regression, regressors: &Regressors, sums: &'a CurveSums) -> Self {
         let model = Extended::new(regression, sums);
         let bend = |(variable, is_logarithm), gain: f64, curves| {
             model.test(gain, curves).ok().map(|test| Bend {
                 variable,
                 is_logarithm,
                 p_value: test.p_value,
-                share: gain / regression.sse,
+                share: gain / regression.deviance,
             })
         };
-        let own = carriers.curve_kinds().into_iter().enumerate().filter(|(_, (variable, _))| variable.is_some());
+        let own = regressors.curve_kinds().into_iter().enumerate().filter(|(_, (variable, _))| variable.is_some());
         let mut bends: Vec<_> = own.filter_map(|(curve, kind)| bend(kind, model.gain(curve)?, 1.0)).collect();
         let (square, cube) = (0, 1);
         let Some(square_gain) = model.gain(square) else {
@@ -195,6 +196,6 @@ impl<'a> Curvature<'a> {
             add_scaled(&mut columns, Dd::of(-coefficient), on_columns);
             curves.push((*curve, coefficient));
         }
-        Straightening { curves, columns: Dd::lower(columns.into()).into_owned(), sse: model.sse }
+        Straightening { curves, columns: Dd::round_all(columns.into()).into_owned(), sse: model.sse }
     }
 }

@@ -4,8 +4,8 @@
 
 use crate::Result;
 use crate::data::Block;
-use crate::design::Family;
-use crate::model::{Regression, Scorer};
+use crate::design::PowerFamily;
+use crate::fit::{Evaluator, Regression};
 use crate::numeric::distributions::{f_of_rise, f_tail};
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{add_scaled, each, map, vectorised, zip};
@@ -15,7 +15,7 @@ use crate::numeric::{Dd, Real};
 /// The rows that may be deleted.
 pub struct Candidates<'a> {
     regression: &'a Regression,
-    scorer: &'a Scorer,
+    evaluator: &'a Evaluator,
     rows: &'a Block<'a>,
     roots: Vec<f64>,
     /// Each one's response before its power, and how far its logarithm lies above the mean.
@@ -45,30 +45,30 @@ fn sse_without(sse: f64, residual: f64, inflation: f64) -> f64 {
 }
 
 impl<'a> Candidates<'a> {
-    pub fn new(regression: &'a Regression, scorer: &'a Scorer, rows: &'a Block<'a>) -> Result<Self> {
-        let scored = scorer.score(rows)?;
+    pub fn new(regression: &'a Regression, evaluator: &'a Evaluator, rows: &'a Block<'a>) -> Result<Self> {
+        let evaluated = evaluator.evaluate(rows)?;
         let hat_row = |row: usize| {
             let mut values = vec![Dd::ZERO; regression.layout.width];
-            scored.coded.row(row).into_iter().for_each(|(column, value)| values[column] = Dd::of(value));
-            let solved = regression.solver.solve(&values);
-            zip(&scored.coded.times(|column| solved[column].0), &scored.roots, |entry, root| {
-                entry * root * scored.roots[row]
+            evaluated.coded.row(row).into_iter().for_each(|(column, value)| values[column] = Dd::of(value));
+            let solved = regression.information.solve(&values);
+            zip(&evaluated.coded.times(|column| solved[column].0), &evaluated.roots, |entry, root| {
+                entry * root * evaluated.roots[row]
             })
         };
         let hat = (0..rows.len()).map(hat_row).collect();
         let bases = regression.design.response_rows::<f64>(rows)?.base.into_owned();
-        let family = regression.estimate.scale.family.unwrap_or(Family::BoxCox);
+        let family = regression.estimate.scale.family.unwrap_or(PowerFamily::BoxCox);
         let excesses = map(&bases, |y| family.log(y) - regression.totals.log_values.0 / regression.rows());
-        Ok(Self { regression, scorer, rows, roots: scored.roots, bases, excesses, hat })
+        Ok(Self { regression, evaluator, rows, roots: evaluated.roots, bases, excesses, hat })
     }
 
     /// Nothing deleted yet.
     pub fn start(&self, grid: &[f64]) -> Result<Deletion> {
-        let estimates: Vec<_> = grid.iter().map(|&lambda| self.regression.estimate_at(lambda)).collect();
-        let fits = self.scorer.project(self.rows, &estimates.iter().collect::<Vec<_>>(), false)?.fits;
+        let estimates: Vec<_> = grid.iter().map(|&lambda| self.regression.likelihood.estimate_at(lambda)).collect();
+        let fits = self.evaluator.project(self.rows, &estimates.iter().collect::<Vec<_>>(), false)?.fits;
         let (profile, mut residuals) = (self.regression.profile(), Vec::new());
         for (estimate, fits) in estimates.iter().zip(fits) {
-            let factor = profile.factor(estimate.scale.lambda).0.sqrt();
+            let factor = self.regression.likelihood.standardiser(estimate.scale.lambda).0.sqrt();
             let plain = zip(&estimate.scale.apply(&self.bases), &fits, |value, fit| value - fit);
             residuals.extend(zip(&plain, &self.roots, |residual, root| factor * root * residual));
         }

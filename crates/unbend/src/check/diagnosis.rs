@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::clustering::WithinClusters;
 use super::curvature::{Bend, Curvature};
 use super::durbin_watson::DurbinWatson;
 use super::examine::{Evidence, Examine, Pattern, Reexamine};
@@ -17,8 +18,8 @@ use super::variance::{Explained, Variance};
 use super::vif::{Vif, vifs};
 use crate::Result;
 use crate::data::Block;
+use crate::fit::{LambdaEvidence, Regression};
 use crate::inference::About;
-use crate::model::{LambdaEvidence, Regression};
 use crate::numeric::{Dd, finite};
 
 /// Whether a model's assumptions hold.
@@ -57,6 +58,16 @@ pub struct Diagnosis<'a> {
     lack_of_fit: Result<(Test, f64), String>,
 }
 
+/// What further passes found, for the models that need them.
+#[derive(Default)]
+pub struct Further<'a> {
+    /// The state of [`Diagnosis::second_pass`].
+    pub second_pass: Option<&'a Pattern>,
+    /// Gives v'(X'X)⁻¹v for a model that has weights.
+    pub unweighted: Option<Explained<'a>>,
+    pub clusters: Option<WithinClusters>,
+}
+
 /// What is known of the residuals once their curvature is taken out.
 struct Straightened<'a> {
     /// Their pattern, unless they were nothing but the curve.
@@ -71,8 +82,12 @@ struct Straightened<'a> {
 impl<'a> Diagnosis<'a> {
     pub fn new(regression: &'a Regression, examine: &'a Examine, evidence: &'a Evidence) -> Self {
         Self {
-            curvature: Curvature::new(regression, &examine.carriers, &evidence.curves),
-            lack_of_fit: evidence.replicates.lack_of_fit(regression.sse, examine.scorer.rank, regression.rows()),
+            curvature: Curvature::new(regression, &examine.regressors, &evidence.curves),
+            lack_of_fit: evidence.replicates.lack_of_fit(
+                regression.deviance,
+                examine.evaluator.rank,
+                regression.rows(),
+            ),
             regression,
             examine,
             evidence,
@@ -88,7 +103,7 @@ impl<'a> Diagnosis<'a> {
         });
         Linearity {
             regression: self.regression,
-            carriers: &self.examine.carriers,
+            regressors: &self.examine.regressors,
             bends: &self.curvature.bends,
             spread: &self.evidence.pattern.spread,
             lack_of_fit,
@@ -97,9 +112,9 @@ impl<'a> Diagnosis<'a> {
 
     /// The fold that takes the curvature out of the residuals, if they have any.
     fn straightening_fold(&self) -> Option<Reexamine> {
-        (self.regression.sse > 0.0 && self.linearity().is_curved()).then(|| Reexamine {
-            scorer: self.examine.scorer.clone(),
-            carriers: self.examine.carriers.clone(),
+        (self.regression.deviance > 0.0 && self.linearity().is_curved()).then(|| Reexamine {
+            evaluator: self.examine.evaluator.clone(),
+            regressors: self.examine.regressors.clone(),
             straightening: self.curvature.straightening(),
         })
     }
@@ -109,17 +124,12 @@ impl<'a> Diagnosis<'a> {
         (!self.examine.keeps_rows).then(|| self.straightening_fold()).flatten()
     }
 
-    /// `second_pass` is the state of that fold, and `unweighted` gives v'(X'X)⁻¹v for a model that has weights.
-    pub fn check(
-        &self,
-        second_pass: Option<&Pattern>,
-        unweighted: Option<Explained<'_>>,
-        about: About,
-    ) -> Result<Check> {
+    pub fn check(&self, further: Further<'_>, about: About) -> Result<Check> {
+        let Further { second_pass, unweighted, clusters } = further;
         let Self { regression, examine, evidence, .. } = *self;
-        let (scorer, kept) = (&examine.scorer, Block::concatenate(&evidence.rows));
-        let scored = scorer.score(&kept)?;
-        let influence = Influence::new(scorer, &scored);
+        let (evaluator, kept) = (&examine.evaluator, Block::concatenate(&evidence.rows));
+        let evaluated = evaluator.evaluate(&kept)?;
+        let influence = Influence::new(evaluator, &evaluated);
         let mut check = Check {
             about,
             verdict: Verdicts::default(),
@@ -129,46 +139,50 @@ impl<'a> Diagnosis<'a> {
             press: None,
             predicted_r_squared: None,
             vif: vifs(regression),
-            unusual: unusual(scorer, &kept, &scored, &influence),
+            unusual: unusual(evaluator, &kept, &evaluated, &influence),
             lambda_influence: None,
         };
         let notes = &mut check.about.notes;
         notes.extend((!regression.design.intercept).then(|| "There are no VIFs without an intercept.".into()));
-        if regression.sse == 0.0 {
+        if regression.deviance == 0.0 {
             return Ok(check);
         }
 
-        let own = |v: &[Dd]| regression.solver.explained(v);
+        let own = |v: &[Dd]| regression.information.explained(v);
         let (pattern, shape) = (&evidence.pattern, Shape::new(regression, evidence));
         let variance = Variance {
             regression,
-            carriers: &examine.carriers,
+            regressors: &examine.regressors,
             sums: &pattern.spread,
             explained: unweighted.unwrap_or(&own),
         };
         let durbin_watson =
-            DurbinWatson::new(regression, examine.keeps_rows.then_some(&scored), pattern.order.neighbour_leverage);
-        let attempts = [
-            shape.anderson_darling(),
-            shape.shapiro_wilk(),
-            variance.breusch_pagan(),
-            variance.cook_weisberg(),
-            self.curvature.reset.clone(),
-            self.curvature.tukey.clone(),
-            self.lack_of_fit.clone().map(|(test, _)| test),
-            durbin_watson.as_ref().map(|own| own.test(pattern.durbin_watson())).map_err(String::clone),
-        ];
-        check.tests = Tests::of(attempts, notes);
+            DurbinWatson::new(regression, examine.keeps_rows.then_some(&evaluated), pattern.order.neighbour_leverage);
+        let mut computed = |name, attempt| Tests::computed(name, attempt, notes);
+        check.tests = Tests {
+            anderson_darling: computed("Anderson-Darling", shape.anderson_darling()),
+            shapiro_wilk: computed("Shapiro-Wilk", shape.shapiro_wilk()),
+            breusch_pagan: computed("Breusch-Pagan", variance.breusch_pagan()),
+            cook_weisberg: computed("Cook-Weisberg", variance.cook_weisberg()),
+            reset: computed("RESET", self.curvature.reset.clone()),
+            tukey: computed("Tukey", self.curvature.tukey.clone()),
+            lack_of_fit: computed("Lack of fit", self.lack_of_fit.clone().map(|(test, _)| test)),
+            durbin_watson: computed(
+                "Durbin-Watson",
+                durbin_watson.as_ref().map(|own| own.test(pattern.durbin_watson())).map_err(String::clone),
+            ),
+            within_clusters: clusters.as_ref().and_then(|own| computed("The test within clusters", own.test())),
+        };
         check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
-        check.predicted_r_squared = finite(1.0 - evidence.press / regression.total_sum_of_squares().0);
+        check.predicted_r_squared = finite(1.0 - evidence.press / regression.null_deviance().0);
         if !evidence.press.is_finite() {
             let consequence = "so it has no studentized residual and there is no PRESS";
             notes.push(format!("A row has leverage 1: the model fits it whatever its value, {consequence}."));
         }
         if let Some(LambdaEvidence { ci, .. }) = regression.lambda_evidence(check.about.level) {
             let leading = (regression.totals.rows > 60)
-                .then(|| leaders(scorer, &kept, &scored, &influence, &mut NO_FLOORS.clone()));
-            check.lambda_influence = lambda_influence(regression, scorer, leading.as_ref().unwrap_or(&kept), ci)?;
+                .then(|| leaders(evaluator, &kept, &evaluated, &influence, &mut NO_FLOORS.clone()));
+            check.lambda_influence = lambda_influence(regression, evaluator, leading.as_ref().unwrap_or(&kept), ci)?;
             notes.extend(check.lambda_influence.as_ref().map(|influence| influence.note(regression.lambda())));
         }
 
@@ -179,16 +193,21 @@ impl<'a> Diagnosis<'a> {
             let again = fold.as_ref().filter(|_| examine.keeps_rows).map(|fold| kept.fold(fold)).transpose()?;
             let straightened = fold.map(|fold| fold.straightening).map(|own| Straightened {
                 curves: own.curves.len() as f64,
-                pattern: again.as_ref().or(second_pass).filter(|_| own.sse > 1e-8 * regression.sse),
-                left: own.sse / regression.sse,
+                pattern: again.as_ref().or(second_pass).filter(|_| own.sse > 1e-8 * regression.deviance),
+                left: own.sse / regression.deviance,
                 is_certain: self.curvature.bends.iter().any(|bend| bend.p_value < 1e-4),
             });
             let variance = judge_variance(&variance, straightened.as_ref(), &check.tests);
+            let in_order =
+                self.judge_independence(durbin_watson.ok().zip(check.tests.durbin_watson), straightened.as_ref());
             let outcomes = [
                 self.linearity().judge(&check.tests, variance.is_problem()),
                 variance,
                 shape.judge(regression, &check.tests),
-                self.judge_independence(durbin_watson.ok().zip(check.tests.durbin_watson), straightened.as_ref()),
+                match &clusters {
+                    Some(own) => own.judge(regression, in_order),
+                    None => in_order,
+                },
                 outliers.judge(regression),
             ];
             check.findings =

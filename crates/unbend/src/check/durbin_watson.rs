@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::statistics::Test;
-use crate::model::{Regression, Scored};
+use crate::fit::{Evaluated, Regression};
 use crate::numeric::distributions::normal_cdf;
 
 /// With the rows in memory and up to this many columns, the statistic's distribution is worked out exactly.
@@ -19,12 +19,13 @@ pub struct DurbinWatson {
 
 impl DurbinWatson {
     /// `all` holds every row, if they were kept; `neighbours` is the sum of the hat matrix's entries between neighbours.
-    pub fn new(regression: &Regression, all: Option<&Scored>, neighbours: f64) -> Result<Self, String> {
+    pub fn new(regression: &Regression, all: Option<&Evaluated>, neighbours: f64) -> Result<Self, String> {
         let (rows, df) = (regression.rows(), regression.df());
         if df < 2.0 {
             return Err("it needs 2 residual degrees of freedom".into());
         }
-        let basis = all.filter(|_| regression.layout.width <= EXACT_WIDTH).map(|scored| basis(regression, scored));
+        let basis =
+            all.filter(|_| regression.layout.width <= EXACT_WIDTH).map(|evaluated| basis(regression, evaluated));
         // The traces of MA and (MA)², where M makes residuals.
         let (trace, square_trace) = match &basis {
             Some(basis) => {
@@ -59,12 +60,12 @@ impl DurbinWatson {
 }
 
 /// An orthonormal basis of the weighted model matrix.
-fn basis(regression: &Regression, scored: &Scored) -> DMatrix<f64> {
-    let mut matrix = DMatrix::zeros(scored.coded.rows, regression.layout.width);
-    for (row, root) in scored.roots.iter().enumerate() {
-        scored.coded.row(row).into_iter().for_each(|(column, value)| matrix[(row, column)] = root * value);
+fn basis(regression: &Regression, evaluated: &Evaluated) -> DMatrix<f64> {
+    let mut matrix = DMatrix::zeros(evaluated.coded.rows, regression.layout.width);
+    for (row, root) in evaluated.roots.iter().enumerate() {
+        evaluated.coded.row(row).into_iter().for_each(|(column, value)| matrix[(row, column)] = root * value);
     }
-    let aliased: Vec<_> = regression.solver.aliases().iter().map(|alias| alias.column).collect();
+    let aliased: Vec<_> = regression.information.aliases().iter().map(|alias| alias.column).collect();
     matrix.remove_columns_at(&aliased).qr().q()
 }
 

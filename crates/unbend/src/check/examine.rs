@@ -4,17 +4,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::carriers::Carriers;
 use super::curvature::{CurveSums, Straightening};
 use super::durbin_watson::EXACT_WIDTH;
 use super::influence::{Floors, Influence, NO_FLOORS, leaders};
 use super::order::OrderSums;
 use super::outliers::OutlierSums;
+use super::regressors::Regressors;
 use super::replicates::Replicates;
 use super::spread::SpreadSums;
 use crate::Result;
 use crate::data::{Block, Fold};
-use crate::model::{Regression, Residuals, Scored, Scorer};
+use crate::fit::{Evaluated, Evaluator, Regression, Residuals};
 use crate::numeric::kernels::{add_scaled, dot, each, map, zip};
 
 /// Up to this many rows are kept, for the tests that need them all.
@@ -22,8 +22,8 @@ const KEPT_ROWS: u64 = 5_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Examine {
-    pub scorer: Scorer,
-    pub carriers: Carriers,
+    pub evaluator: Evaluator,
+    pub regressors: Regressors,
     pub keeps_rows: bool,
     keeps_residuals: bool,
     /// Lets later chunks skip the replicates once one has found too many.
@@ -52,31 +52,31 @@ pub struct Evidence {
 }
 
 impl Pattern {
-    fn new(scorer: &Scorer, carriers: &Carriers) -> Self {
-        let predictors = carriers.predictors.len();
-        Self { spread: SpreadSums::new(1 + predictors, &scorer.layout), order: OrderSums::new(predictors) }
+    fn new(evaluator: &Evaluator, regressors: &Regressors) -> Self {
+        let predictors = regressors.predictors.len();
+        Self { spread: SpreadSums::new(1 + predictors, &evaluator.layout), order: OrderSums::new(predictors) }
     }
 
     /// `residuals` are weighted and in units of σ, so that their fourth powers cannot overflow.
     fn add(
         &mut self,
-        hat: Option<&Scorer>,
-        scored: &Scored,
+        hat: Option<&Evaluator>,
+        evaluated: &Evaluated,
         mut standardised: Vec<Vec<f64>>,
         residuals: Vec<f64>,
         settings: Vec<u64>,
     ) {
-        let studentized = each!(&residuals, &scored.leverages, |e, leverage| e / if leverage < 1.0 {
+        let studentized = each!(&residuals, &evaluated.leverages, |e, leverage| e / if leverage < 1.0 {
             1.0 - leverage
         } else {
             f64::NAN
         }
         .sqrt());
-        self.spread.add(&scored.coded, &standardised, &residuals, &studentized);
-        self.order.add(hat, scored, residuals, standardised.split_off(1), settings);
+        self.spread.add(&evaluated.coded, &standardised, &residuals, &studentized);
+        self.order.add(hat, evaluated, residuals, standardised.split_off(1), settings);
     }
 
-    fn merge(&mut self, hat: Option<&Scorer>, later: Self) {
+    fn merge(&mut self, hat: Option<&Evaluator>, later: Self) {
         self.spread.merge(&later.spread);
         self.order.merge(hat, later.order);
     }
@@ -92,8 +92,8 @@ impl Examine {
     pub fn new(regression: &Regression, all_rows: u64) -> Self {
         let keeps_rows = regression.totals.rows <= KEPT_ROWS;
         Self {
-            scorer: regression.scorer(),
-            carriers: Carriers::of(regression),
+            evaluator: regression.evaluator(),
+            regressors: Regressors::of(regression),
             keeps_rows,
             keeps_residuals: keeps_rows || all_rows <= 250_000,
             too_many: AtomicBool::new(false),
@@ -101,21 +101,21 @@ impl Examine {
     }
 
     /// The fit whose hat matrix is summed along the way, unless the rows that are kept will give it whole.
-    fn hat(&self) -> Option<&Scorer> {
-        (!self.keeps_rows || self.scorer.layout.width > EXACT_WIDTH).then_some(&self.scorer)
+    fn hat(&self) -> Option<&Evaluator> {
+        (!self.keeps_rows || self.evaluator.layout.width > EXACT_WIDTH).then_some(&self.evaluator)
     }
 
     /// Shrinks the kept rows to those that lead among them.
     fn prune(&self, evidence: &mut Evidence) -> Result<()> {
         if !self.keeps_rows && evidence.rows.len() > 8 {
             let rows = Block::concatenate(&evidence.rows);
-            let scored = self.scorer.score(&rows)?;
+            let evaluated = self.evaluator.evaluate(&rows)?;
             evidence.floors = NO_FLOORS;
             evidence.rows = vec![leaders(
-                &self.scorer,
+                &self.evaluator,
                 &rows,
-                &scored,
-                &Influence::new(&self.scorer, &scored),
+                &evaluated,
+                &Influence::new(&self.evaluator, &evaluated),
                 &mut evidence.floors,
             )];
         }
@@ -132,9 +132,9 @@ impl Fold for Examine {
 
     fn start(&self) -> Evidence {
         Evidence {
-            residuals: Residuals::new(self.keeps_residuals, self.scorer.sigma(), 13),
-            pattern: Pattern::new(&self.scorer, &self.carriers),
-            curves: CurveSums::new(self.carriers.curve_kinds().len(), self.scorer.layout.width),
+            residuals: Residuals::new(self.keeps_residuals, self.evaluator.sigma(), 13),
+            pattern: Pattern::new(&self.evaluator, &self.regressors),
+            curves: CurveSums::new(self.regressors.curve_kinds().len(), self.evaluator.layout.width),
             outliers: OutlierSums::default(),
             press: 0.0,
             replicates: Replicates::default(),
@@ -144,26 +144,31 @@ impl Fold for Examine {
     }
 
     fn add(&self, evidence: &mut Evidence, block: &Block<'_>) -> Result<()> {
-        let (scorer, sigma) = (&self.scorer, self.scorer.sigma());
-        let scored = scorer.score(block)?;
-        let (influence, standardised) = (Influence::new(scorer, &scored), self.carriers.standardised(&scored));
-        evidence.residuals.add(&scored.weighted);
-        evidence.curves.add(&self.carriers.curves(block, &standardised), &scored, scorer.design.weights.is_some());
-        evidence.outliers.add(scorer, &scored, &influence);
-        let deleted = zip(&scored.weighted, &scored.leverages, |e, leverage| e / (1.0 - leverage));
+        let (evaluator, sigma) = (&self.evaluator, self.evaluator.sigma());
+        let evaluated = evaluator.evaluate(block)?;
+        let (influence, standardised) =
+            (Influence::new(evaluator, &evaluated), self.regressors.standardised(&evaluated));
+        evidence.residuals.add(&evaluated.weighted);
+        evidence.curves.add(
+            &self.regressors.curves(block, &standardised),
+            &evaluated,
+            evaluator.design.weights.is_some(),
+        );
+        evidence.outliers.add(evaluator, &evaluated, &influence);
+        let deleted = zip(&evaluated.weighted, &evaluated.leverages, |e, leverage| e / (1.0 - leverage));
         evidence.press += dot(&deleted, &deleted);
 
         let mut settings = Vec::new();
         if self.too_many.load(Ordering::Relaxed) {
             evidence.replicates = Replicates::TOO_MANY;
         } else {
-            settings = block.row_hashes(scorer.design.predictors().into_iter().map(|input| (input, false)));
-            evidence.replicates.add(&settings, &scored);
+            settings = block.row_hashes(evaluator.design.predictors().into_iter().map(|input| (input, false)));
+            evidence.replicates.add(&settings, &evaluated);
         }
-        evidence.pattern.add(self.hat(), &scored, standardised, map(&scored.weighted, |e| e / sigma), settings);
+        evidence.pattern.add(self.hat(), &evaluated, standardised, map(&evaluated.weighted, |e| e / sigma), settings);
         evidence.rows.push(match self.keeps_rows {
             true => block.borrowed().into_owned(),
-            false => leaders(scorer, block, &scored, &influence, &mut evidence.floors),
+            false => leaders(evaluator, block, &evaluated, &influence, &mut evidence.floors),
         });
         self.prune(evidence)
     }
@@ -185,8 +190,8 @@ impl Fold for Examine {
 /// and, in sorted rows, for dependence.
 #[derive(Serialize, Deserialize)]
 pub struct Reexamine {
-    pub scorer: Scorer,
-    pub carriers: Carriers,
+    pub evaluator: Evaluator,
+    pub regressors: Regressors,
     pub straightening: Straightening,
 }
 
@@ -198,26 +203,26 @@ impl Fold for Reexamine {
     }
 
     fn start(&self) -> Pattern {
-        Pattern::new(&self.scorer, &self.carriers)
+        Pattern::new(&self.evaluator, &self.regressors)
     }
 
     fn add(&self, pattern: &mut Pattern, block: &Block<'_>) -> Result<()> {
-        let Self { scorer, carriers, straightening } = self;
-        let scored = scorer.score(block)?;
-        let standardised = carriers.standardised(&scored);
+        let Self { evaluator, regressors, straightening } = self;
+        let evaluated = evaluator.evaluate(block)?;
+        let standardised = regressors.standardised(&evaluated);
         let (curves, mut bend) =
-            (carriers.curves(block, &standardised), scored.coded.times(|column| straightening.columns[column]));
+            (regressors.curves(block, &standardised), evaluated.coded.times(|column| straightening.columns[column]));
         straightening
             .curves
             .iter()
             .for_each(|&(curve, coefficient)| add_scaled(&mut bend, coefficient, &curves[curve]));
-        let sigma = (straightening.sse / (scorer.df - straightening.curves.len() as f64)).sqrt();
-        let left = zip(&scored.residuals, &bend, |residual, bend| residual - bend);
+        let sigma = (straightening.sse / (evaluator.df - straightening.curves.len() as f64)).sqrt();
+        let left = zip(&evaluated.residuals, &bend, |residual, bend| residual - bend);
         pattern.add(
             None,
-            &scored,
+            &evaluated,
             standardised,
-            zip(&left, &scored.roots, |left, root| left * root / sigma),
+            zip(&left, &evaluated.roots, |left, root| left * root / sigma),
             Vec::new(),
         );
         Ok(())

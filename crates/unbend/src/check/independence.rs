@@ -3,9 +3,10 @@
 use super::durbin_watson::DurbinWatson;
 use super::findings::Outcome;
 use super::order::OrderSums;
-use super::remedies::command;
+use super::remedies::{allowed_for, command};
 use super::statistics::{ALARM, Test};
-use crate::model::Regression;
+use crate::design::Robustness;
+use crate::fit::Regression;
 use crate::words::{number, p_clause};
 
 /// Below this correlation of each residual with the next, no interval is much changed.
@@ -71,15 +72,16 @@ impl Independence<'_> {
 
     fn departure(&self, test: Test, condition: &str) -> Outcome {
         let correlation = number(self.distribution.correlation(test.statistic), 2);
-        let meaning = "If the rows are in time order, the standard errors are wrong; if they are sorted by something \
-                   else, that is missing from the model.";
+        let meaning = "If the rows are in time order, use errors that allow for that. If they come in groups, cluster the \
+errors by the column that names those; if they are sorted by something else, that is missing from the model.";
+        let allowed = allowed_for(self.regression, |robustness| matches!(robustness, Robustness::Serial { .. }));
         Outcome::Departs {
             seen: format!(
                 "Neighbouring rows have correlated residuals{condition} (about {correlation}; {})",
                 p_clause(test.p_value)
             ),
             matters: self.is_problem(test),
-            remedy: (meaning.into(), command(self.regression, "residuals", &[])),
+            remedy: allowed.unwrap_or_else(|| (meaning.into(), command(self.regression, "fit", &["--robust", "hac"]))),
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::data::Block;
-use crate::model::{Scored, Scorer};
+use crate::fit::{Evaluated, Evaluator};
 use crate::numeric::finite;
 use crate::numeric::kernels::{each, extent, map};
 
@@ -65,17 +65,17 @@ pub struct Influence {
 }
 
 impl Influence {
-    pub fn new(scorer: &Scorer, scored: &Scored) -> Self {
-        let (scale, sigma, df, rank) = (scorer.estimate.scale, scorer.sigma(), scorer.df, scorer.rank);
-        let (unit, leverage) = (scale.unit(), scored.leverages.clone());
+    pub fn new(evaluator: &Evaluator, evaluated: &Evaluated) -> Self {
+        let (scale, sigma, df, rank) = (evaluator.estimate.scale, evaluator.sigma(), evaluator.df, evaluator.rank);
+        let (unit, leverage) = (scale.unit(), evaluated.leverages.clone());
         let internal =
-            each!(&scored.weighted, &leverage, |e, h| e / (sigma * if h < 1.0 { 1.0 - h } else { f64::NAN }.sqrt()));
+            each!(&evaluated.weighted, &leverage, |e, h| e / (sigma * if h < 1.0 { 1.0 - h } else { f64::NAN }.sqrt()));
         // Where the other rows fit perfectly, rounding could leave the difference on either side of zero.
         let left = if df > 1.0 { df - 1.0 } else { f64::NAN };
         let external = each!(&internal, |r| r * (left / (df - r * r - 1e-14 * df).max(0.0)).sqrt());
         Self {
-            fitted: scale.printed(&scored.fits),
-            residual: map(&scored.residuals, |residual| unit * residual),
+            fitted: scale.printed(&evaluated.fits),
+            residual: map(&evaluated.residuals, |residual| unit * residual),
             cooks_distance: each!(&internal, &leverage, |r, h| r * r * h / ((1.0 - h) * rank)),
             dffits: each!(&external, &leverage, |t, h| t * (h / (1.0 - h)).sqrt()),
             internal,
@@ -105,10 +105,10 @@ pub const NO_FLOORS: Floors = [f64::NEG_INFINITY; 6];
 
 /// The externally studentized residual, the leverage and the Cook's distance past which a row is unusual. The first two
 /// grow with the rows, so that a sound model of any size lists only a few.
-fn thresholds(scorer: &Scorer) -> [f64; 3] {
-    let rows = scorer.df + scorer.rank;
-    let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), scorer.df - 1.0);
-    [large, (3.0f64.max(0.75 * rows.ln()) * scorer.rank / rows).min(0.99), 0.5]
+fn thresholds(evaluator: &Evaluator) -> [f64; 3] {
+    let rows = evaluator.df + evaluator.rank;
+    let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), evaluator.df - 1.0);
+    [large, (3.0f64.max(0.75 * rows.ln()) * evaluator.rank / rows).min(0.99), 0.5]
 }
 
 /// The rows of `block` that lead in residual, influence, leverage or either extreme of the response, and the most
@@ -117,22 +117,22 @@ fn thresholds(scorer: &Scorer) -> [f64; 3] {
 /// `floors` are what a row must beat in each, given the rows before the block. They are raised where it has enough such
 /// rows.
 pub fn leaders(
-    scorer: &Scorer,
+    evaluator: &Evaluator,
     block: &Block<'_>,
-    scored: &Scored,
+    evaluated: &Evaluated,
     influence: &Influence,
     floors: &mut Floors,
 ) -> Block<'static> {
     let Influence { external, leverage, cooks_distance, .. } = influence;
-    let (mut chosen, [large, high, _]) = (vec![false; block.len()], thresholds(scorer));
+    let (mut chosen, [large, high, _]) = (vec![false; block.len()], thresholds(evaluator));
     let excess = each!(external, leverage, |t, leverage| (t.abs() - large).max(leverage - high));
     let if_unusual = each!(&excess, cooks_distance, |excess, distance| if excess > 0.0 {
         distance.max(0.0)
     } else {
         f64::NEG_INFINITY
     });
-    let (sizes, lowness) = (map(&influence.internal, f64::abs), map(&scored.original, |y| -y));
-    let scores = [&sizes, cooks_distance, leverage, &scored.original, &lowness, &if_unusual];
+    let (sizes, lowness) = (map(&influence.internal, f64::abs), map(&evaluated.original, |y| -y));
+    let scores = [&sizes, cooks_distance, leverage, &evaluated.original, &lowness, &if_unusual];
     for (scores, floor) in scores.into_iter().zip(floors).filter(|(scores, floor)| extent(scores).high > **floor) {
         let mut leading: Vec<usize> = Vec::with_capacity(LEADERS + 1);
         for (row, &score) in scores.iter().enumerate() {
@@ -148,8 +148,13 @@ pub fn leaders(
 }
 
 /// The rows among `candidates` that pass a threshold, the most influential first.
-pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, influence: &Influence) -> Vec<UnusualRow> {
-    let [large, high, influential] = thresholds(scorer);
+pub fn unusual(
+    evaluator: &Evaluator,
+    candidates: &Block<'_>,
+    evaluated: &Evaluated,
+    influence: &Influence,
+) -> Vec<UnusualRow> {
+    let [large, high, influential] = thresholds(evaluator);
     let describe = |index: usize| {
         let reasons = [
             (influence.external[index].abs() > large, "large residual"),
@@ -158,7 +163,7 @@ pub fn unusual(scorer: &Scorer, candidates: &Block<'_>, scored: &Scored, influen
         ];
         let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
         let residual = influence.row(index, candidates.rows[index]);
-        (!reasons.is_empty()).then(|| UnusualRow { residual, observed: scored.original[index], reasons })
+        (!reasons.is_empty()).then(|| UnusualRow { residual, observed: evaluated.original[index], reasons })
     };
     let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();
     unusual

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::deletion::{Candidates, Deletion};
 use crate::data::Block;
-use crate::model::{BOUND, Regression, Scorer};
+use crate::fit::{BOUND, Evaluator, Regression};
 use crate::words::{list, number};
 use crate::{Interval, Result};
 
@@ -76,7 +76,7 @@ fn most_promising<'a>(trials: &mut [Trial<'a>]) -> Vec<Trial<'a>> {
 /// Tries every one of `rows` and every pair, and then grows the most promising sets.
 pub fn lambda_influence(
     regression: &Regression,
-    scorer: &Scorer,
+    evaluator: &Evaluator,
     rows: &Block<'_>,
     ci: Interval,
 ) -> Result<Option<LambdaInfluence>> {
@@ -84,7 +84,7 @@ pub fn lambda_influence(
     let beyond = |lambda: f64| (low - lambda).max(lambda - high);
     let most = (regression.totals.rows as usize / 20).clamp(2, 10).min(regression.free_df() as usize - 1);
     let step = (high.min(BOUND) - low.max(-BOUND)) / 8.0;
-    let (grid, candidates) = (grid(regression, step), Candidates::new(regression, scorer, rows)?);
+    let (grid, candidates) = (grid(regression, step), Candidates::new(regression, evaluator, rows)?);
 
     let start = candidates.start(&grid)?;
     let mut beam = vec![start.clone()];

@@ -1,12 +1,12 @@
 //! The verdict on linearity.
 
-use super::carriers::Carriers;
 use super::curvature::Bend;
 use super::findings::Outcome;
+use super::regressors::Regressors;
 use super::remedies::{bend_predictor, command, name_of};
 use super::spread::SpreadSums;
 use super::statistics::{ALARM, Tests};
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::words::p_clause;
 
 /// Below this share of the residual variance, a curve changes no answer that most rows get.
@@ -17,7 +17,7 @@ const MOST_TRIES: usize = 8;
 
 pub struct Linearity<'a> {
     pub regression: &'a Regression,
-    pub carriers: &'a Carriers,
+    pub regressors: &'a Regressors,
     pub bends: &'a [Bend],
     /// The pure-error test, as a curve in the fits.
     pub lack_of_fit: Option<Bend>,
@@ -36,7 +36,7 @@ impl Linearity<'_> {
 
     /// A curve that is slight over all the rows still matters if it leaves some stretch of them half a σ from the fit.
     fn matters(&self, bend: &Bend) -> bool {
-        let mut trends = self.carriers.variables().zip(&self.spread.trends);
+        let mut trends = self.regressors.variables().zip(&self.spread.trends);
         bend.share >= SLIGHT || trends.any(|(variable, trend)| variable == bend.variable && trend.rows_missed() > 0.0)
     }
 
@@ -54,8 +54,9 @@ impl Linearity<'_> {
         };
         let (predictor, fits) = (among(true), among(false));
         // A bend in one predictor also shows against the fits, but less strongly.
-        let predictor = predictor
-            .filter(|own| self.carriers.predictors.len() == 1 || fits.is_none_or(|fits| fits.share < 2.0 * own.share));
+        let predictor = predictor.filter(|own| {
+            self.regressors.predictors.len() == 1 || fits.is_none_or(|fits| fits.share < 2.0 * own.share)
+        });
         [predictor, fits].into_iter().flatten().min_by_key(|bend| !self.matters(bend))
     }
 
@@ -77,9 +78,14 @@ impl Linearity<'_> {
                     crate::words::share(bend.share)
                 ),
                 matters: self.matters(&bend),
-                remedy: match self.carriers.predictors.iter().find(|carrier| Some(carrier.variable) == bend.variable) {
+                remedy: match self
+                    .regressors
+                    .predictors
+                    .iter()
+                    .find(|regressor| Some(regressor.variable) == bend.variable)
+                {
                     _ if is_spread_uneven => advise("Their spread changes too, so both sides may need another scale."),
-                    Some(carrier) => bend_predictor(regression, carrier.variable, carrier.degree, &bend),
+                    Some(regressor) => bend_predictor(regression, regressor.variable, regressor.degree, &bend),
                     None => advise("That points to a missing interaction or to the response's scale."),
                 },
             },

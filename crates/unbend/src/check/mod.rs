@@ -1,6 +1,6 @@
 //! Whether a regression's assumptions hold, and which rows are unusual.
 
-mod carriers;
+mod clustering;
 mod curvature;
 mod deletion;
 mod diagnosis;
@@ -14,6 +14,7 @@ mod linearity;
 mod normality;
 mod order;
 mod outliers;
+mod regressors;
 mod remedies;
 mod replicates;
 mod spread;
@@ -21,8 +22,9 @@ mod statistics;
 mod variance;
 mod vif;
 
+pub(crate) use clustering::Clustering;
 pub use diagnosis::Check;
-pub(crate) use diagnosis::Diagnosis;
+pub(crate) use diagnosis::{Diagnosis, Further};
 pub(crate) use examine::{Examine, Reexamine};
 pub use findings::{Assumption, Finding, Suggestion, Verdict, Verdicts};
 pub(crate) use influence::{Influence, RESIDUAL_COLUMNS};

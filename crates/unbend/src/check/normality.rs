@@ -4,7 +4,7 @@ use super::examine::Evidence;
 use super::findings::Outcome;
 use super::remedies::{command, transform_response};
 use super::statistics::{ALARM, Test, Tests};
-use crate::model::{Histogram, Regression, Residuals};
+use crate::fit::{Histogram, Regression, Residuals};
 use crate::numeric::distributions::{normal_cdf, normal_log_cdf, normal_score};
 use crate::words::{number, p_clause};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Scored, Scorer};
+use crate::fit::{Evaluated, Evaluator};
 use crate::numeric::kernels::{add_to, dot, sum, zip};
 use crate::numeric::{Dd, Real};
 
@@ -46,30 +46,31 @@ impl OrderSums {
     /// are empty where no replicates are sought.
     pub fn add(
         &mut self,
-        hat: Option<&Scorer>,
-        scored: &Scored,
+        hat: Option<&Evaluator>,
+        evaluated: &Evaluated,
         residuals: Vec<f64>,
         predictors: Vec<Vec<f64>>,
         settings: Vec<u64>,
     ) {
         let mut cells = vec![0; residuals.len()];
-        for codes in &scored.coded.levels {
+        for codes in &evaluated.coded.levels {
             cells
                 .iter_mut()
                 .zip(codes)
                 .for_each(|(cell, &code)| *cell = crate::numeric::scatter(*cell ^ u64::from(code)));
         }
-        let run = Run { residuals, responses: scored.original.clone(), predictors, cells, settings };
+        let run = Run { residuals, responses: evaluated.original.clone(), predictors, cells, settings };
         self.add_steps(&run);
-        self.neighbour_leverage += hat.map_or(0.0, |scorer| scorer.neighbour_leverage(scored));
+        self.neighbour_leverage += hat.map_or(0.0, |evaluator| evaluator.neighbour_leverage(evaluated));
         let end = |row: usize| {
-            let weighted = scored.coded.row(row).into_iter().map(|(column, value)| (column, value * scored.roots[row]));
+            let weighted =
+                evaluated.coded.row(row).into_iter().map(|(column, value)| (column, value * evaluated.roots[row]));
             End(run.row(row), weighted.collect())
         };
         self.join(hat, Some([end(0), end(run.residuals.len() - 1)]));
     }
 
-    pub fn merge(&mut self, hat: Option<&Scorer>, later: Self) {
+    pub fn merge(&mut self, hat: Option<&Evaluator>, later: Self) {
         self.squared_steps += later.squared_steps;
         self.neighbour_leverage += later.neighbour_leverage;
         add_to(&mut self.response_moves, &later.response_moves);
@@ -110,14 +111,14 @@ impl OrderSums {
     }
 
     /// Counts the step from the last row so far to the first of a later run with these ends.
-    fn join(&mut self, hat: Option<&Scorer>, ends: Option<[End; 2]>) {
+    fn join(&mut self, hat: Option<&Evaluator>, ends: Option<[End; 2]>) {
         self.ends = match (self.ends.take(), ends) {
             (Some([first, End(mut pair, last)]), Some([End(next, coded), new_last])) => {
                 pair.extend(&next);
                 self.add_steps(&pair);
-                if let Some(Scorer { covariance, .. }) = hat {
+                if let Some(Evaluator { inverse, .. }) = hat {
                     let across = |&(i, a): &(usize, f64)| {
-                        coded.iter().fold(Dd::ZERO, |sum, &(j, b)| sum.plus_product(covariance.get(i, j), Dd::of(b)))
+                        coded.iter().fold(Dd::ZERO, |sum, &(j, b)| sum.plus_product(inverse.get(i, j), Dd::of(b)))
                             * Dd::of(a)
                     };
                     self.neighbour_leverage += last.iter().map(across).fold(Dd::ZERO, |sum, term| sum + term).0;

@@ -6,7 +6,7 @@ use super::findings::Outcome;
 use super::influence::{Influence, LEADERS};
 use super::remedies::command;
 use super::statistics::ALARM;
-use crate::model::{Regression, Scored, Scorer};
+use crate::fit::{Evaluated, Evaluator, Regression};
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::finite;
 use crate::numeric::kernels::extent;
@@ -39,17 +39,17 @@ pub struct OutlierSums {
 }
 
 impl OutlierSums {
-    pub fn add(&mut self, scorer: &Scorer, scored: &Scored, influence: &Influence) {
+    pub fn add(&mut self, evaluator: &Evaluator, evaluated: &Evaluated, influence: &Influence) {
         let range = extent(&influence.external);
         // No bound is under this, and most blocks are spared the quantile.
         if range.high.max(-range.low) < 2.5 {
             return;
         }
-        let bound = t_critical(1.0 - ALARM / (scorer.df + scorer.rank), scorer.df - 1.0);
+        let bound = t_critical(1.0 - ALARM / (evaluator.df + evaluator.rank), evaluator.df - 1.0);
         for (row, _) in influence.external.iter().enumerate().filter(|(_, external)| external.abs() > bound) {
             self.merge(Self {
                 rows: 1,
-                squares: scored.weighted[row].powi(2),
+                squares: evaluated.weighted[row].powi(2),
                 largest_cooks_distance: influence.cooks_distance[row],
             });
         }
@@ -119,7 +119,7 @@ impl Outliers {
                 worst.row,
                 p_clause(worst.p_bonferroni)
             ),
-            matters: self.sums.squares >= SLIGHT_SQUARES * regression.sse
+            matters: self.sums.squares >= SLIGHT_SQUARES * regression.deviance
                 || self.sums.rows as f64 > SLIGHT_ROWS * regression.rows()
                 || self.sums.largest_cooks_distance >= 1.0,
             remedy,

@@ -2,14 +2,15 @@
 
 use super::curvature::Bend;
 use super::findings::{Remedy, Suggestion};
-use crate::design::{Family, Node};
-use crate::model::Regression;
+use crate::design::{Node, PowerFamily, Robustness};
+use crate::fit::Regression;
+use crate::formula::Expr;
 
 /// The command that runs `verb` on the same model.
 pub fn command(regression: &Regression, verb: &'static str, options: &[&str]) -> Suggestion {
     Suggestion {
         verb,
-        formula: regression.design.formula.clone(),
+        formula: regression.design.formula.to_string(),
         options: options.iter().map(|&option| option.into()).collect(),
     }
 }
@@ -20,8 +21,7 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
     if design.response.estimates_lambda() || !design.offsets.is_empty() {
         return otherwise;
     }
-    let family = Family::for_values_from(regression.totals.original.low).name();
-    let formula = format!("{family}({}) ~ {}", design.response.original_label, design.written_right_side);
+    let formula = design.with_power(PowerFamily::for_values_from(regression.totals.original.low)).to_string();
     ("That points to the response's scale.".into(), Suggestion { formula, ..command(regression, "check", &[]) })
 }
 
@@ -29,24 +29,26 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
 pub fn bend_predictor(regression: &Regression, variable: usize, degree: i32, bend: &Bend) -> Remedy {
     let design = &regression.design;
     let (label, node) = &design.variables[variable].columns()[0];
-    let right_side = match node {
+    let formula = match node {
         Node::Column(input)
             if degree == 2
                 && regression.totals.inputs[*input].low > 0.0
                 && (bend.is_logarithm || is_monotone_in(regression, variable, bend.share)) =>
         {
-            Some(design.right_side_with(|other| {
-                if other == variable { format!("boxcox({label})") } else { design.variables[other].label.clone() }
-            }))
+            let powered = |other: usize| {
+                if other == variable {
+                    Expr::call("boxcox", [label.clone()])
+                } else {
+                    design.variables[other].label.clone()
+                }
+            };
+            Some(design.formula.with_right(design.right_side_with(powered)))
         }
         Node::Orthogonal { .. } | Node::Power(..) => None,
-        _ => Some(format!("{} + I({}^{degree})", design.written_right_side, crate::formula::enclosed(label))),
+        _ => Some(design.formula.plus([Expr::call("I", [label.clone().raised(f64::from(degree))])])),
     };
-    let suggestion = match right_side {
-        Some(right_side) => Suggestion {
-            formula: format!("{} ~ {right_side}", design.response.label),
-            ..command(regression, "check", &[])
-        },
+    let suggestion = match formula {
+        Some(formula) => Suggestion { formula: formula.to_string(), ..command(regression, "check", &[]) },
         None => command(regression, "advise", &[]),
     };
     ("That points to the predictor's form.".into(), suggestion)
@@ -54,13 +56,22 @@ pub fn bend_predictor(regression: &Regression, variable: usize, degree: i32, ben
 
 /// Whether the slope outweighs the bend, as it must for a power to straighten it.
 fn is_monotone_in(regression: &Regression, variable: usize, share: f64) -> bool {
-    let Regression { design, layout, estimate, solver, sse, .. } = regression;
+    let Regression { design, layout, estimate, information, deviance, .. } = regression;
     let term = design.terms.iter().position(|term| term.parts.len() == 1 && term.has(variable));
     let column = term.map_or(0, |term| layout.terms[term].start);
-    estimate.coefficients[column].0.powi(2) * solver.column_spread(column).1 > 2.0 * share * sse
+    estimate.coefficients[column].0.powi(2) * information.column_spread(column).1 > 2.0 * share * deviance
 }
 
 /// What a sentence calls a variable, where `None` is the fitted values.
-pub fn name_of(regression: &Regression, variable: Option<usize>) -> &str {
-    variable.map_or("the fitted values", |variable| &regression.design.variables[variable].label)
+pub fn name_of(regression: &Regression, variable: Option<usize>) -> String {
+    variable.map_or("the fitted values".into(), |variable| regression.design.variables[variable].label.to_string())
+}
+
+/// The errors of the fit, if they already allow for a departure, as the remedy for it.
+pub fn allowed_for(regression: &Regression, allows: impl Fn(Robustness) -> bool) -> Option<Remedy> {
+    regression.sandwich.as_ref().filter(|sandwich| allows(sandwich.robustness))?;
+    Some((
+        "The robust errors that were asked for allow for that: keep them in every verb.".into(),
+        command(regression, "fit", &[]),
+    ))
 }

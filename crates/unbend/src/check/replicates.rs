@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::statistics::Test;
-use crate::model::Scored;
+use crate::fit::Evaluated;
 use crate::numeric::distributions::f_tail;
 
 /// The most distinct combinations of the predictors that are tracked.
@@ -27,12 +27,12 @@ impl Replicates {
         self.0.is_none()
     }
 
-    pub fn add(&mut self, hashes: &[u64], scored: &Scored) {
+    pub fn add(&mut self, hashes: &[u64], evaluated: &Evaluated) {
         self.extend(
             hashes
                 .iter()
-                .zip(&scored.roots)
-                .zip(&scored.weighted)
+                .zip(&evaluated.roots)
+                .zip(&evaluated.weighted)
                 .map(|((&hash, root), e)| (hash, [root * root, root * e])),
         );
     }

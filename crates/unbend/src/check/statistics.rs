@@ -33,28 +33,25 @@ pub struct Tests {
     pub lack_of_fit: Option<Test>,
     /// Correlation between neighbouring rows, two-sided.
     pub durbin_watson: Option<Test>,
+    /// Correlation within the clusters, if the errors are clustered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within_clusters: Option<Test>,
 }
 
 impl Tests {
-    /// From each test's outcome, in the order of [`Self::named`]. `notes` gains the reason for each that failed.
-    pub(crate) fn of(attempts: [Result<Test, String>; 8], notes: &mut Vec<String>) -> Self {
-        let mut names = Self::default().named().map(|(name, ..)| name).into_iter();
-        let [anderson_darling, shapiro_wilk, breusch_pagan, cook_weisberg, reset, tukey, lack_of_fit, durbin_watson] =
-            attempts.map(|attempt| {
-                let name = names.next().unwrap_or_default();
-                let reason = match attempt {
-                    Ok(test) if (test.statistic + test.p_value).is_finite() => return Some(test),
-                    Ok(_) => "the residuals do not vary".into(),
-                    Err(reason) => reason,
-                };
-                notes.push(format!("{name} is not computed: {reason}."));
-                None
-            });
-        Self { anderson_darling, shapiro_wilk, breusch_pagan, cook_weisberg, reset, tukey, lack_of_fit, durbin_watson }
+    /// The test of an `attempt`. If it has none, `notes` gains the reason.
+    pub(crate) fn computed(name: &str, attempt: Result<Test, String>, notes: &mut Vec<String>) -> Option<Test> {
+        let reason = match attempt {
+            Ok(test) if (test.statistic + test.p_value).is_finite() => return Some(test),
+            Ok(_) => "the residuals do not vary".into(),
+            Err(reason) => reason,
+        };
+        notes.push(format!("{name} is not computed: {reason}."));
+        None
     }
 
     /// Each test with its name and what it looks for.
-    pub fn named(&self) -> [(&'static str, &'static str, Option<Test>); 8] {
+    pub fn named(&self) -> [(&'static str, &'static str, Option<Test>); 9] {
         [
             ("Anderson-Darling", "normality", self.anderson_darling),
             ("Shapiro-Wilk", "normality", self.shapiro_wilk),
@@ -64,6 +61,7 @@ impl Tests {
             ("Tukey", "non-additivity", self.tukey),
             ("Lack of fit", "misfit beyond pure error", self.lack_of_fit),
             ("Durbin-Watson", "correlation in row order", self.durbin_watson),
+            ("Within clusters", "correlation within a cluster", self.within_clusters),
         ]
     }
 }

@@ -1,11 +1,11 @@
 //! Breusch-Pagan, Cook-Weisberg, the other tests for unequal variance, and the verdict.
 
-use super::carriers::Carriers;
 use super::findings::Outcome;
-use super::remedies::{command, name_of, transform_response};
+use super::regressors::Regressors;
+use super::remedies::{allowed_for, command, name_of, transform_response};
 use super::spread::{Cell, SpreadSums, Trend};
 use super::statistics::{ALARM, Test, Tests};
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::numeric::distributions::{chi2_tail, f_tail, t_tail};
 use crate::numeric::{Dd, Real};
 use crate::words::{count, number, p_clause, quoted};
@@ -21,7 +21,7 @@ pub type Explained<'a> = &'a dyn Fn(&[Dd]) -> f64;
 
 pub struct Variance<'a> {
     pub regression: &'a Regression,
-    pub carriers: &'a Carriers,
+    pub regressors: &'a Regressors,
     pub sums: &'a SpreadSums,
     pub explained: Explained<'a>,
 }
@@ -51,7 +51,7 @@ impl Variance<'_> {
 
     /// How many of the model's columns can vary.
     fn column_df(&self) -> f64 {
-        (self.regression.solver.rank() - usize::from(self.regression.solver.spans_constant())) as f64
+        (self.regression.information.rank() - usize::from(self.regression.spans_constant)) as f64
     }
 
     /// The squared residuals' sum of squares about their mean.
@@ -105,7 +105,7 @@ impl Variance<'_> {
             let correlation = (between / total - inflation * df / rows).max(0.0).sqrt();
             (df > 0.0 && rows_each >= 8.0).then(|| (Some(variable), f_tail(f, df, rows - 1.0 - df), correlation))
         };
-        let trends = self.carriers.variables().zip(&self.sums.trends).filter_map(trend);
+        let trends = self.regressors.variables().zip(&self.sums.trends).filter_map(trend);
         trends.chain(self.sums.levels.iter().enumerate().filter_map(factor)).collect()
     }
 
@@ -138,7 +138,7 @@ impl Variance<'_> {
             levels.iter().enumerate().map(move |(level, cell)| (Some(variable), Some(level), cell, 10.0))
         });
         let stretches = self
-            .carriers
+            .regressors
             .variables()
             .zip(&self.sums.trends)
             .flat_map(|(variable, trend)| trend.stretches.iter().map(move |cell| (variable, None, cell, 30.0)));
@@ -193,7 +193,11 @@ impl Variance<'_> {
             command(self.regression, "fit", &["--robust", "hc3"]),
         );
         let seen = format!("The residuals' spread {how} ({})", p_clause(p_value));
-        Some(Outcome::Departs { seen, matters, remedy: transform_response(self.regression, robust) })
+        Some(Outcome::Departs {
+            seen,
+            matters,
+            remedy: transform_response(self.regression, allowed_for(self.regression, |_| true).unwrap_or(robust)),
+        })
     }
 
     /// The verdict where there is no departure.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::numeric::finite;
 
 /// How much a term's variance is inflated by its correlation with the other terms.
@@ -17,13 +17,12 @@ pub struct Vif {
 }
 
 pub fn vifs(regression: &Regression) -> Vec<Vif> {
-    let Regression { design, layout, solver, .. } = regression;
-    let log_determinant = |keep: &dyn Fn(usize) -> bool| {
-        solver.nested(&|column| keep(column) && !regression.is_aliased(column), regression.lambda()).log_determinant
-    };
+    let Regression { design, layout, information, .. } = regression;
+    let log_determinant =
+        |keep: &dyn Fn(usize) -> bool| information.part(&|column| keep(column) && !regression.is_aliased(column)).1;
     let whole = std::cell::LazyCell::new(|| log_determinant(&|_| true) + log_determinant(&|column| column == 0));
     let vif = |(term, columns): (&crate::design::Term, &std::ops::Range<usize>)| {
-        let entangled = solver.aliases().iter().any(|alias| {
+        let entangled = information.aliases().iter().any(|alias| {
             alias
                 .depends_on
                 .iter()
@@ -34,7 +33,7 @@ pub fn vifs(regression: &Regression) -> Vec<Vif> {
             _ if entangled || !design.intercept || columns.clone().all(|column| regression.is_aliased(column)) => {
                 f64::NAN
             }
-            1 => solver.column_spread(columns.start).1 * solver.covariance().get(columns.start, columns.start).0,
+            1 => information.column_spread(columns.start).1 * information.inverse().get(columns.start, columns.start).0,
             _ => (log_determinant(&|column| column == 0 || columns.contains(&column))
                 + log_determinant(&|column| !columns.contains(&column))
                 - *whole)

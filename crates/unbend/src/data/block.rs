@@ -1,148 +1,13 @@
-//! Columns, and blocks of numbered rows.
+//! Blocks of numbered rows.
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dictionary, Kind};
+use super::column::pick;
+use super::{Column, Dictionary, Kind};
 use crate::numeric::{hash_text, scatter};
-
-/// The code of a missing label.
-pub const MISSING: u32 = u32::MAX;
-
-/// From this size on, whole numbers such as identifiers would run together as floating-point numbers.
-pub const LONG: f64 = 9e15;
-
-/// The label that a number has as a level: its shortest decimal form, with −0 as 0.
-pub fn level_of(number: f64) -> String {
-    (number + 0.0).to_string()
-}
-
-/// The values of one column in some rows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub enum Column<'a> {
-    /// A column that was not read.
-    #[default]
-    Absent,
-    /// Numbers, with NaN for a missing one.
-    Numbers(Cow<'a, [f64]>),
-    /// Text. Booleans are the labels `FALSE` and `TRUE`.
-    Labels {
-        /// Each row's index into `labels`, or [`MISSING`].
-        codes: Cow<'a, [u32]>,
-        /// The labels. Some may be unused.
-        labels: Arc<Vec<String>>,
-    },
-}
-
-impl<'a> Column<'a> {
-    /// The numbers, or none if the column holds labels.
-    pub fn numbers(&self) -> &[f64] {
-        if let Self::Numbers(values) = self { values } else { &[] }
-    }
-
-    /// The label in `row`, unless it is missing or the column holds numbers.
-    #[inline]
-    pub fn label(&self, row: usize) -> Option<&str> {
-        let Self::Labels { codes, labels } = self else { return None };
-        labels.get(codes[row] as usize).map(String::as_str)
-    }
-
-    /// The value in `row` of a column of booleans, unless it is missing.
-    #[inline]
-    pub fn truth(&self, row: usize) -> Option<bool> {
-        self.label(row).map(|label| label.eq_ignore_ascii_case("TRUE"))
-    }
-
-    /// The given rows, borrowed.
-    pub fn slice(&self, rows: Range<usize>) -> Column<'_> {
-        match self {
-            Self::Absent => Column::Absent,
-            Self::Numbers(values) => Column::Numbers(values[rows].into()),
-            Self::Labels { codes, labels } => Column::Labels { codes: codes[rows].into(), labels: labels.clone() },
-        }
-    }
-
-    /// A column of booleans, where `None` is missing.
-    pub fn booleans(values: impl IntoIterator<Item = Option<bool>>) -> Self {
-        let codes = values.into_iter().map(|value| value.map_or(MISSING, u32::from)).collect();
-        Self::Labels { codes, labels: Arc::new(vec!["FALSE".into(), "TRUE".into()]) }
-    }
-
-    /// A column of text, where `None` is missing.
-    pub fn text<S: AsRef<str>>(values: impl IntoIterator<Item = Option<S>>) -> Self {
-        let mut dictionary = Dictionary::default();
-        let codes =
-            values.into_iter().map(|value| value.map_or(MISSING, |label| dictionary.intern(label.as_ref()))).collect();
-        Self::Labels { codes, labels: dictionary.shared() }
-    }
-
-    pub(crate) fn repeated_label(label: &str, rows: usize) -> Self {
-        Self::Labels { codes: vec![0; rows].into(), labels: Arc::new(vec![label.to_owned()]) }
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        match self {
-            Self::Absent => 0,
-            Self::Numbers(values) => values.len(),
-            Self::Labels { codes, .. } => codes.len(),
-        }
-    }
-
-    pub(crate) fn is_missing(&self, row: usize) -> bool {
-        match self {
-            Self::Absent => false,
-            Self::Numbers(values) => values[row].is_nan(),
-            Self::Labels { codes, .. } => codes[row] == MISSING,
-        }
-    }
-
-    /// The value in `row`, as the label that it would have as a level.
-    pub(crate) fn level(&self, row: usize) -> Option<String> {
-        match self {
-            Self::Numbers(values) => (!values[row].is_nan()).then(|| level_of(values[row])),
-            _ => self.label(row).map(str::to_owned),
-        }
-    }
-
-    pub(crate) fn gather(&self, rows: &[u32]) -> Column<'static> {
-        match self {
-            Self::Absent => Column::Absent,
-            Self::Numbers(values) => Column::Numbers(pick(values, rows).into()),
-            Self::Labels { codes, labels } => {
-                Column::Labels { codes: pick(codes, rows).into(), labels: labels.clone() }
-            }
-        }
-    }
-
-    /// The same column, owning its values.
-    pub fn into_owned(self) -> Column<'static> {
-        match self {
-            Self::Absent => Column::Absent,
-            Self::Numbers(values) => Column::Numbers(values.into_owned().into()),
-            Self::Labels { codes, labels } => Column::Labels { codes: codes.into_owned().into(), labels },
-        }
-    }
-
-    /// Joins columns of one type end to end.
-    fn concatenate<'b>(parts: impl Iterator<Item = &'b Column<'b>> + Clone) -> Self {
-        let rows = parts.clone().map(Column::len).sum();
-        if parts.clone().any(|part| matches!(part, Column::Labels { .. })) {
-            let (mut dictionary, mut codes) = (Dictionary::default(), Vec::with_capacity(rows));
-            parts.for_each(|part| codes.extend(dictionary.intern_column(part)));
-            return Self::Labels { codes: codes.into(), labels: dictionary.shared() };
-        }
-        let mut values = Vec::with_capacity(rows);
-        parts.for_each(|part| values.extend_from_slice(part.numbers()));
-        if rows == 0 { Self::Absent } else { Self::Numbers(values.into()) }
-    }
-}
-
-fn pick<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
-    rows.iter().map(|&row| values[row as usize]).collect()
-}
 
 /// Some rows, with the numbers that they have in the data.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -202,11 +67,6 @@ impl Block<'_> {
             }
         }
         hashes
-    }
-
-    pub(crate) fn fold<F: super::Fold>(&self, fold: &F) -> crate::Result<F::State> {
-        let mut state = fold.start();
-        self.pieces().try_for_each(|piece| fold.add(&mut state, &piece)).map(|()| state)
     }
 
     pub(crate) fn gather(&self, rows: &[u32]) -> Block<'static> {

@@ -4,36 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
-use super::{Column, Fault, MISSING, Moment, NoDate, Want};
+use super::{Column, Fault, MISSING, Moment, NoDate, Tidying, Want};
 use crate::Error;
 use crate::words::quoted;
-
-/// Which differences between labels are removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Tidying {
-    None,
-    /// Whether an accent is a character of its own.
-    Accents,
-    /// Outer spaces and Unicode form.
-    Form,
-    /// Those, and case.
-    Case,
-}
-
-impl Tidying {
-    pub fn apply(self, label: &str) -> Cow<'_, str> {
-        let tidy: Cow<'_, str> = match self {
-            Self::None => return label.into(),
-            Self::Accents if label.is_ascii() => label.into(),
-            Self::Accents => label.nfc().collect(),
-            _ if label.is_ascii() => label.trim().into(),
-            _ => label.nfkc().collect::<String>().trim().to_owned().into(),
-        };
-        if self == Self::Case { tidy.to_lowercase().into() } else { tidy }
-    }
-}
 
 /// A column that a pass reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,23 +3,21 @@
 use std::sync::Arc;
 
 use super::expression::{Compiler, FACTOR};
-use super::learn::Topic;
 use super::node::Function;
+use super::structure::Method;
 use super::structure::{Factor, Part, Response, Term};
 use super::units::quantity;
-use super::{Constants, Design, Family, Node, Options, Power, Rules, Selection, Structure, Values, Variable, Weights};
-use crate::data::{self, Source, Want};
-use crate::formula::{Expr, Kind, enclosed, expand, parse_expression, parse_formula, written};
+use super::{
+    Coding, Constants, Design, Node, Options, Power, PowerFamily, Robustness, Rules, Selection, Structure, Variable,
+    Weights,
+};
+use crate::data::{Kind, Source, Want};
+use crate::formula::{Expr, Formula, Syntax, expand, parse_expression};
 use crate::{Result, limits};
 
-/// The designs of `formulas`, and the selection of the rows that all of them can use.
-pub fn bind(formulas: &[&str], source: &dyn Source, options: &Options) -> Result<(Selection, Vec<Design>)> {
-    bind_with(formulas, source, options, Rules::CURRENT)
-}
-
-/// [`bind`], by the rules of some release.
-pub fn bind_with(
-    formulas: &[&str],
+/// The designs of `formulas` by the `rules` of some release, and the selection of the rows that all of them can use.
+pub fn bind(
+    formulas: &[Formula],
     source: &dyn Source,
     options: &Options,
     rules: Rules,
@@ -30,12 +28,15 @@ pub fn bind_with(
     let weights = weights.transpose().map_err(|error| error.within("--weights"))?;
     let by = options.by.as_ref().map(|name| compiler.levels(name, true));
     let by = by.transpose().map_err(|error| error.within("--by"))?;
-    let reserved = weights.iter().filter_map(Weights::column).chain(by);
+    let cluster = options.cluster.as_ref().map(|name| compiler.levels(name, true));
+    let cluster = cluster.transpose().map_err(|error| error.within("--cluster"))?;
+    let robustness = Robustness::new(options.robust, options.lags, cluster)?;
+    let reserved = weights.iter().filter_map(Weights::column).chain(by).chain(cluster);
     let reserved: Vec<_> = reserved.map(|input| compiler.inputs[input].name.clone()).collect();
     let mut structures = Vec::new();
     for formula in formulas {
-        compiler.text = formula;
-        structures.push(structure(&mut compiler, &reserved, weights.clone())?);
+        compiler.text = formula.typed();
+        structures.push(structure(&mut compiler, formula.clone(), &reserved, weights.clone())?);
     }
     compiler.required = false;
     let condition = options.condition.as_ref().map(|text| {
@@ -52,11 +53,12 @@ pub fn bind_with(
         dropped,
         weights,
         by,
+        robustness,
         rules,
     };
     let design = |structure: Structure| {
-        let constants = Constants { lessons: Vec::new(), powers: vec![1.0; structure.powers.len()] };
-        let input_names = selection.inputs.iter().map(|input| written(&input.name)).collect();
+        let constants = Constants { standardisations: Vec::new(), powers: vec![1.0; structure.powers.len()] };
+        let input_names = selection.inputs.iter().map(|input| Expr::name(&input.name)).collect();
         let dates = (0..selection.inputs.len()).filter(|&input| selection.inputs[input].want == Want::Days).collect();
         Design { structure: Arc::new(Structure { input_names, dates, ..structure }), constants }
     };
@@ -64,10 +66,10 @@ pub fn bind_with(
     Ok((selection, designs))
 }
 
-/// The expression `text`, which names only the column `name`, as a function of its first input.
-pub fn function_of(text: &str, name: &str) -> Result<Node> {
-    let source = crate::Table::new().numbers(name, Vec::new());
-    Compiler::new(&source, text, Rules::CURRENT).number(&parse_expression(text)?)
+/// An expression that names one column, as a function of its first input.
+pub fn function_of(expr: &Expr) -> Result<Node> {
+    let source = expr.names().into_iter().fold(crate::Table::new(), |table, name| table.numbers(name, Vec::new()));
+    Compiler::new(&source, "", Rules::CURRENT).number(expr)
 }
 
 fn condition(compiler: &mut Compiler<'_>) -> Result<Node> {
@@ -77,7 +79,7 @@ fn condition(compiler: &mut Compiler<'_>) -> Result<Node> {
         None => error,
     })?;
     let node = compiler.number(&expr)?;
-    if !compiler.lessons.is_empty() {
+    if !compiler.standardisations.is_empty() {
         return Err(compiler.error(&expr, "center() and scale() learn from the rows used, so they cannot choose them"));
     }
     if !compiler.is_logical(&expr)? {
@@ -88,11 +90,16 @@ fn condition(compiler: &mut Compiler<'_>) -> Result<Node> {
     Ok(node)
 }
 
-fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<Weights>) -> Result<Structure> {
+fn structure(
+    compiler: &mut Compiler<'_>,
+    mut formula: Formula,
+    reserved: &[String],
+    weights: Option<Weights>,
+) -> Result<Structure> {
     compiler.take_inputs();
-    let (mut left, mut right) = parse_formula(compiler.text)?;
-    compiler.resolve(&mut left)?;
-    compiler.resolve(&mut right)?;
+    compiler.resolve(&mut formula.response)?;
+    compiler.resolve(&mut formula.right)?;
+    let (left, right) = (formula.response.clone(), formula.right.clone());
     let response = response(compiler, &left)?;
     let response_names = left.names();
     let free =
@@ -106,7 +113,7 @@ fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<W
     let (mut variables, mut powers) = (Vec::new(), Vec::new());
     for &index in &used {
         let expr = &expansion.variables[index];
-        if expr.bare().to_string() == response.original_label {
+        if *expr.bare() == response.original_label {
             return Err(compiler.error(expr, "the response cannot also be a predictor"));
         }
         let alone = expansion.intercept && expansion.terms.iter().all(|term| term.len() == 1 || !term.contains(&index));
@@ -117,7 +124,7 @@ fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<W
             }
             _ => values(compiler, expr)?,
         };
-        variables.push(Variable { label: expr.to_string(), inputs: compiler.take_inputs(), values });
+        variables.push(Variable { label: expr.clone(), inputs: compiler.take_inputs(), values });
     }
     let sets: Vec<Vec<_>> = expansion
         .terms
@@ -125,22 +132,21 @@ fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<W
         .map(|term| term.iter().map(|index| used.partition_point(|other| other < index)).collect())
         .collect();
     let structure = Structure {
-        formula: compiler.text.trim().to_owned(),
-        written_right_side: right.to_string(),
+        formula,
         input_names: Vec::new(),
         dates: Vec::new(),
         terms: coded_terms(&sets, &variables, expansion.intercept),
         offsets: expansion.offsets.iter().map(|call| offset(compiler, call)).collect::<Result<_>>()?,
-        lessons: std::mem::take(&mut compiler.lessons),
+        standardisations: std::mem::take(&mut compiler.standardisations),
         intercept: expansion.intercept,
         notes: expansion.notes,
         response,
         variables,
         weights,
         powers,
-        strands: Vec::new(),
+        monomials: Vec::new(),
         dense: Vec::new(),
-        panels: Vec::new(),
+        crossings: Vec::new(),
     };
     let mut names = foldhash::HashMap::default();
     for &input in structure.variables.iter().chain(&structure.offsets).flat_map(|variable| &variable.inputs) {
@@ -151,7 +157,7 @@ fn structure(compiler: &mut Compiler<'_>, reserved: &[String], weights: Option<W
             return Err(compiler.error(&right, message).with_hint("use one of the two, or copy the column"));
         }
     }
-    match structure.strand_count() {
+    match structure.monomial_count() {
         0 if !structure.intercept => {
             Err(compiler.error(&right, "the model has no columns").with_hint("add a predictor, or write ~ 1"))
         }
@@ -170,7 +176,7 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
     };
     let names = inner.names();
     let mut original = quantity(inner, compiler.rules);
-    let column = names.first().map(|name| Expr { kind: Kind::Name((*name).to_owned()), span: original.span.clone() });
+    let column = names.first().map(|name| Expr { kind: Syntax::Name((*name).to_owned()), span: original.span.clone() });
     let column = column.ok_or_else(|| compiler.error(left, "the response must name a column"))?;
     if names.len() == 1 && !compiler.is_logical(original)? {
         original = &column;
@@ -181,13 +187,13 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
     compiler.argument = None;
     let fixed = fixed?;
     Ok(Response {
-        label: left.to_string(),
+        label: left.clone(),
         inputs: compiler.take_inputs(),
         original: original_node,
-        original_label: original.to_string(),
+        original_label: original.clone(),
         slope: fixed.derivative(),
         fixed,
-        fixed_label: inner.to_string(),
+        fixed_label: inner.clone(),
         family,
         lambda,
     })
@@ -197,10 +203,10 @@ fn is_factor(compiler: &Compiler<'_>, expr: &Expr) -> Result<bool> {
     Ok(expr.call_to(&FACTOR).is_some()
         || compiler.is_logical(expr)?
         || expr.call_to(&["lower"]).is_some()
-        || matches!(compiler.column_kind(expr)?, Some(data::Kind::Text | data::Kind::Date)))
+        || matches!(compiler.column_kind(expr)?, Some(Kind::Text | Kind::Date)))
 }
 
-fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Values> {
+fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Coding> {
     if let Some(arguments) = expr.call_to(&["poly"]) {
         let (of, [_, degree, raw]) = compiler.arguments(expr, arguments, ["x", "degree", "raw"])?;
         return polynomial(compiler, expr, of, degree, raw);
@@ -210,20 +216,20 @@ fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Values> {
         if node.constant().is_some() {
             return Err(compiler.error(expr, "a term must name a column"));
         }
-        return Ok(Values::Numeric(vec![(expr.to_string(), node)]));
+        return Ok(Coding::Numeric(vec![(expr.clone(), node)]));
     }
     let declared =
         expr.call_to(&FACTOR).map(|arguments| compiler.arguments(expr, arguments, ["x", "ref"])).transpose()?;
     let (of, [_, reference]) = declared.unwrap_or((expr, [None; 2]));
     let reference = reference
-        .map(|level| if let Kind::Name(name) = &level.kind { Ok(name.clone()) } else { compiler.label(level) })
+        .map(|level| if let Syntax::Name(name) = &level.kind { Ok(name.clone()) } else { compiler.label(level) })
         .transpose()?;
     let (node, logical, order) = match &of.bare().kind {
-        Kind::Name(name) => {
+        Syntax::Name(name) => {
             let input = compiler.levels(name, declared.is_some())?;
             (Node::Column(input), false, compiler.inputs[input].field.order.clone())
         }
-        Kind::Call(name, _) if name == "lower" => {
+        Syntax::Call(name, _) if name == "lower" => {
             let input = compiler.lowered(of)?;
             (
                 Node::Column(input),
@@ -233,7 +239,7 @@ fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Values> {
         }
         _ => (compiler.number(of)?, compiler.is_logical(of)?, Vec::new()),
     };
-    Ok(Values::Factor(Factor { of: node, logical, declared: declared.is_some(), reference, order }))
+    Ok(Coding::Factor(Factor { of: node, logical, declared: declared.is_some(), reference, order }))
 }
 
 fn polynomial(
@@ -242,7 +248,7 @@ fn polynomial(
     of: &Expr,
     degree: Option<&Expr>,
     raw: Option<&Expr>,
-) -> Result<Values> {
+) -> Result<Coding> {
     let degree = match degree.map_or(Ok(1.0), |degree| compiler.constant(degree))? {
         value if value.fract() == 0.0 && (1.0..=limits::DEGREE as f64).contains(&value) => value as usize,
         _ => {
@@ -255,19 +261,16 @@ fn polynomial(
     let node = compiler.number(of)?;
     match raw.map(Expr::to_string).as_deref() {
         None | Some("TRUE" | "T") => {
-            let base = enclosed(&of.to_string());
-            let column = |power| {
-                (if power == 1 { base.clone() } else { format!("{base}^{power}") }, node.clone().raised(power as f64))
-            };
-            Ok(Values::Numeric((1..=degree).map(column).collect()))
+            let label = |power: usize| if power == 1 { of.clone().enclosed() } else { of.clone().raised(power as f64) };
+            let column = |power| (label(power), node.clone().raised(power as f64));
+            Ok(Coding::Numeric((1..=degree).map(column).collect()))
         }
         Some("FALSE" | "F") => {
-            let standard = Node::Standardised(compiler.lesson(call, Topic::Spread, &node)?, Box::new(node));
-            let lesson = compiler.lesson(call, Topic::Orthogonal(degree), &standard)?;
-            let column = |degree| {
-                (format!("{call}{degree}"), Node::Orthogonal { lesson, degree, of: Box::new(standard.clone()) })
-            };
-            Ok(Values::Numeric((1..=degree).map(column).collect()))
+            let standard = Node::Standardised(compiler.standardisation(call, Method::Spread, &node)?, Box::new(node));
+            let standardisation = compiler.standardisation(call, Method::Orthogonal(degree), &standard)?;
+            let column =
+                |degree| (call.clone(), Node::Orthogonal { standardisation, degree, of: Box::new(standard.clone()) });
+            Ok(Coding::Numeric((1..=degree).map(column).collect()))
         }
         _ => Err(compiler.error(raw.unwrap_or(call), "raw must be TRUE or FALSE")),
     }
@@ -277,11 +280,11 @@ fn polynomial(
 fn estimated_power(
     compiler: &mut Compiler<'_>,
     call: &Expr,
-    family: Family,
+    family: PowerFamily,
     of: &Expr,
     index: usize,
     alone: bool,
-) -> Result<Values> {
+) -> Result<Coding> {
     if index >= limits::POWERS {
         let message = format!("more than the limit of {} predictors have their power estimated", limits::POWERS);
         return Err(compiler
@@ -293,15 +296,17 @@ fn estimated_power(
         return Err(compiler.error(call, "a term must name a column"));
     }
     let log = Node::Function(Function::Log, Box::new(of.clone()));
-    let centre = (alone && family == Family::BoxCox).then(|| compiler.lesson(call, Topic::Centre, &log)).transpose()?;
+    let centre = (alone && family == PowerFamily::BoxCox)
+        .then(|| compiler.standardisation(call, Method::Centre, &log))
+        .transpose()?;
     let power = Power { family, fixed: 1.0, estimated: Some(index), centre };
-    Ok(Values::Numeric(vec![(call.to_string(), Node::Power(power, Box::new(of)))]))
+    Ok(Coding::Numeric(vec![(call.clone(), Node::Power(power, Box::new(of)))]))
 }
 
 fn offset(compiler: &mut Compiler<'_>, call: &Expr) -> Result<Variable> {
     let of = compiler.arguments(call, call.call_to(&["offset"]).unwrap_or_default(), ["x"])?.0;
-    let values = Values::Numeric(vec![(of.to_string(), compiler.number(of)?)]);
-    Ok(Variable { label: call.to_string(), inputs: compiler.take_inputs(), values })
+    let values = Coding::Numeric(vec![(of.clone(), compiler.number(of)?)]);
+    Ok(Variable { label: call.clone(), inputs: compiler.take_inputs(), values })
 }
 
 /// A factor loses its baseline's column where an earlier term, or the intercept, holds the rest of its term.
@@ -317,7 +322,7 @@ fn coded_terms(sets: &[Vec<usize>], variables: &[Variable], intercept: bool) -> 
             let stands_in = variables[variable].factor().is_some() && std::mem::take(&mut owes_constant);
             Part { variable, contrasts: covered && !stands_in }
         };
-        let label = set.iter().map(|&variable| variables[variable].label.as_str()).collect::<Vec<_>>().join(":");
+        let label = set.iter().map(|&variable| variables[variable].label.to_string()).collect::<Vec<_>>().join(":");
         terms.push(Term { label, parts: set.iter().map(|&variable| part(variable)).collect() });
     }
     terms

@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Design, Layout, Rows, unseen_level};
+use super::{Design, DesignRows, Layout, unseen_level};
 use crate::data::MISSING;
 use crate::numeric::Real;
-use crate::numeric::gram::quadratic_forms;
 use crate::numeric::kernels::{combination, dot, map, product, zip};
+use crate::numeric::quadratic::quadratic_forms;
 use crate::{Error, Result};
 
 pub struct Coded<T> {
     pub rows: usize,
     /// Each column's index and its values, less their shift.
     pub dense: Vec<(usize, Vec<T>)>,
-    /// For each strand with factors, each row's column, or [`MISSING`] for none, and its value there.
+    /// For each monomial with factors, each row's column, or [`MISSING`] for none, and its value there.
     pub sparse: Vec<(Vec<u32>, Vec<T>)>,
     /// For each variable that is a factor, each row's level.
     pub levels: Vec<Vec<u32>>,
@@ -43,7 +43,7 @@ impl Unseen {
 
 impl<T: Real> Coded<T> {
     /// Codes `rows`. A level that is missing, or that the layout lacks, gives NaN.
-    pub fn new(design: &Design, layout: &Layout, shift: &[f64], rows: Rows<'_, T>) -> (Self, Unseen) {
+    pub fn new(design: &Design, layout: &Layout, shift: &[f64], rows: DesignRows<'_, T>) -> (Self, Unseen) {
         let length = rows.numbers.len();
         let levels: Vec<_> =
             rows.factors.iter().zip(&layout.levels).map(|(column, levels)| levels.find_column(column)).collect();
@@ -69,7 +69,7 @@ impl<T: Real> Coded<T> {
             sparse: Vec::new(),
             levels: Vec::new(),
         };
-        for (values, place) in rows.strands.into_iter().zip(&layout.strands) {
+        for (values, place) in rows.monomials.into_iter().zip(&layout.monomials) {
             let values = values.unwrap_or_else(|| Cow::Owned(ones()));
             if place.factors.is_empty() {
                 let shift = T::of(shift[place.first]);
@@ -168,6 +168,6 @@ impl<T: Real> Coded<T> {
     }
 
     pub fn rounded(self) -> Coded<f64> {
-        self.converted(|values| T::lower(values.into()).into_owned())
+        self.converted(|values| T::round_all(values.into()).into_owned())
     }
 }

@@ -3,9 +3,9 @@
 use super::expression::Compiler;
 use super::node::compare;
 use super::{Node, Rules};
-use crate::data::{self, Field, LONG, Moment, Storage, Tidying, Want, level_of};
+use crate::data::{Field, Kind, LONG, Moment, Storage, Tidying, Want, level_of};
 use crate::formula::Operator::{self, AtLeast, AtMost, Equal, Greater, In, Less, Or, Unequal};
-use crate::formula::{Expr, Kind};
+use crate::formula::{Expr, Syntax};
 use crate::{Result, words};
 
 /// The values that a comparison is with: those in `c(...)` after `%in%`, or else just one.
@@ -17,7 +17,7 @@ fn members(operator: Operator, expr: &Expr) -> Vec<&Expr> {
 }
 
 fn quoted_text(expr: &Expr) -> Option<&str> {
-    if let Kind::Text(text) = &expr.bare().kind { Some(text) } else { None }
+    if let Syntax::Text(text) = &expr.bare().kind { Some(text) } else { None }
 }
 
 /// The test that holds where any of `tests` does. It is a balanced tree, so that a long list is not a deep one.
@@ -46,7 +46,7 @@ impl Compiler<'_> {
             let input = self.lowered(left)?;
             return self.text_test(input, operator, &values);
         }
-        let Kind::Name(name) = &left.bare().kind else { return self.numeric_test(operator, left, right, false) };
+        let Syntax::Name(name) = &left.bare().kind else { return self.numeric_test(operator, left, right, false) };
         let (field, is_first) = (self.field(name)?.1, self.rules == Rules::First);
         let is_equality = matches!(operator, Equal | Unequal | In);
         let has_text = values.iter().any(|value| quoted_text(value).is_some());
@@ -56,39 +56,33 @@ impl Compiler<'_> {
                 .is_some_and(|digits| digits.parse::<i128>().is_ok_and(|whole| whole.unsigned_abs() >= LONG as u128))
         };
         match (field.kind, &field.storage) {
-            (data::Kind::Date, _) => self.date_test(operator, left, &values),
+            (Kind::Date, _) => self.date_test(operator, left, &values),
             (_, Storage::Elapsed { .. }) if are_dates => self.date_test(operator, left, &values),
-            (data::Kind::Text, _) if are_dates && !is_first && field.order.is_empty() => {
+            (Kind::Text, _) if are_dates && !is_first && field.order.is_empty() => {
                 self.date_test(operator, left, &values)
             }
-            (data::Kind::Text, _) if self.column_kind(right)? == Some(data::Kind::Date) => {
-                self.date_test(operator, left, &values)
-            }
-            (data::Kind::Text, _)
-                if matches!(operator, Equal | Unequal) && self.column_kind(right)? == Some(data::Kind::Text) =>
-            {
+            (Kind::Text, _) if self.column_kind(right)? == Some(Kind::Date) => self.date_test(operator, left, &values),
+            (Kind::Text, _) if matches!(operator, Equal | Unequal) && self.column_kind(right)? == Some(Kind::Text) => {
                 let same = Node::SameText(self.input(name, Want::Text)?, self.input(right.names()[0], Want::Text)?);
                 Ok(if operator == Equal { same } else { Node::Not(Box::new(same)) })
             }
-            (data::Kind::Text, Storage::Labelled(_)) if !has_text || is_equality && !is_first => {
+            (Kind::Text, Storage::Labelled(_)) if !has_text || is_equality && !is_first => {
                 self.code_test(name, &field, operator, &values)
             }
-            (data::Kind::Number, Storage::Labelled(_) | Storage::Annotated(_)) if has_text && !is_first => {
+            (Kind::Number, Storage::Labelled(_) | Storage::Annotated(_)) if has_text && !is_first => {
                 self.code_test(name, &field, operator, &values)
             }
-            (data::Kind::Text, _) if !is_equality && !is_first && !field.order.is_empty() => {
+            (Kind::Text, _) if !is_equality && !is_first && !field.order.is_empty() => {
                 self.rank_test(name, &field, operator, right)
             }
-            (data::Kind::Text, _) if !has_text && !is_first => self.numeral_test(name, operator, &values),
-            (data::Kind::Number, _) if !is_first && values.iter().any(long) => {
-                self.numeral_test(name, operator, &values)
-            }
-            (data::Kind::Number, _) if !is_first && has_text && is_equality => {
+            (Kind::Text, _) if !has_text && !is_first => self.numeral_test(name, operator, &values),
+            (Kind::Number, _) if !is_first && values.iter().any(long) => self.numeral_test(name, operator, &values),
+            (Kind::Number, _) if !is_first && has_text && is_equality => {
                 let input = self.levels(name, true)?;
                 self.text_test(input, operator, &values)
             }
-            (data::Kind::Text | data::Kind::Boolean, _) if field.kind == data::Kind::Text || has_text => {
-                let input = self.levels(name, field.kind == data::Kind::Text && !is_first && !self.required)?;
+            (Kind::Text | Kind::Boolean, _) if field.kind == Kind::Text || has_text => {
+                let input = self.levels(name, field.kind == Kind::Text && !is_first && !self.required)?;
                 self.text_test(input, operator, &values)
             }
             (_, storage) => self.numeric_test(operator, left, right, *storage == Storage::Single),
@@ -98,9 +92,9 @@ impl Compiler<'_> {
     /// The digits of a constant that is a number, in quotes or not. A long one has more than its value holds.
     fn numeral(&self, expr: &Expr) -> Option<String> {
         match &expr.bare().kind {
-            Kind::Number(_) => self.text.get(expr.bare().span.clone()).map(str::to_owned),
-            Kind::Negate(inner) => self.numeral(inner).map(|digits| format!("-{digits}")),
-            Kind::Text(text) => text.trim().parse::<f64>().is_ok().then(|| text.trim().to_owned()),
+            Syntax::Number(_) => self.text.get(expr.bare().span.clone()).map(str::to_owned),
+            Syntax::Negate(inner) => self.numeral(inner).map(|digits| format!("-{digits}")),
+            Syntax::Text(text) => text.trim().parse::<f64>().is_ok().then(|| text.trim().to_owned()),
             _ => None,
         }
     }
@@ -122,7 +116,7 @@ impl Compiler<'_> {
     fn numbers(&mut self, values: &[&Expr]) -> Result<Vec<f64>> {
         let mut numbers = Vec::new();
         for &expr in values {
-            let Kind::Binary(Operator::Colon, from, to) = &expr.bare().kind else {
+            let Syntax::Binary(Operator::Colon, from, to) = &expr.bare().kind else {
                 numbers.push(self.constant(expr)?);
                 continue;
             };
@@ -141,7 +135,7 @@ impl Compiler<'_> {
         let mut texts = values.iter().map(|value| self.label(value)).collect::<Result<Vec<_>>>()?;
         let input_of = &self.inputs[input];
         // A level that is a number has its shortest spelling, unless the column is read as it is written.
-        let is_number = input_of.field.kind == data::Kind::Number && input_of.want != Want::Spellings;
+        let is_number = input_of.field.kind == Kind::Number && input_of.want != Want::Spellings;
         let tidying = if input_of.tidying == Tidying::Case { Tidying::Form } else { input_of.tidying };
         for text in &mut texts {
             let number = text.trim().parse::<f64>().ok().filter(|_| is_number);
@@ -159,7 +153,7 @@ impl Compiler<'_> {
         for &value in values {
             let numerals = match (self.numeral(value), &value.bare().kind) {
                 (Some(numeral), _) => vec![numeral],
-                (None, Kind::Text(_) | Kind::Boolean(_) | Kind::Name(_)) => {
+                (None, Syntax::Text(_) | Syntax::Boolean(_) | Syntax::Name(_)) => {
                     tests.push(self.text_test(input, operator, &[value])?);
                     continue;
                 }
@@ -205,7 +199,7 @@ impl Compiler<'_> {
             codes.extend(if named.is_empty() { self.numbers(&[value])? } else { named });
         }
         let among = if operator == Unequal { Equal } else { operator };
-        let test = if field.kind == data::Kind::Text {
+        let test = if field.kind == Kind::Text {
             self.level_test(name, field, |place| {
                 labelled.get(place).is_some_and(|(own, _)| codes.iter().any(|code| compare(among, own, code)))
             })?
@@ -220,7 +214,7 @@ impl Compiler<'_> {
     /// A date without an offset from UTC is compared with the column's own clock, and anything else as an instant.
     fn date_test(&mut self, operator: Operator, left: &Expr, values: &[&Expr]) -> Result<Node> {
         let test = |value: &&Expr| {
-            let is_instant = matches!(value.bare().kind, Kind::Name(_)) || self.date(value)?.offset.is_some();
+            let is_instant = matches!(value.bare().kind, Syntax::Name(_)) || self.date(value)?.offset.is_some();
             let want = if is_instant { Want::Instants } else { Want::Days };
             Ok(Node::binary(
                 if operator == In { Equal } else { operator },

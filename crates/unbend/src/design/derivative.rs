@@ -1,6 +1,6 @@
 //! Differentiating an expression, for the Jacobian of a transformed response.
 
-use super::{Family, Function, Node};
+use super::{Function, Node, PowerFamily};
 use crate::formula::Operator;
 
 impl Node {
@@ -46,15 +46,15 @@ impl Node {
                 };
                 binary(Over, of.derivative()?, reciprocal)
             }
-            Self::Power(power, of) if power.family == Family::BoxCox => {
+            Self::Power(power, of) if power.family == PowerFamily::BoxCox => {
                 times((**of).clone().raised(power.fixed - 1.0), of.derivative()?)
             }
             Self::Power(power, of) => {
                 let base = sum(call(Function::Abs, of), false, number(1.0));
                 times(binary(Power, base, times(sign((**of).clone()), number(power.fixed - 1.0))), of.derivative()?)
             }
-            Self::Standardised(lesson, of) => {
-                let at = |x| Self::Standardised(*lesson, Box::new(x));
+            Self::Standardised(standardisation, of) => {
+                let at = |x| Self::Standardised(*standardisation, Box::new(x));
                 times(sum(at(number(1.0)), true, at(number(0.0))), of.derivative()?)
             }
             _ => return None,

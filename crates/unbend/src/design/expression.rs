@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::learn::{Lesson, Topic};
 use super::node::Function;
-use super::{Constants, Family, Input, Node, Power, Rules};
-use crate::data::{self, Field, Moment, Source, Storage, Tidying, Want, find_column};
-use crate::formula::{Argument, Expr, Kind, Operator, reject_foreign_calls};
+use super::structure::{Method, Standardisation};
+use super::{Constants, Input, Node, Power, PowerFamily, Rules};
+use crate::data::{Field, Kind, Moment, Source, Storage, Tidying, Want, find_column};
+use crate::formula::{Argument, Expr, Operator, Syntax, reject_foreign_calls};
 use crate::{Error, Result, words};
 
 const FUNCTIONS: [(&str, Function); 10] = [
@@ -25,13 +25,13 @@ const FUNCTIONS: [(&str, Function); 10] = [
 pub const FACTOR: [&str; 3] = ["factor", "C", "as.factor"];
 pub const POWERS: [&str; 2] = ["boxcox", "yeojohnson"];
 
-/// Collects the inputs and lessons of the expressions that it compiles.
+/// Collects the inputs and standardisations of the expressions that it compiles.
 pub struct Compiler<'a> {
     pub source: &'a dyn Source,
     /// The text that the expressions came from.
     pub text: &'a str,
     pub inputs: Vec<Input>,
-    pub lessons: Vec<Lesson>,
+    pub standardisations: Vec<Standardisation>,
     /// The type of each column that was asked about, even if it was then subtracted from the model.
     pub consulted: RefCell<BTreeMap<String, Field>>,
     /// An expression that compiles to the first input, for a function of it alone.
@@ -49,7 +49,7 @@ impl<'a> Compiler<'a> {
             source,
             text,
             inputs: Vec::new(),
-            lessons: Vec::new(),
+            standardisations: Vec::new(),
             consulted: RefCell::default(),
             argument: None,
             required: true,
@@ -70,14 +70,14 @@ impl<'a> Compiler<'a> {
 
     fn resolve_names(&self, expr: &mut Expr) -> Result<()> {
         let names = self.source.names();
-        if let Kind::Name(name) = &mut expr.kind {
+        if let Syntax::Name(name) = &mut expr.kind {
             match find_column(names, name) {
                 Ok(column) => name.clone_from(&names[column]),
-                Err(_) if name == "pi" => expr.kind = Kind::Number(std::f64::consts::PI),
+                Err(_) if name == "pi" => expr.kind = Syntax::Number(std::f64::consts::PI),
                 Err(error) => return Err(error.pointing_at(self.text, &expr.span)),
             }
         }
-        if let Kind::Call(_, arguments) = &mut expr.kind {
+        if let Syntax::Call(_, arguments) = &mut expr.kind {
             // R's short forms of TRUE and FALSE, and an unquoted level, are not columns.
             return arguments
                 .iter_mut()
@@ -134,8 +134,7 @@ impl<'a> Compiler<'a> {
     /// The input that holds a column's levels. Unless they are `declared` to be levels, they must be of one kind.
     pub fn levels(&mut self, name: &str, declared: bool) -> Result<usize> {
         let field = self.field(name)?.1;
-        let is_spelled =
-            self.rules != Rules::First && (field.kind == data::Kind::Text || field.storage == Storage::Codes);
+        let is_spelled = self.rules != Rules::First && (field.kind == Kind::Text || field.storage == Storage::Codes);
         self.input(
             name,
             match declared {
@@ -149,19 +148,20 @@ impl<'a> Compiler<'a> {
     /// The input for a call to `lower`.
     pub fn lowered(&mut self, call: &Expr) -> Result<usize> {
         let of = self.arguments(call, call.call_to(&["lower"]).unwrap_or_default(), ["x"])?.0;
-        let Kind::Name(name) = &of.bare().kind else { return Err(self.error(of, "lower() takes a column")) };
+        let Syntax::Name(name) = &of.bare().kind else { return Err(self.error(of, "lower() takes a column")) };
         self.tidied_input(name, Want::Spellings, Tidying::Case)
     }
 
     /// A column of dates or a quoted date, as days since 1970-01-01.
     pub fn days(&mut self, expr: &Expr, want: Want) -> Result<Node> {
         let name = match &expr.bare().kind {
-            Kind::Name(name) => name,
+            Syntax::Name(name) => name,
             _ => return self.date(expr).map(|date| Node::Constant(want.of_moment(date))),
         };
         match self.field(name)?.1 {
-            Field { storage: Storage::Elapsed { .. }, .. }
-            | Field { kind: data::Kind::Date | data::Kind::Text, .. } => Ok(Node::Column(self.input(name, want)?)),
+            Field { storage: Storage::Elapsed { .. }, .. } | Field { kind: Kind::Date | Kind::Text, .. } => {
+                Ok(Node::Column(self.input(name, want)?))
+            }
             _ => Err(self
                 .error(expr, format!("column {} holds no dates", words::quoted(name)))
                 .with_hint("`unbend columns DATA` shows what was read; dates are written as 2024-03-01")),
@@ -170,11 +170,11 @@ impl<'a> Compiler<'a> {
 
     pub fn date(&self, expr: &Expr) -> Result<Moment> {
         let (date, hint) =
-            (if let Kind::Text(text) = &expr.bare().kind { text } else { "" }, "write it in quotes: \"2024-03-01\"");
+            (if let Syntax::Text(text) = &expr.bare().kind { text } else { "" }, "write it in quotes: \"2024-03-01\"");
         Moment::read_period(date, None).map_err(|cause| {
             self.error(
                 expr,
-                if cause == data::NoDate::Ambiguous {
+                if cause == crate::data::NoDate::Ambiguous {
                     "the day and the month could be either way round"
                 } else {
                     "a date is needed here"
@@ -190,20 +190,20 @@ impl<'a> Compiler<'a> {
     }
 
     /// What `expr` holds, if it is a column.
-    pub fn column_kind(&self, expr: &Expr) -> Result<Option<data::Kind>> {
-        let Kind::Name(name) = &expr.bare().kind else { return Ok(None) };
+    pub fn column_kind(&self, expr: &Expr) -> Result<Option<Kind>> {
+        let Syntax::Name(name) = &expr.bare().kind else { return Ok(None) };
         Ok(Some(self.field(name)?.1.kind))
     }
 
     /// Whether `expr` is true or false rather than a quantity.
     pub fn is_logical(&self, expr: &Expr) -> Result<bool> {
         Ok(match &expr.bare().kind {
-            Kind::Binary(operator, ..) => {
+            Syntax::Binary(operator, ..) => {
                 !matches!(operator, Operator::Times | Operator::Over | Operator::Power | Operator::Colon)
             }
-            Kind::Not(_) | Kind::Boolean(_) => true,
-            Kind::Call(name, arguments) if name == "I" => self.is_logical(&arguments[0].value)?,
-            _ => self.column_kind(expr)? == Some(data::Kind::Boolean),
+            Syntax::Not(_) | Syntax::Boolean(_) => true,
+            Syntax::Call(name, arguments) if name == "I" => self.is_logical(&arguments[0].value)?,
+            _ => self.column_kind(expr)? == Some(Kind::Boolean),
         })
     }
 
@@ -212,39 +212,39 @@ impl<'a> Compiler<'a> {
             return Ok(Node::Column(0));
         }
         let node = match &expr.kind {
-            Kind::Number(value) => Node::Constant(*value),
-            Kind::Boolean(value) => Node::Constant(f64::from(*value)),
-            Kind::Text(text) => match text.trim().parse() {
+            Syntax::Number(value) => Node::Constant(*value),
+            Syntax::Boolean(value) => Node::Constant(f64::from(*value)),
+            Syntax::Text(text) => match text.trim().parse() {
                 Ok(value) => Node::Constant(value),
                 Err(_) => return Err(self.error(expr, "this is text where a number is needed")),
             },
-            Kind::Dot => return Err(self.error(expr, ". stands for the other columns only as a term")),
-            Kind::Name(name) => match self.column_kind(expr)? {
-                Some(data::Kind::Text) => {
+            Syntax::Dot => return Err(self.error(expr, ". stands for the other columns only as a term")),
+            Syntax::Name(name) => match self.column_kind(expr)? {
+                Some(Kind::Text) => {
                     let message = format!("column {} holds text where numbers are needed", words::quoted(name));
                     return Err(self
                         .error(expr, message)
                         .with_hint("`unbend columns DATA` shows what was read; --na and --decimal change it"));
                 }
-                Some(data::Kind::Date) => {
+                Some(Kind::Date) => {
                     let message = format!("column {} holds dates where numbers are needed", words::quoted(name));
                     return Err(self
                         .error(expr, message)
                         .with_hint(format!("write days({expr}), year({expr}) or month({expr})")));
                 }
-                Some(data::Kind::Boolean) => {
+                Some(Kind::Boolean) => {
                     Node::TextTest(self.input(name, Want::Text)?, Operator::Equal, vec!["TRUE".into()])
                 }
                 _ => Node::Column(self.input(name, Want::Numbers)?),
             },
-            Kind::Group(inner) => self.number(inner)?,
-            Kind::Negate(inner) => Node::Sum(vec![(true, self.number(inner)?)]),
-            Kind::Not(inner) => Node::Not(Box::new(self.number(inner)?)),
-            Kind::Sum(parts) => {
+            Syntax::Group(inner) => self.number(inner)?,
+            Syntax::Negate(inner) => Node::Sum(vec![(true, self.number(inner)?)]),
+            Syntax::Not(inner) => Node::Not(Box::new(self.number(inner)?)),
+            Syntax::Sum(parts) => {
                 Node::Sum(parts.iter().map(|(minus, part)| Ok((*minus, self.number(part)?))).collect::<Result<_>>()?)
             }
-            Kind::Binary(operator, left, right) => self.binary(expr, *operator, left, right)?,
-            Kind::Call(name, arguments) => self.call(expr, name, arguments)?,
+            Syntax::Binary(operator, left, right) => self.binary(expr, *operator, left, right)?,
+            Syntax::Call(name, arguments) => self.call(expr, name, arguments)?,
         };
         let children = node.children();
         if children.is_empty() || children.iter().any(|child| child.constant().is_none()) {
@@ -276,8 +276,8 @@ impl<'a> Compiler<'a> {
     /// A level, as written in quotes or as a number.
     pub fn label(&mut self, expr: &Expr) -> Result<String> {
         match &expr.bare().kind {
-            Kind::Text(text) => Ok(text.clone()),
-            Kind::Boolean(_) => Ok(expr.bare().to_string()),
+            Syntax::Text(text) => Ok(text.clone()),
+            Syntax::Boolean(_) => Ok(expr.bare().to_string()),
             _ => self
                 .constant(expr)
                 .map(|value| value.to_string())
@@ -313,23 +313,26 @@ impl<'a> Compiler<'a> {
     }
 
     /// The family, the argument and the fixed power, if `expr` is a call to `boxcox` or `yeojohnson`.
-    pub fn power_call<'e>(&mut self, expr: &'e Expr) -> Result<Option<(Family, &'e Expr, Option<f64>)>> {
+    pub fn power_call<'e>(&mut self, expr: &'e Expr) -> Result<Option<(PowerFamily, &'e Expr, Option<f64>)>> {
         let Some(arguments) = expr.call_to(&POWERS) else { return Ok(None) };
-        let family = if expr.call_to(&["boxcox"]).is_some() { Family::BoxCox } else { Family::YeoJohnson };
+        let family = if expr.call_to(&["boxcox"]).is_some() { PowerFamily::BoxCox } else { PowerFamily::YeoJohnson };
         let (of, [_, lambda]) = self.arguments(expr, arguments, ["x", "lambda"])?;
         Ok(Some((family, of, lambda.map(|lambda| self.constant(lambda)).transpose()?)))
     }
 
-    /// Asks for something to be learned about `of`, and returns the lesson's index.
-    pub fn lesson(&mut self, call: &Expr, topic: Topic, of: &Node) -> Result<usize> {
+    /// Asks for something to be learned about `of`, and returns the standardisation's index.
+    pub fn standardisation(&mut self, call: &Expr, method: Method, of: &Node) -> Result<usize> {
         if of.constant().is_some() {
             return Err(self.error(call, "the function needs a column"));
         }
-        let lesson = Lesson { label: call.to_string(), topic, of: of.clone(), of_response: self.argument.is_some() };
-        let same = |other: &Lesson| (other.topic, &other.of, other.of_response) == (topic, of, lesson.of_response);
-        Ok(self.lessons.iter().position(same).unwrap_or_else(|| {
-            self.lessons.push(lesson);
-            self.lessons.len() - 1
+        let standardisation =
+            Standardisation { label: call.clone(), method, of: of.clone(), of_response: self.argument.is_some() };
+        let same = |other: &Standardisation| {
+            (other.method, &other.of, other.of_response) == (method, of, standardisation.of_response)
+        };
+        Ok(self.standardisations.iter().position(same).unwrap_or_else(|| {
+            self.standardisations.push(standardisation);
+            self.standardisations.len() - 1
         }))
     }
 
@@ -374,7 +377,7 @@ impl<'a> Compiler<'a> {
             (Some(function), _) => Node::Function(function, Box::new(of)),
             (_, "I" | "days") => of,
             _ => Node::Standardised(
-                self.lesson(call, if name == "scale" { Topic::Spread } else { Topic::Centre }, &of)?,
+                self.standardisation(call, if name == "scale" { Method::Spread } else { Method::Centre }, &of)?,
                 Box::new(of),
             ),
         })

@@ -12,7 +12,7 @@ use crate::numeric::kernels::map;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inverse {
     /// From the innermost to the outermost.
-    steps: Vec<Step>,
+    steps: Vec<Inversion>,
     increasing: bool,
 }
 
@@ -20,7 +20,7 @@ pub struct Inverse {
 type Ratio = [f64; 4];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Step {
+enum Inversion {
     /// With the side of the pole that the data lie on.
     Ratio(Ratio, f64),
     /// With the data's sign, or 0 for an odd power, which has one branch.
@@ -53,11 +53,11 @@ impl Inverse {
 
     /// Whether the function is a straight line.
     pub fn is_linear(&self) -> bool {
-        self.steps.iter().all(|step| matches!(step, Step::Ratio([_, _, 0.0, _], _)))
+        self.steps.iter().all(|step| matches!(step, Inversion::Ratio([_, _, 0.0, _], _)))
     }
 }
 
-fn add_steps(node: &Node, constants: &Constants, data: Extent, steps: &mut Vec<Step>) -> Option<()> {
+fn add_steps(node: &Node, constants: &Constants, data: Extent, steps: &mut Vec<Inversion>) -> Option<()> {
     if matches!(node, Node::Column(_)) {
         return Some(());
     }
@@ -75,19 +75,21 @@ fn add_steps(node: &Node, constants: &Constants, data: Extent, steps: &mut Vec<S
     };
     steps.push(match (ratio(node, inner, constants), node) {
         (Some([a, b, c, d]), _) if a * d == b * c => return None,
-        (Some(ratio @ [_, _, c, d]), _) => Step::Ratio(ratio, if c == 0.0 { 1.0 } else { side_of(-d / c)? }),
-        (_, Node::Function(Function::Abs, _)) => Step::Function(Function::Abs, side_of(0.0)?),
-        (_, Node::Function(function, _)) => Step::Function(*function, 1.0),
-        (_, Node::Power(power, _)) => Step::Scale(power.scale(constants)),
+        (Some(ratio @ [_, _, c, d]), _) => Inversion::Ratio(ratio, if c == 0.0 { 1.0 } else { side_of(-d / c)? }),
+        (_, Node::Function(Function::Abs, _)) => Inversion::Function(Function::Abs, side_of(0.0)?),
+        (_, Node::Function(function, _)) => Inversion::Function(*function, 1.0),
+        (_, Node::Power(power, _)) => Inversion::Scale(power.scale(constants)),
         (_, Node::Binary(Operator::Power, base, exponent)) if varying.len() == 1 => {
             match (base.constant(), exponent.constant()) {
-                (Some(base), _) if base > 0.0 && base != 1.0 => Step::Exponential(base.ln()),
-                (_, Some(power)) if power % 2.0 == 1.0 => Step::Power(power, 0.0),
-                (_, Some(power)) if power != 0.0 => Step::Power(power, side_of(0.0)?),
+                (Some(base), _) if base > 0.0 && base != 1.0 => Inversion::Exponential(base.ln()),
+                (_, Some(power)) if power % 2.0 == 1.0 => Inversion::Power(power, 0.0),
+                (_, Some(power)) if power != 0.0 => Inversion::Power(power, side_of(0.0)?),
                 _ => return None,
             }
         }
-        _ if varying.len() > 1 => Step::Search(node.clone(), constants.clone(), monotone_span(node, constants, data)?),
+        _ if varying.len() > 1 => {
+            Inversion::Search(node.clone(), constants.clone(), monotone_span(node, constants, data)?)
+        }
         _ => return None,
     });
     Some(())
@@ -108,9 +110,14 @@ fn ratio(node: &Node, inner: &Node, constants: &Constants) -> Option<Ratio> {
             (a * c == 0.0).then_some([a * d + b * c, b * d, 0.0, 1.0])
         }
         Node::Binary(Operator::Over, left, right) => line(left).zip(line(right)).map(|((a, b), (c, d))| [a, b, c, d]),
-        Node::Standardised(lesson, of) => {
-            line(of).map(|(a, b)| [a, b - constants.lessons[*lesson][0], 0.0, constants.lessons[*lesson][1]])
-        }
+        Node::Standardised(standardisation, of) => line(of).map(|(a, b)| {
+            [
+                a,
+                b - constants.standardisations[*standardisation][0],
+                0.0,
+                constants.standardisations[*standardisation][1],
+            ]
+        }),
         _ => None,
     }
 }
@@ -149,7 +156,7 @@ fn monotone_span(node: &Node, constants: &Constants, data: Extent) -> Option<Ext
     Some(Extent { low: reach(data.low, -data.width() / 256.0), high: reach(data.high, data.width() / 256.0) })
 }
 
-impl Step {
+impl Inversion {
     fn invert(&self, values: &[f64]) -> Vec<f64> {
         match *self {
             Self::Ratio([a, b, 0.0, d], _) => map(values, |z| (d * z - b) / a),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Structure;
+use super::{Node, Structure};
 use crate::data::{Dictionary, Tidying, level_order};
 use crate::{Error, Result, limits, words};
 
@@ -14,11 +14,11 @@ pub struct Layout {
     pub levels: Vec<Dictionary>,
     /// Each term's columns. The intercept, if there is one, is column 0.
     pub terms: Vec<Range<usize>>,
-    pub strands: Vec<Placement>,
+    pub monomials: Vec<Placement>,
     pub width: usize,
 }
 
-/// Where a strand lands, given the levels of its factors.
+/// Where a monomial lands, given the levels of its factors.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Placement {
     pub first: usize,
@@ -57,7 +57,7 @@ pub fn too_many_levels(label: &str) -> Error {
         .with_hint("if it holds identifiers or dates, leave it out of the formula; with `.`, subtract it")
 }
 
-pub fn unseen_level(factor: &str, level: &str, levels: &[String]) -> Error {
+pub fn unseen_level(factor: impl std::fmt::Display, level: &str, levels: &[String]) -> Error {
     Error::new(format!("{factor} has no level {} in the fitted data", words::quoted(level)))
         .with_hint(format!("its levels are {}", words::list(levels)))
 }
@@ -86,7 +86,7 @@ impl Layout {
 
     pub fn new(structure: &Structure, levels: Vec<Dictionary>) -> Result<Self> {
         let mut layout =
-            Self { levels, terms: Vec::new(), strands: Vec::new(), width: usize::from(structure.intercept) };
+            Self { levels, terms: Vec::new(), monomials: Vec::new(), width: usize::from(structure.intercept) };
         for term in 0..structure.terms.len() {
             let width = layout.sizes(structure, term).into_iter().fold(1, usize::saturating_mul);
             if width > limits::LEVELS {
@@ -95,11 +95,12 @@ impl Layout {
             layout.terms.push(layout.width..layout.width + width);
             layout.width += width;
         }
-        for strand in &structure.strands {
-            let mut placement = Placement { first: layout.terms[strand.term].start, factors: Vec::new() };
+        for monomial in &structure.monomials {
+            let mut placement = Placement { first: layout.terms[monomial.term].start, factors: Vec::new() };
             let mut step = 1;
-            for (part, size) in structure.terms[strand.term].parts.iter().zip(layout.sizes(structure, strand.term)) {
-                match strand.product.iter().find(|(variable, _)| *variable == part.variable) {
+            for (part, size) in structure.terms[monomial.term].parts.iter().zip(layout.sizes(structure, monomial.term))
+            {
+                match monomial.product.iter().find(|(variable, _)| *variable == part.variable) {
                     Some((_, column)) => placement.first += step * column,
                     None => placement.factors.push(Stride {
                         variable: part.variable,
@@ -109,7 +110,7 @@ impl Layout {
                 }
                 step *= size;
             }
-            layout.strands.push(placement);
+            layout.monomials.push(placement);
         }
         let outer = layout.width - layout.diagonal_block(structure).len();
         if outer > limits::WIDTH + 1 || outer * layout.width > limits::CELLS { Err(too_wide()) } else { Ok(layout) }
@@ -124,10 +125,16 @@ impl Layout {
         structure.terms[term].parts.iter().map(size).collect()
     }
 
+    /// The term of `column`, unless that is the intercept.
+    pub fn term_of(&self, column: usize) -> Option<usize> {
+        let term = self.terms.partition_point(|columns| columns.end <= column);
+        self.terms.get(term)?.contains(&column).then_some(term)
+    }
+
     /// The term of `column`, and each of its variables with the index of its column or level. `None` for the intercept.
     pub fn parts(&self, structure: &Structure, column: usize) -> Option<(usize, Vec<(usize, usize)>)> {
-        let term = self.terms.partition_point(|columns| columns.end <= column);
-        let mut rest = column.checked_sub(self.terms.get(term)?.start)?;
+        let term = self.term_of(column)?;
+        let mut rest = column - self.terms[term].start;
         let parts = structure.terms[term].parts.iter().zip(self.sizes(structure, term)).map(|(part, size)| {
             let index = rest % size;
             rest /= size;
@@ -148,7 +155,8 @@ impl Layout {
     pub fn label(&self, structure: &Structure, column: usize) -> String {
         let Some((_, parts)) = self.parts(structure, column) else { return "(Intercept)".into() };
         let label = |(variable, index): (usize, usize)| match structure.variables[variable].columns().get(index) {
-            Some((label, _)) => label.clone(),
+            Some((label, Node::Orthogonal { degree, .. })) => format!("{label}{degree}"),
+            Some((label, _)) => label.to_string(),
             None => format!("{}{}", structure.variables[variable].label, self.levels[variable].labels()[index]),
         };
         parts.into_iter().map(label).collect::<Vec<_>>().join(":")

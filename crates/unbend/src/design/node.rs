@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Family, Scale};
+use super::{PowerFamily, Scale};
 use crate::data::{Block, Column, Dictionary, year_and_month};
 use crate::formula::Operator;
 use crate::numeric::kernels::{each, map, zip};
@@ -31,10 +31,10 @@ pub enum Node {
     Among(Box<Node>, Vec<f64>),
     Function(Function, Box<Node>),
     Power(Power, Box<Node>),
-    /// Less the centre and over the spread that the lesson with this index learned.
+    /// Less the centre and over the spread that the standardisation with this index learned.
     Standardised(usize, Box<Node>),
     Orthogonal {
-        lesson: usize,
+        standardisation: usize,
         degree: usize,
         of: Box<Node>,
     },
@@ -56,26 +56,31 @@ pub enum Function {
 /// A Box-Cox or Yeo-Johnson transformation inside an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Power {
-    pub family: Family,
+    pub family: PowerFamily,
     /// The power, unless it is estimated.
     pub fixed: f64,
     /// Its index among [`Constants::powers`], if it is estimated.
     pub estimated: Option<usize>,
-    /// The lesson that learns the mean logarithm, if the values are first divided by their geometric mean.
+    /// The standardisation that learns the mean logarithm, if the values are first divided by their geometric mean.
     pub centre: Option<usize>,
 }
 
 /// What a design has learned from its rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Constants {
-    pub lessons: Vec<Vec<f64>>,
+    #[serde(alias = "lessons")]
+    pub standardisations: Vec<Vec<f64>>,
     pub powers: Vec<f64>,
 }
 
 impl Power {
     pub fn scale(&self, constants: &Constants) -> Scale {
         let lambda = self.estimated.map_or(self.fixed, |index| constants.powers[index]);
-        Scale::power(self.family, lambda, self.centre.map_or(1.0, |lesson| constants.lessons[lesson][0].exp()))
+        Scale::power(
+            self.family,
+            lambda,
+            self.centre.map_or(1.0, |standardisation| constants.standardisations[standardisation][0].exp()),
+        )
     }
 }
 
@@ -173,7 +178,7 @@ impl Node {
         let of = |node: &Self| node.evaluate::<T>(block, constants);
         let rows = 0..block.len();
         let values = match self {
-            Self::Column(input) => return T::lift(block.columns[*input].numbers().into()),
+            Self::Column(input) => return T::widen(block.columns[*input].numbers().into()),
             Self::Constant(value) => vec![T::of(*value); block.len()],
             Self::TextTest(input, operator, texts) => test_levels(&block.columns[*input], |label| {
                 Some(match operator {
@@ -208,14 +213,14 @@ impl Node {
             Self::Function(Function::Sqrt, node) => map(&of(node), |x| T::of(x.rounded().sqrt())),
             Self::Function(Function::Log, node) => each!(&of(node), |x| T::of(elementary::ln(x.rounded()))),
             Self::Function(function, node) => of(node).iter().map(|x| T::of(function.apply(x.rounded()))).collect(),
-            Self::Power(power, node) => return T::lift(power.scale(constants).apply(&T::lower(of(node))).into()),
-            Self::Standardised(lesson, node) => {
-                let [centre, spread] = [0, 1].map(|index| T::of(constants.lessons[*lesson][index]));
+            Self::Power(power, node) => return T::widen(power.scale(constants).apply(&T::round_all(of(node))).into()),
+            Self::Standardised(standardisation, node) => {
+                let [centre, spread] = [0, 1].map(|index| T::of(constants.standardisations[*standardisation][index]));
                 let reciprocal = T::ONE / spread;
                 map(&of(node), |x| (x - centre) * reciprocal)
             }
-            Self::Orthogonal { lesson, degree, of: node } => {
-                orthogonal(&of(node), &constants.lessons[*lesson], *degree)
+            Self::Orthogonal { standardisation, degree, of: node } => {
+                orthogonal(&of(node), &constants.standardisations[*standardisation], *degree)
             }
         };
         values.into()

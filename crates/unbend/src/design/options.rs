@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Robust;
 use crate::{Error, Result};
 
 /// The settings that every analysis shares.
@@ -23,15 +24,48 @@ pub struct Options {
     pub by: Option<String>,
     /// The level of every interval. The default is 0.95.
     pub level: f64,
+    /// Standard errors that allow for unequal variances or for serial correlation. Every test and interval follows them.
+    #[serde(default)]
+    pub robust: Option<Robust>,
+    /// How many rows apart [`Robust::Hac`] lets errors be correlated. Without it, a rule chooses.
+    #[serde(default)]
+    pub lags: Option<u64>,
+    /// Standard errors that allow for any correlation within the levels of this column. A row without one is left out.
+    #[serde(default)]
+    pub cluster: Option<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { weights: None, condition: None, drop_rows: Vec::new(), by: None, level: 0.95 }
+        Self {
+            weights: None,
+            condition: None,
+            drop_rows: Vec::new(),
+            by: None,
+            level: 0.95,
+            robust: None,
+            lags: None,
+            cluster: None,
+        }
     }
 }
 
 impl Options {
+    /// The command's arguments for these options, but for the level.
+    pub fn arguments(&self) -> Vec<String> {
+        let dropped = self.drop_rows.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+        let given = [
+            ("--weights", self.weights.clone()),
+            ("--where", self.condition.clone()),
+            ("--drop-rows", Some(dropped).filter(|rows| !rows.is_empty())),
+            ("--by", self.by.clone()),
+            ("--robust", self.robust.map(|robust| robust.name().to_lowercase())),
+            ("--lags", self.lags.map(|lags| lags.to_string())),
+            ("--cluster", self.cluster.clone()),
+        ];
+        given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten().collect()
+    }
+
     pub(crate) fn check_level(&self) -> Result<()> {
         if self.level > 0.0 && self.level < 1.0 {
             return Ok(());

@@ -199,6 +199,14 @@ impl<F: Fold> Fold for Pass<F> {
                 return Ok(());
             }
         }
-        self.flush(state, threads)
+        self.flush(state, threads)?;
+        for Group { label, state, .. } in state.groups.iter_mut().flatten().map(|group| &mut **group) {
+            if let (Some(fold), Ok(folded)) = (self.folds.get(label), &mut *state)
+                && let Err(error) = fold.settle(folded, threads, last)
+            {
+                *state = Err(error);
+            }
+        }
+        Ok(())
     }
 }

@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 
 use super::node::Function;
-use super::{Design, Family, Node, Values, Variable};
+use super::{Coding, Design, Node, PowerFamily, Variable};
 use crate::data::{Block, Column};
-use crate::formula::Operator;
+use crate::formula::{Expr, Operator};
 use crate::numeric::Real;
 use crate::numeric::kernels::{all_finite, extent, product, zip};
 use crate::{Error, Result, words};
 
 /// The right side of a design, for the rows of one block.
-pub struct Rows<'a, T: Real> {
+pub struct DesignRows<'a, T: Real> {
     pub numbers: &'a [u64],
-    /// Each strand's product, or `None` where it is 1.
-    pub strands: Vec<Option<Cow<'a, [T]>>>,
+    /// Each monomial's product, or `None` where it is 1.
+    pub monomials: Vec<Option<Cow<'a, [T]>>>,
     /// Each factor's levels, by variable.
     pub factors: Vec<Column<'a>>,
     pub offset: Option<Cow<'a, [T]>>,
@@ -29,7 +29,7 @@ pub struct ResponseRows<'a, T: Real> {
 
 impl Design {
     /// Evaluates the right side. Unless `strict`, a value outside a function's domain is left as NaN or infinite.
-    pub fn rows<'a, T: Real>(&self, block: &'a Block<'_>, strict: bool) -> Result<Rows<'a, T>> {
+    pub fn rows<'a, T: Real>(&self, block: &'a Block<'_>, strict: bool) -> Result<DesignRows<'a, T>> {
         let evaluate = |node: &Node, variable: &Variable| match strict {
             true => self.checked::<T>(node, block, &variable.label, false),
             false => Ok(node.evaluate(block, &self.constants)),
@@ -39,17 +39,17 @@ impl Design {
         };
         let numeric = self.variables.iter().map(columns).collect::<Result<Vec<_>>>()?;
         let levels = |variable: &Variable| match &variable.values {
-            Values::Numeric(_) => Ok(Column::Absent),
-            Values::Factor(factor) => Ok::<_, Error>(match &factor.of {
+            Coding::Numeric(_) => Ok(Column::Absent),
+            Coding::Factor(factor) => Ok::<_, Error>(match &factor.of {
                 Node::Column(input) => block.columns[*input].slice(0..block.len()),
                 node if factor.logical => Column::booleans(
                     evaluate(node, variable)?.iter().map(|x| crate::numeric::finite(x.rounded()).map(|x| x != 0.0)),
                 ),
-                node => Column::Numbers(T::lower(evaluate(node, variable)?)),
+                node => Column::Numbers(T::round_all(evaluate(node, variable)?)),
             }),
         };
-        let strands = self.strands.iter().map(|strand| {
-            let mut factors = strand.product.iter().map(|&(variable, column)| &numeric[variable][column]);
+        let monomials = self.monomials.iter().map(|monomial| {
+            let mut factors = monomial.product.iter().map(|&(variable, column)| &numeric[variable][column]);
             let first = factors.next()?;
             Some(
                 factors
@@ -58,9 +58,9 @@ impl Design {
             )
         });
         let offsets = self.offsets.iter().map(columns).collect::<Result<Vec<_>>>()?;
-        Ok(Rows {
+        Ok(DesignRows {
             numbers: &block.rows,
-            strands: strands.collect(),
+            monomials: monomials.collect(),
             factors: self.variables.iter().map(levels).collect::<Result<_>>()?,
             offset: offsets.into_iter().flatten().reduce(|a, b| zip(&a, &b, |a, b| a + b).into()),
         })
@@ -72,9 +72,9 @@ impl Design {
         let own = Block { rows: (&*block.rows).into(), columns: vec![Column::Numbers((&*original).into())] };
         let base = match response.has_fixed_part() {
             true => self.checked::<T>(&response.fixed, &own, &response.label, true)?.into_owned().into(),
-            false => T::lift(original.clone()),
+            false => T::widen(original.clone()),
         };
-        if response.family == Some(Family::BoxCox) && extent(&base).low < f64::MIN_POSITIVE {
+        if response.family == Some(PowerFamily::BoxCox) && extent(&base).low < f64::MIN_POSITIVE {
             let row = base.iter().position(|value| value.rounded() < f64::MIN_POSITIVE).unwrap_or(0);
             let found = format!("{} is {}", response.fixed_label, words::number(base[row].rounded(), 6));
             return Err(self.domain_error(&response.label, POSITIVE, &found, true).at_row(block.rows[row]));
@@ -87,7 +87,7 @@ impl Design {
         &self,
         node: &Node,
         block: &'a Block<'_>,
-        label: &str,
+        label: &Expr,
         of_response: bool,
     ) -> Result<Cow<'a, [T]>> {
         let values = node.evaluate::<T>(block, &self.constants);
@@ -113,7 +113,7 @@ impl Design {
         Err(self.domain_error(label, requirement(culprit), &found, of_response).at_row(block.rows[0]))
     }
 
-    fn domain_error(&self, label: &str, requirement: &str, found: &str, of_response: bool) -> Error {
+    fn domain_error(&self, label: &Expr, requirement: &str, found: &str, of_response: bool) -> Error {
         let y = &self.response.original_label;
         let hint = match requirement {
             POSITIVE | NOT_NEGATIVE if of_response => {
@@ -135,7 +135,7 @@ const NOT_NEGATIVE: &str = "a value that is zero or positive";
 fn requirement(node: &Node) -> &'static str {
     match node {
         _ if node.logged().is_some() => POSITIVE,
-        Node::Power(power, _) if power.family == Family::BoxCox => POSITIVE,
+        Node::Power(power, _) if power.family == PowerFamily::BoxCox => POSITIVE,
         Node::Function(Function::Sqrt, _) => NOT_NEGATIVE,
         Node::Function(Function::Log1p, _) => "a value above -1",
         Node::Function(Function::Asin, _) => "a value from -1 to 1",

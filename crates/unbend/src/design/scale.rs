@@ -9,13 +9,13 @@ use crate::numeric::elementary::{exp, exp_m1, ln, ln_1p};
 use crate::numeric::kernels::{each, map};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Family {
+pub enum PowerFamily {
     BoxCox,
     /// Box-Cox of 1 + |y|, with the power 2 − λ and the sign reversed where y is negative.
     YeoJohnson,
 }
 
-impl Family {
+impl PowerFamily {
     pub fn name(self) -> &'static str {
         match self {
             Self::BoxCox => "boxcox",
@@ -37,7 +37,7 @@ impl Family {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scale {
     /// `None` leaves values as they are.
-    pub family: Option<Family>,
+    pub family: Option<PowerFamily>,
     pub lambda: f64,
     /// What y, or 1 + |y|, is divided by. It is negative if every y is, and 1 if they have both signs.
     pub centre: f64,
@@ -59,7 +59,7 @@ fn to_log(value: f64, power: f64) -> f64 {
 impl Scale {
     pub const IDENTITY: Self = Self { family: None, lambda: 1.0, centre: 1.0 };
 
-    pub fn power(family: Family, lambda: f64, centre: f64) -> Self {
+    pub fn power(family: PowerFamily, lambda: f64, centre: f64) -> Self {
         Self { family: Some(family), lambda, centre }
     }
 
@@ -78,7 +78,7 @@ impl Scale {
     }
 
     /// The origin in working units.
-    pub fn lift(&self) -> f64 {
+    pub fn working_origin(&self) -> f64 {
         -self.centre.signum() * from_log(-self.centre.abs().ln(), self.power_for(self.centre))
     }
 
@@ -93,8 +93,10 @@ impl Scale {
         let (scale, size, home) = (*self, self.centre.abs(), self.centre.signum());
         match self.family {
             None => values.to_vec(),
-            Some(Family::BoxCox) => self.at_logs(&each!(values, |y| ln(if y > 0.0 { y } else { f64::NAN } / size))),
-            Some(Family::YeoJohnson) => {
+            Some(PowerFamily::BoxCox) => {
+                self.at_logs(&each!(values, |y| ln(if y > 0.0 { y } else { f64::NAN } / size)))
+            }
+            Some(PowerFamily::YeoJohnson) => {
                 let (unit, origin) = (self.unit(), self.origin());
                 let logs =
                     each!(values, |y| ln_1p(if y * home >= 0.0 { (y.abs() + (1.0 - size)) / size } else { y.abs() }));
@@ -123,8 +125,8 @@ impl Scale {
         let (size, home) = (self.centre.abs(), self.centre.signum());
         match self.family {
             None => values.to_vec(),
-            Some(Family::BoxCox) => each!(&self.logs(values), |log| size * exp(log)),
-            Some(Family::YeoJohnson) => {
+            Some(PowerFamily::BoxCox) => each!(&self.logs(values), |log| size * exp(log)),
+            Some(PowerFamily::YeoJohnson) => {
                 let [signs, logs] = self.signs_and_logs(values);
                 each!(&signs, &logs, |sign, log| {
                     let size = if sign == home { size } else { 1.0 };
@@ -138,8 +140,8 @@ impl Scale {
     pub fn logs(&self, values: &[f64]) -> Vec<f64> {
         let (lambda, reciprocal) = (self.lambda, 1.0 / self.lambda);
         match self.family {
-            Some(Family::BoxCox) if lambda != 0.0 => each!(values, |z| ln_1p(lambda * z) * reciprocal),
-            Some(Family::YeoJohnson) => {
+            Some(PowerFamily::BoxCox) if lambda != 0.0 => each!(values, |z| ln_1p(lambda * z) * reciprocal),
+            Some(PowerFamily::YeoJohnson) => {
                 let ([signs, logs], home, centre) =
                     (self.signs_and_logs(values), self.centre.signum(), self.centre.abs().ln());
                 each!(&signs, &logs, |sign, log| sign * if sign == home { log + centre } else { log })
@@ -152,8 +154,8 @@ impl Scale {
     pub fn at_logs(&self, logs: &[f64]) -> Vec<f64> {
         let lambda = self.lambda;
         match self.family {
-            Some(Family::BoxCox) if lambda != 0.0 => each!(logs, |log| from_log(log, lambda)),
-            Some(Family::YeoJohnson) => self.apply(&each!(logs, |log| exp_m1(log.abs()).copysign(log))),
+            Some(PowerFamily::BoxCox) if lambda != 0.0 => each!(logs, |log| from_log(log, lambda)),
+            Some(PowerFamily::YeoJohnson) => self.apply(&each!(logs, |log| exp_m1(log.abs()).copysign(log))),
             _ => logs.to_vec(),
         }
     }
@@ -163,10 +165,10 @@ impl Scale {
         let (scale, lambda, unit) = (*self, self.lambda, self.unit());
         match self.family {
             None => vec![1.0; values.len()],
-            Some(Family::BoxCox) => {
+            Some(PowerFamily::BoxCox) => {
                 each!(values, working, |y, z| y / if y == 0.0 { 1.0 } else { lambda.mul_add(z, 1.0) })
             }
-            Some(Family::YeoJohnson) => each!(values, |y| unit * exp(ln_1p(y.abs()) * (1.0 - scale.power_for(y)))),
+            Some(PowerFamily::YeoJohnson) => each!(values, |y| unit * exp(ln_1p(y.abs()) * (1.0 - scale.power_for(y)))),
         }
     }
 }
@@ -179,7 +181,7 @@ mod tests {
     fn yeo_johnson_is_undone_on_both_sides_of_zero_for_any_centre() {
         let values = [-40.0, -0.3, 0.0, 0.7, 90.0];
         for (lambda, centre) in [(0.0, 1.0), (0.5, 12.0), (2.0, -5.0), (-1.0, 3.0), (3.0, -2.0)] {
-            let scale = Scale::power(Family::YeoJohnson, lambda, centre);
+            let scale = Scale::power(PowerFamily::YeoJohnson, lambda, centre);
             let working = scale.apply(&values);
             let (back, logs, printed) = (scale.invert(&working), scale.logs(&working), scale.printed(&working));
             for (row, &y) in values.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Constants, Node, Rules, Weights};
+use super::{Constants, Node, Robustness, Rules, Weights};
 use crate::data::{Block, Column, Field, MISSING, Request, Tidying, Want, find_column};
 use crate::formula::Operator;
 use crate::numeric::kernels::{all_finite, extent};
@@ -72,6 +72,7 @@ pub struct Selection {
     pub dropped: Vec<u64>,
     pub weights: Option<Weights>,
     pub by: Option<usize>,
+    pub robustness: Option<Robustness>,
     pub rules: Rules,
 }
 

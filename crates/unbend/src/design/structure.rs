@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::learn::Lesson;
-use super::{Constants, Family, Node, Power, Weights};
+use super::{Constants, Node, Power, PowerFamily, Weights};
+use crate::formula::{Expr, Formula, Operator};
 
 /// A structure and what it has learned: all that is needed to turn rows into columns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,11 +24,10 @@ impl Deref for Design {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Structure {
-    pub formula: String,
-    /// The right side as the user wrote it, in standard spacing.
-    pub written_right_side: String,
-    /// The names of the inputs, as a formula writes them.
-    pub input_names: Vec<String>,
+    /// With each name spelled as its column is.
+    pub formula: Formula,
+    /// The inputs, as expressions that name them.
+    pub input_names: Vec<Expr>,
     /// The inputs that are dates, whose values are days since 1970-01-01.
     pub dates: Vec<usize>,
     pub response: Response,
@@ -38,31 +37,31 @@ pub struct Structure {
     /// Numeric variables of one column each.
     pub offsets: Vec<Variable>,
     pub weights: Option<Weights>,
-    pub lessons: Vec<Lesson>,
+    pub standardisations: Vec<Standardisation>,
     /// The variables whose power is estimated.
     pub powers: Vec<usize>,
     pub notes: Vec<String>,
-    pub strands: Vec<Strand>,
-    /// The strands without a factor.
+    pub monomials: Vec<Monomial>,
+    /// The monomials without a factor.
     pub dense: Vec<usize>,
-    pub panels: Vec<Panel>,
+    pub crossings: Vec<Crossing>,
 }
 
 /// The response is `power(fixed(original))`, where either function may be absent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Response {
-    pub label: String,
+    pub label: Expr,
     pub inputs: Vec<usize>,
     /// The quantity in the original units.
     pub original: Node,
-    pub original_label: String,
+    pub original_label: Expr,
 
     /// A function of its first input.
     pub fixed: Node,
-    pub fixed_label: String,
+    pub fixed_label: Expr,
     /// The derivative of `fixed`.
     pub slope: Option<Node>,
-    pub family: Option<Family>,
+    pub family: Option<PowerFamily>,
     /// The family's power, unless it is estimated.
     pub lambda: Option<f64>,
 }
@@ -83,15 +82,15 @@ impl Response {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
-    pub label: String,
+    pub label: Expr,
     pub inputs: Vec<usize>,
-    pub values: Values,
+    pub values: Coding,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Values {
+pub enum Coding {
     /// Each column with its label.
-    Numeric(Vec<(String, Node)>),
+    Numeric(Vec<(Expr, Node)>),
     Factor(Factor),
 }
 
@@ -109,11 +108,11 @@ pub struct Factor {
 
 impl Variable {
     pub fn factor(&self) -> Option<&Factor> {
-        if let Values::Factor(factor) = &self.values { Some(factor) } else { None }
+        if let Coding::Factor(factor) = &self.values { Some(factor) } else { None }
     }
 
-    pub fn columns(&self) -> &[(String, Node)] {
-        if let Values::Numeric(columns) = &self.values { columns } else { &[] }
+    pub fn columns(&self) -> &[(Expr, Node)] {
+        if let Coding::Numeric(columns) = &self.values { columns } else { &[] }
     }
 
     /// The power and its argument, if the variable is a Box-Cox or Yeo-Johnson transformation.
@@ -140,6 +139,11 @@ impl Term {
         self.parts.iter().map(|part| part.variable)
     }
 
+    /// The term as a formula writes it, with each variable as `label` gives it.
+    pub fn written(&self, label: impl Fn(usize) -> Expr) -> Option<Expr> {
+        self.variables().map(label).reduce(|left, right| Expr::binary(Operator::Colon, left, right))
+    }
+
     pub fn has(&self, variable: usize) -> bool {
         self.variables().any(|own| own == variable)
     }
@@ -151,30 +155,65 @@ impl Term {
 
 /// One product of numeric columns in a term. In each row it lands in at most one of the term's columns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Strand {
+pub struct Monomial {
     pub term: usize,
     /// Each variable with the index of its column. With none, the product is 1.
     pub product: Vec<(usize, usize)>,
 }
 
-/// The strands that are crossed with one set of factors.
+/// The monomials that are crossed with one set of factors.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Panel {
+pub struct Crossing {
     pub factors: Vec<usize>,
-    pub strands: Vec<usize>,
+    pub monomials: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Method {
+    /// The mean, and a spread of 1.
+    Centre,
+    /// The mean and the standard deviation.
+    Spread,
+    /// The recurrence of the orthonormal polynomials up to this degree.
+    Orthogonal(usize),
+}
+
+/// Constants that `center`, `scale` or an orthogonal polynomial learn from the rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Standardisation {
+    pub label: Expr,
+    pub method: Method,
+    pub of: Node,
+    /// Whether `of` is a function of the original response rather than of the inputs.
+    pub of_response: bool,
+}
+
+impl Method {
+    pub(super) fn highest_power(self) -> usize {
+        match self {
+            Self::Centre => 1,
+            Self::Spread => 2,
+            Self::Orthogonal(degree) => 2 * degree,
+        }
+    }
+
+    /// How many constants it learns.
+    pub fn length(self) -> usize {
+        if let Self::Orthogonal(degree) = self { 2 * degree + 1 } else { 2 }
+    }
 }
 
 impl Structure {
-    /// How many strands the terms have, counted without making them.
-    pub fn strand_count(&self) -> usize {
+    /// How many monomials the terms have, counted without making them.
+    pub fn monomial_count(&self) -> usize {
         let width = |variable: usize| self.variables[variable].columns().len().max(1);
         let term = |term: &Term| term.variables().map(width).fold(1, usize::saturating_mul);
         self.terms.iter().map(term).fold(0, usize::saturating_add)
     }
 
-    /// Works out the strands and panels from the variables and terms.
+    /// Works out the monomials and crossings from the variables and terms.
     pub fn arranged(mut self) -> Self {
-        (self.strands, self.dense, self.panels) = Default::default();
+        (self.monomials, self.dense, self.crossings) = Default::default();
         for (index, term) in self.terms.iter().enumerate() {
             let (factors, numeric): (Vec<_>, Vec<_>) =
                 term.variables().partition(|&v| self.variables[v].factor().is_some());
@@ -185,12 +224,12 @@ impl Structure {
                     |column| products.iter().map(move |product| [&product[..], &[(variable, column)]].concat());
                 products = columns.flat_map(extended).collect();
             }
-            let added = self.strands.len()..self.strands.len() + products.len();
-            self.strands.extend(products.into_iter().map(|product| Strand { term: index, product }));
-            match self.panels.iter_mut().find(|panel| panel.factors == factors) {
+            let added = self.monomials.len()..self.monomials.len() + products.len();
+            self.monomials.extend(products.into_iter().map(|product| Monomial { term: index, product }));
+            match self.crossings.iter_mut().find(|crossing| crossing.factors == factors) {
                 _ if factors.is_empty() => self.dense.extend(added),
-                Some(panel) => panel.strands.extend(added),
-                None => self.panels.push(Panel { factors, strands: added.collect() }),
+                Some(crossing) => crossing.monomials.extend(added),
+                None => self.crossings.push(Crossing { factors, monomials: added.collect() }),
             }
         }
         self
@@ -216,10 +255,15 @@ impl Structure {
     }
 
     /// The right side, with `.` and products written out, and each variable as `label` gives it.
-    pub fn right_side_with(&self, label: impl Fn(usize) -> String) -> String {
-        let terms = self.terms.iter().map(|term| term.variables().map(&label).collect::<Vec<_>>().join(":"));
+    pub fn right_side_with(&self, label: impl Fn(usize) -> Expr) -> Expr {
+        let terms = self.terms.iter().filter_map(|term| term.written(&label));
         let offsets = self.offsets.iter().map(|offset| offset.label.clone());
-        let terms: Vec<_> = (!self.intercept).then(|| "0".into()).into_iter().chain(terms).chain(offsets).collect();
-        if terms.is_empty() { "1".into() } else { terms.join(" + ") }
+        let terms: Vec<_> = (!self.intercept).then(|| 0.0.into()).into_iter().chain(terms).chain(offsets).collect();
+        if terms.is_empty() { 1.0.into() } else { Expr::sum(terms) }
+    }
+
+    /// The same terms, with the power of the response in its original units estimated in `family`.
+    pub fn with_power(&self, family: PowerFamily) -> Formula {
+        self.formula.with_response(Expr::call(family.name(), [self.response.original_label.clone()]))
     }
 }

@@ -1,7 +1,7 @@
 //! Which part of a response is the quantity in its original units.
 
 use super::Rules;
-use crate::formula::{Expr, Kind, Operator};
+use crate::formula::{Expr, Operator, Syntax};
 
 /// The quantity whose units answers are given in. For several columns that is the smallest part of `response` that holds
 /// them all, with any change of units around it.
@@ -21,8 +21,8 @@ pub fn quantity(response: &Expr, rules: Rules) -> &Expr {
         return smallest;
     }
     let is_unit = |expr: &&&Expr| match expr.kind {
-        Kind::Binary(..) => true,
-        Kind::Sum(_) | Kind::Negate(_) => outer.is_empty(),
+        Syntax::Binary(..) => true,
+        Syntax::Sum(_) | Syntax::Negate(_) => outer.is_empty(),
         _ => false,
     };
     around.iter().find(is_unit).map_or(smallest, |expr| expr)
@@ -36,8 +36,8 @@ fn varying(expr: &Expr) -> Vec<&Expr> {
 /// Whether `expr` is a straight line in its one part that names columns.
 fn is_linear(expr: &Expr) -> bool {
     match &expr.kind {
-        Kind::Group(_) | Kind::Negate(_) | Kind::Sum(_) | Kind::Binary(Operator::Times, ..) => true,
-        Kind::Binary(Operator::Over, _, divisor) => divisor.names().is_empty(),
+        Syntax::Group(_) | Syntax::Negate(_) | Syntax::Sum(_) | Syntax::Binary(Operator::Times, ..) => true,
+        Syntax::Binary(Operator::Over, _, divisor) => divisor.names().is_empty(),
         _ => expr.call_to(&["I"]).is_some(),
     }
 }

@@ -33,7 +33,7 @@ impl Weights {
         let mut expr = parse_expression(&label)?;
         compiler.resolve(&mut expr)?;
         let node = compiler.number(&expr)?;
-        if !compiler.lessons.is_empty() {
+        if !compiler.standardisations.is_empty() {
             return Err(
                 compiler.error(&expr, "center() and scale() learn from the rows used, so they cannot weigh them")
             );

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::{Changes, Setting, Step, plan};
+use super::changes::{Changes, Move, Setting, plan};
 use super::medians::{MedianCurve, Medians, Points, changes};
 use super::uniform::{Shift, example_row};
 use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::Selection;
-use crate::model::{Regression, Scorer};
+use crate::fit::{Evaluator, Regression};
 use crate::numeric::elementary::ln;
 use crate::numeric::kernels::{add_to, all_finite, dot, each, extent, map, zip};
 use crate::numeric::{Extent, quadrature};
@@ -22,7 +22,7 @@ use crate::predict::Units;
 pub struct Change {
     pub setting: Setting,
     pub input: usize,
-    pub step: Step,
+    pub step: Move,
     shift: Option<Shift>,
     /// The index of the rows that it starts from, which other changes may share.
     pub start: usize,
@@ -111,15 +111,15 @@ impl Average {
         asked: &Changes,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let curve = MedianCurve { scorer: regression.scorer(), inverse: Units::of(regression)?.inverse };
+        let curve = MedianCurve { evaluator: regression.evaluator(), inverse: Units::of(regression)?.inverse };
         let (example, mut starts, mut changes) = (example_row(regression, selection), Vec::new(), Vec::new());
         for (index, (setting, steps)) in plan(regression, group, selection, asked, notes)?.into_iter().enumerate() {
             for (input, step) in steps {
                 // Each level of a factor is compared with the same baseline, and other changes start from the rows.
-                let key = (index, matches!(step, Step::Levels(_)).then_some(input));
+                let key = (index, matches!(step, Move::Levels(_)).then_some(input));
                 starts.extend((!starts.contains(&key)).then_some(key));
                 let start = starts.iter().position(|other| *other == key).unwrap_or_default();
-                let shift = Shift::of(&curve.scorer, &example, &setting, input, &step);
+                let shift = Shift::of(&curve.evaluator, &example, &setting, input, &step);
                 changes.push(Change { setting: setting.clone(), input, step, shift, start });
             }
         }
@@ -127,13 +127,13 @@ impl Average {
     }
 
     /// The same changes in another fit.
-    pub fn for_fit(&self, scorer: Scorer) -> Self {
-        Self { curve: MedianCurve { scorer, inverse: self.curve.inverse.clone() }, changes: self.changes.clone() }
+    pub fn for_fit(&self, evaluator: Evaluator) -> Self {
+        Self { curve: MedianCurve { evaluator, inverse: self.curve.inverse.clone() }, changes: self.changes.clone() }
     }
 
     /// About how many numbers its state holds.
     pub fn size(&self) -> usize {
-        2 * (self.changes.len() + self.start_count()) * self.curve.scorer.layout.width
+        2 * (self.changes.len() + self.start_count()) * self.curve.evaluator.layout.width
     }
 
     fn start_count(&self) -> usize {
@@ -142,7 +142,7 @@ impl Average {
 
     /// Adds the effect of a shift, unless it leaves some median undefined or `points` cannot stand for their rows.
     fn add_shifted(&self, sums: &mut Sums, points: &Points, before: &Medians, shift: &Shift) -> bool {
-        let moved = shift.in_fits(&self.curve.scorer.estimate);
+        let moved = shift.in_fits(&self.curve.evaluator.estimate);
         let after = self.curve.at(&map(&points.fits, |fit| fit + moved));
         let values = changes(&before.values, &after.values);
         let slopes =
@@ -190,7 +190,7 @@ impl Average {
         // The nodes cost as much as a few changes do, and serve any number.
         let is_worthwhile = own().filter(|(_, change)| change.shift.is_some()).count() > 3
             && block.len() > 4 * quadrature::POINTS
-            && self.curve.scorer.layout.width <= 2 * block.len();
+            && self.curve.evaluator.layout.width <= 2 * block.len();
         let nodes = is_worthwhile.then(|| self.curve.condensed(&rows)).flatten();
         let nodes = nodes.map(|nodes| (self.curve.at(&nodes.fits), nodes));
         for (index, change) in own() {
@@ -222,10 +222,10 @@ impl Fold for Average {
     }
 
     fn start(&self) -> Averages {
-        let scorer = &self.curve.scorer;
-        let total = Total { value: 0.0, gradient: vec![0.0; scorer.layout.width], range: Extent::default() };
+        let evaluator = &self.curve.evaluator;
+        let total = Total { value: 0.0, gradient: vec![0.0; evaluator.layout.width], range: Extent::default() };
         let sums = Sums { rows: 0, totals: [total.clone(), total] };
-        let starts = if scorer.design.estimated_powers() > 0 { self.start_count() } else { 0 };
+        let starts = if evaluator.design.estimated_powers() > 0 { self.start_count() } else { 0 };
         Averages { effects: vec![sums.clone(); self.changes.len()], starts: vec![sums; starts] }
     }
 

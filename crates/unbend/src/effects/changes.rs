@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Block, Column, Kind, Want};
 use crate::design::{Node, Selection, unseen_level};
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::numeric::kernels::{extent, map};
 use crate::predict::{Point, column_for};
 use crate::{Error, Result, words};
@@ -29,7 +29,7 @@ pub struct Changes {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Step {
+pub enum Move {
     Plus(f64),
     Times(f64),
     /// From the first level to the second, each with a one-row column that holds it.
@@ -45,7 +45,7 @@ pub struct Setting {
 }
 
 /// A setting, and each change to make there with its input.
-type Planned = (Setting, Vec<(usize, Step)>);
+type Planned = (Setting, Vec<(usize, Move)>);
 
 /// `block` with the one value of `column` in every row of an input.
 fn filled<'a>(mut block: Block<'a>, input: usize, column: &Column<'_>) -> Block<'a> {
@@ -53,7 +53,7 @@ fn filled<'a>(mut block: Block<'a>, input: usize, column: &Column<'_>) -> Block<
     block
 }
 
-impl Step {
+impl Move {
     /// The numbers that this change makes of `values`. A change of level makes none.
     fn applied_to(&self, values: &[f64]) -> Vec<f64> {
         match *self {
@@ -97,8 +97,8 @@ pub fn plan(
     let asked = changes
         .plus
         .iter()
-        .map(|(name, by)| (name, *by, Step::Plus(*by)))
-        .chain(changes.times.iter().map(|(name, by)| (name, *by, Step::Times(*by))));
+        .map(|(name, by)| (name, *by, Move::Plus(*by)))
+        .chain(changes.times.iter().map(|(name, by)| (name, *by, Move::Times(*by))));
     let asked = asked.map(|(name, by, step)| match predictor(name)? {
         input if levels(regression, selection, input).is_some() => {
             Err(Error::new(format!("{name} is a factor, so it cannot be added to or multiplied"))
@@ -123,8 +123,8 @@ pub fn plan(
                 return Ok(None);
             }
         }
-        let is_free = |(input, step): &&(usize, Step)| {
-            !matches!(step, Step::Levels(_)) || held.iter().all(|(other, _)| other != input)
+        let is_free = |(input, step): &&(usize, Move)| {
+            !matches!(step, Move::Levels(_)) || held.iter().all(|(other, _)| other != input)
         };
         let free = steps.iter().filter(is_free).cloned().collect();
         Ok(Some((Setting { label: point.to_string(), held }, free)))
@@ -194,11 +194,11 @@ fn natural_steps(
     selection: &Selection,
     input: usize,
     notes: &mut Vec<String>,
-) -> Result<Vec<Step>> {
-    const MOST_LEVELS: usize = 30;
+) -> Result<Vec<Move>> {
+    const MOST_LEVELS: usize = 100;
     let (own, range) = (&selection.inputs[input], regression.totals.inputs[input]);
     let pair = |from: &String, to: &String| {
-        Ok(Step::Levels([(from.clone(), column_for(own, from, 1)?), (to.clone(), column_for(own, to, 1)?)]))
+        Ok(Move::Levels([(from.clone(), column_for(own, from, 1)?), (to.clone(), column_for(own, to, 1)?)]))
     };
     if let Some(levels) = levels(regression, selection, input) {
         if levels.len() > MOST_LEVELS + 1 {
@@ -237,28 +237,28 @@ fn natural_steps(
     Ok(match range.width() {
         0.0 => Vec::new(),
         _ if range.low > 0.0 && nodes.any(|node| is_logged(node, input)) => {
-            vec![Step::Times(if range.high >= 4.0 * range.low { 2.0 } else { 1.1 })]
+            vec![Move::Times(if range.high >= 4.0 * range.low { 2.0 } else { 1.1 })]
         }
         1.0 if own.want != Want::Days && is_two_valued(regression, input) => {
             vec![pair(&range.low.to_string(), &range.high.to_string())?]
         }
         // A power of ten from a twentieth to a half of the range.
-        width => vec![Step::Plus(10f64.powi((width / 2.0).log10().floor() as i32))],
+        width => vec![Move::Plus(10f64.powi((width / 2.0).log10().floor() as i32))],
     })
 }
 
 /// Whether the input takes only the ends of its range, as it must if its variance is the greatest that its mean allows.
 fn is_two_valued(regression: &Regression, input: usize) -> bool {
-    let Regression { design, layout, solver, totals, .. } = regression;
-    let is_own = |strand: &&usize| match design.strands[**strand].product[..] {
+    let Regression { design, layout, information, totals, .. } = regression;
+    let is_own = |monomial: &&usize| match design.monomials[**monomial].product[..] {
         [(variable, column)] => design.variables[variable].columns()[column].1 == Node::Column(input),
         _ => false,
     };
-    design.dense.iter().find(is_own).is_some_and(|&strand| {
-        let column = layout.strands[strand].first;
-        let (mean, squares) = solver.column_spread(column);
-        let (mean, range) = (mean + solver.shift()[column], totals.inputs[input]);
-        squares / solver.weight() >= (1.0 - 1e-9) * (range.high - mean) * (mean - range.low)
+    design.dense.iter().find(is_own).is_some_and(|&monomial| {
+        let column = layout.monomials[monomial].first;
+        let (mean, squares) = information.column_spread(column);
+        let (mean, range) = (mean + information.shift()[column], totals.inputs[input]);
+        squares / information.weight() >= (1.0 - 1e-9) * (range.high - mean) * (mean - range.low)
     })
 }
 

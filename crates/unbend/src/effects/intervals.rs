@@ -1,55 +1,17 @@
-//! The answer to `effects`: each effect with its interval.
+//! Each effect with its interval.
 //!
 //! With fixed powers the interval is the delta method's, which is the t interval where the effect or its logarithm is
 //! linear in the coefficients.
 
-use serde::Serialize;
-
 use super::averaging::{Averages, Change};
-use super::changes::Step;
-use super::sentences;
+use super::changes::Move;
 use super::spread::{Spread, means};
+use super::{Effect, Effects, sentences};
 use crate::data::Block;
+use crate::fit::Regression;
 use crate::inference::About;
-use crate::model::Regression;
 use crate::numeric::{Dd, Real, finite};
-use crate::{Interval, Result, words};
-
-/// What changes in the predictors go with in the response.
-#[derive(Clone, Debug, Serialize)]
-pub struct Effects {
-    /// The formula, the rows and the notes.
-    #[serde(flatten)]
-    pub about: About,
-    /// One for each change at each point.
-    pub effects: Vec<Effect>,
-}
-
-/// What one change goes with in the median response, in the original units. Where the response is not transformed, that
-/// is also its mean.
-#[derive(Clone, Debug, Serialize)]
-pub struct Effect {
-    /// The predictor that changes.
-    pub variable: String,
-    /// How it changes: "+10", "×2" or "b vs a".
-    pub change: String,
-    /// The values that other predictors are held at, if any.
-    pub at: Option<String>,
-    /// The change in the median, averaged over the rows.
-    pub difference: Option<f64>,
-    /// Its interval.
-    pub difference_ci: Option<Interval>,
-    /// The least and the greatest of the rows' own changes.
-    pub difference_range: Option<Interval>,
-    /// The geometric mean of the rows' ratios of medians, if those are all positive.
-    pub ratio: Option<f64>,
-    /// Its interval.
-    pub ratio_ci: Option<Interval>,
-    /// The least and the greatest of the rows' own ratios.
-    pub ratio_range: Option<Interval>,
-    /// The same in words.
-    pub sentence: String,
-}
+use crate::{Result, words};
 
 /// `sums` are the states of the folds of `spread`, and `held` is all the rows if they are few.
 pub fn effects(
@@ -62,8 +24,8 @@ pub fn effects(
     let values = means(&sums[0]);
     let half_widths = sums[0].effects.iter().flat_map(|sums| {
         sums.totals.each_ref().map(|total| {
-            let variance = regression.solver.explained(&Dd::lift((&total.gradient[..]).into()));
-            spread.band.radius * variance.max(0.0).sqrt() / sums.rows as f64
+            let variance = regression.variance_of(&Dd::widen((&total.gradient[..]).into()));
+            spread.band.radius * variance.clamp(0.0, f64::INFINITY).sqrt() / sums.rows as f64
         })
     });
     let half_widths: Vec<_> = half_widths.collect();
@@ -81,17 +43,18 @@ pub fn effects(
             let interval = |ends: [f64; 2]| value.map(|_| ends.map(|end| finite(back(end))));
             (
                 value,
-                interval([0, 1].map(|side| values[index] + reaches[side][index])),
+                interval([0, 1].map(|side| values[index] + reaches[side][index]))
+                    .filter(|_| regression.sandwich.is_none() || spread.band.radius.is_finite()),
                 interval([range.low, range.high]),
             )
         };
         let (difference, difference_ci, difference_range) = measure(0, |value| value);
         let (ratio, ratio_ci, ratio_range) = measure(1, f64::exp);
-        let variable = crate::formula::unquoted(&regression.design.input_names[*input]);
+        let variable = regression.design.input_names[*input].spoken();
         let change = match step {
-            Step::Plus(by) => format!("{}{}", if *by < 0.0 { "" } else { "+" }, words::number(*by, 6)),
-            Step::Times(by) => format!("×{}", words::number(*by, 6)),
-            Step::Levels([(from, _), (to, _)]) => format!("{to} vs {from}"),
+            Move::Plus(by) => format!("{}{}", if *by < 0.0 { "" } else { "+" }, words::number(*by, 6)),
+            Move::Times(by) => format!("×{}", words::number(*by, 6)),
+            Move::Levels([(from, _), (to, _)]) => format!("{to} vs {from}"),
         };
         if estimable && sums.rows < regression.totals.rows {
             let left_out = words::counted(regression.totals.rows - sums.rows, "row");
@@ -101,6 +64,7 @@ pub fn effects(
         }
         let at = Some(setting.label.clone()).filter(|label| !label.is_empty());
         let mut effect = Effect {
+            between_levels: matches!(step, Move::Levels(_)),
             variable,
             change,
             at,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::data::Block;
 use crate::design::{Coded, Inverse};
-use crate::model::Scorer;
+use crate::fit::Evaluator;
 use crate::numeric::elementary::ln_1p;
 use crate::numeric::kernels::{all_finite, defined, each, extent, zip};
 use crate::numeric::quadrature;
@@ -13,7 +13,7 @@ use crate::numeric::quadrature;
 /// A fit, with the way from its working values to the original units.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MedianCurve {
-    pub scorer: Scorer,
+    pub evaluator: Evaluator,
     pub inverse: Inverse,
 }
 
@@ -35,7 +35,7 @@ pub struct Points {
 
 impl MedianCurve {
     pub fn at(&self, fits: &[f64]) -> Medians {
-        let Scorer { design, estimate, .. } = &self.scorer;
+        let Evaluator { design, estimate, .. } = &self.evaluator;
         let bases = estimate.scale.invert(fits);
         let mut slopes = estimate.scale.inverse_slopes(&bases, fits);
         let values = self.inverse.apply(bases);
@@ -49,12 +49,12 @@ impl MedianCurve {
 
     /// The working values that have these medians.
     pub fn fits_of(&self, medians: &[f64]) -> Vec<f64> {
-        let Scorer { design, estimate, .. } = &self.scorer;
+        let Evaluator { design, estimate, .. } = &self.evaluator;
         estimate.scale.apply(&design.response.fixed.at(medians, &design.constants))
     }
 
     pub fn rows(&self, block: &Block<'_>) -> Result<Points> {
-        let projected = self.scorer.project(block, &[&self.scorer.estimate], false)?;
+        let projected = self.evaluator.project(block, &[&self.evaluator.estimate], false)?;
         let (fits, counts) = (defined(&projected.fits[0]), vec![1.0; block.len()]);
         Ok(Points { coded: projected.coded, fits, counts, rows: block.len() as u64 })
     }
@@ -62,7 +62,7 @@ impl MedianCurve {
     /// Points over which any smooth function of the fit, times any column, has the same sum as over `rows`. The first
     /// and the last are the extreme rows' fits.
     pub fn condensed(&self, rows: &Points) -> Option<Points> {
-        let (scale, width) = (self.scorer.estimate.scale, self.scorer.layout.width);
+        let (scale, width) = (self.evaluator.estimate.scale, self.evaluator.layout.width);
         // A power's medians are smoother in their own logarithms than in the fits.
         let logs = Some(scale.logs(&rows.fits)).filter(|logs| all_finite(logs))?;
         let (span, mut counts, mut moments) = (extent(&logs), Vec::new(), Vec::new());

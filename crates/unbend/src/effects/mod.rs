@@ -2,6 +2,7 @@
 
 mod averaging;
 mod changes;
+mod effect;
 mod intervals;
 mod medians;
 mod sentences;
@@ -10,6 +11,6 @@ mod uniform;
 
 pub(crate) use averaging::{Average, Averages};
 pub use changes::Changes;
+pub use effect::{Effect, Effects};
 pub(crate) use intervals::effects;
-pub use intervals::{Effect, Effects};
 pub(crate) use spread::Spread;

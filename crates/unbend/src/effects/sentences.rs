@@ -1,16 +1,16 @@
 //! An effect in words.
 
 use super::Effect;
-use super::changes::Step;
+use super::changes::Move;
 use crate::Interval;
-use crate::design::{Family, Node};
+use crate::design::{Node, PowerFamily};
+use crate::fit::{Regression, overlaps};
 use crate::inference::About;
-use crate::model::{Regression, overlaps};
 use crate::words::{number, percent, range};
 
 pub fn sentence(
     regression: &Regression,
-    (input, step): (usize, &Step),
+    (input, step): (usize, &Move),
     effect: &Effect,
     about: &About,
     estimable: bool,
@@ -18,24 +18,27 @@ pub fn sentence(
     let (name, response) = (&effect.variable, &regression.design.response);
     let unit = if regression.design.dates.contains(&input) { " days" } else { "" };
     let change = match *step {
-        Step::Times(2.0) => format!("doubling {name}"),
-        Step::Times(0.5) => format!("halving {name}"),
-        Step::Times(by) if by > 1.0 && by < 2.0 => format!("a {} higher {name}", percent(by - 1.0, 4)),
-        Step::Times(by) => format!("multiplying {name} by {}", number(by, 6)),
-        Step::Plus(by) if by < 0.0 => format!("taking {}{unit} from {name}", number(-by, 6)),
-        Step::Plus(by) => format!("adding {}{unit} to {name}", number(by, 6)),
-        Step::Levels([(ref from, _), (ref to, _)]) => format!("going from {name} = {from} to {to}"),
+        Move::Times(2.0) => format!("doubling {name}"),
+        Move::Times(0.5) => format!("halving {name}"),
+        Move::Times(by) if by > 1.0 && by < 2.0 => format!("a {} higher {name}", percent(by - 1.0, 4)),
+        Move::Times(by) => format!("multiplying {name} by {}", number(by, 6)),
+        Move::Plus(by) if by < 0.0 => format!("taking {}{unit} from {name}", number(-by, 6)),
+        Move::Plus(by) => format!("adding {}{unit} to {name}", number(by, 6)),
+        Move::Levels([(ref from, _), (ref to, _)]) => format!("going from {name} = {from} to {to}"),
     };
     let subject =
         effect.at.as_ref().map_or_else(|| change[..1].to_uppercase() + &change[1..], |at| format!("At {at}, {change}"));
-    let centre = format!("the {} {}", about.centre, crate::formula::unquoted(&response.original_label));
+    let centre = format!("the {} {}", about.centre, response.original_label.spoken());
     let is_log = match (&response.fixed, response.family) {
         (fixed, None) => fixed.logged() == Some(&Node::Column(0)),
-        (Node::Column(_), Some(Family::BoxCox)) => regression.lambda() == 0.0,
+        (Node::Column(_), Some(PowerFamily::BoxCox)) => regression.lambda() == 0.0,
         _ => false,
     };
-    let interval = |ci, digits| format!("{} CI {}", percent(about.level, 4), range(ci, digits));
-    if let Some((ratio, ci)) = effect.ratio.zip(effect.ratio_ci).filter(|_| is_log) {
+    let interval = |ci: Option<Interval>, digits| {
+        ci.map_or("with no interval".into(), |ci| format!("{} CI {}", percent(about.level, 4), range(ci, digits)))
+    };
+    if let Some(ratio) = effect.ratio.filter(|_| is_log) {
+        let ci = effect.ratio_ci;
         let digits = 3 + (-(ratio - 1.0).abs().log10()).clamp(0.0, 5.0) as usize;
         let varies = variation("ratio", effect.ratio_range, &|ratio| number(ratio, digits));
         return format!(
@@ -44,7 +47,7 @@ pub fn sentence(
             interval(ci, digits)
         );
     }
-    let Some((difference, ci)) = effect.difference.zip(effect.difference_ci) else {
+    let (Some(difference), ci) = (effect.difference, effect.difference_ci) else {
         return match estimable {
             true => format!("{subject} leaves {centre} undefined in every row."),
             false => format!(
@@ -54,8 +57,8 @@ pub fn sentence(
     };
     let signed = |change: f64| format!("{}{}", if change > 0.0 { "+" } else { "" }, number(change, 3));
     let (verb, size, ci) = match difference {
-        _ if overlaps(ci, 0.0, 0.0) => ("changes", signed(difference), ci),
-        ..0.0 => ("lowers", number(-difference, 3), [ci[1], ci[0]].map(|end| end.map(|end| -end))),
+        _ if ci.is_none_or(|ci| overlaps(ci, 0.0, 0.0)) => ("changes", signed(difference), ci),
+        ..0.0 => ("lowers", number(-difference, 3), ci.map(|[low, high]| [high, low].map(|end| end.map(|end| -end)))),
         _ => ("raises", number(difference, 3), ci),
     };
     format!(

@@ -1,13 +1,13 @@
 //! Widening the effects' intervals for estimated powers, by the union that predictions use.
 
-use super::averaging::{Average, Averages, Sums, Total};
+use super::averaging::{Average, Averages, Sums};
 use super::medians::{MedianCurve, changes};
 use crate::Result;
 use crate::data::Block;
-use crate::model::{Estimate, Regression, Scorer};
+use crate::fit::{Band, furthest, widened};
+use crate::fit::{Estimate, Evaluator, Regression};
 use crate::numeric::kernels::{add_scaled, defined, dot, sum, zip};
 use crate::numeric::{Dd, Real};
-use crate::predict::{Band, furthest, widened};
 
 /// For each effect, its mean difference and then its mean log-ratio.
 pub fn means(averages: &Averages) -> Vec<f64> {
@@ -48,16 +48,17 @@ impl Spread {
             0 if band.neighbours.is_empty() => Vec::new(),
             // Over so short an interval, a parabola in λ is right to a thousandth of the effect's own interval.
             1.. if regression.totals.rows > Self::HELD_ROWS
-                && (high - low) * regression.profile().log_range() < 0.25
+                && (high - low) * regression.profile().log_range < 0.25
                 && (regression.lambda() - low.midpoint(high)).abs() < 0.3 * (high - low) =>
             {
                 vec![0, last]
             }
             _ => (0..=last).collect(),
         };
-        let at_node = |&node: &usize| Scorer { estimate: band.nodes[node].0.clone(), ..best.curve.scorer.clone() };
+        let at_node =
+            |&node: &usize| Evaluator { estimate: band.nodes[node].0.clone(), ..best.curve.evaluator.clone() };
         let others =
-            summed.iter().map(at_node).chain(band.neighbours.iter().cloned()).map(|scorer| best.for_fit(scorer));
+            summed.iter().map(at_node).chain(band.neighbours.iter().cloned()).map(|evaluator| best.for_fit(evaluator));
         Self { folds: std::iter::once(best.clone()).chain(others).collect(), band, summed }
     }
 
@@ -103,10 +104,10 @@ impl Spread {
             let of_effect = effects.flat_map(|((change, own), best)| {
                 let start = &averages.starts[change.start];
                 [0, 1].map(|measure| {
-                    let direction = steepest(regression, &own.totals[measure]);
+                    let direction = self.band.steepest(regression, &own.totals[measure].gradient);
                     let [[effect, effect_rate], [from, from_rate]] = [own, start].map(|sums| {
                         let total = &sums.totals[measure];
-                        let rate = dot(&direction, &Dd::lift((&total.gradient[..]).into())).0;
+                        let rate = dot(&direction, &Dd::widen((&total.gradient[..]).into())).0;
                         [total.value, rate].map(|sum| sum / sums.rows as f64)
                     });
                     [unless_lacking(effect, own.rows, best), from, effect_rate, from_rate]
@@ -118,7 +119,7 @@ impl Spread {
         if self.summed.len() == self.band.nodes.len() {
             return known.split_off(1);
         }
-        let lambda = |fold: usize| self.folds[fold].curve.scorer.estimate.scale.lambda;
+        let lambda = |fold: usize| self.folds[fold].curve.evaluator.estimate.scale.lambda;
         let between = |(estimate, _): &(Estimate, f64)| {
             let mut blend = vec![[0.0; 4]; known[0].len()];
             for (fold, own) in known.iter().enumerate() {
@@ -138,8 +139,9 @@ impl Spread {
     /// Each mean at one edge of a node's span. The averages before and after the change move along the response's
     /// curve, which is exact where the rows that matter move alike, as those of a rare level do.
     fn edges_of_means(&self, (estimate, radius): &(Estimate, f64), tangents: &[Tangent], side: f64) -> Vec<f64> {
-        let curve =
-            self.folds[0].for_fit(Scorer { estimate: estimate.clone(), ..self.folds[0].curve.scorer.clone() }).curve;
+        let curve = self.folds[0]
+            .for_fit(Evaluator { estimate: estimate.clone(), ..self.folds[0].curve.evaluator.clone() })
+            .curve;
         let edge = |(index, &[effect, from, effect_rate, from_rate]): (usize, &Tangent)| {
             let (measure, distance) = (index % 2, side * radius);
             let fits = curve.fits_of(&[from, from + effect].map(|mean| if measure == 1 { mean.exp() } else { mean }));
@@ -175,14 +177,19 @@ impl Spread {
                 let (estimate, radius) = &band.nodes[node];
                 nodes[node].effects[effect].totals.iter().map(move |total| {
                     let mut moved = estimate.clone();
-                    add_scaled(&mut moved.coefficients, Dd::of(side * radius), &steepest(regression, total));
+                    add_scaled(
+                        &mut moved.coefficients,
+                        Dd::of(side * radius),
+                        &band.steepest(regression, &total.gradient),
+                    );
                     moved
                 })
             });
             let moved: Vec<_> = moved.collect();
             let estimates: Vec<_> = moved.iter().collect();
-            let [before, after] = change
-                .with_sides(rows, |sides| sides.each_ref().map(|rows| curve.scorer.project(rows, &estimates, false)));
+            let [before, after] = change.with_sides(rows, |sides| {
+                sides.each_ref().map(|rows| curve.evaluator.project(rows, &estimates, false))
+            });
             for (index, (before, after)) in before?.fits.iter().zip(&after?.fits).enumerate() {
                 let (node, measure) = (inner[index / 2], index % 2);
                 let (mean, rows) = mean_change(curve, &moved[index], [before, after], measure);
@@ -191,14 +198,6 @@ impl Spread {
         }
         Ok(ends)
     }
-}
-
-/// The move of the coefficients, for a unit of radius, that changes a sum fastest.
-fn steepest(regression: &Regression, total: &Total) -> Vec<Dd> {
-    let gradient = Dd::lift((&total.gradient[..]).into());
-    let direction = regression.solver.solve(&gradient);
-    let length = dot(&direction, &gradient).0.sqrt();
-    direction.into_iter().map(|entry| if length.is_normal() { entry / Dd::of(length) } else { Dd::ZERO }).collect()
 }
 
 /// The mean change in the medians between two sets of `fits`, and the number of rows that it is defined for.

@@ -2,26 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::{Setting, Step, is_stated, levels};
+use super::changes::{Move, Setting, is_stated, levels};
 use crate::data::{Block, Column};
 use crate::design::{Design, Node, Selection, Term, Variable};
-use crate::model::{Estimate, Regression, Scorer};
+use crate::fit::{Estimate, Evaluator, Regression};
 use crate::numeric::{Dd, Real};
 use crate::predict::column_for;
 
 /// Whether the change moves every row's fit by the same amount.
-fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Step) -> bool {
+fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Move) -> bool {
     let shifts_evenly = |node: &Node| match (step, node) {
-        (Step::Plus(_), Node::Standardised(_, of)) => **of == Node::Column(input),
-        (Step::Times(_), _) if node.logged().is_some() => node.logged() == Some(&Node::Column(input)),
-        (Step::Plus(_), Node::Column(_)) | (Step::Levels(_), _) => true,
+        (Move::Plus(_), Node::Standardised(_, of)) => **of == Node::Column(input),
+        (Move::Times(_), _) if node.logged().is_some() => node.logged() == Some(&Node::Column(input)),
+        (Move::Plus(_), Node::Column(_)) | (Move::Levels(_), _) => true,
         _ => is_stated(setting, input),
     };
     let is_even = |variable: &Variable| {
         variable.inputs.iter().all(|&other| other == input || is_stated(setting, other))
             && (!variable.inputs.contains(&input)
                 || variable.columns().iter().all(|(_, node)| shifts_evenly(node))
-                    && (variable.factor().is_none() || matches!(step, Step::Levels(_))))
+                    && (variable.factor().is_none() || matches!(step, Move::Levels(_))))
     };
     let reads = |variable: usize| design.variables[variable].inputs.contains(&input);
     design.terms.iter().filter(|term| term.variables().any(reads)).all(|term| {
@@ -36,8 +36,14 @@ pub struct Shift(pub Vec<(usize, f64)>);
 impl Shift {
     /// That of a change, worked out on the `example` row, if it is uniform. It must leave the offsets alone, and be the
     /// same for any estimated powers of predictors.
-    pub fn of(scorer: &Scorer, example: &Block<'_>, setting: &Setting, input: usize, step: &Step) -> Option<Self> {
-        let design = &scorer.design;
+    pub fn of(
+        evaluator: &Evaluator,
+        example: &Block<'_>,
+        setting: &Setting,
+        input: usize,
+        step: &Move,
+    ) -> Option<Self> {
+        let design = &evaluator.design;
         let reads = |variable: &Variable| variable.inputs.contains(&input);
         let depends_on_a_power = |term: &Term| {
             term.variables().any(|own| reads(&design.variables[own])) && design.powers.iter().any(|&own| term.has(own))
@@ -48,9 +54,9 @@ impl Shift {
         {
             return None;
         }
-        let mut added = vec![0.0; scorer.layout.width];
+        let mut added = vec![0.0; evaluator.layout.width];
         for (row, sign) in step.sides(&setting.applied_to(example), input).iter().zip([-1.0, 1.0]) {
-            let coded = scorer.project(row, &[], false).ok()?.coded;
+            let coded = evaluator.project(row, &[], false).ok()?.coded;
             coded.row(0).into_iter().for_each(|(column, value)| added[column] += sign * value);
         }
         let is_defined = added.iter().all(|value| value.is_finite());

@@ -1,11 +1,11 @@
 //! The spellings of R, patsy, lme4 and fixest, each refused with ours.
 
-use super::{Argument, Expr, Kind, Operator, enclosed, written};
+use super::{Argument, Expr, Operator, Syntax, written};
 use crate::{Error, Result};
 
 /// Fails at the first call in `expr`, a part of `text`, that is spelled as another program spells it.
 pub fn reject_foreign_calls(text: &str, expr: &Expr) -> Result<()> {
-    if let Kind::Call(name, arguments) = &expr.kind
+    if let Syntax::Call(name, arguments) = &expr.kind
         && let Some(ours) = our_spelling(name, arguments)
     {
         let error = Error::new("this is another program's spelling").pointing_at(text, &expr.span);
@@ -20,7 +20,7 @@ fn our_spelling(name: &str, arguments: &[Argument]) -> Option<String> {
     let unqualified = ["np.", "numpy.", "math."].into_iter().find_map(|module| name.strip_prefix(module));
     Some(match (unqualified.unwrap_or(name), second) {
         ("Q", _) => match &first.kind {
-            Kind::Text(column) => written(column),
+            Syntax::Text(column) => written(column),
             _ => "the column's name in back quotes".into(),
         },
         ("relevel", Some(level)) => match first.call_to(&["factor", "as.factor"]) {
@@ -28,7 +28,7 @@ fn our_spelling(name: &str, arguments: &[Argument]) -> Option<String> {
             None => with_baseline(level),
         },
         ("C", Some(coding)) => match coding.call_to(&["Treatment", "contr.treatment"]) {
-            Some([level]) if matches!(level.value.kind, Kind::Text(_)) => with_baseline(&level.value),
+            Some([level]) if matches!(level.value.kind, Syntax::Text(_)) => with_baseline(&level.value),
             Some(_) => format!("factor({first}, ref = LEVEL), with the baseline's value and not its position"),
             None if ["Treatment", "Sum", "Helmert", "Poly", "Diff"]
                 .iter()
@@ -42,8 +42,8 @@ fn our_spelling(name: &str, arguments: &[Argument]) -> Option<String> {
         ("i", _) => format!("factor({first})"),
         ("standardize", _) => format!("scale({first})"),
         ("as.numeric", _) => first.to_string(),
-        ("power" | "pow", Some(power)) => format!("{}^{}", enclosed(&first.to_string()), enclosed(&power.to_string())),
-        ("square", _) => format!("{}^2", enclosed(&first.to_string())),
+        ("power" | "pow", Some(power)) => format!("{}^{}", first.clone().enclosed(), power.clone().enclosed()),
+        ("square", _) => format!("{}^2", first.clone().enclosed()),
         ("arcsin", _) => format!("asin({first})"),
         ("bcPower" | "BoxCox", _) => format!("boxcox({first}), or boxcox({first}, 0.5) for a fixed power"),
         ("yjPower", _) => format!("yeojohnson({first}), or yeojohnson({first}, 0.5) for a fixed power"),
@@ -53,12 +53,12 @@ fn our_spelling(name: &str, arguments: &[Argument]) -> Option<String> {
 
 /// The error for `terms | group`, which is fixest's fixed effect or, in parentheses, lme4's random one.
 pub fn grouping_bar(text: &str, whole: &Expr) -> Option<Error> {
-    let Kind::Binary(Operator::Or, terms, groups) = &whole.kind else { return None };
+    let Syntax::Binary(Operator::Or, terms, groups) = &whole.kind else { return None };
     let groups: Vec<_> = match &groups.kind {
-        Kind::Sum(parts) => parts.iter().map(|(_, part)| part).collect(),
+        Syntax::Sum(parts) => parts.iter().map(|(_, part)| part).collect(),
         _ => vec![groups],
     };
-    let factor = |group: &&Expr| matches!(group.kind, Kind::Name(_)).then(|| format!("factor({group})"));
+    let factor = |group: &&Expr| matches!(group.kind, Syntax::Name(_)).then(|| format!("factor({group})"));
     let factors = groups.iter().map(factor).collect::<Option<Vec<_>>>()?.join(" + ");
     let ours = if terms.names().is_empty() { factors } else { format!("{terms} + {factors}") };
     let error =

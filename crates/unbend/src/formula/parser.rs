@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lexer::{Token, tokenise};
-use super::{Argument, Expr, Kind, Operator};
+use super::{Argument, Expr, Operator, Syntax};
 use crate::{Error, Result, limits};
 
 const NOT: u8 = 3;
@@ -105,10 +105,10 @@ impl Parser<'_> {
             self.next += 1;
             parts.push((sign == '-', self.expression(SUM + 1, depth + 1)?));
         }
-        Ok(self.finished(Kind::Sum(parts), start))
+        Ok(self.finished(Syntax::Sum(parts), start))
     }
 
-    fn finished(&self, kind: Kind, start: usize) -> Expr {
+    fn finished(&self, kind: Syntax, start: usize) -> Expr {
         Expr { kind, span: start..self.tokens[self.next - 1].1.end }
     }
 
@@ -122,20 +122,20 @@ impl Parser<'_> {
         }
         self.next += 1;
         let kind = match token {
-            Token::Number(value) => Kind::Number(value),
-            Token::Text(text) => Kind::Text(text),
-            Token::Boolean(value) => Kind::Boolean(value),
-            Token::Name(name) if self.take('(') => Kind::Call(name, self.arguments(depth + 1)?),
-            Token::Name(name) => Kind::Name(name),
+            Token::Number(value) => Syntax::Number(value),
+            Token::Text(text) => Syntax::Text(text),
+            Token::Boolean(value) => Syntax::Boolean(value),
+            Token::Name(name) if self.take('(') => Syntax::Call(name, self.arguments(depth + 1)?),
+            Token::Name(name) => Syntax::Name(name),
             Token::Symbol('+') => return self.expression(SIGN, depth + 1),
-            Token::Symbol('-') => Kind::Negate(Box::new(self.expression(SIGN, depth + 1)?)),
-            Token::Symbol('!') => Kind::Not(Box::new(self.expression(NOT, depth + 1)?)),
+            Token::Symbol('-') => Syntax::Negate(Box::new(self.expression(SIGN, depth + 1)?)),
+            Token::Symbol('!') => Syntax::Not(Box::new(self.expression(NOT, depth + 1)?)),
             Token::Symbol('(') => {
                 let inner = self.expression(0, depth + 1)?;
                 self.expect(Token::Symbol(')'), ")")?;
-                Kind::Group(Box::new(inner))
+                Syntax::Group(Box::new(inner))
             }
-            _ => Kind::Dot,
+            _ => Syntax::Dot,
         };
         Ok(self.finished(kind, span.start))
     }

@@ -2,18 +2,18 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Expr, Kind, Operator};
+use super::{Expr, Operator, Syntax};
 use crate::{Error, Result, limits, words};
 
 /// A set of variables, as increasing indexes.
-type Term = Vec<usize>;
+type VariableSet = Vec<usize>;
 
 #[derive(Default)]
 pub struct Expansion {
     /// Every variable that was written, in order of first appearance. Some may be in no term.
     pub variables: Vec<Expr>,
     /// The terms, by degree and then as written.
-    pub terms: Vec<Term>,
+    pub terms: Vec<VariableSet>,
     pub intercept: bool,
     pub offsets: Vec<Expr>,
     pub notes: Vec<String>,
@@ -45,26 +45,26 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
-    fn terms(&mut self, expr: &Expr, context: Context<'_>) -> Result<Vec<Term>> {
+    fn terms(&mut self, expr: &Expr, context: Context<'_>) -> Result<Vec<VariableSet>> {
         let terms = match (&expr.kind, context) {
-            (Kind::Group(inner), _) => self.terms(inner, context)?,
-            (Kind::Sum(parts), _) => self.sum(parts.iter().map(|(subtracted, part)| (*subtracted, part)), context)?,
-            (Kind::Negate(inner), _) => self.sum([(true, &**inner)].into_iter(), context)?,
-            (Kind::Dot, _) => {
-                let column = |name: &&str| Expr { kind: Kind::Name((*name).to_owned()), span: expr.span.clone() };
+            (Syntax::Group(inner), _) => self.terms(inner, context)?,
+            (Syntax::Sum(parts), _) => self.sum(parts.iter().map(|(subtracted, part)| (*subtracted, part)), context)?,
+            (Syntax::Negate(inner), _) => self.sum([(true, &**inner)].into_iter(), context)?,
+            (Syntax::Dot, _) => {
+                let column = |name: &&str| Expr { kind: Syntax::Name((*name).to_owned()), span: expr.span.clone() };
                 self.dot.iter().map(|name| self.variable(&column(name))).collect()
             }
-            (Kind::Number(value @ (0.0 | 1.0)), Context::Added | Context::Removed) => {
+            (Syntax::Number(value @ (0.0 | 1.0)), Context::Added | Context::Removed) => {
                 self.out.intercept = (*value == 1.0) == matches!(context, Context::Added);
                 Vec::new()
             }
-            (Kind::Call(name, _), Context::Added) if name == "offset" => {
+            (Syntax::Call(name, _), Context::Added) if name == "offset" => {
                 self.out.offsets.push(expr.clone());
                 Vec::new()
             }
-            (Kind::Name(_) | Kind::Call(..), _) => vec![self.variable(expr)],
-            (Kind::Binary(operator, left, right), _) => self.binary(expr, *operator, left, right)?,
-            (Kind::Text(name), _) => {
+            (Syntax::Name(_) | Syntax::Call(..), _) => vec![self.variable(expr)],
+            (Syntax::Binary(operator, left, right), _) => self.binary(expr, *operator, left, right)?,
+            (Syntax::Text(name), _) => {
                 let hint = format!("put a column's name in back quotes: {}", super::written(name));
                 return Err(self.error(expr, "quoted text is not a term").with_hint(hint));
             }
@@ -78,8 +78,12 @@ impl Expander<'_> {
         self.within_limit(expr, terms.len()).map(|()| terms)
     }
 
-    fn sum<'e>(&mut self, parts: impl Iterator<Item = (bool, &'e Expr)>, context: Context<'_>) -> Result<Vec<Term>> {
-        let (mut terms, mut seen) = (Vec::<Term>::new(), HashSet::default());
+    fn sum<'e>(
+        &mut self,
+        parts: impl Iterator<Item = (bool, &'e Expr)>,
+        context: Context<'_>,
+    ) -> Result<Vec<VariableSet>> {
+        let (mut terms, mut seen) = (Vec::<VariableSet>::new(), HashSet::default());
         for (subtracted, part) in parts {
             if !subtracted {
                 terms.extend(self.terms(part, context)?.into_iter().filter(|term| seen.insert(term.clone())));
@@ -102,7 +106,7 @@ impl Expander<'_> {
         Ok(terms)
     }
 
-    fn binary(&mut self, whole: &Expr, operator: Operator, left: &Expr, right: &Expr) -> Result<Vec<Term>> {
+    fn binary(&mut self, whole: &Expr, operator: Operator, left: &Expr, right: &Expr) -> Result<Vec<VariableSet>> {
         let within = Context::Within(whole);
         match operator {
             Operator::Over => self.quotient(whole, left, right),
@@ -120,17 +124,17 @@ impl Expander<'_> {
     }
 
     /// A reciprocal, or nesting.
-    fn quotient(&mut self, whole: &Expr, left: &Expr, right: &Expr) -> Result<Vec<Term>> {
+    fn quotient(&mut self, whole: &Expr, left: &Expr, right: &Expr) -> Result<Vec<VariableSet>> {
         let over = |top: &Expr, bottom: &Expr| Expr::binary(Operator::Over, top.clone(), bottom.clone());
         let within = Context::Within(whole);
         match (&left.kind, &right.kind) {
             // A reciprocal is one variable, so it binds more tightly than the interactions around it.
-            (Kind::Binary(operator @ (Operator::Times | Operator::Colon), first, top), _)
+            (Syntax::Binary(operator @ (Operator::Times | Operator::Colon), first, top), _)
                 if top.names().is_empty() && !has_dot(top) =>
             {
                 self.terms(&Expr::binary(*operator, (**first).clone(), over(top, right)), within)
             }
-            (_, Kind::Binary(Operator::Colon, bottom, last)) if left.names().is_empty() && !has_dot(left) => {
+            (_, Syntax::Binary(Operator::Colon, bottom, last)) if left.names().is_empty() && !has_dot(left) => {
                 self.terms(&Expr::binary(Operator::Colon, over(left, bottom), (**last).clone()), within)
             }
             _ if left.names().is_empty() && !has_dot(left) => Ok(vec![self.variable(whole)]),
@@ -153,16 +157,16 @@ impl Expander<'_> {
     }
 
     /// A power of one numeric variable, or all the interactions of several up to some order.
-    fn power(&mut self, whole: &Expr, base: &Expr, exponent: &Expr) -> Result<Vec<Term>> {
+    fn power(&mut self, whole: &Expr, base: &Expr, exponent: &Expr) -> Result<Vec<VariableSet>> {
         let single = matches!(
             base.bare().kind,
-            Kind::Name(_) | Kind::Call(..) | Kind::Binary(Operator::Over | Operator::Power, ..)
+            Syntax::Name(_) | Syntax::Call(..) | Syntax::Binary(Operator::Over | Operator::Power, ..)
         );
         if single && exponent.names().is_empty() && !(self.is_factor)(base)? {
             return Ok(vec![self.variable(whole)]);
         }
         let order = match exponent.bare().kind {
-            Kind::Number(order) if order >= 1.0 && order.fract() == 0.0 => order as usize,
+            Syntax::Number(order) if order >= 1.0 && order.fract() == 0.0 => order as usize,
             _ => return Err(self.arithmetic(whole)),
         };
         let base = self.terms(base, Context::Within(whole))?;
@@ -177,7 +181,7 @@ impl Expander<'_> {
         Ok(terms)
     }
 
-    fn cross(&self, whole: &Expr, left: &[Term], right: &[Term]) -> Result<Vec<Term>> {
+    fn cross(&self, whole: &Expr, left: &[VariableSet], right: &[VariableSet]) -> Result<Vec<VariableSet>> {
         let (mut terms, mut seen) = (Vec::new(), HashSet::default());
         for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
             let mut term = [&a[..], b].concat();
@@ -191,7 +195,7 @@ impl Expander<'_> {
         Ok(terms)
     }
 
-    fn variable(&mut self, expr: &Expr) -> Term {
+    fn variable(&mut self, expr: &Expr) -> VariableSet {
         let variables = &mut self.out.variables;
         vec![*self.indexes.entry(expr.to_string()).or_insert_with(|| {
             variables.push(expr.clone());
@@ -218,10 +222,10 @@ impl Expander<'_> {
 }
 
 fn has_dot(expr: &Expr) -> bool {
-    matches!(expr.kind, Kind::Dot) || expr.children().into_iter().any(has_dot)
+    matches!(expr.kind, Syntax::Dot) || expr.children().into_iter().any(has_dot)
 }
 
-fn distinct(mut terms: Vec<Term>) -> Vec<Term> {
+fn distinct(mut terms: Vec<VariableSet>) -> Vec<VariableSet> {
     let mut seen = HashSet::default();
     terms.retain(|term| seen.insert(term.clone()));
     terms

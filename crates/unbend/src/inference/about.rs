@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::StandardErrors;
 use crate::design::RowCounts;
 
 /// What a result is about.
@@ -17,6 +18,8 @@ pub struct About {
     pub response: String,
     /// What a back-transformed fit is of the response: its "median", or its "mean" where it is not transformed.
     pub centre: &'static str,
+    /// The robust errors that the tests and intervals follow, if they are not the classical ones.
+    pub standard_errors: Option<StandardErrors>,
     /// Where the model applies.
     pub scope: Scope,
     /// Whatever else the reader should know, in sentences.

@@ -2,16 +2,16 @@
 
 use foldhash::HashMap;
 
-use crate::design::{Constants, Design, Family, Function, Node, Power};
-use crate::formula::{Operator, argument, enclosed};
-use crate::model::Regression;
+use crate::design::{Constants, Design, Function, Node, Power, PowerFamily};
+use crate::fit::Regression;
+use crate::formula::{Expr, Operator};
 use crate::numeric::{Dd, Real};
 use crate::words::number;
 
 /// One factor of an addend.
 #[derive(Clone)]
 pub struct Piece {
-    pub text: String,
+    pub label: Expr,
     pub node: Node,
 }
 
@@ -49,11 +49,11 @@ pub fn log_base(node: &Node) -> Option<f64> {
 impl<'a> Writer<'a> {
     pub fn new(regression: &'a Regression, digits: usize, plain_powers: bool) -> Self {
         let all = |values: &Vec<f64>| values.iter().map(|&value| rounded(value, digits)).collect();
-        let Constants { lessons, powers } = &regression.design.constants;
+        let Constants { standardisations, powers } = &regression.design.constants;
         Self {
             regression,
             digits,
-            constants: Constants { lessons: lessons.iter().map(all).collect(), powers: all(powers) },
+            constants: Constants { standardisations: standardisations.iter().map(all).collect(), powers: all(powers) },
             plain_powers,
         }
     }
@@ -62,92 +62,92 @@ impl<'a> Writer<'a> {
         &self.regression.design
     }
 
-    /// A value less the centre and over the spread that a lesson learned.
-    fn standardised(&self, lesson: usize) -> String {
-        let [centre, spread] = [0, 1].map(|index| self.constants.lessons[lesson][index]);
-        let of = enclosed(&self.spelled_out(&argument(&self.design().lessons[lesson].label), lesson));
-        let centred = format!("({of} {} {})", if centre < 0.0 { '+' } else { '-' }, number(centre.abs(), self.digits));
-        if spread == 1.0 { centred } else { format!("({centred}/{})", number(spread, self.digits)) }
+    /// A value less the centre and over the spread that a standardisation learned.
+    fn standardised(&self, standardisation: usize) -> Expr {
+        let [centre, spread] = [0, 1].map(|index| self.constants.standardisations[standardisation][index]);
+        let of = self.spelled_out(self.design().standardisations[standardisation].label.subject());
+        let centred = of.enclosed().plus(-centre).enclosed();
+        if spread == 1.0 { centred } else { centred.over(spread.into()).enclosed() }
     }
 
-    /// `label` with each call to `center` or `scale` among the first so many lessons written as arithmetic.
-    fn spelled_out(&self, label: &str, lessons: usize) -> String {
-        let calls = self.design().lessons[..lessons].iter().enumerate().rev();
-        let calls = calls.filter(|(_, lesson)| ["center(", "scale("].iter().any(|name| lesson.label.starts_with(name)));
-        calls.fold(label.to_owned(), |text, (index, lesson)| text.replace(&lesson.label, &self.standardised(index)))
+    /// `label` with each call to `center` or `scale` written as arithmetic.
+    fn spelled_out(&self, label: &Expr) -> Expr {
+        label.replacing(&|part| {
+            part.call_to(&["center", "scale"])?;
+            self.design()
+                .standardisations
+                .iter()
+                .position(|own| own.label == *part)
+                .map(|index| self.standardised(index))
+        })
     }
 
     /// A label as arithmetic that needs nothing but the columns.
-    pub fn text(&self, label: &str) -> String {
-        let bare = if label.starts_with("I(") { argument(label) } else { label.to_owned() };
-        self.spelled_out(&bare, self.design().lessons.len())
-    }
-
-    /// A transformation of `of` by `power`, which is already rounded.
-    pub fn power(&self, family: Family, of: &str, power: f64, is_plain: bool) -> String {
-        let shown = number(power, self.digits);
-        match family {
-            Family::YeoJohnson => format!("yeojohnson({of}, {shown})"),
-            Family::BoxCox if power == 0.0 => format!("log({of})"),
-            Family::BoxCox if is_plain => format!("{}^{shown}", enclosed(of)),
-            Family::BoxCox => format!("({}^{shown} - 1)/{shown}", enclosed(of)),
-        }
+    pub fn arithmetic(&self, label: &Expr) -> Expr {
+        self.spelled_out(if label.call_to(&["I"]).is_some() { label.subject() } else { label })
     }
 
     /// One of a variable's columns, as the model has it, written as a sum of multiples of pieces and of 1.
-    fn column(&self, label: &str, node: &Node) -> Vec<(f64, Option<Piece>)> {
+    fn column(&self, label: &Expr, node: &Node) -> Vec<(f64, Option<Piece>)> {
         match node {
-            Node::Power(power, of) if !label.starts_with("I(") => {
+            Node::Power(power, of) if label.call_to(&["I"]).is_none() => {
                 let (scale, printed) = (power.scale(&self.design().constants), power.scale(&self.constants).lambda);
-                let is_plain = self.plain_powers && power.family == Family::BoxCox && scale.lambda != 0.0;
-                let text =
-                    self.power(power.family, &self.text(&argument(label)), rounded(printed, self.digits), is_plain);
+                let is_plain = self.plain_powers && power.family == PowerFamily::BoxCox && scale.lambda != 0.0;
+                let label = transformed(
+                    power.family,
+                    self.arithmetic(label.subject()),
+                    rounded(printed, self.digits),
+                    is_plain,
+                );
                 let (fixed, of) = (rounded(printed, self.digits), of.clone());
                 match is_plain {
                     true => {
                         let piece =
-                            Piece { text, node: Node::Binary(Operator::Power, of, Box::new(Node::Constant(fixed))) };
+                            Piece { label, node: Node::Binary(Operator::Power, of, Box::new(Node::Constant(fixed))) };
                         vec![(1.0 / (scale.lambda * scale.unit()), Some(piece)), (-1.0 / scale.lambda, None)]
                     }
                     false => {
                         let piece = Piece {
-                            text,
+                            label,
                             node: Node::Power(Power { fixed, estimated: None, centre: None, ..*power }, of),
                         };
-                        vec![(1.0 / scale.unit(), Some(piece)), (-scale.lift(), None)]
+                        vec![(1.0 / scale.unit(), Some(piece)), (-scale.working_origin(), None)]
                     }
                 }
             }
-            Node::Orthogonal { lesson, degree, of } => {
+            Node::Orthogonal { standardisation, degree, of } => {
                 let Node::Standardised(standard, _) = **of else { return Vec::new() };
                 let piece = |power: usize| {
-                    let text =
-                        self.standardised(standard) + &if power > 1 { format!("^{power}") } else { String::new() };
-                    (power > 0).then(|| Piece { text, node: (**of).clone().raised(power as f64) })
+                    let label = if power > 1 {
+                        self.standardised(standard).raised(power as f64)
+                    } else {
+                        self.standardised(standard)
+                    };
+                    (power > 0).then(|| Piece { label, node: (**of).clone().raised(power as f64) })
                 };
-                monomials(&self.design().constants.lessons[*lesson], *degree)
+                power_coefficients(&self.design().constants.standardisations[*standardisation], *degree)
                     .into_iter()
                     .zip((0..).map(piece))
                     .collect()
             }
             Node::Binary(Operator::Power, ..) => {
-                vec![(1.0, Some(Piece { text: self.text(label), node: node.clone() }))]
+                vec![(1.0, Some(Piece { label: self.arithmetic(label), node: node.clone() }))]
             }
-            _ => vec![(1.0, Some(Piece { text: enclosed(&self.text(label)), node: node.clone() }))],
+            _ => vec![(1.0, Some(Piece { label: self.arithmetic(label).enclosed(), node: node.clone() }))],
         }
     }
 
     /// The addends, from the constant on, of `origin + unit × working fit + offset_unit × offsets` for rows with the
     /// given level of each factor.
     pub fn addends(&self, levels: &[usize], origin: f64, unit: f64, offset_unit: f64) -> Vec<Addend> {
-        let Regression { design, layout, solver, estimate, .. } = self.regression;
+        let Regression { design, layout, information, estimate, .. } = self.regression;
         let mut sums = vec![(if design.intercept { estimate.coefficients[0] } else { Dd::ZERO }, Vec::new())];
         let mut places = HashMap::from_iter([(Vec::new(), 0)]);
-        for (strand, place) in design.strands.iter().zip(&layout.strands) {
+        for (monomial, place) in design.monomials.iter().zip(&layout.monomials) {
             let Some(column) = place.column(|factor| levels[factor]) else { continue };
             let mut products = vec![(estimate.coefficients[column], Vec::new())];
-            sums[0].0 -= estimate.coefficients[column] * Dd::of(solver.shift()[column]);
-            for &(variable, column) in &strand.product {
+            sums[0].0 -= estimate.coefficients[column] * Dd::of(information.shift()[column]);
+            for &(variable, column) in &monomial.product {
                 let (label, node) = &design.variables[variable].columns()[column];
                 let times = |(multiple, piece): (f64, Option<Piece>)| {
                     products.iter().map(move |(coefficient, pieces): &(Dd, Vec<Piece>)| {
@@ -162,7 +162,7 @@ impl<'a> Writer<'a> {
                     .collect();
             }
             for (coefficient, pieces) in products {
-                let key: Vec<_> = pieces.iter().map(|piece| piece.text.clone()).collect();
+                let key: Vec<_> = pieces.iter().map(|piece| piece.label.to_string()).collect();
                 let index = *places.entry(key).or_insert_with(|| {
                     sums.push((Dd::ZERO, pieces));
                     sums.len() - 1
@@ -174,7 +174,7 @@ impl<'a> Writer<'a> {
         sums[0].0 += Dd::of(origin);
         let offsets = design.offsets.iter().flat_map(|offset| offset.columns()).map(|(label, node)| Addend {
             coefficient: offset_unit,
-            pieces: vec![Piece { text: enclosed(&self.text(label)), node: node.clone() }],
+            pieces: vec![Piece { label: self.arithmetic(label).enclosed(), node: node.clone() }],
         });
         sums.into_iter().map(|(sum, pieces)| Addend { coefficient: sum.0, pieces }).chain(offsets).collect()
     }
@@ -191,9 +191,8 @@ impl<'a> Writer<'a> {
             };
             let size = Some(number(coefficient.abs(), self.digits)).filter(|size| size != "1" || pieces.is_empty());
             text += &size
-                .iter()
-                .chain(pieces.iter().map(|piece| &piece.text))
-                .map(String::as_str)
+                .into_iter()
+                .chain(pieces.iter().map(|piece| piece.label.to_string()))
                 .collect::<Vec<_>>()
                 .join("·");
         }
@@ -202,7 +201,7 @@ impl<'a> Writer<'a> {
 }
 
 /// The coefficient of each power in an orthonormal polynomial, from its three-term recurrence.
-fn monomials(recurrence: &[f64], degree: usize) -> Vec<f64> {
+fn power_coefficients(recurrence: &[f64], degree: usize) -> Vec<f64> {
     let (mut earlier, mut current, mut last_length) = (Vec::new(), vec![recurrence[0]], 0.0);
     for &[centre, length] in &recurrence[1..].as_chunks::<2>().0[..degree] {
         let mut next = [&[0.0], &current[..]].concat();
@@ -212,4 +211,14 @@ fn monomials(recurrence: &[f64], degree: usize) -> Vec<f64> {
         last_length = length;
     }
     current
+}
+
+/// A transformation of `of` by `power`. If it `is_plain`, it is x^α and not (x^α − 1)/α.
+pub fn transformed(family: PowerFamily, of: Expr, power: f64, is_plain: bool) -> Expr {
+    match family {
+        PowerFamily::YeoJohnson => Expr::call(family.name(), [of, power.into()]),
+        PowerFamily::BoxCox if power == 0.0 => Expr::call("log", [of]),
+        PowerFamily::BoxCox if is_plain => of.raised(power),
+        PowerFamily::BoxCox => of.raised(power).plus(-1.0).enclosed().over(power.into()),
+    }
 }

@@ -1,12 +1,13 @@
-//! Sums of squares for the terms.
+//! The test of each term: by sums of squares or, with robust errors, by Wald's statistic.
 
-use nalgebra::{DMatrix, DVector};
+use std::ops::Range;
+
 use serde::Serialize;
 
-use super::marginal::{Hypothesis, hypothesis, origin_note};
-use crate::model::Regression;
-use crate::numeric::distributions::f_test;
-use crate::numeric::{Dd, Real, finite};
+use super::marginal::{hypothesis, origin_note};
+use super::wald::{Restriction, Untestable, Wald};
+use crate::fit::Regression;
+use crate::numeric::finite;
 use crate::words;
 
 /// What each term's sum of squares is adjusted for.
@@ -41,111 +42,116 @@ pub struct AnovaRow {
     pub term: String,
     /// How many independent columns it adds.
     pub df: u64,
-    /// How much it lowers the residual sum of squares.
+    /// How much it lowers the residual sum of squares, unless the errors are robust.
     pub sum_sq: Option<f64>,
-    /// Its mean square over the residuals'.
+    /// Its mean square over the residuals', or Wald's statistic over `df`.
     pub f: Option<f64>,
     /// The p-value.
     pub p_value: Option<f64>,
 }
 
-pub fn table(regression: &Regression, kind: AnovaType) -> Vec<AnovaRow> {
-    let Regression { design, layout, solver, .. } = regression;
+/// `notes` gains what the reader of the table should know.
+pub fn table(regression: &Regression, kind: AnovaType, notes: &mut Vec<String>) -> Vec<AnovaRow> {
+    let Regression { design, layout, estimate, .. } = regression;
+    let tests = tests(regression, kind, regression.sandwich.is_some());
+    let labels = |holds: &dyn Fn(&Wald, usize) -> bool| {
+        let terms =
+            (0..tests.len()).filter(|&term| tests[term].df > 0 && holds(&tests[term], layout.terms[term].len()));
+        Some(words::list(terms.map(|term| &design.terms[term].label))).filter(|labels| !labels.is_empty())
+    };
+    notes.extend(origin_note(design).filter(|_| kind == AnovaType::III));
+    for reason in [Untestable::Inestimable, Untestable::FewClusters, Untestable::Singular, Untestable::TooLarge] {
+        notes.extend(labels(&|test, _| test.sum == Err(reason)).and_then(|labels| reason.note(&labels)));
+    }
+    let partial = labels(&|test, columns| kind == AnovaType::III && test.df < columns);
+    notes
+        .extend(partial.map(|labels| format!("Only the contrasts that the data can estimate are tested in {labels}.")));
+    let row = |(term, test): (&crate::design::Term, &Wald)| {
+        let (sum, (f, p_value)) =
+            (test.sum.ok().filter(|_| test.df > 0 && regression.sandwich.is_none()), test.f_test(regression));
+        let sum_sq = sum.and_then(|sum| finite(sum * estimate.scale.unit().powi(2)));
+        AnovaRow { term: term.label.clone(), df: test.df as u64, sum_sq, f, p_value }
+    };
+    design.terms.iter().zip(&tests).map(row).collect()
+}
+
+/// Each term's mean square in a type II table, whatever the errors.
+pub fn mean_squares(regression: &Regression) -> Vec<f64> {
+    tests(regression, AnovaType::II, false)
+        .into_iter()
+        .map(|test| test.sum.ok().and_then(|sum| finite(sum / test.df as f64)).unwrap_or(0.0))
+        .collect()
+}
+
+/// The columns of the terms that a term is not adjusted for.
+fn later_columns(regression: &Regression, kind: AnovaType, index: usize) -> Vec<Range<usize>> {
+    let terms = &regression.design.terms;
+    let can_be_contained = terms.last().is_some_and(|last| terms[index].parts.len() < last.parts.len());
+    let is_later = |other: &usize| kind == AnovaType::I || terms[*other].contains(&terms[index]);
+    let candidates =
+        if kind == AnovaType::I || kind == AnovaType::II && can_be_contained { index + 1..terms.len() } else { 0..0 };
+    candidates.filter(is_later).map(|other| regression.layout.terms[other].clone()).collect()
+}
+
+fn tests(regression: &Regression, kind: AnovaType, by_wald: bool) -> Vec<Wald> {
+    let Regression { design, layout, information, likelihood, .. } = regression;
     let lambda = regression.lambda();
-    let sequential = if kind == AnovaType::I { solver.sequential(lambda) } else { None };
-    let whole = std::cell::LazyCell::new(|| solver.nested(&|_| true, lambda));
     // Leaving a column out frees the columns that were aliased with it.
-    let independent = solver.aliases().iter().all(|alias| alias.depends_on.is_empty());
-    let exact = design.intercept || !solver.spans_constant() || regression.estimate.scale.family.is_none();
-    let degree = design.terms.last().map_or(0, |term| term.parts.len());
-    let row = |(index, term): (usize, &crate::design::Term)| {
-        let columns = layout.terms[index].clone();
-        let is_later = |other: usize| match kind {
-            AnovaType::I => other > index,
-            AnovaType::II => other > index && design.terms[other].contains(term),
-            AnovaType::III => false,
-        };
-        let later: Vec<_> = match kind == AnovaType::I || term.parts.len() < degree {
-            true => (index..design.terms.len())
-                .filter(|&other| is_later(other))
-                .map(|other| layout.terms[other].clone())
-                .collect(),
-            false => Vec::new(),
-        };
-        let own_df = columns.clone().filter(|&column| !regression.is_aliased(column)).count();
-        let marginal = (kind == AnovaType::III).then(|| hypothesis(regression, index)).flatten();
-        let (df, sum) = match &sequential {
-            _ if marginal.is_some() => {
-                (columns.len(), marginal.and_then(|rows| sum_of_squares(regression, &rows)).unwrap_or(f64::NAN))
-            }
-            Some(squares) => (own_df, squares[columns].iter().sum()),
-            None if later.is_empty() && columns.len() == 1 && independent && exact => (
-                own_df,
-                regression.estimate.coefficients[columns.start].0.powi(2)
-                    / solver.covariance().get(columns.start, columns.start).0,
-            ),
-            None => {
-                let mut keep = vec![true; layout.width];
-                later.iter().for_each(|later| keep[later.clone()].fill(false));
-                let own = (!later.is_empty()).then(|| solver.nested(&|column| keep[column], lambda));
-                let with = own.as_ref().unwrap_or_else(|| &whole);
-                let without = solver.nested(&|column| keep[column] && !columns.contains(&column), lambda);
-                (with.rank.saturating_sub(without.rank), (without.sse - with.sse).0.max(0.0))
-            }
-        };
-        let sum = if df == 0 { f64::NAN } else { sum };
-        let (f, p_value) = f_test(sum / df as f64 / regression.sigma().powi(2), df as f64, regression.df());
-        AnovaRow {
-            term: term.label.clone(),
-            df: df as u64,
-            sum_sq: finite(sum * regression.estimate.scale.unit().powi(2)),
-            f,
-            p_value,
+    let independent = information.aliases().iter().all(|alias| alias.depends_on.is_empty());
+    let exact = design.intercept || !regression.spans_constant || regression.estimate.scale.family.is_none();
+    let sequential = match kind {
+        AnovaType::I if by_wald => independent.then(|| sequential_walds(regression)),
+        AnovaType::I => likelihood.sequential(lambda).map(|squares| squares.into_iter().map(Ok).collect()),
+        _ => None,
+    };
+    let whole = std::cell::LazyCell::new(|| likelihood.submodel(&|_| true, lambda));
+    let test = |(index, columns): (usize, &Range<usize>)| {
+        if let Some(rows) = (kind == AnovaType::III).then(|| hypothesis(regression, index)).flatten() {
+            let restrictions: Vec<_> = rows.into_iter().map(|row| Restriction::of(regression, row)).collect();
+            let is_estimable = information.aliases().is_empty()
+                || restrictions.iter().all(|own| regression.can_estimate(&own.multipliers(layout.width)));
+            return if is_estimable {
+                Wald::of(regression, &restrictions)
+            } else {
+                Wald { df: columns.len(), sum: Err(Untestable::Inestimable) }
+            };
         }
+        let df = columns.clone().filter(|&column| !regression.is_aliased(column)).count();
+        if let Some(squares) = &sequential {
+            return Wald { df, sum: squares[columns.clone()].iter().copied().sum() };
+        }
+        let later = later_columns(regression, kind, index);
+        if later.is_empty() && columns.len() == 1 && independent && exact && !by_wald {
+            let column = columns.start;
+            return Wald {
+                df,
+                sum: Ok(
+                    regression.estimate.coefficients[column].0.powi(2) / information.inverse().get(column, column).0
+                ),
+            };
+        }
+        let mut keep = vec![true; layout.width];
+        later.iter().for_each(|later| keep[later.clone()].fill(false));
+        let (with, without) =
+            (|column: usize| keep[column], |column: usize| keep[column] && !columns.contains(&column));
+        if by_wald {
+            let wald = |keep: &dyn Fn(usize) -> bool| Wald::of(regression, &Restriction::to_columns(regression, keep));
+            return wald(&without).beyond(wald(&with));
+        }
+        let own = (!later.is_empty()).then(|| likelihood.submodel(&with, lambda));
+        let (with, without) = (own.as_ref().unwrap_or_else(|| &whole), likelihood.submodel(&without, lambda));
+        Wald { df: with.rank.saturating_sub(without.rank), sum: Ok((without.deviance - with.deviance).0.max(0.0)) }
     };
-    design.terms.iter().enumerate().map(row).collect()
+    layout.terms.iter().enumerate().map(test).collect()
 }
 
-/// How much SSE rises where the hypothesis is made to hold, if the data can estimate all of it.
-fn sum_of_squares(regression: &Regression, hypothesis: &Hypothesis) -> Option<f64> {
-    let Regression { design, layout, solver, estimate, .. } = regression;
-    let times = |row: &[(usize, f64)], value: &dyn Fn(usize) -> Dd| {
-        row.iter().fold(Dd::ZERO, |sum, &(column, multiplier)| sum + Dd::of(multiplier) * value(column)).0
-    };
-    // Columns that stand in for the intercept are tested against the zero of the printed scale.
-    let constant = if solver.spans_constant() { layout.constant(design) } else { 0..0 };
-    let lift = |column| Dd::of(if constant.contains(&column) { estimate.scale.lift() } else { 0.0 });
-    let size = hypothesis.len();
-    let values = DVector::from_fn(size, |row, _| {
-        times(&hypothesis[row], &|column| estimate.coefficients[column] + lift(column))
-    });
-    let mut covariance = DMatrix::zeros(size, size);
-    for (index, row) in hypothesis.iter().enumerate() {
-        let mut multipliers = vec![0.0; layout.width];
-        row.iter().for_each(|&(column, multiplier)| multipliers[column] += multiplier);
-        let solved = regression.can_estimate(&multipliers).then(|| solver.solve(&Dd::lift(multipliers.into())))?;
-        (0..size).for_each(|other| covariance[(other, index)] = times(&hypothesis[other], &|column| solved[column]));
-    }
-    Some(covariance.cholesky()?.solve(&values).dot(&values))
-}
-
-/// What the reader of a table should know.
-pub fn notes(regression: &Regression, kind: AnovaType, rows: &[AnovaRow]) -> Vec<String> {
-    if kind != AnovaType::III {
-        return Vec::new();
-    }
-    let untested: Vec<_> = rows.iter().filter(|row| row.df > 0 && row.sum_sq.is_none()).map(|row| &row.term).collect();
-    let lacking = (!untested.is_empty()).then(|| {
-        format!(
-            "There is no type III test of {}: it averages over combinations that the data cannot estimate. Type II needs none.",
-            words::list(untested)
-        )
-    });
-    let is_partial =
-        |(row, columns): &(&AnovaRow, &std::ops::Range<usize>)| row.df > 0 && row.df < columns.len() as u64;
-    let partial: Vec<_> =
-        rows.iter().zip(&regression.layout.terms).filter(is_partial).map(|(row, _)| &row.term).collect();
-    let partial = (!partial.is_empty())
-        .then(|| format!("Only the contrasts that the data can estimate are tested in {}.", words::list(partial)));
-    origin_note(&regression.design).into_iter().chain(lacking).chain(partial).collect()
+/// What each column adds to the Wald statistic of the columns after it.
+fn sequential_walds(regression: &Regression) -> Vec<Result<f64, Untestable>> {
+    let first = usize::from(regression.design.intercept);
+    let columns: Vec<_> =
+        (first..regression.layout.width).rev().filter(|&column| !regression.is_aliased(column)).collect();
+    let restrictions: Vec<_> = columns.iter().map(|&column| Restriction::of(regression, vec![(column, 1.0)])).collect();
+    let mut squares = vec![Ok(0.0); regression.layout.width];
+    columns.into_iter().zip(Wald::steps(regression, &restrictions)).for_each(|(column, step)| squares[column] = step);
+    squares
 }

@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::Sandwich;
 use crate::Interval;
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::{Dd, Real, finite};
 
@@ -23,38 +22,43 @@ pub struct Coefficient {
     pub p_value: Option<f64>,
     /// The t interval.
     pub ci: Option<Interval>,
+    /// The index of its term among the rows of the ANOVA, if that term has a factor.
+    #[serde(skip)]
+    pub factor_term: Option<usize>,
 }
 
-/// Without a `sandwich`, the standard errors are the classical ones.
-pub fn coefficients(regression: &Regression, level: f64, sandwich: Option<Sandwich<'_>>) -> Vec<Coefficient> {
-    let Regression { design, layout, solver, estimate, .. } = regression;
-    // A printed column is `unit × (working column + shift)`, plus a constant that is folded into `shifts` here.
-    let (mut units, mut shifts) =
-        (vec![1.0; layout.width], solver.shift().iter().map(|&shift| Dd::of(shift)).collect::<Vec<_>>());
-    for &strand in &design.dense {
-        if let [(variable, _)] = design.strands[strand].product[..]
+/// Each column's shift and unit, where a printed column is `unit × (working column + shift)`.
+pub(super) fn printed_shifts(regression: &Regression) -> Vec<(Dd, f64)> {
+    let Regression { design, layout, information, .. } = regression;
+    let mut shifts: Vec<_> = information.shift().iter().map(|&shift| (Dd::of(shift), 1.0)).collect();
+    for &monomial in &design.dense {
+        if let [(variable, _)] = design.monomials[monomial].product[..]
             && let Some(scale) = design.variables[variable].power().map(|(power, _)| power.scale(&design.constants))
         {
-            units[layout.strands[strand].first] = scale.unit();
-            shifts[layout.strands[strand].first] += Dd::of(scale.lift());
+            let (shift, unit) = &mut shifts[layout.monomials[monomial].first];
+            (*shift, *unit) = (*shift + Dd::of(scale.working_origin()), scale.unit());
         }
     }
-    let direction = |column: usize| -> Vec<Dd> {
-        let other = |other: usize| if column == 0 && design.intercept { -shifts[other] } else { Dd::ZERO };
-        (0..layout.width).map(|index| if index == column { Dd::ONE } else { other(index) }).collect()
+    shifts
+}
+
+pub fn coefficients(regression: &Regression, level: f64) -> Vec<Coefficient> {
+    let Regression { design, layout, estimate, .. } = regression;
+    let (shifts, units): (Vec<_>, Vec<_>) = printed_shifts(regression).into_iter().unzip();
+    // The first coefficient, if it is the intercept, is the fit where every printed column is zero.
+    let mut first: Vec<_> = shifts.into_iter().map(|shift| if design.intercept { -shift } else { Dd::ZERO }).collect();
+    first[0] = Dd::ONE;
+    let variance = |column: usize| {
+        let relative =
+            if column == 0 { regression.variance_of(&first) } else { regression.covariance().get(column, column).0 };
+        regression.sigma().powi(2) * relative.clamp(0.0, f64::INFINITY)
     };
-    let robust =
-        sandwich.map(|Sandwich { meat, threads, .. }| meat.map(|meat| solver.sandwich(meat, &direction, threads)));
-    let variance = |column: usize| match &robust {
-        Some(variances) => variances.as_ref().map_or(f64::NAN, |own| own[column].max(0.0)),
-        None if column == 0 => regression.sigma().powi(2) * solver.explained(&direction(0)),
-        None => regression.sigma().powi(2) * solver.covariance().get(column, column).0,
-    };
-    let constant = if solver.spans_constant() { layout.constant(design) } else { 0..0 };
-    let (unit, critical) = (estimate.scale.unit(), t_critical(level, regression.df()));
+    let constant = if regression.spans_constant { layout.constant(design) } else { 0..0 };
+    let (unit, df) = (estimate.scale.unit(), regression.error_df());
+    let critical = t_critical(level, df);
     let coefficient = |column| {
         let working = if column == 0 {
-            crate::numeric::kernels::dot(&direction(0), &estimate.coefficients)
+            crate::numeric::kernels::dot(&first, &estimate.coefficients)
         } else {
             estimate.coefficients[column]
         };
@@ -69,9 +73,12 @@ pub fn coefficients(regression: &Regression, level: f64, sandwich: Option<Sandwi
         let t = finite(value / error);
         Coefficient {
             term: layout.label(design, column),
+            factor_term: layout
+                .term_of(column)
+                .filter(|&term| design.terms[term].variables().any(|own| design.variables[own].factor().is_some())),
             estimate: finite(value),
             std_error: finite(error),
-            p_value: t.and_then(|t| finite(t_tail(t, regression.df()))),
+            p_value: t.and_then(|t| finite(t_tail(t, df))),
             ci: finite(critical * error).map(|half| [finite(value - half), finite(value + half)]),
             t,
         }

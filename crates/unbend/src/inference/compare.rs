@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::About;
-use crate::model::Regression;
+use super::nesting::fixed_lambda;
+use super::wald::{Restriction, Wald};
+use crate::fit::Regression;
 use crate::numeric::distributions::{f_of_rise, f_test};
 use crate::numeric::finite;
 
@@ -41,7 +43,7 @@ pub struct ComparedModel {
 pub struct NestedTest {
     /// How many more parameters the larger has.
     pub df: u64,
-    /// From the two minimised sums of squares.
+    /// From the two minimised sums of squares or, with robust errors, from Wald's or the score statistic.
     pub f: Option<f64>,
     /// Twice the gain in log-likelihood.
     pub lr: Option<f64>,
@@ -52,7 +54,7 @@ pub struct NestedTest {
 pub fn compared(regression: &Regression) -> ComparedModel {
     let fit = super::fit::statistics(regression);
     ComparedModel {
-        formula: regression.design.formula.clone(),
+        formula: regression.design.formula.to_string(),
         parameters: (regression.rows() - regression.free_df()) as u64 + 1,
         lambda: regression.has_estimated_lambda().then(|| regression.lambda()),
         log_likelihood: fit.log_likelihood,
@@ -61,11 +63,85 @@ pub fn compared(regression: &Regression) -> ComparedModel {
     }
 }
 
-pub fn nested_test(small: &Regression, large: &Regression) -> NestedTest {
+/// Which columns of `wider` are those of the terms of `small`, if they span just what `small` does.
+pub fn spanning_columns(small: &Regression, wider: &Regression) -> Option<Vec<bool>> {
+    let labels = |fit: &Regression, term: &crate::design::Term| {
+        let mut labels: Vec<_> =
+            term.variables().map(|variable| fit.design.variables[variable].label.to_string()).collect();
+        labels.sort();
+        labels
+    };
+    let own: foldhash::HashSet<_> = small.design.terms.iter().map(|term| labels(small, term)).collect();
+    let mut keep = vec![false; wider.layout.width];
+    keep[0] = small.design.intercept && wider.design.intercept;
+    let shared =
+        wider.design.terms.iter().zip(&wider.layout.terms).filter(|(term, _)| own.contains(&labels(wider, term)));
+    let count = shared.map(|(_, columns)| keep[columns.clone()].fill(true)).count();
+    let freed = Restriction::to_columns(wider, &|column| keep[column]).len();
+    (count == own.len()
+        && (wider.design.intercept || !small.design.intercept)
+        && wider.information.rank() - freed == small.information.rank())
+    .then_some(keep)
+}
+
+/// The test of `small` within `large`. `union` has the columns of both, where the formulas alone would not serve.
+/// `notes` gains the reason if robust errors leave no test.
+pub fn nested_test(
+    small: &Regression,
+    large: &Regression,
+    union: Option<&Regression>,
+    notes: &mut Vec<String>,
+) -> NestedTest {
     let (df, free_df) = (small.free_df() - large.free_df(), large.free_df());
     // The fixed parts of the responses differ only when one model's is a member of the other's family.
     let jacobians = large.totals.log_slopes - small.totals.log_slopes;
     let rise = (small.log_sse() - large.log_sse() + 2.0 * jacobians.0 / large.rows()).clamp(0.0, f64::INFINITY);
-    let (f, p_value) = f_test(f_of_rise(rise, df, free_df), df, free_df);
+    let (f, p_value) = match large.sandwich {
+        None => f_test(f_of_rise(rise, df, free_df), df, free_df),
+        Some(_) => robust_test(small, large, union, rise).unwrap_or_else(|note| {
+            notes.extend(note);
+            (None, None)
+        }),
+    };
     NestedTest { df: df as u64, f, lr: finite(large.rows() * rise), p_value }
+}
+
+/// Terms are tested by Wald's statistic, and one power by the test that gives its interval.
+fn robust_test(
+    small: &Regression,
+    large: &Regression,
+    union: Option<&Regression>,
+    rise: f64,
+) -> Result<(Option<f64>, Option<f64>), Option<String>> {
+    let subject = format!("{} against {}", large.design.formula, small.design.formula);
+    let in_steps = || {
+        Some(format!(
+            "With robust errors there is no one test of {subject}. Compare models that differ in their terms alone, or in one estimated power alone."
+        ))
+    };
+    let (own, wider) = (&small.design, &large.design);
+    if own.estimated_powers() == wider.estimated_powers() {
+        let fit = union.unwrap_or(large);
+        let keep = spanning_columns(small, fit).ok_or_else(in_steps)?;
+        let mut restrictions = Restriction::to_columns(fit, &|column| keep[column]);
+        if let Some(column) = super::nesting::offset_column(own, wider, fit) {
+            let alias = fit.information.aliases().iter().find(|alias| alias.column == column).ok_or_else(in_steps)?;
+            restrictions = restrictions.into_iter().map(|restriction| restriction.offset_by(fit, alias)).collect();
+        }
+        let wald = Wald::of(fit, &restrictions);
+        return wald.sum.map(|_| wald.f_test(fit)).map_err(|reason| reason.note(&subject));
+    }
+    if small.free_df() - large.free_df() != 1.0 || own.estimated_powers() > wider.estimated_powers() {
+        return Err(in_steps());
+    }
+    let f = if own.powers.len() == wider.powers.len() {
+        large.lambda_statistic(fixed_lambda(small, large).ok_or_else(in_steps)?, rise)
+    } else {
+        let is_new = |&variable: &usize| {
+            own.powers.iter().all(|&other| own.variables[other].label != wider.variables[variable].label)
+        };
+        let effect = wider.powers.iter().position(is_new).and_then(|axis| large.joint.as_ref()?.design_effects[axis]);
+        f_of_rise(rise, 1.0, large.free_df()) / effect.unwrap_or(f64::NAN)
+    };
+    Ok(f_test(f, 1.0, large.free_error_df()))
 }

@@ -1,10 +1,9 @@
 //! Writing the fit out, in the form and with the digits that make the printed text give the fitted medians.
 
-use super::addends::{Addend, Writer, log_base, rounded};
+use super::addends::{Addend, Writer, log_base, rounded, transformed};
 use crate::data::{Block, Column};
-use crate::design::{Family, Node, Scale};
-use crate::formula::{argument, enclosed, unenclosed};
-use crate::model::Regression;
+use crate::design::{Node, PowerFamily, Scale};
+use crate::fit::Regression;
 use crate::numeric::kernels::{add_scaled, map, product, zip};
 use crate::numeric::scatter;
 use crate::words::{self, number};
@@ -75,10 +74,10 @@ pub fn equations(regression: &Regression, notes: &mut Vec<String>) -> (Vec<Strin
         };
         cells.iter().map(line).collect()
     };
-    let is_power = response.family == Some(Family::BoxCox) && regression.lambda() != 0.0;
+    let is_power = response.family == Some(PowerFamily::BoxCox) && regression.lambda() != 0.0;
     let base = match response.family {
         None => log_base(&response.fixed).filter(|_| response.fixed.logged() == Some(&Node::Column(0))),
-        Some(family) => (family == Family::BoxCox && !is_power && !response.has_fixed_part()).then_some(1.0),
+        Some(family) => (family == PowerFamily::BoxCox && !is_power && !response.has_fixed_part()).then_some(1.0),
     };
     let lefts = [Left::AsFitted, Left::PlainPower];
     (written(&lefts[..1 + usize::from(is_power)]), base.map_or(Vec::new(), |base| written(&[Left::Median(base)])))
@@ -100,7 +99,7 @@ impl Left {
     /// The addends of the right side, with their coefficients in full. A logarithm among the median's is a natural one.
     fn addends(self, regression: &Regression, writer: &Writer<'_>, levels: &[usize]) -> Vec<Addend> {
         let scale = regression.estimate.scale;
-        let (unit, has_origin) = (scale.unit(), regression.solver.spans_constant());
+        let (unit, has_origin) = (scale.unit(), regression.spans_constant);
         let origin = if has_origin { scale.origin() } else { 0.0 };
         match self {
             Self::AsFitted => writer.addends(levels, origin, unit, 1.0),
@@ -147,13 +146,13 @@ impl Left {
 
     fn equation(self, regression: &Regression, writer: &Writer<'_>, levels: &[usize]) -> String {
         let (response, addends) = (&regression.design.response, self.addends(regression, writer, levels));
-        let (of, lambda) = (writer.text(&response.fixed_label), rounded(regression.lambda(), writer.digits));
+        let (of, lambda) = (writer.arithmetic(&response.fixed_label), rounded(regression.lambda(), writer.digits));
         match (self, response.family) {
             (Self::Median(_), _) => format!("median {} = {}", response.original_label, curve(writer, addends)),
             (_, Some(family)) => {
-                format!("{} = {}", writer.power(family, &of, lambda, self == Self::PlainPower), writer.sum(&addends))
+                format!("{} = {}", transformed(family, of, lambda, self == Self::PlainPower), writer.sum(&addends))
             }
-            (_, None) => format!("{} = {}", unenclosed(&of), writer.sum(&addends)),
+            (_, None) => format!("{} = {}", of.bare(), writer.sum(&addends)),
         }
     }
 }
@@ -165,7 +164,7 @@ fn curve(writer: &Writer<'_>, mut addends: Vec<Addend>) -> String {
     let mut factors = Vec::from_iter(multiplier.is_normal().then(|| shown(addends.remove(0).coefficient.exp())));
     addends.retain(|Addend { coefficient, pieces }| match &pieces[..] {
         [piece] if piece.node.logged().is_some() => {
-            factors.push(format!("{}^{}", enclosed(&argument(&piece.text)), shown(*coefficient)));
+            factors.push(format!("{}^{}", piece.label.subject().clone().enclosed(), shown(*coefficient)));
             false
         }
         _ => true,

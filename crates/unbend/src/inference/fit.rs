@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::coefficients::coefficients;
-use super::{About, AnovaRow, AnovaType, Coefficient, Robust, Sandwich, anova, equations, hierarchy_notes};
+use super::wald::{Restriction, Wald};
+use super::{About, AnovaRow, AnovaType, Coefficient, anova, equations, hierarchy_notes};
 use crate::Interval;
-use crate::design::{Design, Family};
-use crate::formula::enclosed;
-use crate::model::{BOUND, Regression, overlaps};
-use crate::numeric::distributions::{f_of_rise, f_tail, f_test};
+use crate::design::{Design, PowerFamily, Robust};
+use crate::fit::{BOUND, Regression, overlaps};
+use crate::formula::Expr;
+use crate::numeric::distributions::{f_tail, f_test};
 use crate::numeric::finite;
 
 /// A fitted model, described.
@@ -23,7 +24,7 @@ pub struct Fit {
     pub powers: Vec<PredictorPower>,
     /// One for each column of the model matrix. Their standard errors take the powers as known.
     pub coefficients: Vec<Coefficient>,
-    /// The kind of standard errors, unless they are the classical ones.
+    /// The kind of standard errors, unless they are classical or clustered. [`About::standard_errors`] has every kind.
     pub robust: Option<Robust>,
     /// How well the model fits.
     pub fit: FitStatistics,
@@ -43,7 +44,7 @@ pub struct Fit {
 pub struct Lambda {
     /// The maximum-likelihood estimate within [−5, 5].
     pub estimate: f64,
-    /// The profile interval from the F distribution. An end beyond [−5, 5] is `None`.
+    /// The profile interval from the F distribution or, with robust errors, from the score test. An end beyond [−5, 5] is `None`.
     pub ci: Interval,
     /// The textbook likelihood-ratio interval, which is too short in small samples.
     pub ci_chi2: Interval,
@@ -76,7 +77,7 @@ pub struct LambdaTest {
     pub lambda: f64,
     /// Twice the drop in log-likelihood.
     pub lr: Option<f64>,
-    /// From the F that defines the interval.
+    /// From the test that defines the interval.
     pub p_value: Option<f64>,
 }
 
@@ -139,29 +140,27 @@ pub struct ProfilePoint {
     pub log_likelihood: Option<f64>,
 }
 
-pub fn describe(
-    regression: &Regression,
-    mut about: About,
-    anova_type: AnovaType,
-    sandwich: Option<Sandwich<'_>>,
-) -> Fit {
+pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType) -> Fit {
     let design = &regression.design;
     about.notes.extend(hierarchy_notes(design));
-    about.notes.extend(sandwich.map(Sandwich::note));
-    let coefficients = coefficients(regression, about.level, sandwich);
+    let coefficients = coefficients(regression, about.level);
     let (equations, curves) = equations::equations(regression, &mut about.notes);
-    let anova = anova::table(regression, anova_type);
-    about.notes.extend(anova::notes(regression, anova_type, &anova));
+    let anova = anova::table(regression, anova_type, &mut about.notes);
+    let mut fit = statistics(regression);
+    if regression.sandwich.is_some() {
+        let all = Restriction::to_columns(regression, &|column| column == 0 && design.intercept);
+        (fit.f, fit.p_value) = Wald::of(regression, &all).f_test(regression);
+    }
     let intervals = regression.joint.iter().flat_map(|joint| &joint.intervals);
     let powers =
         design.powers.iter().zip(&design.constants.powers).zip(intervals).map(|((&variable, &estimate), &ci)| {
-            PredictorPower { variable: crate::formula::argument(&design.variables[variable].label), estimate, ci }
+            PredictorPower { variable: design.variables[variable].label.subject().to_string(), estimate, ci }
         });
     Fit {
         lambda: describe_lambda(regression, about.level),
         powers: powers.collect(),
-        robust: sandwich.map(|sandwich| sandwich.kind),
-        fit: statistics(regression),
+        robust: about.standard_errors.as_ref().and_then(|errors| errors.robust),
+        fit,
         anova,
         about,
         coefficients,
@@ -172,14 +171,14 @@ pub fn describe(
 }
 
 pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
-    let (evidence, df) = (regression.lambda_evidence(level)?, regression.free_df());
+    let (evidence, df) = (regression.lambda_evidence(level)?, regression.free_error_df());
     let test = |(lambda, rise): (f64, f64)| LambdaTest {
         lambda,
         lr: finite(regression.rows() * rise),
-        p_value: finite(f_tail(f_of_rise(rise, 1.0, df), 1.0, df)),
+        p_value: finite(f_tail(regression.lambda_statistic(lambda, rise), 1.0, df)),
     };
     let formula =
-        |power| format!("{} ~ {}", simple_response(&regression.design, power), regression.design.written_right_side);
+        |power| regression.design.formula.with_response(simple_response(&regression.design, power)).to_string();
     Some(Lambda {
         estimate: regression.lambda(),
         ci: evidence.ci,
@@ -194,25 +193,25 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
 pub(super) fn statistics(regression: &Regression) -> FitStatistics {
     let (rows, df, unit) = (regression.rows(), regression.df(), regression.estimate.scale.unit());
     let baseline = usize::from(regression.design.intercept);
-    let total = regression.total_sum_of_squares();
-    let model_df = (regression.solver.rank() - baseline) as f64;
-    let explained = match (model_df, regression.sse) {
+    let total = regression.null_deviance();
+    let model_df = (regression.information.rank() - baseline) as f64;
+    let explained = match (model_df, regression.deviance) {
         (0.0, _) => 0.0,
         (_, 0.0) => total.0,
-        _ => (total - regression.solver.sse(regression.lambda())).0.max(0.0),
+        _ => (total - regression.likelihood.deviance(regression.lambda())).0.max(0.0),
     };
     let varies =
         !regression.design.intercept || regression.totals.base.width() > 0.0 || !regression.design.offsets.is_empty();
-    let total = if varies { explained + regression.sse } else { f64::NAN };
-    let (f, p_value) = f_test(explained / model_df / (regression.sse / df), model_df, df);
+    let total = if varies { explained + regression.deviance } else { f64::NAN };
+    let (f, p_value) = f_test(explained / model_df / (regression.deviance / df), model_df, df);
     let log_likelihood = regression.log_likelihood();
-    let parameters = (regression.solver.rank() + 1 + regression.design.estimated_powers()) as f64;
+    let parameters = (regression.information.rank() + 1 + regression.design.estimated_powers()) as f64;
     FitStatistics {
         sigma: finite(unit * regression.sigma()),
         df_residual: df as u64,
-        sse: finite(unit * regression.sse * unit),
+        sse: finite(unit * regression.deviance * unit),
         r_squared: finite(explained / total),
-        adj_r_squared: finite(1.0 - regression.sse / df / (total / (rows - baseline as f64))),
+        adj_r_squared: finite(1.0 - regression.deviance / df / (total / (rows - baseline as f64))),
         f,
         p_value,
         log_likelihood: finite(log_likelihood),
@@ -222,21 +221,14 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
 }
 
 /// The response as a user would write it at a simple power.
-fn simple_response(design: &Design, power: f64) -> String {
-    let y = &design.response.fixed_label;
-    let exponent = if power == 1.0 / 3.0 { "1/3".into() } else { power.to_string() };
+fn simple_response(design: &Design, power: f64) -> Expr {
+    let y = design.response.fixed_label.clone();
+    let in_family = |family: PowerFamily, y| Expr::call(family.name(), [y, Expr::exponent(power)]);
     match (design.response.family, power) {
         // Without an intercept, or with an offset, the constants of the transformation are part of the model.
-        (Some(family), _) if !design.intercept || !design.offsets.is_empty() => {
-            format!("{}({y}, {exponent})", family.name())
-        }
-        (_, 1.0) => y.clone(),
-        (Some(Family::YeoJohnson), _) => format!("yeojohnson({y}, {exponent})"),
-        (_, 0.0) => format!("log({y})"),
-        (_, 0.5) => format!("sqrt({y})"),
-        (_, -1.0) => format!("1/{}", enclosed(y)),
-        (_, -0.5) => format!("1/sqrt({y})"),
-        _ if exponent.contains('/') => format!("{}^({exponent})", enclosed(y)),
-        _ => format!("{}^{exponent}", enclosed(y)),
+        (Some(family), _) if !design.intercept || !design.offsets.is_empty() => in_family(family, y),
+        (_, 1.0) => y,
+        (Some(family @ PowerFamily::YeoJohnson), _) => in_family(family, y),
+        _ => y.simply_raised(power),
     }
 }

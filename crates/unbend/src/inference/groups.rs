@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::threads;
-use crate::model::{BOUND, Regression};
+use crate::design::Scale;
+use crate::fit::{BOUND, Regression};
 use crate::numeric::distributions::{chi2_tail, f_test};
 use crate::numeric::finite;
 use crate::numeric::search::minimum;
@@ -56,14 +57,8 @@ pub fn group_tests(groups: &[&Regression], pooled: Option<&Pooled>, threads: usi
         let groups = alike.as_ref().map_or(groups.to_vec(), |alike| alike.iter().collect());
         let own_common = alike.as_ref().and_then(|_| self::common_lambda(&groups, threads));
         let lambda = own_common.as_ref().or(common_lambda.as_ref()).map_or(pooled.lambda(), |common| common.estimate);
-        let unit = pooled.solver.scale(lambda).unit();
-        let sse = |fit: &Regression| {
-            if fit.sse == 0.0 && fit.lambda() == lambda {
-                0.0
-            } else {
-                fit.solver.sse(lambda).0.max(0.0) * (fit.solver.scale(lambda).unit() / unit).powi(2)
-            }
-        };
+        let unit = |fit: &Regression| Scale { lambda, ..fit.estimate.scale }.unit();
+        let sse = |fit: &Regression| fit.deviance_at(lambda) * (unit(fit) / unit(pooled)).powi(2);
         let (apart, df_residual) = groups.iter().fold((0.0, 0.0), |(sum, df), fit| (sum + sse(fit), df + fit.df()));
         let df = (pooled.df() - df_residual).max(0.0);
         let (f, p_value) = f_test((sse(pooled) - apart).max(0.0) / df / (apart / df_residual), df, df_residual);
@@ -75,7 +70,7 @@ pub fn group_tests(groups: &[&Regression], pooled: Option<&Pooled>, threads: usi
 fn common_lambda(groups: &[&Regression], threads: usize) -> Option<CommonLambda> {
     let groups: Vec<_> = groups
         .iter()
-        .filter(|fit| fit.has_estimated_lambda() && fit.sse > 0.0 && fit.design.powers.is_empty())
+        .filter(|fit| fit.has_estimated_lambda() && fit.deviance > 0.0 && fit.design.powers.is_empty())
         .collect();
     let df = groups.len().checked_sub(1).filter(|&df| df > 0)?;
     let least: Vec<_> = groups.iter().map(|fit| fit.profile().relative(fit.lambda())).collect();

@@ -2,7 +2,7 @@
 //! interacts with. They are those of sum-to-zero contrasts, and do not depend on any baseline.
 
 use crate::design::{Design, Term};
-use crate::model::Regression;
+use crate::fit::Regression;
 use crate::words;
 
 /// Linear combinations of the coefficients, each as its columns with their multipliers.

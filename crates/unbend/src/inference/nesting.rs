@@ -1,11 +1,11 @@
 //! Which terms and models lie within which others.
 
-use crate::design::{Design, Family, Function, Node, degree_of};
-use crate::formula::Operator;
-use crate::model::Regression;
+use crate::design::{Design, Function, Node, PowerFamily, Term, degree_of};
+use crate::fit::Regression;
+use crate::formula::{Expr, Formula, Operator, Syntax};
 use crate::words;
 
-/// A strand, as what its columns span: its factors, and each numeric value with its exponent.
+/// A monomial, as what its columns span: its factors, and each numeric value with its exponent.
 #[derive(Clone, PartialEq)]
 struct Span<'a> {
     factors: Vec<&'a Node>,
@@ -13,18 +13,18 @@ struct Span<'a> {
 }
 
 fn spans(design: &Design) -> Vec<Span<'_>> {
-    let span = |strand: &crate::design::Strand| Span {
-        factors: design.terms[strand.term]
+    let span = |monomial: &crate::design::Monomial| Span {
+        factors: design.terms[monomial.term]
             .variables()
             .filter_map(|variable| Some(&design.variables[variable].factor()?.of))
             .collect(),
-        values: strand
+        values: monomial
             .product
             .iter()
             .map(|&(variable, column)| degree_of(&design.variables[variable].columns()[column].1))
             .collect(),
     };
-    design.strands.iter().map(span).collect()
+    design.monomials.iter().map(span).collect()
 }
 
 impl Span<'_> {
@@ -50,11 +50,11 @@ pub fn hierarchy_notes(design: &Design) -> Option<String> {
         })
     };
     let mut terms: Vec<_> = design
-        .strands
+        .monomials
         .iter()
         .zip(&spans)
         .filter(|(_, span)| lacks_lower(span))
-        .map(|(strand, _)| &design.terms[strand.term].label)
+        .map(|(monomial, _)| &design.terms[monomial.term].label)
         .collect();
     terms.dedup();
     (!terms.is_empty()).then(|| {
@@ -76,9 +76,9 @@ struct Member {
 }
 
 /// How `node`, raised to `exponent`, is a transformation of `of` in `family`, if it is one.
-fn member(node: &Node, exponent: f64, family: Family, of: &Node) -> Option<Member> {
+fn member(node: &Node, exponent: f64, family: PowerFamily, of: &Node) -> Option<Member> {
     let fixed = |power: f64, is_shifted| {
-        (power.abs() <= crate::model::BOUND).then_some(Member { power: Some(power), is_shifted })
+        (power.abs() <= crate::fit::BOUND).then_some(Member { power: Some(power), is_shifted })
     };
     match node {
         Node::Power(power, inner) if power.family == family && exponent == 1.0 && **inner == *of => {
@@ -88,7 +88,7 @@ fn member(node: &Node, exponent: f64, family: Family, of: &Node) -> Option<Membe
                 fixed(power.fixed, false)
             }
         }
-        _ if family == Family::YeoJohnson => fixed(1.0, false).filter(|_| node == of && exponent == 1.0),
+        _ if family == PowerFamily::YeoJohnson => fixed(1.0, false).filter(|_| node == of && exponent == 1.0),
         _ if node == of => fixed(exponent, true),
         _ if node.logged() == Some(of) => fixed(0.0, false).filter(|_| exponent == 1.0),
         Node::Function(Function::Sqrt, inner) => member(inner, exponent / 2.0, family, of),
@@ -97,6 +97,18 @@ fn member(node: &Node, exponent: f64, family: Family, of: &Node) -> Option<Membe
         }
         _ => None,
     }
+}
+
+/// The smaller model's response as a power of something.
+fn base_and_exponent<'a>(small: &'a Regression, large: &Regression) -> (&'a Node, f64) {
+    let fixed = &small.design.response.fixed;
+    if *fixed == large.design.response.fixed { (fixed, 1.0) } else { degree_of(fixed) }
+}
+
+/// The power at which the larger model's response is the smaller one's, where that is fixed.
+pub(super) fn fixed_lambda(small: &Regression, large: &Regression) -> Option<f64> {
+    let (wider, (own, exponent)) = (&large.design.response, base_and_exponent(small, large));
+    small.design.response.lambda.or_else(|| member(own, exponent, wider.family?, &wider.fixed)?.power)
 }
 
 /// Whether the larger model's response can be the smaller one's.
@@ -109,23 +121,22 @@ fn has_nested_response(small: &Regression, large: &Regression) -> bool {
         return response.family == wider.family && response.fixed == wider.fixed;
     }
     // Only a free constant absorbs a shift, and an offset absorbs no change of units.
-    let (own, exponent) =
-        if response.fixed == wider.fixed { (&response.fixed, 1.0) } else { degree_of(&response.fixed) };
+    let (own, exponent) = base_and_exponent(small, large);
     let has_offsets = !small.design.offsets.is_empty() || !large.design.offsets.is_empty();
     let keeps_units = response.fixed == wider.fixed || matches!(own, Node::Function(Function::Log, _));
     member(own, exponent, family, &wider.fixed)
-        .is_some_and(|member| (!member.is_shifted || large.solver.spans_constant()) && (!has_offsets || keeps_units))
+        .is_some_and(|member| (!member.is_shifted || large.spans_constant) && (!has_offsets || keeps_units))
 }
 
 /// Whether the formulas show that the larger model's columns span the smaller one's, at some choice of its powers.
 fn has_nested_columns(small: &Regression, large: &Regression) -> bool {
     let (a, b) = (&small.design, &large.design);
     let (smaller, larger) = (spans(a), spans(b));
-    // Lessons are numbered within each design, so nodes that hold them compare only where those agree.
+    // Standardisations are numbered within each design, so nodes that hold them compare only where those agree.
     let is_same = |value: &(&Node, f64), other: &(&Node, f64)| {
         value == other
             && estimated(other).is_none()
-            && (a.lessons.is_empty() || a.constants.lessons == b.constants.lessons)
+            && (a.standardisations.is_empty() || a.constants.standardisations == b.constants.standardisations)
     };
     let as_member = |value: &(&Node, f64), other: &(&Node, f64)| {
         estimated(other).and_then(|(axis, family, of)| Some((axis, member(value.0, value.1, family, of)?)))
@@ -149,7 +160,7 @@ fn has_nested_columns(small: &Regression, large: &Regression) -> bool {
         };
         let mut due = vec![span.clone()];
         while let Some(span) = due.pop() {
-            if span.values.is_empty() && span.factors.is_empty() && large.solver.spans_constant() {
+            if span.values.is_empty() && span.factors.is_empty() && large.spans_constant {
                 continue;
             }
             if larger.iter().any(|other| span.lies_in(other, is_same)) {
@@ -174,12 +185,12 @@ fn has_nested_columns(small: &Regression, large: &Regression) -> bool {
         }
         true
     };
-    (!a.intercept || large.solver.spans_constant())
+    (!a.intercept || large.spans_constant)
         && choices.iter().any(|choice| smaller.iter().all(|span| lies_within(span, choice)))
 }
 
 /// The index, the family and the argument of a value whose power is estimated.
-fn estimated<'a>(value: &(&'a Node, f64)) -> Option<(usize, Family, &'a Node)> {
+fn estimated<'a>(value: &(&'a Node, f64)) -> Option<(usize, PowerFamily, &'a Node)> {
     if let Node::Power(power, of) = value.0 { Some((power.estimated?, power.family, of)) } else { None }
 }
 
@@ -207,21 +218,69 @@ pub fn nesting(small: &Regression, large: &Regression) -> Nesting {
 }
 
 /// A formula with the columns of both designs. Its rank is the larger one's exactly when they are nested.
-pub fn union_formula(small: &Design, large: &Design) -> String {
-    let offsets = |design: &Design| {
+pub fn union_formula(small: &Design, large: &Design) -> Formula {
+    let terms = |design: &Design| {
         design
-            .offsets
+            .terms
             .iter()
-            .flat_map(|offset| offset.columns())
-            .fold("0".to_owned(), |sum, (label, _)| format!("{sum} + ({label})"))
+            .filter_map(|term| term.written(|variable| design.variables[variable].label.clone()))
+            .collect::<Vec<_>>()
     };
-    let difference =
-        (offsets(small) != offsets(large)).then(|| format!("I({} - ({}))", offsets(small), offsets(large)));
-    let terms = large.terms.iter().chain(&small.terms).map(|term| term.label.clone()).chain(difference);
-    let intercept = if small.intercept || large.intercept { "1" } else { "0" };
-    format!(
-        "{} ~ {}",
-        large.response.fixed_label,
-        std::iter::once(intercept.to_owned()).chain(terms).collect::<Vec<_>>().join(" + ")
+    let intercept = Expr::from(f64::from(small.intercept || large.intercept));
+    let offsets = large.offsets.iter().map(|offset| offset.label.clone());
+    large.formula.with_right(Expr::sum(
+        [vec![intercept], terms(large), terms(small)]
+            .concat()
+            .into_iter()
+            .chain(offset_difference(small, large))
+            .chain(offsets),
+    ))
+}
+
+/// The term for the smaller model's offsets less the larger one's, unless they are the same.
+fn offset_difference(small: &Design, large: &Design) -> Option<Expr> {
+    let offsets = |design: &Design| {
+        Expr::sum(
+            std::iter::once(0.0.into())
+                .chain(design.offsets.iter().map(|offset| offset.label.subject().clone().enclosed())),
+        )
+    };
+    let (own, other) = (offsets(small), offsets(large));
+    (own != other).then(|| Expr::call("I", [Syntax::Sum(vec![(false, own), (true, other.enclosed())]).into()]))
+}
+
+/// The column of that term in their union.
+pub(super) fn offset_column(small: &Design, large: &Design, union: &Regression) -> Option<usize> {
+    let label = offset_difference(small, large)?.to_string();
+    Some(
+        union
+            .design
+            .terms
+            .iter()
+            .position(|term| term.label == label)
+            .map_or(usize::MAX, |term| union.layout.terms[term].start),
     )
+}
+
+/// The design of a union in which each factor has every column that it has in `small`, whatever the other terms cover.
+pub fn with_coding_of(small: &Design, mut union: Design) -> Design {
+    let mut structure = (*union.structure).clone();
+    for term in &mut structure.terms {
+        let size = term.parts.len();
+        let place_of = |own: &Term, variable: usize| {
+            own.variables().position(|other| small.variables[other].label == union.variables[variable].label)
+        };
+        let Some(own) = small
+            .terms
+            .iter()
+            .find(|own| own.parts.len() == size && term.variables().all(|variable| place_of(own, variable).is_some()))
+        else {
+            continue;
+        };
+        term.parts.iter_mut().for_each(|part| {
+            part.contrasts &= place_of(own, part.variable).is_some_and(|place| own.parts[place].contrasts)
+        });
+    }
+    union.structure = structure.into();
+    union
 }

@@ -2,7 +2,7 @@
 
 use crate::data::Moment;
 
-use crate::model::{BOUND, Regression};
+use crate::fit::{BOUND, Regression};
 use crate::words;
 
 pub fn model_notes(regression: &Regression) -> Vec<String> {
@@ -19,7 +19,7 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
         notes.push(format!("The response is constant, so there is nothing to explain or test.{unestimated}"));
     } else if regression.df() == 0.0 {
         notes.push("There are as many columns as rows, so the fit is perfect and nothing can be tested.".into());
-    } else if regression.sse == 0.0 {
+    } else if regression.deviance == 0.0 {
         notes.push(format!(
             "The fit is perfect: the residuals are zero but for rounding, so there are no tests and no \
              likelihood.{unestimated}"
@@ -37,6 +37,7 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
             design.variables[variable].label
         ));
     }
+    notes.extend(super::errors::notes(regression));
     let response = &design.response;
     if regression.inverse().is_none() && regression.totals.base.width() > 0.0 {
         notes.push(format!(
@@ -56,7 +57,7 @@ fn alias_notes(regression: &Regression) -> Vec<String> {
     const MOST: usize = 10;
     let label = |column: usize| regression.layout.label(&regression.design, column);
     let (empty, dependent): (Vec<_>, Vec<_>) =
-        regression.solver.aliases().iter().partition(|alias| alias.depends_on.is_empty());
+        regression.information.aliases().iter().partition(|alias| alias.depends_on.is_empty());
     let mut notes: Vec<_> = dependent
         .iter()
         .take(MOST)

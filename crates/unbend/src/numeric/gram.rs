@@ -1,13 +1,11 @@
-//! The cross-products of columns, and the quadratic forms of rows.
-
-use std::cmp::Ordering;
+//! The cross-products of columns.
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::kernels::{packed, vectorised};
-use super::{Dd, Real};
+use super::Dd;
+use super::kernels::packed;
 
-/// [`Real::add_gram`] in tiles of 4 by 3 sums, which fill the sixteen vector registers of AVX2.
+/// [`Real::add_gram`](super::Real::add_gram) in tiles of 4 by 3 sums, which fill the sixteen vector registers of AVX2.
 pub fn add_tiled_gram(left: &[&[f64]], right: &[&[f64]], out: &mut [f64]) {
     struct Tiles<'a>(&'a [&'a [f64]], &'a [&'a [f64]], &'a mut [f64]);
     impl WithSimd for Tiles<'_> {
@@ -65,7 +63,7 @@ fn tile<S: Simd>(simd: S, a: [&[f64]; 4], b: [&[f64]; 3]) -> [[f64; 3]; 4] {
     totals
 }
 
-/// [`Real::add_gram`] with each lane's rounding errors gathered apart (Ogita, Rump and Oishi's Dot2).
+/// [`Real::add_gram`](super::Real::add_gram) with each lane's rounding errors gathered apart (Ogita, Rump and Oishi's Dot2).
 pub fn add_compensated_gram(left: &[&[Dd]], right: &[&[Dd]], out: &mut [Dd]) {
     type Halves = (Vec<f64>, Vec<f64>);
     struct Dots<'a>(&'a [Halves], &'a [Halves], &'a mut [Dd]);
@@ -91,7 +89,7 @@ pub fn add_compensated_gram(left: &[&[Dd]], right: &[&[Dd]], out: &mut [Dd]) {
                     }
                     let lanes: &[f64] = pulp::bytemuck::cast_slice(std::slice::from_ref(&sum));
                     let total =
-                        lanes.iter().fold(Dd::of(simd.reduce_sum_f64s(error)), |total, &lane| total + Dd::of(lane));
+                        lanes.iter().fold(Dd(simd.reduce_sum_f64s(error), 0.0), |total, &lane| total + Dd(lane, 0.0));
                     out[packed(row, column)] += total;
                 }
             }
@@ -111,64 +109,10 @@ pub fn add_compensated_gram(left: &[&[Dd]], right: &[&[Dd]], out: &mut [Dd]) {
     Arch::new().dispatch(Dots(&left_halves, right_halves.as_ref().unwrap_or(&left_halves), out));
 }
 
-/// Each row's x'Cx, for the symmetric C with these entries. Four entries of Cx for eight rows stay in registers.
-pub fn quadratic_forms<T: Real>(rows: usize, columns: &[&[T]], entry: impl Fn(usize, usize) -> T) -> Vec<T> {
-    const RUN: usize = 8;
-    let width = columns.len().next_multiple_of(4);
-    let factor = |i: usize, j: usize| match i.cmp(&j) {
-        Ordering::Equal if i < columns.len() => entry(i, i),
-        Ordering::Greater if i < columns.len() => T::of(2.0) * entry(i, j),
-        _ => T::ZERO,
-    };
-    let tile = |top: usize| (0..top + 4).map(|j| [0, 1, 2, 3].map(|i| factor(top + i, j))).collect();
-    let tiles: Vec<Vec<[T; 4]>> = (0..width).step_by(4).map(tile).collect();
-    let (mut out, mut run) = (Vec::with_capacity(rows + RUN), vec![[T::ZERO; RUN]; width]);
-    vectorised! {
-        for start in (0..rows).step_by(RUN) {
-            for (values, column) in run.iter_mut().zip(columns) {
-                match column[start..].first_chunk() {
-                    Some(whole) => *values = *whole,
-                    None => values[..rows - start].copy_from_slice(&column[start..]),
-                }
-            }
-            let mut forms = [T::ZERO; RUN];
-            for (tile, own) in tiles.iter().zip(run.as_chunks::<4>().0) {
-                let mut sums = [[T::ZERO; RUN]; 4];
-                for (factors, values) in tile.iter().zip(&run) {
-                    for i in 0..4 {
-                        for lane in 0..RUN {
-                            sums[i][lane] = sums[i][lane].plus_product(factors[i], values[lane]);
-                        }
-                    }
-                }
-                for i in 0..4 {
-                    for lane in 0..RUN {
-                        forms[lane] = forms[lane].plus_product(sums[i][lane], own[i][lane]);
-                    }
-                }
-            }
-            out.extend_from_slice(&forms);
-        }
-    }
-    out.truncate(rows);
-    out
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn quadratic_forms_match_plain_sums_at_every_tile_edge() {
-        for (rows, width) in [(1, 0), (1, 1), (7, 3), (16, 4), (19, 9)] {
-            let (value, entry) = (|i: usize, j: usize| ((i * 7 + j * j) % 11) as f64, |i, j| (i * j + i + j) as f64);
-            let columns: Vec<Vec<f64>> = (0..width).map(|j| (0..rows).map(|row| value(row, j)).collect()).collect();
-            let pairs = || (0..width).flat_map(|i| (0..width).map(move |j| (i, j)));
-            let form = |row| pairs().map(|(i, j)| value(row, i) * entry(i, j) * value(row, j)).sum();
-            let got = quadratic_forms(rows, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), entry);
-            assert_eq!(got, (0..rows).map(form).collect::<Vec<f64>>());
-        }
-    }
+    use crate::numeric::Real;
 
     #[test]
     fn gram_matches_plain_sums_at_every_tile_edge() {
@@ -176,7 +120,7 @@ mod tests {
             let columns: Vec<Vec<f64>> =
                 (0..width).map(|j| (0..rows).map(|i| ((i * 7 + j * j) % 11) as f64).collect()).collect();
             let slices: Vec<&[f64]> = columns.iter().map(Vec::as_slice).collect();
-            let wide: Vec<_> = slices.iter().map(|&column| Dd::lift(column.into())).collect();
+            let wide: Vec<_> = slices.iter().map(|&column| Dd::widen(column.into())).collect();
             let wide: Vec<&[Dd]> = wide.iter().map(|column| &**column).collect();
             let (mut fast, mut precise) = (vec![0.0; packed(width, 0)], vec![Dd::ZERO; packed(width, 0)]);
             f64::add_gram(&slices, &slices, &mut fast);

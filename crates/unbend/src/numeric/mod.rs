@@ -6,6 +6,7 @@ mod double_double;
 pub mod elementary;
 pub mod gram;
 pub mod kernels;
+pub mod quadratic;
 pub mod quadrature;
 mod real;
 pub mod search;

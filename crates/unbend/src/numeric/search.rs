@@ -3,10 +3,10 @@
 use nalgebra::{DMatrix, DVector};
 
 /// A point and the function's value there.
-pub type Point = (f64, f64);
+pub type Probe = (f64, f64);
 
 /// A root between two points of opposite sign, by Chandrupatla's (1997) mix of inverse quadratics and bisection.
-pub fn root(mut function: impl FnMut(f64) -> f64, mut a: Point, mut b: Point, tolerance: f64) -> f64 {
+pub fn root(mut function: impl FnMut(f64) -> f64, mut a: Probe, mut b: Probe, tolerance: f64) -> f64 {
     let secant = a.1 / (a.1 - b.1);
     let mut step = if secant > 0.0 && secant < 1.0 { secant } else { 0.5 };
     for _ in 0..200 {
@@ -30,7 +30,7 @@ pub fn root(mut function: impl FnMut(f64) -> f64, mut a: Point, mut b: Point, to
 }
 
 /// The lowest point over `grid`'s span: the best grid point, refined between its neighbours.
-pub fn minimum(mut function: impl FnMut(f64) -> f64, grid: &[Point], tolerance: f64) -> Point {
+pub fn minimum(mut function: impl FnMut(f64) -> f64, grid: &[Probe], tolerance: f64) -> Probe {
     const GOLDEN: f64 = 0.381_966_011_250_105;
     let at = (0..grid.len()).min_by(|&i, &j| grid[i].1.total_cmp(&grid[j].1)).unwrap_or(0);
     let (left, mut best, right) = (grid[at.saturating_sub(1)], grid[at], grid[(at + 1).min(grid.len() - 1)]);
@@ -75,7 +75,7 @@ pub fn minimum(mut function: impl FnMut(f64) -> f64, grid: &[Point], tolerance: 
 }
 
 /// Where the parabola through three points turns.
-pub fn vertex(a: Point, b: Point, c: Point) -> f64 {
+pub fn vertex(a: Probe, b: Probe, c: Probe) -> f64 {
     let (left, right) = ((b.0 - a.0) * (b.1 - c.1), (b.0 - c.0) * (b.1 - a.1));
     b.0 - 0.5 * ((b.0 - a.0) * left - (b.0 - c.0) * right) / (left - right)
 }

@@ -1,26 +1,26 @@
-//! The rows that are drawn, scored, and the predictors as they appear in plots.
+//! The rows that are drawn, evaluated, and the predictors as they appear in plots.
 
 use super::smoother::smooth;
 use super::{Axis, Dot, Scatter};
 use crate::data::{Block, Column, Dictionary, Sample, level_order};
 use crate::design::{Selection, split_by_level};
-use crate::model::{Regression, Scored, Scorer};
+use crate::fit::{Evaluated, Evaluator, Regression};
 use crate::{Result, words};
 
 /// All of a regression's rows or, if they are many, a sample and the unusual ones.
 pub struct Drawn<'a> {
     pub regression: &'a Regression,
-    pub scorer: Scorer,
+    pub evaluator: Evaluator,
     pub block: Block<'static>,
-    pub scored: Scored,
+    pub evaluated: Evaluated,
     /// Whether chance chose each row. The others would distort a smoother or a histogram.
     pub random: Vec<bool>,
     pub unusual: Vec<u64>,
-    pub predictors: Vec<Carrier>,
+    pub predictors: Vec<Covariate>,
 }
 
 /// A column that the right side reads.
-pub struct Carrier {
+pub struct Covariate {
     pub input: usize,
     pub axis: Axis,
     /// Each row's value, or the place of its level. That is NaN for a level too rare to be drawn.
@@ -39,22 +39,22 @@ impl<'a> Drawn<'a> {
         sample: Sample,
         blocks: &[Block<'_>],
     ) -> Result<Self> {
-        let (block, scorer) = (Block::concatenate(blocks), regression.scorer());
-        let scored = scorer.score(&block)?;
-        let carrier = |input| Carrier::new(regression, selection, &block, input);
+        let (block, evaluator) = (Block::concatenate(blocks), regression.evaluator());
+        let evaluated = evaluator.evaluate(&block)?;
+        let covariate = |input| Covariate::new(regression, selection, &block, input);
         Ok(Self {
             regression,
             random: block.rows.iter().map(|&row| sample.draws(row)).collect(),
-            predictors: regression.design.predictors().into_iter().map(carrier).collect(),
+            predictors: regression.design.predictors().into_iter().map(covariate).collect(),
             unusual: sample.also,
-            scorer,
+            evaluator,
             block,
-            scored,
+            evaluated,
         })
     }
 
     /// The predictors that get plots of their own.
-    pub fn plotted(&self) -> &[Carrier] {
+    pub fn plotted(&self) -> &[Covariate] {
         &self.predictors[..self.predictors.len().min(40)]
     }
 
@@ -62,8 +62,8 @@ impl<'a> Drawn<'a> {
     pub fn omissions(&self) -> Vec<String> {
         let predictors = (self.plotted().len() < self.predictors.len())
             .then(|| format!("Only the first {} predictors have plots of their own.", self.plotted().len()));
-        let crowded = self.plotted().iter().filter(|carrier| carrier.places.iter().any(|place| place.is_nan()));
-        let levels = crowded.map(|Carrier { axis, .. }| {
+        let crowded = self.plotted().iter().filter(|covariate| covariate.places.iter().any(|place| place.is_nan()));
+        let levels = crowded.map(|Covariate { axis, .. }| {
             format!("Only the {} commonest levels of {} are drawn.", axis.levels.len(), axis.label)
         });
         predictors.into_iter().chain(levels).collect()
@@ -100,12 +100,12 @@ impl<'a> Drawn<'a> {
             Some(family) => {
                 format!("{}({}, {})", family.name(), response.fixed_label, words::number(self.regression.lambda(), 3))
             }
-            None => response.label.clone(),
+            None => response.label.to_string(),
         }
     }
 }
 
-impl Carrier {
+impl Covariate {
     fn new(regression: &Regression, selection: &Selection, block: &Block<'_>, input: usize) -> Self {
         const MOST_LEVELS: usize = 16;
         let (column, label) = (&block.columns[input], selection.inputs[input].name.clone());

@@ -1,15 +1,14 @@
 //! The fit along each predictor, across interactions and over a plane, with the other predictors held.
 
-use super::drawn::{Carrier, quantile_row};
+use super::drawn::{Covariate, quantile_row};
 use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::{Node, Scale, Variable};
-use crate::model::{Dependencies, ascending};
-use crate::numeric::distributions::t_critical;
+use crate::fit::{Band, Dependencies, ascending};
 use crate::numeric::kernels::{all_finite, extent, zip};
 use crate::numeric::{Extent, finite};
-use crate::predict::{Predictor, Survey};
+use crate::predict::{Predictor, SummariseResiduals};
 
 /// More curves than this cannot be told apart in one plot.
 const MOST_CURVES: usize = 6;
@@ -35,8 +34,8 @@ struct Trace {
 impl<'a> Fits<'a> {
     pub fn new(drawn: &'a Drawn<'a>, level: f64) -> Result<Self> {
         // The survey serves only the means, which are not drawn, so the sample's will do.
-        let surveyed = drawn.block.fold(&Survey(drawn.scorer.clone()))?;
-        let predictor = Predictor::new(drawn.regression, &surveyed, level).ok();
+        let summary = drawn.block.fold(&SummariseResiduals(drawn.evaluator.clone()))?;
+        let predictor = Predictor::new(drawn.regression, &summary, level).ok();
         Ok(Self { drawn, predictor, dependencies: Dependencies::of(drawn.regression), level })
     }
 
@@ -44,18 +43,18 @@ impl<'a> Fits<'a> {
     pub fn along_predictors(&self) -> Result<Vec<FitPlots>> {
         let (mut factors, mut curves) = (Vec::new(), 1);
         if self.numeric().len() == 1 {
-            for carrier in self.drawn.plotted().iter().filter(|carrier| !carrier.is_numeric()) {
-                if curves * carrier.examples.len() <= MOST_CURVES {
-                    curves *= carrier.examples.len();
-                    factors.push(carrier);
+            for covariate in self.drawn.plotted().iter().filter(|covariate| !covariate.is_numeric()) {
+                if curves * covariate.examples.len() <= MOST_CURVES {
+                    curves *= covariate.examples.len();
+                    factors.push(covariate);
                 }
             }
         }
         let alone = self.drawn.plotted().iter().filter(|own| factors.iter().all(|factor| factor.input != own.input));
-        alone.map(|carrier| self.along(carrier, if carrier.is_numeric() { &factors } else { &[] })).collect()
+        alone.map(|covariate| self.along(covariate, if covariate.is_numeric() { &factors } else { &[] })).collect()
     }
 
-    fn along(&self, carrier: &Carrier, factors: &[&Carrier]) -> Result<FitPlots> {
+    fn along(&self, covariate: &Covariate, factors: &[&Covariate]) -> Result<FitPlots> {
         let drawn = self.drawn;
         let cell =
             |row: usize| factors.iter().fold(0, |cell, own| cell * own.examples.len() + own.places[row] as usize);
@@ -64,20 +63,21 @@ impl<'a> Fits<'a> {
         let (mut traces, mut curve_of) = (Vec::new(), vec![0; cells.len()]);
         for members in cells.chunk_by(|a, b| a.0 == b.0) {
             members.iter().for_each(|&(_, row)| curve_of[row] = traces.len());
-            let span = extent(&members.iter().map(|&(_, row)| carrier.places[row]).collect::<Vec<_>>());
-            traces.push(self.trace(carrier, span, factors, members[0].1 as u32)?);
+            let span = extent(&members.iter().map(|&(_, row)| covariate.places[row]).collect::<Vec<_>>());
+            traces.push(self.trace(covariate, span, factors, members[0].1 as u32)?);
         }
-        let free = [&[carrier], factors].concat();
+        let free = [&[covariate], factors].concat();
         let (_, partial) = self.partial_residuals(&free)?;
         let plot = |original: bool| {
-            let mut scatter = self.plot(carrier, &traces, &free, original);
-            let places = self.straightened(carrier, &drawn.block, original).unwrap_or_else(|| carrier.places.clone());
+            let mut scatter = self.plot(covariate, &traces, &free, original);
+            let places =
+                self.straightened(covariate, &drawn.block, original).unwrap_or_else(|| covariate.places.clone());
             scatter.dots = drawn.dots(&places, &self.shown(&partial, original), |row| curve_of[row]);
             scatter
         };
-        let differs = drawn.regression.design.response.is_transformed() || self.form(carrier).is_some();
+        let differs = drawn.regression.design.response.is_transformed() || self.form(covariate).is_some();
         Ok(FitPlots {
-            predictor: carrier.axis.label.clone(),
+            predictor: covariate.axis.label.clone(),
             original: self.predictor.is_some().then(|| plot(true)),
             transformed: differs.then(|| plot(false)),
         })
@@ -85,7 +85,7 @@ impl<'a> Fits<'a> {
 
     /// On the transformed scale, which is where the model says that slopes differ.
     pub fn interactions(&self) -> Result<Vec<Scatter>> {
-        let plot = |[along, across]: [&Carrier; 2]| {
+        let plot = |[along, across]: [&Covariate; 2]| {
             let mut rows = across.examples.clone();
             if across.is_numeric() {
                 rows = [0.1, 0.5, 0.9].map(|share| quantile_row(&across.places, share)).into();
@@ -101,17 +101,17 @@ impl<'a> Fits<'a> {
     /// Over the only two numeric predictors, or else the first two that interact.
     pub fn surface(&self) -> Result<Option<Surface>> {
         const SIDE: usize = 15;
-        let interacting = || self.pairs().into_iter().find(|pair| pair.iter().all(|carrier| carrier.is_numeric()));
+        let interacting = || self.pairs().into_iter().find(|pair| pair.iter().all(|covariate| covariate.is_numeric()));
         let Some(pair) = <[_; 2]>::try_from(self.numeric()).ok().or_else(interacting) else { return Ok(None) };
         let (drawn, original) = (self.drawn, self.predictor.is_some());
         let mut block = self.typical(SIDE * SIDE);
-        for (carrier, stride) in pair.iter().zip([1, SIDE]) {
-            let span = extent(&carrier.places);
+        for (covariate, stride) in pair.iter().zip([1, SIDE]) {
+            let span = extent(&covariate.places);
             let value = |node: usize| span.along((node / stride % SIDE) as f64 / (SIDE - 1) as f64);
-            block.columns[carrier.input] = Column::Numbers((0..SIDE * SIDE).map(value).collect());
+            block.columns[covariate.input] = Column::Numbers((0..SIDE * SIDE).map(value).collect());
         }
         let heights = self.shown(&self.fitted(&block)?, original);
-        let [x, y] = pair.map(|carrier| block.columns[carrier.input].numbers());
+        let [x, y] = pair.map(|covariate| block.columns[covariate.input].numbers());
         let nodes: Vec<_> = (0..SIDE * SIDE).map(|node| Some([x[node], y[node], finite(heights[node])?])).collect();
         let (fits, partial) = self.partial_residuals(&pair)?;
         let [fits, partial] = [fits, partial].map(|values| self.shown(&values, original));
@@ -133,20 +133,21 @@ impl<'a> Fits<'a> {
         }))
     }
 
-    fn numeric(&self) -> Vec<&'a Carrier> {
-        self.drawn.predictors.iter().filter(|carrier| carrier.is_numeric()).collect()
+    fn numeric(&self) -> Vec<&'a Covariate> {
+        self.drawn.predictors.iter().filter(|covariate| covariate.is_numeric()).collect()
     }
 
     /// The first few pairs of predictors that share a term, with the one that has more values in front.
-    fn pairs(&self) -> Vec<[&'a Carrier; 2]> {
-        let (design, mut pairs) = (&self.drawn.regression.design, Vec::<[&Carrier; 2]>::new());
+    fn pairs(&self) -> Vec<[&'a Covariate; 2]> {
+        let (design, mut pairs) = (&self.drawn.regression.design, Vec::<[&Covariate; 2]>::new());
         for term in &design.terms {
-            let reads =
-                |carrier: &&Carrier| term.variables().any(|own| design.variables[own].inputs.contains(&carrier.input));
-            let mut carriers: Vec<_> = self.drawn.predictors.iter().filter(reads).collect();
-            carriers.sort_by_key(|carrier| (!carrier.is_numeric(), std::cmp::Reverse(carrier.examples.len())));
-            for (index, &along) in carriers.iter().enumerate() {
-                for &across in &carriers[index + 1..] {
+            let reads = |covariate: &&Covariate| {
+                term.variables().any(|own| design.variables[own].inputs.contains(&covariate.input))
+            };
+            let mut covariates: Vec<_> = self.drawn.predictors.iter().filter(reads).collect();
+            covariates.sort_by_key(|covariate| (!covariate.is_numeric(), std::cmp::Reverse(covariate.examples.len())));
+            for (index, &along) in covariates.iter().enumerate() {
+                for &across in &covariates[index + 1..] {
                     if pairs.len() < 6 && !pairs.iter().any(|[a, b]| (a.input, b.input) == (along.input, across.input))
                     {
                         pairs.push([along, across]);
@@ -161,49 +162,49 @@ impl<'a> Fits<'a> {
     fn typical(&self, rows: usize) -> Block<'static> {
         let columns = &self.drawn.block.columns;
         let mut block = Block { rows: vec![1; rows].into(), columns: vec![Column::Absent; columns.len()] };
-        for carrier in &self.drawn.predictors {
-            block.columns[carrier.input] = columns[carrier.input].gather(&vec![carrier.typical; rows]);
+        for covariate in &self.drawn.predictors {
+            block.columns[covariate.input] = columns[covariate.input].gather(&vec![covariate.typical; rows]);
         }
         block
     }
 
-    fn held(&self, free: &[&Carrier]) -> Vec<String> {
+    fn held(&self, free: &[&Covariate]) -> Vec<String> {
         let others = self.drawn.predictors.iter().filter(|own| free.iter().all(|free| free.input != own.input));
-        others.map(|carrier| carrier.setting(carrier.typical)).collect()
+        others.map(|covariate| covariate.setting(covariate.typical)).collect()
     }
 
     fn fitted(&self, block: &Block<'_>) -> Result<Vec<f64>> {
-        let scorer = &self.drawn.scorer;
-        let mut projected = scorer.project(block, &[&scorer.estimate], false)?;
+        let evaluator = &self.drawn.evaluator;
+        let mut projected = evaluator.project(block, &[&evaluator.estimate], false)?;
         Ok(self.dependencies.screen(&projected.coded, projected.fits.remove(0)))
     }
 
     /// Each row's fit with all but the `free` predictors made typical, and that plus its residual.
-    fn partial_residuals(&self, free: &[&Carrier]) -> Result<(Vec<f64>, Vec<f64>)> {
+    fn partial_residuals(&self, free: &[&Covariate]) -> Result<(Vec<f64>, Vec<f64>)> {
         let mut block = self.typical(self.drawn.block.len());
         free.iter().for_each(|own| block.columns[own.input] = self.drawn.block.columns[own.input].clone());
         let fits = self.fitted(&block)?;
-        let partial = zip(&fits, &self.drawn.scored.residuals, |fit, residual| fit + residual);
+        let partial = zip(&fits, &self.drawn.evaluated.residuals, |fit, residual| fit + residual);
         Ok((fits, partial))
     }
 
-    /// Along `carrier`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
+    /// Along `covariate`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
     /// With weights, the prediction interval is that of a row of median weight.
-    fn trace(&self, carrier: &Carrier, span: Extent, fixed: &[&Carrier], row: u32) -> Result<Trace> {
+    fn trace(&self, covariate: &Covariate, span: Extent, fixed: &[&Covariate], row: u32) -> Result<Trace> {
         const STEPS: u32 = 60;
         let columns = &self.drawn.block.columns;
         // Points crowd toward the ends, where a logarithm or a reciprocal bends the most.
         let place =
             |step: u32| span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(STEPS)).cos());
-        let column = match carrier.is_numeric() {
+        let column = match covariate.is_numeric() {
             true => Column::Numbers((0..=STEPS).map(place).collect()),
-            false => columns[carrier.input].gather(&carrier.examples),
+            false => columns[covariate.input].gather(&covariate.examples),
         };
         let mut block = self.typical(column.len());
         fixed.iter().for_each(|own| block.columns[own.input] = columns[own.input].gather(&vec![row; column.len()]));
-        block.columns[carrier.input] = column;
+        block.columns[covariate.input] = column;
         let label = fixed.iter().map(|own| own.setting(row)).collect::<Vec<_>>().join(", ");
-        let roots = &self.drawn.scored.roots;
+        let roots = &self.drawn.evaluated.roots;
         let weight = roots[quantile_row(roots, 0.5) as usize].powi(2);
         let widened = |predictor: &Predictor| {
             let spans = predictor.spans(&block, Some(&vec![weight; block.len()]))?;
@@ -215,12 +216,12 @@ impl<'a> Fits<'a> {
     }
 
     fn t_intervals(&self, block: &Block<'_>, weight: f64) -> Result<[Vec<f64>; 5]> {
-        let scorer = &self.drawn.scorer;
-        let mut projected = scorer.project(block, &[&scorer.estimate], true)?;
+        let evaluator = &self.drawn.evaluator;
+        let mut projected = evaluator.project(block, &[&evaluator.estimate], true)?;
         let fits = self.dependencies.screen(&projected.coded, projected.fits.remove(0));
-        let radius = t_critical(self.level, scorer.df) * scorer.sigma();
+        let radius = Band::at_known_powers(self.drawn.regression, self.level).radius;
         let end = |(side, own): (f64, f64)| {
-            zip(&fits, &projected.leverages, |fit, leverage| fit + side * radius * (leverage + own).sqrt())
+            zip(&fits, &projected.variances, |fit, variance| fit + side * radius * (variance + own).sqrt())
         };
         let [low, high, lowest, highest] =
             [(-1.0, 0.0), (1.0, 0.0), (-1.0, 1.0 / weight), (1.0, 1.0 / weight)].map(end);
@@ -231,41 +232,41 @@ impl<'a> Fits<'a> {
     fn shown(&self, working: &[f64], original: bool) -> Vec<f64> {
         match self.predictor.as_ref().filter(|_| original) {
             Some(predictor) => predictor.units.original(working),
-            None => self.drawn.scorer.estimate.scale.printed(working),
+            None => self.drawn.evaluator.estimate.scale.printed(working),
         }
     }
 
     fn response_label(&self, original: bool) -> String {
         if original {
-            self.drawn.regression.design.response.original_label.clone()
+            self.drawn.regression.design.response.original_label.to_string()
         } else {
             self.drawn.response_label()
         }
     }
 
-    /// The one function of `carrier` alone, such as its logarithm, through which it enters the model.
-    fn form(&self, carrier: &Carrier) -> Option<&'a Variable> {
+    /// The one function of `covariate` alone, such as its logarithm, through which it enters the model.
+    fn form(&self, covariate: &Covariate) -> Option<&'a Variable> {
         let mut readers =
-            self.drawn.regression.design.variables.iter().filter(|own| own.inputs.contains(&carrier.input));
-        let variable = readers.next().filter(|_| readers.next().is_none() && carrier.is_numeric())?;
-        let is_function = matches!(variable.columns(), [(_, node)] if *node != Node::Column(carrier.input));
+            self.drawn.regression.design.variables.iter().filter(|own| own.inputs.contains(&covariate.input));
+        let variable = readers.next().filter(|_| readers.next().is_none() && covariate.is_numeric())?;
+        let is_function = matches!(variable.columns(), [(_, node)] if *node != Node::Column(covariate.input));
         (is_function && variable.inputs.len() == 1).then_some(variable)
     }
 
     /// The values of [`Self::form`], unless the plot is in the `original` units.
-    fn straightened(&self, carrier: &Carrier, block: &Block<'_>, original: bool) -> Option<Vec<f64>> {
+    fn straightened(&self, covariate: &Covariate, block: &Block<'_>, original: bool) -> Option<Vec<f64>> {
         let (variable, constants) =
-            (self.form(carrier).filter(|_| !original)?, &self.drawn.regression.design.constants);
+            (self.form(covariate).filter(|_| !original)?, &self.drawn.regression.design.constants);
         let values = variable.columns()[0].1.evaluate::<f64>(block, constants);
         Some(variable.power().map_or(Scale::IDENTITY, |(power, _)| power.scale(constants)).printed(&values))
     }
 
-    fn plot(&self, carrier: &Carrier, traces: &[Trace], free: &[&Carrier], original: bool) -> Scatter {
+    fn plot(&self, covariate: &Covariate, traces: &[Trace], free: &[&Covariate], original: bool) -> Scatter {
         let curve = |trace: &Trace| {
-            let places = match carrier.is_numeric() {
+            let places = match covariate.is_numeric() {
                 true => self
-                    .straightened(carrier, &trace.block, original)
-                    .unwrap_or_else(|| trace.block.columns[carrier.input].numbers().to_vec()),
+                    .straightened(covariate, &trace.block, original)
+                    .unwrap_or_else(|| trace.block.columns[covariate.input].numbers().to_vec()),
                 false => (0..trace.block.len()).map(|place| place as f64).collect(),
             };
             let heights = trace.widened.as_ref().filter(|_| original).unwrap_or(&trace.heights);
@@ -279,13 +280,13 @@ impl<'a> Fits<'a> {
             };
             Curve {
                 label: trace.label.clone(),
-                slope: slope(&places, &fits).filter(|_| carrier.is_numeric()),
+                slope: slope(&places, &fits).filter(|_| covariate.is_numeric()),
                 points: (0..places.len()).map(point).filter(|point| all_finite(&[point.x, point.y])).collect(),
             }
         };
-        let form = self.form(carrier).filter(|_| !original);
+        let form = self.form(covariate).filter(|_| !original);
         Scatter {
-            x: form.map_or_else(|| carrier.axis.clone(), |variable| Axis::quantity(&variable.label)),
+            x: form.map_or_else(|| covariate.axis.clone(), |variable| Axis::quantity(&variable.label.to_string())),
             y: self.response_label(original),
             curves: traces.iter().map(curve).collect(),
             held: self.held(free),

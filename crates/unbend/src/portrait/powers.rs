@@ -4,8 +4,8 @@ use super::residuals::{envelope, normal_scores};
 use super::smoother::smooth;
 use super::{Drawn, Frame, FrameDot, PowerProfile, ResidualPlots, Sweep, residual_plots};
 use crate::Result;
+use crate::fit::{BOUND, Evaluator, Profile, Regression};
 use crate::inference::{Lambda, Profiled};
-use crate::model::{BOUND, Profile, Regression, Scorer};
 use crate::numeric::Extent;
 use crate::numeric::kernels::{all_finite, extent};
 
@@ -22,16 +22,23 @@ pub fn power_profile(regression: &Regression, profiled: &Profiled) -> Option<Pow
     let mut curve: Vec<_> =
         profiled.profile.iter().filter_map(|point| Some([point.lambda, point.log_likelihood? - greatest])).collect();
     curve.insert(curve.partition_point(|point| point[0] < lambda.estimate), [lambda.estimate, 0.0]);
-    let cut = -0.5 * regression.rows() * Profile::allowance(profiled.about.level, regression.free_df()).ln();
+    // The score test of robust errors cuts the curve at no one height.
+    let cut = regression
+        .sandwich
+        .is_none()
+        .then(|| -0.5 * regression.rows() * Profile::allowance(profiled.about.level, regression.free_df()).ln());
     Some(PowerProfile { lambda, curve, cut })
 }
 
 /// The residual plots of `regression` at the power 1, which leaves its response as it is.
 pub fn untransformed(drawn: &Drawn<'_>, regression: &Regression, level: f64) -> Result<Option<ResidualPlots>> {
-    let sse = if regression.is_perfect_at(1.0) { 0.0 } else { regression.solver.sse(1.0).0 };
-    let scorer = Scorer { estimate: regression.estimate_at(1.0), sse, ..regression.scorer() };
-    let (scale, response) = (scorer.estimate.scale, regression.design.response.fixed_label.clone());
-    let mut plots = residual_plots(drawn, &scorer, &scorer.score(&drawn.block)?, response, level);
+    let evaluator = Evaluator {
+        estimate: regression.likelihood.estimate_at(1.0),
+        deviance: regression.deviance_at(1.0),
+        ..regression.evaluator()
+    };
+    let (scale, response) = (evaluator.estimate.scale, regression.design.response.fixed_label.to_string());
+    let mut plots = residual_plots(drawn, &evaluator, &evaluator.evaluate(&drawn.block)?, response, level);
     // At the power 1 Box-Cox still subtracts 1.
     let shift = scale.invert(&[0.0])[0] - scale.origin();
     if let Some(ResidualPlots { against_fits, .. }) = &mut plots {
@@ -50,24 +57,26 @@ pub fn sweep(
     level: f64,
 ) -> Result<Option<Sweep>> {
     let mut kept = drawn.thinned(size);
-    kept.retain(|&row| drawn.scored.leverages[row as usize] < 1.0);
+    kept.retain(|&row| drawn.evaluated.leverages[row as usize] < 1.0);
     if kept.is_empty() {
         return Ok(None);
     }
-    let (block, scorer) = (drawn.block.gather(&kept), regression.scorer());
-    let (scored, bases) = (scorer.score(&block)?, regression.design.response_rows::<f64>(&block)?.base);
+    let (block, evaluator) = (drawn.block.gather(&kept), regression.evaluator());
+    let (evaluated, bases) = (evaluator.evaluate(&block)?, regression.design.response_rows::<f64>(&block)?.base);
     let per_unit = if lambda.estimate.abs() > 1.75 { 4.0 } else { 10.0 };
     let mut powers: Vec<_> = (-20..=20).map(|step| f64::from(step) / per_unit).collect();
     if !powers.contains(&lambda.estimate) {
         powers.insert(powers.partition_point(|&power| power < lambda.estimate), lambda.estimate);
     }
-    let estimates: Vec<_> = powers.iter().map(|&power| regression.estimate_at(power)).collect();
-    let fits = scorer.project(&block, &estimates.iter().collect::<Vec<_>>(), false)?.fits;
+    let estimates: Vec<_> = powers.iter().map(|&power| regression.likelihood.estimate_at(power)).collect();
+    let fits = evaluator.project(&block, &estimates.iter().collect::<Vec<_>>(), false)?.fits;
     let mut frames = Vec::new();
     for ((power, estimate), fits) in powers.into_iter().zip(&estimates).zip(fits) {
-        let (sigma, values) = ((regression.solver.sse(power).0 / scorer.df).sqrt(), estimate.scale.apply(&bases));
-        let studentized =
-            |row: usize| scored.roots[row] * (values[row] - fits[row]) / (sigma * (1.0 - scored.leverages[row]).sqrt());
+        let (sigma, values) =
+            ((regression.likelihood.deviance(power).0 / evaluator.df).sqrt(), estimate.scale.apply(&bases));
+        let studentized = |row: usize| {
+            evaluated.roots[row] * (values[row] - fits[row]) / (sigma * (1.0 - evaluated.leverages[row]).sqrt())
+        };
         let residuals: Vec<_> = (0..block.len()).map(studentized).collect();
         if !all_finite(&residuals) || regression.is_perfect_at(power) {
             continue;

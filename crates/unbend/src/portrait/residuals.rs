@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::{Axis, Bar, Curve, CurvePoint, Diagnostics, Drawn, ResidualPlots, Scatter};
 use crate::check::Influence;
-use crate::model::{Scored, Scorer};
+use crate::fit::{Evaluated, Evaluator};
 use crate::numeric::Extent;
 use crate::numeric::distributions::{normal_cdf, normal_quantile, normal_score};
 use crate::numeric::kernels::{extent, map, product};
@@ -13,14 +13,13 @@ const STUDENTIZED: &str = "Studentized residual";
 
 /// `None` if the fit is perfect.
 pub fn diagnostics(drawn: &Drawn<'_>, level: f64) -> Option<Diagnostics> {
-    let plots = residual_plots(drawn, &drawn.scorer, &drawn.scored, drawn.response_label(), level)?;
+    let plots = residual_plots(drawn, &drawn.evaluator, &drawn.evaluated, drawn.response_label(), level)?;
     let Influence { fitted, residual: residuals, internal, external, leverage: leverages, .. } =
-        Influence::new(&drawn.scorer, &drawn.scored);
-    let weighted = product(&residuals, &drawn.scored.roots);
-    let against_predictors = drawn
-        .plotted()
-        .iter()
-        .map(|carrier| drawn.smoothed((carrier.axis.clone(), &carrier.places), (&plots.against_fits.y, &weighted)));
+        Influence::new(&drawn.evaluator, &drawn.evaluated);
+    let weighted = product(&residuals, &drawn.evaluated.roots);
+    let against_predictors = drawn.plotted().iter().map(|covariate| {
+        drawn.smoothed((covariate.axis.clone(), &covariate.places), (&plots.against_fits.y, &weighted))
+    });
     let rows: Vec<_> = drawn.block.rows.iter().map(|&row| row as f64).collect();
     let sizes = map(&internal, |residual| residual.abs().sqrt());
     let (histogram, bell) = histogram(&plots.normal.dots.iter().map(|dot| dot.y).collect::<Vec<_>>());
@@ -32,7 +31,7 @@ pub fn diagnostics(drawn: &Drawn<'_>, level: f64) -> Option<Diagnostics> {
             x: Axis::quantity("Leverage"),
             y: STUDENTIZED.into(),
             dots: drawn.dots(&leverages, &internal, |_| 0),
-            curves: cook_contours(drawn.scorer.rank, extent(&leverages).high),
+            curves: cook_contours(drawn.evaluator.rank, extent(&leverages).high),
             ..Scatter::default()
         },
         residuals: plots,
@@ -41,23 +40,23 @@ pub fn diagnostics(drawn: &Drawn<'_>, level: f64) -> Option<Diagnostics> {
     })
 }
 
-/// The plots for the drawn rows as `scorer` scored them, or `None` if its fit is perfect.
+/// The plots for the drawn rows as `evaluator` evaluated them, or `None` if its fit is perfect.
 pub fn residual_plots(
     drawn: &Drawn<'_>,
-    scorer: &Scorer,
-    scored: &Scored,
+    evaluator: &Evaluator,
+    evaluated: &Evaluated,
     response: String,
     level: f64,
 ) -> Option<ResidualPlots> {
-    let Influence { fitted, residual: residuals, internal, .. } = Influence::new(scorer, scored);
-    let label = if scorer.design.weights.is_some() { "Weighted residual" } else { "Residual" };
+    let Influence { fitted, residual: residuals, internal, .. } = Influence::new(evaluator, evaluated);
+    let label = if evaluator.design.weights.is_some() { "Weighted residual" } else { "Residual" };
     let random: Vec<_> =
         internal.iter().zip(&drawn.random).map(|(&value, &random)| if random { value } else { f64::NAN }).collect();
     let dots = drawn.dots(&normal_scores(&random), &random, |_| 0);
     (!dots.is_empty()).then(|| ResidualPlots {
         against_fits: drawn.smoothed(
             (Axis::quantity(&format!("Fitted {response}")), &fitted),
-            (label, &product(&residuals, &scored.roots)),
+            (label, &product(&residuals, &evaluated.roots)),
         ),
         normal: Scatter {
             x: Axis::quantity("Normal score"),

@@ -178,8 +178,8 @@ pub struct PowerProfile {
     pub lambda: Lambda,
     /// Each power with its log-likelihood less the greatest.
     pub curve: Vec<[f64; 2]>,
-    /// The height of the curve at the ends of the interval.
-    pub cut: f64,
+    /// The height of the curve at the ends of the interval, unless robust errors set those.
+    pub cut: Option<f64>,
 }
 
 /// The residuals at a range of powers of the response.

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::smearing::Smearing;
-use super::{Band, Surveyed, Units, widened};
+use super::{ResidualSummary, Units};
 use crate::data::Block;
 use crate::design::{Node, Unseen};
-use crate::model::{Dependencies, Regression, Scorer};
+use crate::fit::{Band, Dependencies, Evaluator, Regression, widened};
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{defined, map, zip};
 use crate::numeric::{Extent, finite};
@@ -70,7 +70,7 @@ impl Prediction {
 
 #[derive(Serialize, Deserialize)]
 pub struct Predictor {
-    pub scorer: Scorer,
+    pub evaluator: Evaluator,
     pub units: Units,
     band: Band,
     smearing: Smearing,
@@ -101,7 +101,7 @@ pub struct Gaps {
 }
 
 impl Predictor {
-    pub fn new(regression: &Regression, surveyed: &Surveyed, level: f64) -> Result<Self> {
+    pub fn new(regression: &Regression, summary: &ResidualSummary, level: f64) -> Result<Self> {
         let Regression { design, totals, .. } = regression;
         let units = Units::of(regression)?;
         let observed = units.scale.apply(&[totals.base.low, totals.base.high]);
@@ -117,21 +117,21 @@ impl Predictor {
                 && (!only_levels(*input) || design.offsets.iter().any(|offset| offset.inputs.contains(input)))
         };
         Ok(Self {
-            scorer: regression.scorer(),
+            evaluator: regression.evaluator(),
             band: Band::new(regression, level, if totals.rows > 20_000 { 8 } else { 24 }),
             smearing: Smearing::new(
                 units.clone(),
-                &surveyed.residuals.atoms(),
+                &summary.residuals.atoms(),
                 Extent { low: observed[0], high: observed[1] },
             ),
-            critical: t_critical(level, regression.free_df()),
+            critical: t_critical(level, regression.free_error_df()),
             ranges: design
                 .predictors()
                 .into_iter()
                 .filter(numeric)
                 .map(|input| (input, totals.inputs[input]))
                 .collect(),
-            largest_leverage: surveyed.largest_leverage,
+            largest_leverage: summary.largest_leverage,
             dependencies: Dependencies::of(regression),
             units,
         })
@@ -139,15 +139,15 @@ impl Predictor {
 
     /// The new rows' weights, if the model has any. One that is unknown is NaN.
     pub fn weights(&self, block: &Block<'_>) -> Option<Vec<f64>> {
-        self.scorer.design.weights.as_ref().map(|weights| weights.of_new(block))
+        self.evaluator.design.weights.as_ref().map(|weights| weights.of_new(block))
     }
 
     /// `weights` are those of the new observations, if the model has any.
     pub fn spans(&self, block: &Block<'_>, weights: Option<&[f64]>) -> Result<Spans> {
-        let (scorer, home) = (&self.scorer, self.units.scale);
+        let (evaluator, home) = (&self.evaluator, self.units.scale);
         let estimates: Vec<_> =
-            std::iter::once(&scorer.estimate).chain(self.band.nodes.iter().map(|(estimate, _)| estimate)).collect();
-        let mut projected = scorer.project(block, &estimates, true)?;
+            std::iter::once(&evaluator.estimate).chain(self.band.nodes.iter().map(|(estimate, _)| estimate)).collect();
+        let mut projected = evaluator.project(block, &estimates, true)?;
         let all_fits = defined(&projected.fits.remove(0));
         let count = |fits: &[f64]| fits.iter().filter(|fit| !fit.is_nan()).count() as u64;
         let (defined_rows, fits) = (count(&all_fits), self.dependencies.screen(&projected.coded, all_fits));
@@ -157,21 +157,25 @@ impl Predictor {
             inestimable: defined_rows - count(&fits),
             weightless: weights.unwrap_or_default().iter().zip(&fits).filter(lacks_weight).count() as u64,
         };
-        let neighbour = |other: &Scorer| {
+        let neighbour = |other: &Evaluator| {
             Ok(home.at_logs(&other.estimate.scale.logs(&other.project(block, &[&other.estimate], false)?.fits[0])))
         };
         let neighbours = self.band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
-        let leverages = map(&projected.leverages, |leverage| leverage.max(0.0));
-        let ends = |roots: Vec<f64>| {
-            [-1.0, 1.0]
-                .map(|side| widened(&fits, self.band.end(home, &projected.fits, &roots, side), &neighbours, side))
+        let variances = self.band.left_of(std::mem::take(&mut projected.variances), &projected.coded);
+        let ends = |variances: Vec<f64>| {
+            let errors = map(&variances, f64::sqrt);
+            [-1.0, 1.0].map(|side| {
+                undefined_with(
+                    &errors,
+                    &widened(&fits, self.band.end(home, &projected.fits, &errors, side), &neighbours, side),
+                )
+            })
         };
-        let median = ends(map(&leverages, f64::sqrt));
-        let observation = match weights {
-            Some(weights) => ends(zip(&leverages, weights, |leverage, weight| (leverage + 1.0 / weight).sqrt()))
-                .map(|ends| undefined_with(weights, &ends)),
-            None => ends(map(&leverages, |leverage| (leverage + 1.0).sqrt())),
-        };
+        let observation = ends(weights.map_or_else(
+            || map(&variances, |variance| variance + 1.0),
+            |weights| zip(&variances, weights, |variance, weight| variance + 1.0 / weight),
+        ));
+        let (median, leverages) = (ends(variances), &projected.leverages);
         let mut beyond: Vec<_> =
             leverages.iter().map(|&leverage| leverage > self.largest_leverage * (1.0 + 1e-9)).collect();
         for &(input, range) in &self.ranges {
@@ -185,7 +189,7 @@ impl Predictor {
 
     /// The medians and the means alone.
     pub fn centres(&self, block: &Block<'_>) -> Result<[Vec<f64>; 2]> {
-        let fits = self.scorer.project(block, &[&self.scorer.estimate], false)?.fits.remove(0);
+        let fits = self.evaluator.project(block, &[&self.evaluator.estimate], false)?.fits.remove(0);
         Ok([self.units.original(&fits), self.smearing.means(&fits, self.weights(block).as_deref())])
     }
 

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::{Point, Predictor};
 use crate::data::{Block, Column};
+use crate::fit::ascending;
 use crate::inference::About;
-use crate::model::ascending;
 use crate::numeric::Extent;
 use crate::numeric::search::root;
 use crate::{Interval, Result, words};
@@ -110,7 +110,7 @@ pub fn solve(
             1e-13 * range.width(),
         )
     };
-    let (variable, mut solutions) = (crate::formula::unquoted(&predictor.scorer.design.input_names[input]), Vec::new());
+    let (variable, mut solutions) = (predictor.evaluator.design.input_names[input].spoken(), Vec::new());
     for point in fitted.clone().filter(|&point| {
         grid[0][point] == 0.0 || (point + 1 < fitted.end && grid[0][point].signum() * grid[0][point + 1] < 0.0)
     }) {

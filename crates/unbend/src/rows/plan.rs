@@ -8,7 +8,7 @@ use super::Outcomes;
 use crate::check::{Influence, RESIDUAL_COLUMNS};
 use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Tidying, Want, find_column, fold_locally};
 use crate::design::{Input, Selection, Tally, Unseen, split_by_level};
-use crate::model::Scorer;
+use crate::fit::Evaluator;
 use crate::numeric::finite;
 use crate::numeric::kernels::dot;
 use crate::predict::{PREDICTION_COLUMNS, Predictor};
@@ -36,7 +36,7 @@ pub struct RowPlan {
 
 #[derive(Serialize, Deserialize)]
 pub enum Work {
-    Residuals(BTreeMap<String, Scorer>),
+    Residuals(BTreeMap<String, Evaluator>),
     /// A group that could not be fitted has no predictor.
     Predictions {
         groups: BTreeMap<String, Option<Predictor>>,
@@ -182,11 +182,11 @@ impl RowPlan {
     /// The values for rows of one group, which are blank if that group could not be fitted.
     fn values(&self, label: &str, rows: &Block<'_>, outcomes: &mut Outcomes) -> Result<Vec<Vec<f64>>> {
         let (groups, has_response) = match &self.work {
-            Work::Residuals(scorers) => {
-                let Some(scorer) = scorers.get(label) else { return Ok(self.blank(rows.len())) };
-                let scored = scorer.score(rows)?;
-                *outcomes.sse.entry(label.to_owned()).or_default() += dot(&scored.weighted, &scored.weighted);
-                return Ok(Influence::new(scorer, &scored).into_columns().into());
+            Work::Residuals(evaluators) => {
+                let Some(evaluator) = evaluators.get(label) else { return Ok(self.blank(rows.len())) };
+                let evaluated = evaluator.evaluate(rows)?;
+                *outcomes.sse.entry(label.to_owned()).or_default() += dot(&evaluated.weighted, &evaluated.weighted);
+                return Ok(Influence::new(evaluator, &evaluated).into_columns().into());
             }
             Work::Predictions { groups, has_response, .. } => (groups, *has_response),
         };
@@ -201,7 +201,7 @@ impl RowPlan {
             }
             return Ok(self.blank(rows.len()));
         };
-        let ((values, gaps), design) = (predictor.predict(rows)?, &predictor.scorer.design);
+        let ((values, gaps), design) = (predictor.predict(rows)?, &predictor.evaluator.design);
         let observed = has_response.then(|| design.response.original.evaluate::<f64>(rows, &design.constants));
         outcomes.add_predictions(&values, gaps, &observed.unwrap_or_default());
         Ok(values.into())

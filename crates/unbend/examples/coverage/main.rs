@@ -1,0 +1,40 @@
+//! Measures by simulation how often the 95% intervals hold the truth, and prints the tables of the methods page.
+
+mod dependence;
+mod powers;
+
+use unbend::{Interval, Result};
+
+const TRIALS: u32 = 2_000;
+
+/// Marsaglia's xorshift, through the Box-Muller transform.
+fn normal(state: &mut u64) -> f64 {
+    let [u, v] = [(); 2].map(|()| {
+        *state ^= *state << 13;
+        *state ^= *state >> 7;
+        *state ^= *state << 17;
+        ((*state >> 11) as f64 + 0.5) / (1u64 << 53) as f64
+    });
+    (-2.0 * u.ln()).sqrt() * (std::f64::consts::TAU * v).cos()
+}
+
+/// The percentage of the trials in which each interval held its truth, as the cells of a row.
+fn coverage<const N: usize>(mut trial: impl FnMut() -> Result<[(Option<Interval>, f64); N]>) -> Result<String> {
+    let mut hits = [0; N];
+    for _ in 0..TRIALS {
+        for (hits, (interval, truth)) in hits.iter_mut().zip(trial()?) {
+            *hits += u32::from(interval.is_some_and(|[low, high]| {
+                low.is_none_or(|low| low <= truth) && high.is_none_or(|high| truth <= high)
+            }));
+        }
+    }
+    Ok(hits.map(|hits| format!("{:.1}", 100.0 * f64::from(hits) / f64::from(TRIALS))).join(" | "))
+}
+
+fn main() -> Result<()> {
+    match std::env::args().nth(1).as_deref() {
+        Some("powers") => powers::print(),
+        Some("dependence") => dependence::print(),
+        _ => Err(unbend::Error::new("name a table: powers or dependence")),
+    }
+}

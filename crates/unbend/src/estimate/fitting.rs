@@ -1,0 +1,144 @@
+//! The passes that a fit takes: learn constants, summarise, escalate, estimate the predictors' powers, and allow for
+//! the errors.
+
+use std::collections::BTreeMap;
+
+use super::fitter::only;
+use super::refusals::checked;
+use super::{Fitter, Member, PowerSearch};
+use crate::data::threads;
+use crate::design::{Design, Folds, Group, Pass, SumPowers, Tally, learn};
+use crate::fit::Regression;
+use crate::moments::Summarise;
+use crate::numeric::{Dd, Real};
+use crate::{Error, Result};
+
+/// Each group's designs.
+type Designs = Folds<Vec<Design>>;
+
+impl Fitter<'_> {
+    /// Fits designs to data that have no groups.
+    pub fn fit_whole(&self, designs: Vec<Design>, level: f64) -> Result<Vec<Regression>> {
+        only(self.fit(designs, level)?.0)
+    }
+
+    /// Fits every design to every group. Intervals for estimated powers of predictors are at `level`.
+    pub fn fit(&self, designs: Vec<Design>, level: f64) -> Result<(Vec<Member>, Tally)> {
+        let (designs, faults) = self.learn(designs)?;
+        let (mut members, mut tally) = self.summarise::<f64>(&designs)?;
+        for fault in faults {
+            tally.merge(&fault.tally);
+            members.push(Group { label: fault.label, tally: fault.tally, state: fault.state.map(|()| Vec::new()) });
+        }
+        if let Some(by) = self.selection.by {
+            members.retain(|member| member.tally.rows.excluded < member.tally.rows.read);
+            let labels: Vec<_> = members.iter().map(|member| member.label.clone()).collect();
+            let mut unordered: Vec<_> = members.into_iter().map(Some).collect();
+            members = crate::data::level_order(&labels, &self.selection.inputs[by].field.order)
+                .into_iter()
+                .filter_map(|index| unordered[index].take())
+                .collect();
+        }
+        if tally.rows.used == 0
+            && members.iter().all(|member| member.state.as_ref().is_err_and(|error| error.row().is_none()))
+        {
+            return Err(self.no_rows(&tally));
+        }
+        self.escalate(&mut members)?;
+        self.estimate_powers(&mut members, level)?;
+        self.allow_for_errors(&mut members)?;
+        Ok((members, tally))
+    }
+
+    /// Each group's designs with their constants, and the groups for which those could not be learned.
+    fn learn(&self, designs: Vec<Design>) -> Result<(Designs, Vec<Group<()>>)> {
+        let (mut designs, mut faults) = (Folds::Shared(designs), Vec::new());
+        while designs.any(|designs| {
+            designs.iter().any(|design| design.constants.standardisations.len() < design.standardisations.len())
+        }) {
+            let folds = designs.map(|designs| designs.iter().cloned().map(SumPowers).collect::<Vec<_>>());
+            let (groups, tally) = Pass::run(self.data, self.selection, folds)?;
+            if tally.rows.used == 0 && groups.iter().all(|group| group.state.is_ok()) {
+                return Err(self.no_rows(&tally));
+            }
+            let mut learned = BTreeMap::new();
+            for Group { label, tally, state } in groups {
+                let mut own = designs.get(&label).cloned().unwrap_or_default();
+                match state
+                    .and_then(|sums| own.iter_mut().zip(sums).try_for_each(|(design, sums)| learn(design, &sums)))
+                {
+                    Ok(()) => _ = learned.insert(label, own),
+                    Err(error) => faults.push(Group {
+                        state: Err(if tally.rows.used == 0 { self.no_rows(&tally) } else { error }),
+                        label,
+                        tally,
+                    }),
+                }
+            }
+            designs = Folds::Each(learned);
+        }
+        Ok((designs, faults))
+    }
+
+    fn summarise<T: Real>(&self, designs: &Designs) -> Result<(Vec<Member>, Tally)> {
+        let folds = designs.map(|designs| designs.iter().cloned().map(Summarise::<T>::new).collect::<Vec<_>>());
+        let (groups, tally) = Pass::run(self.data, self.selection, folds)?;
+
+        let members = threads::map(self.data.thread_count(), groups, |Group { label, tally, state }| {
+            let designs = designs.get(&label).into_iter().flatten();
+            let fit = |summaries: Vec<_>| match tally.rows.used {
+                0 => Err(self.no_rows(&tally)),
+                _ => designs.zip(summaries).map(|(design, summary)| checked(design.clone(), summary)).collect(),
+            };
+            Group { state: state.and_then(fit), label, tally }
+        });
+        Ok((members, tally))
+    }
+
+    /// Fits again in double-double the groups that need it.
+    fn escalate(&self, members: &mut [Member]) -> Result<()> {
+        let doubtful = threads::map(self.data.thread_count(), members.iter(), |member| {
+            let regressions =
+                member.state.as_ref().ok().filter(|regressions| regressions.iter().any(Regression::needs_precision))?;
+            Some((member.label.clone(), regressions.iter().map(|regression| regression.design.clone()).collect()))
+        });
+        let doubtful: BTreeMap<_, _> = doubtful.into_iter().flatten().collect();
+        if !doubtful.is_empty() {
+            let precise = self.summarise::<Dd>(&Folds::Each(doubtful))?.0;
+            let mut precise: BTreeMap<_, _> = precise.into_iter().map(|member| (member.label, member.state)).collect();
+            for member in members {
+                if let Some(state) = precise.remove(&member.label) {
+                    member.state = state;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn estimate_powers(&self, members: &mut [Member], level: f64) -> Result<()> {
+        let has_powers = |regression: &Regression| !regression.design.powers.is_empty();
+        let mut due: Vec<_> =
+            members.iter_mut().filter(|member| member.state.iter().flatten().any(has_powers)).collect();
+        let groups = due
+            .iter_mut()
+            .filter_map(|Group { label, tally, state }| Some((label.as_str(), tally.rows.used, state.as_mut().ok()?)));
+        let outcomes = self.map_groups(groups.collect(), PowerSearch::SAMPLE, |group, regressions| {
+            regressions.iter_mut().filter(|regression| has_powers(regression)).try_for_each(|regression| {
+                *regression = PowerSearch::new(group, regression).estimate(level)?;
+                Ok(())
+            })
+        })?;
+        due.into_iter()
+            .zip(outcomes)
+            .for_each(|(member, outcome)| outcome.unwrap_or_else(|error| member.state = Err(error)));
+        Ok(())
+    }
+
+    fn no_rows(&self, tally: &Tally) -> Error {
+        match self.selection.omissions(tally)[..] {
+            [] => Error::new("there are no usable rows: the data hold none"),
+            ref omissions => Error::new(format!("there are no usable rows. {}", omissions.join(" ")))
+                .with_hint("`unbend columns DATA` shows what was read"),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The estimators. Each goes over the rows as it needs to, and ends in a [`Regression`](crate::fit::Regression), which
+//! is all that the verbs see of it.
+
+mod errors;
+mod fitter;
+mod fitting;
+mod groups;
+mod least_squares;
+mod patch;
+mod powers;
+mod refusals;
+
+pub use fitter::{Fitter, Member};
+pub use groups::GroupRows;
+pub use least_squares::{least_squares, with_factorisation};
+pub use patch::Ranges;
+pub use powers::PowerSearch;

@@ -1,0 +1,168 @@
+//! The region of plausible fits, from which every prediction and effect takes its interval.
+//!
+//! At each λ in its interval, the coefficients have some room left to move: with classical errors, as far as keeps SSE
+//! under the cut that defines that interval. An answer's interval is the union of what it spans at each λ.
+
+use serde::{Deserialize, Serialize};
+
+use super::{BOUND, Estimate, Evaluator, Profile, Regression};
+use crate::design::{Coded, Scale};
+use crate::numeric::distributions::t_critical;
+use crate::numeric::kernels::{add_scaled, dot, each, product, vectorised, zip};
+use crate::numeric::{Dd, Extent, Real};
+
+/// A radius is the half-width of the span of an answer whose variance is σ².
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Band {
+    /// Fits across λ's interval, each with its radius. There is just one if λ is fixed.
+    pub nodes: Vec<(Estimate, f64)>,
+    /// The fits at the ends of the predictors' powers' intervals, in pairs.
+    pub neighbours: Vec<Evaluator>,
+    /// The radius at the estimate itself.
+    pub radius: f64,
+    /// The part of the coefficients' error that goes with λ's, which the nodes have taken in. Classical errors have none.
+    tie: Vec<f64>,
+}
+
+impl Band {
+    /// The band that takes the powers as known, which gives t intervals.
+    pub fn at_known_powers(regression: &Regression, level: f64) -> Self {
+        Self::around(regression, t_critical(level, regression.error_df()) * regression.sigma())
+    }
+
+    fn around(regression: &Regression, radius: f64) -> Self {
+        Self { nodes: vec![(regression.estimate.clone(), radius)], neighbours: Vec::new(), radius, tie: Vec::new() }
+    }
+
+    /// The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth. Where λ's interval is
+    /// short the ends are nearly a sine wave, which 6, 8 and 24 steps trace to about 2e-3, 5e-4 and 1e-5 of the
+    /// half-width. There are at least `fewest` steps, and more as the interval allows the scale to bend further.
+    pub fn new(regression: &Regression, level: f64, fewest: u32) -> Self {
+        let (critical, likelihood) = (t_critical(level, regression.free_error_df()), &regression.likelihood);
+        // A robust covariance does not shrink for the estimated powers as σ does.
+        let df = if regression.sandwich.is_some() { regression.df() } else { regression.free_df() };
+        let mut band = Self::around(regression, critical * (regression.deviance / df).sqrt());
+        band.neighbours = regression
+            .joint
+            .iter()
+            .flat_map(|joint| &joint.neighbours)
+            .filter(|_| critical.is_finite())
+            .map(Regression::evaluator)
+            .collect();
+        let interval =
+            (regression.has_estimated_lambda() && regression.deviance > 0.0).then(|| regression.lambda_interval(level));
+        let Some([low, high]) = interval.flatten() else { return band };
+        let (profile, span) =
+            (regression.profile(), Extent { low: low.unwrap_or(-BOUND), high: high.unwrap_or(BOUND) });
+        let cut = profile.relative(regression.lambda()) * Profile::allowance(level, df);
+        let test = regression.sandwich.as_ref().and_then(|sandwich| sandwich.score_test.as_ref());
+        let steps = ((8.0 * span.width() * profile.log_range.max(1.0)).ceil() as u32).clamp(fewest, 24);
+        let node = |step: u32| {
+            let lambda = span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(steps)).cos());
+            let mut estimate = likelihood.estimate_at(lambda);
+            let Some(test) = test else {
+                return (
+                    estimate,
+                    ((cut - profile.relative(lambda)).max(0.0) / likelihood.standardiser(lambda).0).sqrt(),
+                );
+            };
+            // The joint region is an ellipse in the coefficients and λ's statistic, and this is one slice of it.
+            let (place, radius) = (
+                (test.statistic(&profile, lambda) / critical).clamp(-1.0, 1.0),
+                critical * (likelihood.deviance(lambda).0 / df).sqrt(),
+            );
+            add_scaled(&mut estimate.coefficients, Dd::of(place * radius), &Dd::widen((&test.tie[..]).into()));
+            (estimate, radius * (1.0 - place * place).sqrt())
+        };
+        Self {
+            nodes: (0..=steps).map(node).collect(),
+            tie: test.map(|test| test.tie.clone()).unwrap_or_default(),
+            ..band
+        }
+    }
+
+    /// What is left of the `variances` of some rows' fits at a node.
+    pub fn left_of(&self, variances: Vec<f64>, rows: &Coded<f64>) -> Vec<f64> {
+        if self.tie.is_empty() {
+            return variances;
+        }
+        zip(&variances, &rows.times(|column| self.tie[column]), |variance, tied| {
+            (variance - tied * tied).clamp(0.0, f64::INFINITY)
+        })
+    }
+
+    /// The move of the coefficients at a node, for a unit of radius, that most changes an answer with this gradient.
+    pub fn steepest(&self, regression: &Regression, gradient: &[f64]) -> Vec<Dd> {
+        let (gradient, tie) = (Dd::widen(gradient.into()), Dd::widen((&self.tie[..]).into()));
+        let mut direction = regression.covariance_times(&gradient);
+        add_scaled(&mut direction, -dot(&tie, &gradient), &tie);
+        let length = dot(&direction, &gradient).0.sqrt();
+        direction.into_iter().map(|entry| if length.is_normal() { entry / Dd::of(length) } else { Dd::ZERO }).collect()
+    }
+
+    /// One end of the union on the scale `home`, given each node's fits and each row's standard error over σ.
+    pub fn end(&self, home: Scale, fits: &[Vec<f64>], roots: &[f64], side: f64) -> Vec<f64> {
+        let reach = |((estimate, radius), fits): (&(Estimate, f64), &Vec<f64>)| {
+            (estimate.scale, each!(fits, roots, |fit, root| root.mul_add(side * radius, fit)))
+        };
+        let mut ends = self.nodes.iter().zip(fits).map(reach);
+        if self.nodes.len() == 1 {
+            return ends.next().unwrap_or((home, Vec::new())).1;
+        }
+        home.at_logs(&furthest(ends.map(|(scale, ends)| scale.logs(&ends)), side))
+    }
+}
+
+/// For each row, the furthest of the nodes' values toward `side`, with a parabola through the nodes around it.
+pub fn furthest(mut nodes: impl ExactSizeIterator<Item = Vec<f64>>, side: f64) -> Vec<f64> {
+    let (count, mut before) = (nodes.len(), nodes.next().unwrap_or_default());
+    let mut best = each!(&before, |value| side * value);
+    let Some(mut at) = nodes.next() else { return before };
+    for (middle, after) in (1..).zip(nodes) {
+        // A parabola serves half a step either way, and the outer ones as far as the ends.
+        let reaches = [middle == 1, middle + 2 == count].map(|is_outer| if is_outer { 1.0 / 3.0 } else { 0.0 });
+        vectorised! {
+            let (side, [back, on]) = (side, reaches);
+            for ((best, &at), (&before, &after)) in best.iter_mut().zip(&at).zip(before.iter().zip(&after)) {
+                let (rise, fall) = (side * (at - before), side * (at - after));
+                let extra = (rise - fall) * (rise - fall) / (8.0 * (rise + fall));
+                // A neighbour on its way to infinity says nothing of the shape at the top.
+                let is_peak = (rise + back * fall >= 0.0) & (fall + on * rise >= 0.0) & (extra < 0.1 * (1.0 + at.abs()));
+                *best = further(*best, side * at + if is_peak { extra } else { 0.0 });
+            }
+        }
+        (before, at) = (at, after);
+    }
+    each!(&best, &at, |best, last| side * further(best, side * last))
+}
+
+/// The greater. A node without a radius gives NaN for a row of weight 0, which the other then stands in for.
+#[inline(always)]
+fn further(best: f64, other: f64) -> f64 {
+    if (other > best) | best.is_nan() { other } else { best }
+}
+
+/// `ends`, moved further from `centres` by the pairs of `neighbours`' departures toward `side`, in quadrature.
+pub fn widened(centres: &[f64], ends: Vec<f64>, neighbours: &[Vec<f64>], side: f64) -> Vec<f64> {
+    if neighbours.is_empty() {
+        return ends;
+    }
+    let reach = |values: &[f64]| zip(values, centres, |value, centre| (side * (value - centre)).max(0.0));
+    let mut squares = product(&reach(&ends), &reach(&ends));
+    for pair in neighbours.chunks(2) {
+        let further = zip(&reach(&pair[0]), &reach(&pair[1]), f64::max);
+        squares = zip(&squares, &further, |squares, further| squares + further * further);
+    }
+    zip(centres, &squares, |centre, squares| centre + side * squares.sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn few_nodes_find_the_peak_of_a_wave_wherever_it_lies() {
+        let peaks: Vec<_> = (0..=100).map(|step| f64::from(step) * std::f64::consts::PI / 100.0).collect();
+        let node =
+            |step: u32| peaks.iter().map(|peak| -(f64::from(step) * std::f64::consts::PI / 6.0 - peak).cos()).collect();
+        assert!(super::furthest((0..7).map(node), -1.0).iter().all(|end| (end + 1.0).abs() < 3e-3));
+    }
+}

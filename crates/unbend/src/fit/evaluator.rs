@@ -1,0 +1,188 @@
+//! Applying a fitted regression to rows, which gives the response's distribution at each.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Estimate;
+use crate::Result;
+use crate::data::Block;
+use crate::design::{Coded, Design, Layout, PowerFamily, Scale, Unseen};
+use crate::moments::Bordered;
+use crate::numeric::kernels::{dot, map, product, sum, zip};
+use crate::numeric::{Dd, Real};
+
+/// The part of a regression that rows need. It is small enough to send to a cluster's workers.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evaluator {
+    pub design: Design,
+    pub layout: Arc<Layout>,
+    pub shift: Vec<f64>,
+    pub estimate: Estimate,
+    /// (X'WX)⁻¹.
+    pub inverse: Arc<Bordered<Dd>>,
+    /// The coefficients' covariance over σ², where robust errors make it another matrix than that.
+    pub sandwich: Option<Arc<Bordered<Dd>>>,
+    pub precise: bool,
+    pub deviance: f64,
+    pub rank: f64,
+    pub df: f64,
+}
+
+/// Fitted rows, on the working scale.
+pub struct Evaluated {
+    pub coded: Coded<f64>,
+    pub original: Vec<f64>,
+    pub fits: Vec<f64>,
+    pub residuals: Vec<f64>,
+    /// The square roots of the weights.
+    pub roots: Vec<f64>,
+    /// The residuals times those, which have one variance.
+    pub weighted: Vec<f64>,
+    pub leverages: Vec<f64>,
+}
+
+/// The part of [`Evaluated`] that needs no leverages.
+pub struct Misfit<'a, T> {
+    pub coded: Coded<T>,
+    original: std::borrow::Cow<'a, [f64]>,
+    fits: Vec<T>,
+    pub residuals: Vec<f64>,
+}
+
+/// New rows, on the working scale of each estimate.
+pub struct Projected {
+    pub coded: Coded<f64>,
+    pub fits: Vec<Vec<f64>>,
+    /// x'(X'WX)⁻¹x, and the variance of each fit over σ², if they were asked for.
+    pub leverages: Vec<f64>,
+    pub variances: Vec<f64>,
+    pub unseen: Unseen,
+}
+
+impl Evaluator {
+    pub fn sigma(&self) -> f64 {
+        (self.deviance / self.df).sqrt()
+    }
+
+    /// The fits, residuals and leverages of rows that the model was fitted to.
+    pub fn evaluate(&self, block: &Block<'_>) -> Result<Evaluated> {
+        if self.precise { self.evaluate_in::<Dd>(block) } else { self.evaluate_in::<f64>(block) }
+    }
+
+    /// Fits rows that need not have a response. Those with an unseen level, or a missing or out-of-domain value, get
+    /// fits that are not finite.
+    pub fn project(&self, block: &Block<'_>, estimates: &[&Estimate], with_leverage: bool) -> Result<Projected> {
+        if self.precise {
+            self.project_in::<Dd>(block, estimates, with_leverage)
+        } else {
+            self.project_in::<f64>(block, estimates, with_leverage)
+        }
+    }
+
+    /// The sum of the hat matrix's entries between each row and the next, from those of their differences.
+    pub fn neighbour_leverage(&self, evaluated: &Evaluated) -> f64 {
+        let differences = evaluated.coded.differences(&evaluated.roots);
+        let apart = if self.precise {
+            self.leverages(&differences.converted(|values| Dd::widen(values.into()).into_owned()))
+        } else {
+            self.leverages(&differences)
+        };
+        (sum(&evaluated.leverages[1..]) + sum(&evaluated.leverages[..apart.len()]) - sum(&apart)) / 2.0
+    }
+
+    /// x'(X'WX)⁻¹x for each row.
+    pub fn leverages<T: Real>(&self, coded: &Coded<T>) -> Vec<f64> {
+        quadratic(coded, &self.inverse)
+    }
+
+    fn coded<T: Real>(&self, block: &Block<'_>, strict: bool) -> Result<(Coded<T>, Option<Vec<T>>, Unseen)> {
+        let mut rows = self.design.rows::<T>(block, strict)?;
+        let offset = rows.offset.take().map(std::borrow::Cow::into_owned);
+        let (coded, unseen) = Coded::new(&self.design, &self.layout, &self.shift, rows);
+        Ok((coded, offset, unseen))
+    }
+
+    fn project_in<T: Real>(
+        &self,
+        block: &Block<'_>,
+        estimates: &[&Estimate],
+        with_leverage: bool,
+    ) -> Result<Projected> {
+        let (coded, offset, unseen) = self.coded::<T>(block, false)?;
+        let fits = estimates
+            .iter()
+            .map(|estimate| T::round_all(estimate.fits(&coded, offset.as_deref()).into()).into_owned())
+            .collect();
+        let leverages = if with_leverage { self.leverages(&coded) } else { Vec::new() };
+        let variances = self.sandwich.as_ref().filter(|_| with_leverage).map(|sandwich| quadratic(&coded, sandwich));
+        let variances = map(variances.as_ref().unwrap_or(&leverages), |variance| variance.clamp(0.0, f64::INFINITY));
+        Ok(Projected { coded: coded.rounded(), fits, leverages, variances, unseen })
+    }
+
+    /// The weighted sum of the squared residuals of rows that the model was fitted to.
+    pub fn deviance_of(&self, block: &Block<'_>) -> Result<f64> {
+        let residuals =
+            if self.precise { self.misfit::<Dd>(block)?.residuals } else { self.misfit::<f64>(block)?.residuals };
+        Ok(match &self.design.weights {
+            Some(weights) => dot(&product(&residuals, &weights.of(block)), &residuals),
+            None => dot(&residuals, &residuals),
+        })
+    }
+
+    /// The log-density of each row's response under each of `fits`, which are an estimate with its variance of the
+    /// errors. It is up to terms that are the same in every row, or under every fit.
+    pub fn log_densities(&self, block: &Block<'_>, fits: &[(Estimate, f64)], mean_log: f64) -> Result<Vec<Vec<f64>>> {
+        let (bases, scale) = (self.design.response_rows::<f64>(block)?.base, self.estimate.scale);
+        let logs = Scale { lambda: 0.0, ..scale }.logs(&Scale { lambda: 0.0, ..scale }.apply(&bases));
+        let centre = if scale.family == Some(PowerFamily::BoxCox) { mean_log - scale.centre.ln() } else { mean_log };
+        let projected = self.project(block, &fits.iter().map(|(estimate, _)| estimate).collect::<Vec<_>>(), false)?;
+        let weights = self.design.weights.as_ref().map(|weights| weights.of(block));
+        let density = |((estimate, variance), fits): (&(Estimate, f64), &Vec<f64>)| {
+            let (precision, rate) = (1.0 / variance, if scale.family.is_some() { estimate.scale.lambda } else { 0.0 });
+            let squares = zip(&estimate.scale.at_logs(&logs), fits, |value, fit| (value - fit) * (value - fit));
+            let squares = weights.as_ref().map_or(squares.clone(), |weights| product(&squares, weights));
+            zip(&squares, &logs, |square, log| 0.5 * (1.0 - square * precision) + rate * (log - centre))
+        };
+        Ok(fits.iter().zip(&projected.fits).map(density).collect())
+    }
+
+    pub fn misfit<'a, T: Real>(&self, block: &'a Block<'_>) -> Result<Misfit<'a, T>> {
+        let response = self.design.response_rows::<T>(block)?;
+        let (coded, offset, unseen) = self.coded::<T>(block, true)?;
+        unseen.reject()?;
+        let fits = self.estimate.fits(&coded, offset.as_deref());
+        let working = match self.estimate.scale.family {
+            None => response.base,
+            Some(_) => T::widen(self.estimate.scale.apply(&T::round_all(response.base)).into()),
+        };
+        let residuals = T::round_all(zip(&working, &fits, |value, fit| value - fit).into()).into_owned();
+        Ok(Misfit { coded, original: response.original, fits, residuals })
+    }
+
+    fn evaluate_in<T: Real>(&self, block: &Block<'_>) -> Result<Evaluated> {
+        let Misfit { coded, original, fits, mut residuals } = self.misfit::<T>(block)?;
+        if self.deviance == 0.0 {
+            residuals.fill(0.0);
+        }
+        let (mut leverages, mut roots) = (self.leverages(&coded), vec![1.0; block.len()]);
+        if let Some(weights) = self.design.weights.as_ref().map(|weights| weights.of(block)) {
+            (leverages, roots) = (product(&leverages, &weights), map(&weights, f64::sqrt));
+        }
+        Ok(Evaluated {
+            coded: coded.rounded(),
+            original: original.into_owned(),
+            fits: T::round_all(fits.into()).into_owned(),
+            weighted: product(&residuals, &roots),
+            // A row that has a coefficient to itself has leverage 1, but for rounding.
+            leverages: map(&leverages, |leverage| if leverage > 1.0 - 1e-10 { 1.0 } else { leverage }),
+            residuals,
+            roots,
+        })
+    }
+}
+
+/// x'Cx for each row.
+fn quadratic<T: Real>(coded: &Coded<T>, matrix: &Bordered<Dd>) -> Vec<f64> {
+    T::round_all(coded.quadratic(|i, j| T::narrow(matrix.get(i, j))).into()).into_owned()
+}

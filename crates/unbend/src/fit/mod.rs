@@ -1,0 +1,25 @@
+//! A fit as the verbs see it: coefficients, a covariance, a likelihood, and the response's distribution at a row.
+
+mod band;
+mod estimable;
+mod evaluator;
+mod fingerprint;
+mod likelihood;
+mod profile;
+mod regression;
+mod residuals;
+mod sandwich;
+mod score_test;
+mod witness;
+
+pub use band::{Band, furthest, widened};
+pub use estimable::Dependencies;
+pub use evaluator::{Evaluated, Evaluator, Misfit};
+pub use fingerprint::Fingerprint;
+pub use likelihood::{Estimate, Likelihood, Submodel};
+pub use profile::{BOUND, LambdaEvidence, Profile, ascending, overlaps};
+pub use regression::{Joint, Regression, Solved};
+pub use residuals::{Histogram, Residuals};
+pub use sandwich::Sandwich;
+pub use score_test::ScoreTest;
+pub use witness::Witness;

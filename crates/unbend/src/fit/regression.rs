@@ -1,0 +1,310 @@
+//! One fitted regression.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Estimate, Evaluator, LambdaEvidence, Likelihood, Profile, Sandwich};
+use crate::Interval;
+use crate::design::{Design, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
+use crate::formula::Operator;
+use crate::linear::Information;
+use crate::moments::{Bordered, Totals};
+use crate::numeric::Dd;
+use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
+use crate::numeric::kernels::dot;
+use crate::numeric::search::Probe;
+
+/// What an estimator makes of the rows.
+pub struct Solved {
+    pub design: Design,
+    pub layout: Arc<Layout>,
+    pub totals: Totals,
+    pub information: Arc<dyn Information>,
+    pub likelihood: Box<dyn Likelihood>,
+    /// Whether the model's columns hold a constant, so that the scale's origin can be left out of the fit.
+    pub spans_constant: bool,
+}
+
+/// A [`Solved`] model at the power that was chosen for it.
+pub struct Regression {
+    pub design: Design,
+    pub layout: Arc<Layout>,
+    pub totals: Totals,
+    pub information: Arc<dyn Information>,
+    pub likelihood: Box<dyn Likelihood>,
+    pub spans_constant: bool,
+    pub estimate: Estimate,
+    /// On the working scale, and exactly 0 for a perfect fit.
+    pub deviance: f64,
+    /// The coarse profile, if λ was estimated. It is empty where every power fits perfectly.
+    pub scan: Vec<Probe>,
+    /// What is known of the predictors' powers, if any were estimated.
+    pub joint: Option<Joint>,
+    /// The covariance under robust errors. Without it, the covariance is σ² times the inverse of the information.
+    pub sandwich: Option<Sandwich>,
+    inverse: OnceLock<Option<Inverse>>,
+}
+
+/// What is known of the predictors' powers, at one level of confidence.
+pub struct Joint {
+    pub level: f64,
+    pub intervals: Vec<Interval>,
+    pub lambda: Option<LambdaEvidence>,
+    /// For each power, with λ last, how many times robust errors make its variance larger, if that is known.
+    pub design_effects: Vec<Option<f64>>,
+    /// Two fits for each power, at the ends of its interval given the powers before it. Their departures from the
+    /// best fit add in quadrature, as the columns of a Cholesky factor of the powers' covariance do.
+    pub neighbours: Vec<Regression>,
+}
+
+impl Regression {
+    /// The fit at `lambda` if that is given, and otherwise at the formula's power or the likeliest one.
+    pub fn new(solved: Solved, lambda: Option<f64>) -> Self {
+        let unfitted = Estimate { scale: Scale::IDENTITY, origin: 0.0, coefficients: Vec::new() };
+        let mut regression = Self::with_estimate(solved, unfitted, 0.0);
+        let always_perfect = || regression.is_perfect_at(1.0) && regression.is_perfect_at(0.5);
+        let lambda = match lambda.or(regression.design.response.lambda) {
+            None if regression.design.response.family.is_some() && !always_perfect() => {
+                regression.scan = regression.profile().scan();
+                regression.profile().minimiser(&regression.scan)
+            }
+            given => given.unwrap_or(1.0),
+        };
+        (regression.estimate, regression.deviance) =
+            (regression.likelihood.estimate_at(lambda), regression.deviance_at(lambda));
+        regression
+    }
+
+    /// The fit whose estimate and deviance are known already.
+    pub fn with_estimate(solved: Solved, estimate: Estimate, deviance: f64) -> Self {
+        let Solved { design, layout, totals, information, likelihood, spans_constant } = solved;
+        Self {
+            design,
+            layout,
+            totals,
+            information,
+            likelihood,
+            spans_constant,
+            estimate,
+            deviance,
+            scan: Vec::new(),
+            joint: None,
+            sandwich: None,
+            inverse: OnceLock::new(),
+        }
+    }
+
+    pub fn is_perfect_at(&self, lambda: f64) -> bool {
+        self.deviance_at(lambda) == 0.0
+    }
+
+    /// The deviance on the working scale of `lambda`, which is exactly 0 for a perfect fit.
+    pub fn deviance_at(&self, lambda: f64) -> f64 {
+        let deviance = self.likelihood.deviance(lambda).0;
+        if self.df() <= 0.0 || deviance <= self.likelihood.rounding_deviance(lambda) { 0.0 } else { deviance }
+    }
+
+    /// Whether `f64` sums lose digits that are worth a second pass in double-double.
+    pub fn needs_precision(&self) -> bool {
+        let lambda = self.lambda();
+        let cheap = self.rows() * (self.information.rank() as f64 + 2.0).powi(2) <= 2e6;
+        match (self.design.response.family, self.design.response.lambda) {
+            _ if self.information.is_precise() => false,
+            (None, _) => self.likelihood.loss(lambda) > if cheap { 200.0 } else { 4e6 },
+            // The wider bins of the fast summary cut each series off at about 1e-12.
+            (Some(_), Some(_)) => cheap || self.likelihood.loss(lambda) > 4e6,
+            // A narrow response has a flat profile, whose minimum is sensitive to rounding.
+            _ => {
+                self.likelihood.loss(lambda) * (0.1 / self.profile().log_range.powi(2)).max(1.0)
+                    > if cheap { 1e5 } else { 4e6 }
+            }
+        }
+    }
+
+    pub fn profile(&self) -> Profile<'_> {
+        let (family, range) = (self.design.response.family.unwrap_or(PowerFamily::YeoJohnson), self.totals.base);
+        Profile {
+            likelihood: &*self.likelihood,
+            is_precise: self.information.is_precise(),
+            log_range: family.log(range.high) - family.log(range.low),
+        }
+    }
+
+    pub fn lambda(&self) -> f64 {
+        self.estimate.scale.lambda
+    }
+
+    /// Whether λ was to be estimated and the data could tell one power from another.
+    pub fn has_estimated_lambda(&self) -> bool {
+        !self.scan.is_empty()
+    }
+
+    pub fn rows(&self) -> f64 {
+        self.totals.rows as f64
+    }
+
+    /// The residual degrees of freedom, with the powers taken as known.
+    pub fn df(&self) -> f64 {
+        self.rows() - self.information.rank() as f64
+    }
+
+    /// The degrees of freedom that are left once the powers are estimated too.
+    pub fn free_df(&self) -> f64 {
+        self.df() - self.design.estimated_powers() as f64
+    }
+
+    /// The residual standard deviation on the working scale.
+    pub fn sigma(&self) -> f64 {
+        (self.deviance / self.df()).sqrt()
+    }
+
+    /// The degrees of freedom of the coefficients' covariance. They are NaN where robust errors are undefined.
+    pub fn error_df(&self) -> f64 {
+        self.sandwich.as_ref().map_or(self.df(), Sandwich::df)
+    }
+
+    /// The same for an answer that allows for the estimated powers.
+    pub fn free_error_df(&self) -> f64 {
+        self.sandwich.as_ref().map_or(self.free_df(), |sandwich| sandwich.df().clamp(f64::MIN, self.free_df()))
+    }
+
+    /// The coefficients' covariance over σ², without the entries between two levels of the large factor.
+    pub fn covariance(&self) -> &Arc<Bordered<Dd>> {
+        self.sandwich.as_ref().map_or_else(|| self.information.inverse(), |sandwich| &sandwich.entries)
+    }
+
+    /// The whole of that matrix times `v`.
+    pub fn covariance_times(&self, v: &[Dd]) -> Vec<Dd> {
+        let solved = self.information.solve(v);
+        match &self.sandwich {
+            Some(sandwich) => self.information.solve(&sandwich.meat_times(&solved)),
+            None => solved,
+        }
+    }
+
+    /// The variance, over σ², of the sum of the coefficients times `v`.
+    pub fn variance_of(&self, v: &[Dd]) -> f64 {
+        let Some(sandwich) = &self.sandwich else { return self.information.explained(v) };
+        let solved = self.information.solve(v);
+        dot(&solved, &sandwich.meat_times(&solved)).0.clamp(0.0, f64::INFINITY)
+    }
+
+    /// The deviance of the model that has no more than the intercept.
+    pub fn null_deviance(&self) -> Dd {
+        self.likelihood.submodel(&|column| column == 0 && self.design.intercept, self.lambda()).deviance
+    }
+
+    /// ln SSE on the scale W, where it compares across powers.
+    pub fn log_sse(&self) -> f64 {
+        if self.deviance == 0.0 { f64::NEG_INFINITY } else { self.profile().log_sse(self.lambda()) }
+    }
+
+    pub fn log_likelihood(&self) -> f64 {
+        self.log_likelihood_at(self.log_sse())
+    }
+
+    /// The log-likelihood, in the original units, that goes with a value of ln SSE on the scale W.
+    pub fn log_likelihood_at(&self, log_sse: f64) -> f64 {
+        if self.inverse().is_none() { f64::NAN } else { self.likelihood.log_likelihood(log_sse) }
+    }
+
+    /// The inverse of the response's fixed transformation, unless that is not monotone over the data.
+    pub fn inverse(&self) -> Option<&Inverse> {
+        self.inverse
+            .get_or_init(|| Inverse::of(&self.design.response.fixed, &self.design.constants, self.totals.original))
+            .as_ref()
+    }
+
+    /// What a back-transformed fit is of the response.
+    pub fn centre(&self) -> &'static str {
+        let is_linear = self.design.response.family.is_none() && self.inverse().is_some_and(Inverse::is_linear);
+        if is_linear { "mean" } else { "median" }
+    }
+
+    /// The estimate of λ and the distance over which the variance of its score changes, if λ was estimated.
+    pub fn lambda_span(&self) -> Option<[f64; 2]> {
+        (self.has_estimated_lambda() && self.deviance > 0.0).then(|| {
+            let (profile, lambda) = (self.profile(), self.lambda());
+            let (least, mut width) = (profile.relative(lambda), (1.0 / profile.log_range).min(2.0));
+            while width > 1e-9
+                && [lambda - width, lambda + width].iter().any(|&end| profile.relative(end) > 2.0 * least)
+            {
+                width /= 2.0;
+            }
+            [lambda, width]
+        })
+    }
+
+    /// The interval for λ with the predictors' powers held as they are, at a critical value of t or at an `allowance`
+    /// for SSE, whichever the errors call for. It is `None` where they are undefined.
+    fn lambda_interval_at(&self, critical: f64, allowance: f64) -> Option<Interval> {
+        match &self.sandwich {
+            _ if self.deviance == 0.0 => Some([Some(self.lambda()); 2]),
+            Some(sandwich) => Some(sandwich.score_test.as_ref()?.interval(&self.profile(), critical)),
+            None => Some(self.profile().interval(&self.scan, self.lambda(), allowance)),
+        }
+    }
+
+    /// The same at a level of confidence.
+    pub fn lambda_interval(&self, level: f64) -> Option<Interval> {
+        self.lambda_interval_at(t_critical(level, self.free_error_df()), Profile::allowance(level, self.free_df()))
+    }
+
+    pub fn lambda_evidence(&self, level: f64) -> Option<LambdaEvidence> {
+        if let Some(joint) = &self.joint {
+            return joint.lambda.clone().filter(|_| self.has_estimated_lambda());
+        }
+        self.has_estimated_lambda().then(|| {
+            let (profile, least) = (self.profile(), self.log_sse());
+            let rise = |lambda: f64| {
+                if (lambda - self.lambda()).abs() < 1e-7 { 0.0 } else { (profile.log_sse(lambda) - least).max(0.0) }
+            };
+            let ci_chi2 = self
+                .lambda_interval_at(-normal_quantile((1.0 - level) / 2.0), Profile::chi2_allowance(level, self.rows()));
+            LambdaEvidence::gather(self.lambda_interval(level).zip(ci_chi2).map(<[_; 2]>::from), rise)
+        })
+    }
+
+    /// The F statistic, on 1 and [`Self::free_error_df`] degrees of freedom, that the response's power is `lambda`, where
+    /// ln SSE is higher by `rise`.
+    pub fn lambda_statistic(&self, lambda: f64, rise: f64) -> f64 {
+        let classical = f_of_rise(rise, 1.0, self.free_df());
+        match (&self.joint, &self.sandwich) {
+            (Some(joint), _) => classical / joint.design_effects.last().copied().flatten().unwrap_or(f64::NAN),
+            (None, Some(sandwich)) if self.deviance > 0.0 => sandwich
+                .score_test
+                .as_ref()
+                .map_or(f64::NAN, |test| test.evidence_against(&self.profile(), lambda).powi(2)),
+            _ => classical,
+        }
+    }
+
+    /// Whether the response's power lies in [−1, 0), where a normal error gives it an infinite mean.
+    pub fn has_no_mean(&self) -> bool {
+        let response = &self.design.response;
+        let power = match (response.family, &response.fixed) {
+            (Some(_), _) => self.lambda(),
+            (None, Node::Binary(Operator::Over, top, bottom)) if top.constant().is_some() => -degree_of(bottom).1,
+            (None, fixed) => degree_of(fixed).1,
+        };
+        (-1.0..0.0).contains(&power)
+    }
+
+    pub fn is_aliased(&self, column: usize) -> bool {
+        self.information.aliases().binary_search_by_key(&column, |alias| alias.column).is_ok()
+    }
+
+    pub fn evaluator(&self) -> Evaluator {
+        Evaluator {
+            design: self.design.clone(),
+            layout: self.layout.clone(),
+            shift: self.information.shift().to_vec(),
+            estimate: self.estimate.clone(),
+            inverse: self.information.inverse().clone(),
+            sandwich: self.sandwich.as_ref().map(|sandwich| sandwich.entries.clone()),
+            precise: self.information.is_precise(),
+            deviance: self.deviance,
+            rank: self.information.rank() as f64,
+            df: self.df(),
+        }
+    }
+}

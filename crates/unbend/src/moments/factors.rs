@@ -1,0 +1,282 @@
+//! Sums for terms with factors. A row touches one cell of each crossing, and cells are made on first use.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::bins::{Running, opaque_one};
+use super::matrix::Matrix;
+use crate::data::Dictionary;
+use crate::design::{DesignRows, Structure, too_many_levels, too_wide};
+use crate::numeric::Real;
+use crate::numeric::kernels::{add_to, vectorised};
+use crate::{Result, limits};
+
+/// A run of `width` sums for each pair of indexes that occurs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Grid<V> {
+    width: usize,
+    /// Each pair's run number plus one, or 0.
+    runs: Vec<Vec<u32>>,
+    sums: Vec<V>,
+}
+
+impl<V: Copy + Default> Grid<V> {
+    fn new(width: usize) -> Self {
+        Self { width, runs: Vec::new(), sums: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn at(&mut self, a: u32, b: u32) -> &mut [V] {
+        let place = self.place(a, b);
+        &mut self.sums[place..][..self.width]
+    }
+
+    /// Where a pair's run starts, which is added if it is new.
+    #[inline(always)]
+    fn place(&mut self, a: u32, b: u32) -> usize {
+        let run = match self.runs.get(a as usize).and_then(|runs| runs.get(b as usize)) {
+            Some(&run) if run > 0 => run,
+            _ => self.add(a as usize, b as usize),
+        };
+        (run as usize - 1) * self.width
+    }
+
+    #[inline(never)]
+    fn add(&mut self, a: usize, b: usize) -> u32 {
+        if self.runs.len() <= a {
+            self.runs.resize_with(a + 1, Vec::new);
+        }
+        if self.runs[a].len() <= b {
+            self.runs[a].resize(b + 1, 0);
+        }
+        self.sums.resize(self.sums.len() + self.width, V::default());
+        self.runs[a][b] = (self.sums.len() / self.width) as u32;
+        self.runs[a][b]
+    }
+
+    pub fn row(&self, a: usize) -> impl Iterator<Item = (u32, &[V])> {
+        let runs = self.runs.get(a).into_iter().flatten().enumerate().filter(|(_, run)| **run > 0);
+        runs.map(|(b, &run)| (b as u32, &self.sums[(run as usize - 1) * self.width..][..self.width]))
+    }
+
+    /// Adds `other`, whose indexes stand for `a` and `b` here.
+    fn merge(&mut self, other: &Self, a: &[u32], b: &[u32], add: impl Fn(&mut V, &V)) {
+        // With the places known beforehand, the processor waits for many of them at once.
+        let mut places = vec![0; other.sums.len() / self.width];
+        for (runs, &a) in other.runs.iter().zip(a) {
+            for (&run, &b) in runs.iter().zip(b).filter(|(run, _)| **run > 0) {
+                places[run as usize - 1] = self.place(a, b);
+            }
+        }
+        vectorised! {
+            for (&place, more) in places.iter().zip(other.sums.chunks_exact(self.width)) {
+                for (sum, more) in self.sums[place..].iter_mut().zip(more) {
+                    add(sum, more);
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct CrossingSums<T: Real> {
+    /// Each cell's level of each of the crossing's factors.
+    pub cells: Vec<Vec<u32>>,
+    numbers: HashMap<Vec<u32>, u32>,
+    /// For each cell and monomial, its weighted products with the dense columns and then with the crossing's monomials.
+    pub products: Vec<T>,
+    /// For each cell and bin, each monomial's Σ w u δᵏ.
+    pub binned: Grid<Running<T>>,
+    /// For each earlier crossing, and each cell here and there, the weighted products of their monomials.
+    pub crossed: Vec<Grid<T>>,
+}
+
+impl<T: Real> CrossingSums<T> {
+    fn cell(&mut self, levels: &[u32]) -> u32 {
+        self.numbers.get(levels).copied().unwrap_or_else(|| {
+            self.numbers.insert(levels.to_vec(), self.cells.len() as u32);
+            self.cells.push(levels.to_vec());
+            self.cells.len() as u32 - 1
+        })
+    }
+
+    fn cells_of(&mut self, factors: &[usize], codes: &[Vec<u32>], levels: &[Dictionary]) -> Vec<u32> {
+        if let [factor] = *factors {
+            // One factor's cells are its levels.
+            (self.cells.len()..levels[factor].len()).for_each(|level| _ = self.cell(&[level as u32]));
+            return codes[factor].clone();
+        }
+        let mut key = vec![0; factors.len()];
+        let cell = |row| {
+            key.iter_mut().zip(factors).for_each(|(level, &factor)| *level = codes[factor][row]);
+            self.cell(&key)
+        };
+        (0..codes[factors[0]].len()).map(cell).collect()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct FactorSums<T: Real> {
+    /// The levels that were met, by variable. Their order and the baseline are settled at the end.
+    pub levels: Vec<Dictionary>,
+    pub crossings: Vec<CrossingSums<T>>,
+    dense_width: usize,
+}
+
+impl<T: Real> FactorSums<T> {
+    pub fn new(structure: &Structure, dense_width: usize) -> Self {
+        let monomials = |crossing: usize| structure.crossings[crossing].monomials.len();
+        let crossing = |crossing| CrossingSums {
+            cells: Vec::new(),
+            numbers: HashMap::default(),
+            products: Vec::new(),
+            binned: Grid::new(monomials(crossing)),
+            crossed: (0..crossing).map(|earlier| Grid::new(monomials(crossing) * monomials(earlier))).collect(),
+        };
+        let variables = if structure.crossings.is_empty() { 0 } else { structure.variables.len() };
+        Self {
+            levels: vec![Dictionary::default(); variables],
+            crossings: (0..structure.crossings.len()).map(crossing).collect(),
+            dense_width,
+        }
+    }
+
+    /// Adds `rows`, whose dense columns times their weights are `weighted`, and whose response has these bins and δ.
+    pub fn add(
+        &mut self,
+        structure: &Structure,
+        rows: &DesignRows<'_, T>,
+        weighted: &Matrix<'_, T>,
+        binned: Option<&(Vec<u32>, Vec<T>)>,
+    ) -> Result<()> {
+        if self.crossings.is_empty() {
+            return Ok(());
+        }
+        let codes: Vec<_> =
+            self.levels.iter_mut().zip(&rows.factors).map(|(levels, column)| levels.intern_column(column)).collect();
+        let cells: Vec<_> = self
+            .crossings
+            .iter_mut()
+            .zip(&structure.crossings)
+            .map(|(sums, crossing)| sums.cells_of(&crossing.factors, &codes, &self.levels))
+            .collect();
+        self.make_room(structure)?;
+        let ones = vec![T::ONE; rows.numbers.len()];
+        let values = |crossing: usize| -> Vec<&[T]> {
+            structure.crossings[crossing]
+                .monomials
+                .iter()
+                .map(|&monomial| rows.monomials[monomial].as_deref().unwrap_or(&ones))
+                .collect()
+        };
+        let (weights, dense_width, one) = (weighted.column(0), self.dense_width, opaque_one());
+        for (index, sums) in self.crossings.iter_mut().enumerate() {
+            let (monomials, own_cells) = (values(index), &cells[index]);
+            let run = dense_width + monomials.len();
+            vectorised! {
+                for (row, &cell) in own_cells.iter().enumerate() {
+                    let products = &mut sums.products[cell as usize * run * monomials.len()..];
+                    for (products, monomial) in products.chunks_exact_mut(run).zip(&monomials) {
+                        let (dense, own) = products.split_at_mut(dense_width);
+                        for (sum, value) in dense.iter_mut().zip(weighted.row(row)) {
+                            *sum = sum.plus_product(monomial[row], value);
+                        }
+                        for (sum, other) in own.iter_mut().zip(&monomials) {
+                            *sum = sum.plus_product(weights[row] * monomial[row], other[row]);
+                        }
+                    }
+                }
+                if let Some((bins, deltas)) = binned {
+                    let places: Vec<_> = own_cells.iter().zip(bins).map(|(&a, &b)| sums.binned.place(a, b)).collect();
+                    for (row, &place) in places.iter().enumerate() {
+                        let powers = Running::powers_of(deltas[row], one);
+                        for (sums, monomial) in sums.binned.sums[place..].iter_mut().zip(&monomials) {
+                            sums.add(weights[row] * monomial[row], &powers);
+                        }
+                    }
+                }
+            }
+            for (earlier, grid) in sums.crossed.iter_mut().enumerate() {
+                let others = values(earlier);
+                for (row, (&cell, &other_cell)) in own_cells.iter().zip(&cells[earlier]).enumerate() {
+                    for (sums, monomial) in grid.at(cell, other_cell).chunks_exact_mut(others.len()).zip(&monomials) {
+                        sums.iter_mut()
+                            .zip(&others)
+                            .for_each(|(sum, other)| *sum += weights[row] * monomial[row] * other[row]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes room for the new cells, unless there are too many.
+    fn make_room(&mut self, structure: &Structure) -> Result<()> {
+        let (mut all, mut largest) = (self.dense_width, 0);
+        for (sums, crossing) in self.crossings.iter().zip(&structure.crossings) {
+            if sums.cells.len() > limits::LEVELS {
+                return Err(too_many_levels(&structure.terms[structure.monomials[crossing.monomials[0]].term].label));
+            }
+            all += sums.cells.len() * crossing.monomials.len();
+            largest = largest.max(sums.cells.len());
+        }
+        // Baselines have cells but no columns, so the exact limits wait for the layout.
+        if all - largest > 4 * limits::WIDTH || all * (all - largest) > 4 * limits::CELLS {
+            return Err(too_wide());
+        }
+        for (sums, crossing) in self.crossings.iter_mut().zip(&structure.crossings) {
+            sums.products.resize(
+                sums.cells.len() * crossing.monomials.len() * (self.dense_width + crossing.monomials.len()),
+                T::ZERO,
+            );
+        }
+        Ok(())
+    }
+
+    /// Adds `moves` to the dense columns.
+    pub fn shift(&mut self, structure: &Structure, moves: &[T]) {
+        for (sums, crossing) in self.crossings.iter_mut().zip(&structure.crossings) {
+            for products in sums.products.chunks_exact_mut(self.dense_width + crossing.monomials.len()) {
+                let total = products[0];
+                products.iter_mut().zip(moves).for_each(|(sum, &moved)| *sum += moved * total);
+            }
+        }
+    }
+
+    /// Adds `later`, whose bins have the numbers `bins` here.
+    pub fn merge(&mut self, structure: &Structure, later: &Self, bins: &[u32]) -> Result<()> {
+        let codes = self
+            .levels
+            .iter_mut()
+            .zip(&later.levels)
+            .map(|(levels, later)| later.labels().iter().map(|label| levels.intern(label)).collect());
+        let codes: Vec<Vec<u32>> = codes.collect();
+        let mut cells: Vec<Vec<u32>> = Vec::new();
+        for ((sums, later), crossing) in self.crossings.iter_mut().zip(&later.crossings).zip(&structure.crossings) {
+            let translate = |levels: &Vec<u32>| {
+                crossing
+                    .factors
+                    .iter()
+                    .zip(levels)
+                    .map(|(&factor, &level)| codes[factor][level as usize])
+                    .collect::<Vec<_>>()
+            };
+            cells.push(later.cells.iter().map(|levels| sums.cell(&translate(levels))).collect());
+        }
+        self.make_room(structure)?;
+        for (index, (sums, later)) in self.crossings.iter_mut().zip(&later.crossings).enumerate() {
+            let monomials = structure.crossings[index].monomials.len();
+            let run = monomials * (self.dense_width + monomials);
+            for (&cell, products) in cells[index].iter().zip(later.products.chunks_exact(run)) {
+                add_to(&mut sums.products[cell as usize * run..], products);
+            }
+            sums.binned.merge(&later.binned, &cells[index], bins, Running::merge);
+            for (earlier, (grid, later)) in sums.crossed.iter_mut().zip(&later.crossed).enumerate() {
+                grid.merge(later, &cells[index], &cells[earlier], |sum, more| *sum += *more);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! The summary: the sums from which a fit follows for every power of the response, made in one pass.
+
+mod arranged;
+mod bins;
+mod bordered;
+mod factors;
+mod matrix;
+mod products;
+mod summarise;
+
+pub use arranged::Moments;
+pub use bins::{ORDER, Series};
+pub use bordered::Bordered;
+pub use products::Products;
+pub use summarise::{Summarise, Summary, Totals};

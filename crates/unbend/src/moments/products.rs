@@ -1,0 +1,189 @@
+//! Weighted cross-products of a design's columns, with each other and with the response's bins.
+
+use serde::{Deserialize, Serialize};
+
+use super::bins::{Bins, Running, opaque_one};
+use super::factors::FactorSums;
+use super::matrix::Matrix;
+use crate::Result;
+use crate::design::{DesignRows, PowerFamily, Structure};
+use crate::numeric::Real;
+use crate::numeric::kernels::{add_to, extent, packed, prefetch_beyond, sum, vectorised};
+
+/// The dense columns are the constant, the monomials without factors, and then any extra column, each less its shift.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Products<T: Real> {
+    /// A typical value of each dense column, or 0 in a model without an intercept.
+    pub(super) shift: Vec<f64>,
+    /// A packed lower triangle.
+    pub(super) gram: Vec<T>,
+    pub(super) bins: Bins,
+    /// For each bin, the series of each dense column and then that of δ⁸.
+    pub(super) binned: Vec<Running<T>>,
+    pub(super) factors: FactorSums<T>,
+}
+
+thread_local! {
+    /// Room for a block's dense columns. Fresh pages cost more than the arithmetic on them.
+    static SCRATCH: std::cell::Cell<Option<Box<dyn std::any::Any>>> = const { std::cell::Cell::new(None) };
+}
+
+impl<T: Real> Products<T> {
+    pub fn new(structure: &Structure, extra: bool) -> Self {
+        let width = 1 + structure.dense.len() + usize::from(extra);
+        let factors = FactorSums::new(structure, width);
+        Self {
+            shift: vec![0.0; width],
+            gram: vec![T::ZERO; packed(width, 0)],
+            bins: Bins::default(),
+            binned: Vec::new(),
+            factors,
+        }
+    }
+
+    /// Adds `rows` with their `extra` column, and bins them by the values whose power is wanted.
+    pub fn add(
+        &mut self,
+        structure: &Structure,
+        rows: &DesignRows<'_, T>,
+        weights: Option<&[f64]>,
+        extra: Option<&[T]>,
+        powered: Option<(PowerFamily, &[T])>,
+    ) -> Result<()> {
+        let (length, width) = (rows.numbers.len(), self.shift.len());
+        let columns =
+            || structure.dense.iter().filter_map(|&monomial| rows.monomials[monomial].as_deref()).chain(extra);
+        if structure.intercept && self.gram[0].rounded() == 0.0 {
+            for (shift, column) in self.shift[1..].iter_mut().zip(columns()) {
+                // Rounding can carry the mean of equal values off them, and a constant column must shift to zero.
+                let span = extent(column);
+                *shift = (sum(column).rounded() / length as f64).max(span.low).min(span.high);
+            }
+        }
+        // Columns start on cache lines, and not a power of two apart, which would make them share cache sets.
+        let stride = length.next_multiple_of(16) + 8;
+        let mut scratch = SCRATCH.take().and_then(|scratch| scratch.downcast::<Vec<T>>().ok()).unwrap_or_default();
+        let size = stride * width;
+        scratch.resize(scratch.len().max(size * (1 + usize::from(weights.is_some())) + 8), T::ZERO);
+        let aligned = scratch.as_ptr().align_offset(64).min(8);
+        let (plain, rest) = scratch[aligned..].split_at_mut(size);
+        plain[..length].fill(T::ONE);
+        let shifts = &self.shift[1..];
+        vectorised! {
+            for (out, (column, &shift)) in plain[stride..].chunks_exact_mut(stride).zip(columns().zip(shifts)) {
+                for (out, &value) in out.iter_mut().zip(column) {
+                    *out = value - T::of(shift);
+                }
+            }
+            for (out, column) in rest.chunks_exact_mut(stride).zip(plain.chunks_exact(stride)) {
+                for ((out, &value), &weight) in out.iter_mut().zip(column).zip(weights.unwrap_or_default()) {
+                    *out = value * T::of(weight);
+                }
+            }
+        }
+        let weighted =
+            Matrix { values: if weights.is_some() { &rest[..size] } else { plain }, rows: length, width, stride };
+        let left: Vec<_> = (0..width).map(|column| weighted.column(column)).collect();
+        let right: Option<Vec<_>> =
+            weights.map(|_| plain.chunks_exact(stride).map(|column| &column[..length]).collect());
+        T::add_gram(&left, right.as_ref().unwrap_or(&left), &mut self.gram);
+        let binned = powered.map(|(family, values)| self.bins.place(family, values));
+        if let Some((bins, deltas)) = &binned {
+            // More columns than this would push the sums out of the cache.
+            let sources: Vec<_> = columns().chain(powered.map(|(_, values)| values)).filter(|_| width <= 32).collect();
+            self.add_binned(&weighted, bins, deltas, &sources);
+        }
+        self.factors.add(structure, rows, &weighted, binned.as_ref())?;
+        SCRATCH.set(Some(scratch));
+        Ok(())
+    }
+
+    /// Storing the sums is what takes the time here, so meanwhile the next block is fetched: what follows `sources`.
+    fn add_binned(&mut self, weighted: &Matrix<'_, T>, bins: &[u32], deltas: &[T], sources: &[&[T]]) {
+        let width = self.shift.len();
+        self.make_room_for_bins();
+        let (binned, one) = (&mut self.binned[..], opaque_one());
+        vectorised! {
+            // The kernel's own copies stay in registers.
+            let (binned, weighted, width, one, sources) = (binned, *weighted, width, one, sources);
+            for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
+                // Eight values share a cache line. The last of each eight reaches every line, however they are aligned.
+                let mut turn = row % 8;
+                while let Some(source) = sources.get(turn) {
+                    prefetch_beyond(source, row | 7);
+                    turn += 8;
+                }
+                let powers = Running::powers_of(delta, one);
+                let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
+                for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
+                    sums.add(value, &powers);
+                }
+                high[0].add(weight * (powers.term(4) * powers.term(4)), &powers);
+            }
+        }
+    }
+
+    fn make_room_for_bins(&mut self) {
+        let length = self.bins.centres.len() * (self.shift.len() + 1);
+        if length > self.binned.capacity() {
+            // Thousands of small groups have no room to spare, and a wide design cannot afford a copy for each new bin.
+            self.binned.reserve_exact(length - self.binned.len() + if length > 1_000 { length / 2 } else { 0 });
+        }
+        self.binned.resize(length, Running::default());
+    }
+
+    /// Changes the shifts of the first dense columns, algebraically.
+    pub fn reshift(&mut self, structure: &Structure, shift: &[f64]) {
+        let width = self.shift.len();
+        let mut moves = vec![T::ZERO; width];
+        for ((moved, old), &new) in moves.iter_mut().zip(&mut self.shift).zip(shift) {
+            *moved = T::of(std::mem::replace(old, new)) - T::of(new);
+        }
+        let totals: Vec<_> = (0..width).map(|column| self.gram[packed(column, 0)]).collect();
+        for i in 0..width {
+            let (moved, total) = (moves[i], totals[i] + moves[i] * totals[0]);
+            for ((sum, &other_move), &other_total) in
+                self.gram[packed(i, 0)..][..=i].iter_mut().zip(&moves).zip(&totals)
+            {
+                *sum += moved * other_total + other_move * total;
+            }
+        }
+        for bin in self.binned.chunks_exact_mut(width + 1) {
+            let own = bin[0];
+            vectorised! {
+                for (sums, &moved) in bin.iter_mut().zip(&moves) {
+                    sums.add(moved, &own);
+                }
+            }
+        }
+        self.factors.shift(structure, &moves);
+    }
+
+    /// Adds the products of later rows. Each part has its own shifts, so none needs a look at the data beforehand.
+    pub fn merge(&mut self, structure: &Structure, mut later: Self) -> Result<()> {
+        if self.gram[0].rounded() == 0.0 {
+            self.shift.clone_from(&later.shift);
+        }
+        later.reshift(structure, &self.shift);
+        add_to(&mut self.gram, &later.gram);
+        let bins: Vec<_> = later.bins.centres.iter().map(|&centre| self.bins.number::<T>(centre)).collect();
+        self.make_room_for_bins();
+        let run = self.shift.len() + 1;
+        vectorised! {
+            for (&bin, more) in bins.iter().zip(later.binned.chunks_exact(run)) {
+                for (sums, more) in self.binned[bin as usize * run..].iter_mut().zip(more) {
+                    sums.merge(more);
+                }
+            }
+        }
+        self.factors.merge(structure, &later.factors, &bins)
+    }
+
+    /// The labels that each variable was met with.
+    pub fn levels(&self, structure: &Structure) -> Vec<crate::data::Dictionary> {
+        (0..structure.variables.len())
+            .map(|variable| self.factors.levels.get(variable).cloned().unwrap_or_default())
+            .collect()
+    }
+}

@@ -1,0 +1,53 @@
+//! What predictions need from the fitted rows: the residuals' distribution and the largest leverage.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::data::{Block, Fold};
+use crate::fit::{Evaluator, Residuals};
+use crate::numeric::kernels::{extent, zip};
+
+#[derive(Serialize, Deserialize)]
+pub struct SummariseResiduals(pub Evaluator);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ResidualSummary {
+    /// Weighted, and on the working scale.
+    pub residuals: Residuals,
+    /// Of a row's predictors, whatever its weight.
+    pub largest_leverage: f64,
+}
+
+impl Fold for SummariseResiduals {
+    type State = ResidualSummary;
+
+    fn name() -> String {
+        "residuals".into()
+    }
+
+    fn start(&self) -> ResidualSummary {
+        // Bins σ/32 wide, each with its mean and variance, give smearing to about 1e-10.
+        ResidualSummary {
+            residuals: Residuals::new(self.0.df + self.0.rank <= 1_000.0, self.0.sigma(), 8),
+
+            largest_leverage: 0.0,
+        }
+    }
+
+    fn add(&self, summary: &mut ResidualSummary, block: &Block<'_>) -> Result<()> {
+        let evaluated = self.0.evaluate(block)?;
+        summary.residuals.add(&evaluated.weighted);
+
+        summary.largest_leverage = summary
+            .largest_leverage
+            .max(extent(&zip(&evaluated.leverages, &evaluated.roots, |leverage, root| leverage / (root * root))).high);
+        Ok(())
+    }
+
+    fn merge(&self, summary: &mut ResidualSummary, later: ResidualSummary) -> Result<()> {
+        summary.residuals.merge(&later.residuals);
+
+        summary.largest_leverage = summary.largest_leverage.max(later.largest_leverage);
+        Ok(())
+    }
+}

@@ -1,0 +1,204 @@
+//! The document around the fits, which every version shares.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::records::FitRecord;
+use super::{Fitted, version_1};
+use crate::data::{Column, Field, Kind, Table};
+use crate::design::{Design, Group, Options, Rules, Selection, Tally, bind};
+use crate::estimate::Member;
+use crate::fit::Regression;
+use crate::formula::Formula;
+use crate::inference::GroupTests;
+use crate::numeric::{hash_text, scatter};
+use crate::predict::ResidualSummary;
+use crate::{Error, Result};
+
+/// The version of the format that [`Model::to_json`](crate::Model::to_json) writes.
+pub const FORMAT_VERSION: u64 = 2;
+const FORMAT: &str = "unbend-model";
+
+/// `F` is the version's record of one group's fit.
+#[derive(Serialize, Deserialize)]
+struct Document<F> {
+    format: String,
+    version: u64,
+    formula: String,
+    /// The first release did not name its rules.
+    #[serde(default = "first_rules")]
+    rules: Rules,
+    options: Options,
+    columns: Vec<String>,
+    fields: BTreeMap<String, Field>,
+    notes: Vec<String>,
+    tally: Tally,
+    fingerprint: String,
+    group_tests: Option<GroupTests>,
+    groups: Vec<GroupRecord<F>>,
+    checksum: String,
+}
+
+fn first_rules() -> Rules {
+    Rules::First
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupRecord<F> {
+    label: String,
+    tally: Tally,
+    error: Option<String>,
+    fit: Option<F>,
+}
+
+/// The model as JSON, with what only a pass over its data gives.
+pub fn write(
+    fitted: &Fitted,
+    options: &Options,
+    fingerprint: u64,
+    residuals: &BTreeMap<String, ResidualSummary>,
+    group_tests: Option<GroupTests>,
+) -> Result<String> {
+    let group = |member: &Member| GroupRecord {
+        label: member.label.clone(),
+        tally: member.tally.clone(),
+        error: member.state.as_ref().err().map(Error::headline),
+        fit: member.state.iter().flatten().next().map(|fit| FitRecord::of(fit, &residuals[&member.label])),
+    };
+    let mut document = Document {
+        format: FORMAT.into(),
+        version: FORMAT_VERSION,
+        formula: fitted.formula.clone(),
+        rules: fitted.selection.rules,
+        options: options.clone(),
+        columns: fitted.columns.clone(),
+        fields: fitted
+            .selection
+            .inputs
+            .iter()
+            .map(|input| (input.name.clone(), input.field.clone()))
+            .chain(fitted.selection.consulted.clone())
+            .collect(),
+        notes: fitted.notes.clone(),
+        tally: fitted.tally.clone(),
+        fingerprint: format!("{fingerprint:016x}"),
+        group_tests,
+        groups: fitted.members.iter().map(group).collect(),
+        checksum: String::new(),
+    };
+    let unwritable = |error| Error::new(format!("the model cannot be written: {error}"));
+    document.checksum = checksum(&serde_json::to_value(&document).map_err(unwritable)?);
+    serde_json::to_string(&document).map_err(unwritable)
+}
+
+/// Reads what [`write`] wrote, in this release or an earlier one.
+pub fn read(text: &str) -> Result<(Fitted, Options)> {
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let no_model = || {
+        Error::new("this is not a saved model").with_hint(
+            "give a formula, or the file that `fit --save` wrote, before the data: unbend fit \"y ~ x\" data.csv",
+        )
+    };
+    if !text.starts_with('{') {
+        return Err(no_model());
+    }
+    let value: Value = serde_json::from_str(text).map_err(|error| {
+        if text.contains(FORMAT) { damaged(format!("it is not valid JSON ({error})")) } else { no_model() }
+    })?;
+    if value["format"] != FORMAT {
+        return Err(no_model());
+    }
+    match value["version"].as_u64() {
+        Some(1..=FORMAT_VERSION) => {}
+        Some(version) if version > FORMAT_VERSION => {
+            let message = format!(
+                "the model has format version {version}, from a newer release; this one reads up to version \
+                     {FORMAT_VERSION}"
+            );
+            return Err(Error::new(message).with_hint("upgrade unbend, or fit the model again"));
+        }
+        _ => return Err(damaged("it has no valid format version")),
+    }
+    if value["checksum"] != checksum(&value) {
+        return Err(damaged("its contents do not match its checksum"));
+    }
+    if value["version"] == 1 {
+        restore(value, |fit: version_1::Fit, design, _| fit.migrated(design))
+    } else {
+        restore(value, FitRecord::restored)
+    }
+}
+
+fn damaged(reason: impl std::fmt::Display) -> Error {
+    Error::new(format!("the model file is damaged: {reason}")).with_hint("fit and save the model again")
+}
+
+/// A hash of the values, which does not depend on spacing, on the order of keys or on how numbers are written.
+fn checksum(document: &Value) -> String {
+    fn hash(value: &Value) -> u64 {
+        match value {
+            Value::Number(number) => scatter((number.as_f64().unwrap_or_default() + 0.0).to_bits()),
+            Value::Array(items) => items.iter().fold(1, |sum, item| scatter(sum ^ hash(item))),
+            Value::Object(entries) => entries
+                .iter()
+                .filter(|(key, _)| *key != "checksum")
+                .fold(2, |sum, (key, value)| scatter(hash_text(key) ^ hash(value)).wrapping_add(sum)),
+            other => hash_text(&other.to_string()),
+        }
+    }
+    format!("{:016x}", hash(document))
+}
+
+/// `fit_of` gives the regression of a record, or `None` if the record does not suit the design.
+fn restore<F: DeserializeOwned>(
+    value: Value,
+    fit_of: impl Fn(F, &Design, &Selection) -> Option<(Regression, ResidualSummary)>,
+) -> Result<(Fitted, Options)> {
+    let document: Document<F> = serde_json::from_value(value).map_err(damaged)?;
+    let field = |name: &String| document.fields.get(name).cloned().unwrap_or(Kind::Number.into());
+    let schema =
+        document.columns.iter().fold(Table::new(), |table, name| table.column(name, field(name), Column::Absent));
+    let bound = Formula::parse(&document.formula)
+        .and_then(|formula| bind(&[formula], &schema, &document.options, document.rules));
+    let (selection, designs) = bound.map_err(|error| damaged(error.message()))?;
+    let (mut members, mut residual_summaries) = (Vec::new(), BTreeMap::new());
+    for GroupRecord { label, tally, error, fit } in document.groups {
+        let state = match fit {
+            Some(fit) => {
+                let (regression, residuals) = fit_of(fit, &designs[0], &selection)
+                    .ok_or_else(|| damaged("its numbers do not fit its formula"))?;
+                residual_summaries.insert(label.clone(), residuals);
+                Ok(vec![regression])
+            }
+            None => Err(Error::new(error.unwrap_or_default())),
+        };
+        members.push(Group { label, tally, state });
+    }
+    let tallies_agree = members
+        .iter()
+        .map(|member| &member.tally)
+        .chain([&document.tally])
+        .all(|tally| tally.weightless <= tally.rows.excluded);
+    if residual_summaries.is_empty()
+        || !tallies_agree
+        || (selection.by.is_none() && (members.len() > 1 || !residual_summaries.contains_key("")))
+    {
+        return Err(damaged("its groups do not fit its options"));
+    }
+    let fitted = Fitted {
+        fingerprint: Some(u64::from_str_radix(&document.fingerprint, 16).map_err(damaged)?),
+        group_tests: document.group_tests.map(OnceLock::from).unwrap_or_default(),
+        residual_summaries: residual_summaries.into(),
+        formula: document.formula,
+        columns: document.columns,
+        tally: document.tally,
+        notes: document.notes,
+        selection,
+        members,
+    };
+    Ok((fitted, document.options))
+}

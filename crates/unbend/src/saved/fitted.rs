@@ -1,0 +1,24 @@
+//! All that a model knows of its data, which is what is saved of it.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use crate::design::{Selection, Tally};
+use crate::estimate::Member;
+use crate::inference::GroupTests;
+use crate::predict::ResidualSummary;
+
+pub struct Fitted {
+    pub formula: String,
+    /// The names of all the data's columns, which give `.` its meaning.
+    pub columns: Vec<String>,
+    pub selection: Selection,
+    pub members: Vec<Member>,
+    pub tally: Tally,
+    /// How the data were read.
+    pub notes: Vec<String>,
+    /// That of the data, if the model was loaded from a file.
+    pub fingerprint: Option<u64>,
+    pub residual_summaries: OnceLock<BTreeMap<String, ResidualSummary>>,
+    pub group_tests: OnceLock<GroupTests>,
+}
