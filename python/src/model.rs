@@ -226,8 +226,10 @@ impl PyModel {
         plus: Vec<(String, f64)>,
         times: Vec<(String, f64)>,
         at: Vec<At>,
+        of: Vec<String>,
+        mean: bool,
     ) -> PyResult<Outcome> {
-        let changes = Changes { plus, times, at: points(at)? };
+        let changes = Changes { plus, times, at: points(at)?, of, mean };
         self.on_rows(py, |data| self.model.effects(data, &changes))
             .map(|result| Outcome::new(result, self.model.options()))
     }
@@ -238,10 +240,20 @@ impl PyModel {
             .map(|result| Outcome::new(result, self.model.options()))
     }
 
-    fn predict_at(&self, py: Python<'_>, at: Vec<At>) -> PyResult<Outcome> {
-        let points = points(at)?;
-        self.run(py, false, |_, data| self.model.predict_at(data, &points))
+    fn total(&self, py: Python<'_>, new: Option<&PyData>) -> PyResult<Outcome> {
+        self.on_new(py, new, |data, new| self.model.total(data, new))
             .map(|result| Outcome::new(result, self.model.options()))
+    }
+
+    fn predict_at(&self, py: Python<'_>, at: Vec<At>, total: bool) -> PyResult<Outcome> {
+        let points = points(at)?;
+        self.run(py, false, |_, data| {
+            let mut predictions = self.model.predict_at(data, &points)?;
+            predictions.written =
+                predictions.written.with_total(total.then(|| self.model.total_at(data, &points)).transpose()?);
+            Ok(predictions)
+        })
+        .map(|result| Outcome::new(result, self.model.options()))
     }
 
     fn predict(&self, py: Python<'_>, new: Option<&PyData>, keep: Vec<String>) -> PyResult<Outcome> {

@@ -9,6 +9,8 @@ import pytest
 import unbend
 
 FORMULA = "boxcox(y) ~ x + z + g"
+UNEVEN = f"{FORMULA} + variance(log(x) + g)"
+MISSHAPEN = "y^4 ~ x + z + g"
 
 
 def make_frame(rows=90):
@@ -47,6 +49,15 @@ VERBS = {
         ["check", FORMULA, "--cluster=site"],
     ),
     "serial": (lambda data: unbend.fit(FORMULA, data, robust="hac").effects(), ["effects", FORMULA, "--robust=hac"]),
+    "variance": (lambda data: unbend.fit(UNEVEN, data), ["fit", UNEVEN]),
+    "unequal spread": (
+        lambda data: unbend.fit(MISSHAPEN, data).effects(of="x", mean=True),
+        ["effects", MISSHAPEN, "--of=x", "--mean"],
+    ),
+    "total": (
+        lambda data: unbend.fit(UNEVEN, data).predict(at=["x=2,z=3,g=a", "x=4,z=1,g=b"], total=True),
+        ["predict", UNEVEN, "--at=x=2,z=3,g=a", "--at=x=4,z=1,g=b", "--total"],
+    ),
     "profile": (lambda data: unbend.fit(FORMULA, data).profile((-1, 1, 0.5)), ["profile", FORMULA, "--grid=-1:1:0.5"]),
     "check": (lambda data: unbend.fit(FORMULA, data).check(), ["check", FORMULA]),
     "effects": (

@@ -6,6 +6,7 @@ from itertools import pairwise
 import dask
 import dask.dataframe
 import distributed
+import numpy
 import pandas
 import pytest
 from support import FORMULA, VERBS, assert_close, assert_same_rows, make_frame
@@ -48,6 +49,17 @@ def test_per_row_results_stay_distributed_and_keep_the_index(frame):
         assert computed.index.equals(want.index) and computed.dtypes.equals(got.dtypes)
     with pytest.raises(unbend.UnbendError, match="not collected"):
         model.residuals(as_frame=False)
+
+
+def test_a_total_whose_means_adapt_to_more_rows_than_are_held():
+    rng = numpy.random.default_rng(3)
+    frame = pandas.DataFrame({"x": rng.normal(size=21_000), "g": rng.choice(["a", "b"], 21_000)})
+    errors = numpy.where(frame.g == "a", rng.normal(scale=0.2, size=21_000), -rng.exponential(size=21_000))
+    frame["y"] = numpy.exp(frame.x / 2 + errors)
+    got = unbend.fit("log(y) ~ x + g", dask.dataframe.from_pandas(frame, npartitions=2)).predict(total=True)
+    assert "unequal" in got.spread and "observed totals" in got.spread
+    assert got.total.estimate == pytest.approx(frame.y.sum(), rel=1e-6)
+    assert got.total.ci == pytest.approx(unbend.fit("log(y) ~ x + g", frame).predict(total=True).total.ci, rel=1e-6)
 
 
 def test_a_saved_model_knows_its_rows_on_any_machine(frame, tmp_path):

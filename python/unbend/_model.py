@@ -97,6 +97,8 @@ class Model(Fit):
         plus: Mapping[str, float] | None = None,
         times: Mapping[str, float] | None = None,
         at: Point | Iterable[Point] | None = None,
+        of: str | Iterable[str] = (),
+        mean: bool = False,
         data: Any = None,
     ) -> Effects:
         """What changes in the predictors do to the median response. By default each predictor gets a natural change.
@@ -105,10 +107,12 @@ class Model(Fit):
             plus: Amounts to add to predictors, such as `{"x": 10}`.
             times: Factors to multiply predictors by, such as `{"x": 2}`.
             at: Values to hold other predictors at, such as `{"z": 4}`, or a list of such points.
+            of: The predictors whose effects are wanted, if not all of them.
+            mean: Whether to give the changes in the mean, which totals follow, and not in the median.
             data: The fitted rows, for a model that was loaded.
         """
         added, multiplied = list((plus or {}).items()), list((times or {}).items())
-        return Effects(self._on(data)._native.effects(added, multiplied, points(at)))
+        return Effects(self._on(data)._native.effects(added, multiplied, points(at), names(of), mean))
 
     def solve(self, variable: str, target: float, *, at: Point | Iterable[Point] | None = None) -> Calibration:
         """The values of `variable` at which the median response is `target`, with the other predictors `at` a point."""
@@ -119,6 +123,7 @@ class Model(Fit):
         new: Any = None,
         *,
         at: Point | Iterable[Point] | None = None,
+        total: bool = False,
         keep: str | Iterable[str] = (),
         as_frame: bool = True,
         output: Path | None = None,
@@ -129,6 +134,7 @@ class Model(Fit):
         Args:
             new: Rows of any kind that `fit` takes. Without these or `at`, the rows that were fitted are predicted.
             at: A point such as `{"x": 1, "g": "a"}`, or a list of them.
+            total: Whether to add up the means. The result is then `Predictions` with a `total`, but no rows of `new`.
             keep: Columns of `new` to copy into the result; "." is all of them.
             as_frame: If false, the result is `Predictions` whatever `new` is.
             output: A .csv or .parquet file to stream the rows to. The result is then only a record of the notes.
@@ -142,13 +148,17 @@ class Model(Fit):
         if at is not None:
             if new is not None or kept or output is not None:
                 raise TypeError("at= goes with none of new rows, keep= and output=")
-            return Predictions(native.predict_at(points(at)))
+            return Predictions(native.predict_at(points(at), total))
         # New files have a layout of their own, and each of their rows gets a prediction.
         reading = {**self._reading, "sheet": None, "skip": None, "keep_totals": True}
         frame = model._frame if new is None else frame_of(new, reading)
         if frame is None:
             raise UnbendError("there is nothing to predict\nhelp: give new rows, or a point as at=")
         others = None if new is None else frame.data
+        if total:
+            if kept or output is not None:
+                raise TypeError("total= gives no rows, so it goes with neither keep= nor output=")
+            return Predictions(native.total(others))
         return model._per_row(
             frame,
             as_frame,

@@ -67,6 +67,7 @@ class Fit(Result):
 
     lambda_: Record | None
     powers: Table
+    variance: Record | None
     coefficients: Table
     fit: Record
     equations: list[str]
@@ -101,16 +102,25 @@ class Comparison(Result):
     tests: Table
 
 
-class Effects(Result):
-    """What changes in the predictors do to the median response."""
+class Answer(Result):
+    """A result in the original units, with what the checks found and what was done about it."""
+
+    verdict: Record | None
+    spread: str | None
+    caution: str | None
+
+
+class Effects(Answer):
+    """What changes in the predictors do to the median or the mean response."""
 
     effects: Table
 
 
-class Predictions(Result):
+class Predictions(Answer):
     """What to expect at some points, in the original units."""
 
     predictions: Table
+    total: Record
 
 
 class Residuals(Result):
@@ -119,7 +129,7 @@ class Residuals(Result):
     residuals: Table
 
 
-class Calibration(Result):
+class Calibration(Answer):
     """The values of a predictor that give a response."""
 
     target: float

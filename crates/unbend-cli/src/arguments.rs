@@ -95,6 +95,12 @@ pub enum Command {
         /// Hold predictors at these values; repeatable
         #[arg(long, value_name = "z=4,g=a")]
         at: Vec<Point>,
+        /// Give the effects of these predictors alone
+        #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+        of: Vec<String>,
+        /// Give the changes in the mean, which totals follow, and not in the median
+        #[arg(long)]
+        mean: bool,
     },
     /// Which model should I fit?
     #[command(after_help = "Example:\n  unbend advise \"volume ~ girth + height\" trees.csv")]
@@ -244,6 +250,9 @@ pub struct Question {
     /// Predict each row of this file or folder; with neither this nor --at, the fitted rows are predicted
     #[arg(long, value_name = "FILE")]
     pub new: Option<PathBuf>,
+    /// Add up the means, with intervals for the expected and the realised sum
+    #[arg(long, conflicts_with = "solve")]
+    pub total: bool,
     /// Find the value of this predictor that gives the target; the answer is printed, so -o does not apply
     #[arg(long, value_name = "COLUMN", requires = "target", conflicts_with_all = ["new", "output", "keep"])]
     pub solve: Option<String>,

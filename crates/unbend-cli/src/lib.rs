@@ -2,6 +2,7 @@
 
 mod arguments;
 mod console;
+mod predict;
 mod report;
 mod session;
 mod streaming;

@@ -17,7 +17,7 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
     if is_piped && std::io::stdout().is_terminal() {
         return Err(Error::new("the page needs a file to go to").with_hint("name one with -o report.html"));
     }
-    let (model, inputs) = (session.model()?, session.inputs());
+    let (model, inputs) = (session.model_for_answers()?, session.inputs());
     let outputs = [("-o", page), ("--plots", folder)].into_iter();
     let outputs = outputs.filter_map(|(option, path)| Some([option.to_owned(), path?.display().to_string()])).flatten();
     let report =

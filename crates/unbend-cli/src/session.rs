@@ -130,6 +130,12 @@ impl<'a> Session<'a> {
         self.common.level.map_or(Ok(model.clone()), |level| model.at_level(level))
     }
 
+    /// The model, for a verb that goes on to check it and to answer from it.
+    pub fn model_for_answers(&self) -> Result<Model> {
+        self.data().iter().filter(|_| self.common.is_formula()).for_each(Data::expect_passes);
+        self.model()
+    }
+
     /// The files that no output may replace.
     pub fn inputs(&self) -> Vec<PathBuf> {
         self.files

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use unbend::results::{Rows, Written};
 use unbend::source::Block;
-use unbend::{Data, Model, Result, RowPlan, Sink};
+use unbend::{Model, Result, RowPlan, Sink};
 use unbend_io::{Files, RowFile};
 use unbend_report::RowPrinter;
 
@@ -45,29 +45,30 @@ pub fn to_file(
     Ok(())
 }
 
-/// Prints a plan's results for `data` as a table, or as JSON under `key`, where `typed` gives a block's rows.
+/// The key of some rows in JSON, and what gives a block's rows their types.
+type Layout<'a, T> = (&'a str, fn(&RowPlan, Vec<Block<'static>>) -> Rows<T>);
+
+/// Prints the rows that `run` makes, as a table or as JSON.
 pub fn to_console<T: Serialize>(
     session: &Session<'_>,
     model: &Model,
     plan: &RowPlan,
-    data: &Data<'_>,
-    key: &str,
-    typed: fn(&RowPlan, Vec<Block<'static>>) -> Rows<T>,
+    (key, typed): Layout<'_, T>,
+    run: impl FnOnce(Sink<'_>) -> Result<Written>,
 ) -> Result<()> {
     session.clear_progress();
     if !session.common.running.json {
         let mut printer = RowPrinter::new(plan);
-        let written = model.write_rows(plan, data, &mut |block| console::write(printer.lines(&block)))?;
+        let written = run(&mut |block| console::write(printer.lines(&block)))?;
         return console::write("\n").and_then(|()| session.show(&written, model.options()));
     }
     // The object is opened with the first rows, so that an early error leaves no output.
     let mut opening = Some(format!("{{\"{key}\":["));
-    let written =
-        model.write_rows(plan, data, &mut |block| match &console::to_json(&typed(plan, vec![block]))?[..] {
-            [b'[', rows @ .., b']'] if !rows.is_empty() => {
-                console::write([opening.take().unwrap_or(",".into()).as_bytes(), rows].concat())
-            }
-            _ => Ok(()),
-        })?;
+    let written = run(&mut |block| match &console::to_json(&typed(plan, vec![block]))?[..] {
+        [b'[', rows @ .., b']'] if !rows.is_empty() => {
+            console::write([opening.take().unwrap_or(",".into()).as_bytes(), rows].concat())
+        }
+        _ => Ok(()),
+    })?;
     console::write([opening.unwrap_or_default().as_bytes(), b"],", &console::to_json(&written)?[1..], b"\n"].concat())
 }

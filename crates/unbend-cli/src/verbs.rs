@@ -5,14 +5,14 @@ use unbend::{Answer, Changes, Data, Error, Inference, Model, Point, Result, RowP
 use unbend_io::Files;
 use unbend_report::View;
 
-use crate::arguments::{Command, Question, RowOutput};
+use crate::arguments::{Command, RowOutput};
 use crate::session::Session;
-use crate::{console, report, streaming};
+use crate::{console, predict, report, streaming};
 
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Fit { common, save, anova } => common.open(|session| {
-            let model = session.model()?;
+            let model = if save.is_some() { session.model_for_answers()? } else { session.model()? };
             let fit = model
                 .summary_with(session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust: None })?;
             save.map_or(Ok(()), |path| session.save(&model, &path))?;
@@ -36,9 +36,12 @@ pub fn run(command: Command) -> Result<()> {
             let formulas: Vec<_> = std::iter::once(&formula).chain(&with).map(String::as_str).collect();
             session.show(&unbend::compare(&formulas, &session.rows()?, &options)?, &options)
         }),
-        Command::Predict { common, question, rows } => common.open(|session| predict(session, &question, &rows)),
-        Command::Effects { common, plus, times, at } => common.open(|session| {
-            let (changes, model) = (Changes { plus: amounts(&plus)?, times: amounts(&times)?, at }, session.model()?);
+        Command::Predict { common, question, rows } => common.open(|session| predict::run(session, &question, &rows)),
+        Command::Effects { common, plus, times, at, of, mean } => common.open(|session| {
+            let (changes, model) = (
+                Changes { plus: amounts(&plus)?, times: amounts(&times)?, at, of, mean },
+                session.model_for_answers()?,
+            );
             session.show(&model.effects(&session.rows()?, &changes)?, model.options())
         }),
         Command::Advise { common, save } => common.open(|session| {
@@ -106,40 +109,8 @@ fn residuals(session: &Session<'_>, rows: &RowOutput) -> Result<()> {
         Some(path) => {
             streaming::to_file(session, &model, &plan, path, session.files, |sink| model.write_rows(&plan, &data, sink))
         }
-        None => streaming::to_console(session, &model, &plan, &data, "residuals", RowPlan::residuals),
-    }
-}
-
-fn predict(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Result<()> {
-    let (model, data) = (session.model()?, session.data());
-    if let Some((variable, target)) = question.solve.as_ref().zip(question.target) {
-        return session.show(&model.solve(data.as_ref(), variable, target, &question.at)?, model.options());
-    }
-    if !question.at.is_empty() {
-        let Some(path) = &rows.output else {
-            return session.show(&model.predict_at(data.as_ref(), &question.at)?, model.options());
-        };
-        let (plan, blocks, written) = model.point_rows(data.as_ref(), &question.at)?;
-        return streaming::to_file(session, &model, &plan, path, None, |sink| {
-            blocks.into_iter().try_for_each(sink).map(|()| written)
-        });
-    }
-    let reading = session.common.reading.options().for_new_rows(data.is_some());
-    let files = question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()?;
-    let new = files.as_ref().map(|files| session.read(files));
-    let Some(predicted) = new.or(data) else {
-        return Err(
-            Error::new("there is nothing to predict").with_hint("give a point with --at \"x=1\", or a file with --new")
-        );
-    };
-    if rows.output.is_none() && session.common.running.json && model.options().by.is_some() {
-        return session.show(&model.predict(data.as_ref(), new.as_ref(), &rows.keep)?, model.options());
-    }
-    let plan = streaming::suited(session, rows, model.plan_predictions(data.as_ref(), new.as_ref(), &rows.keep)?);
-    match &rows.output {
-        Some(path) => streaming::to_file(session, &model, &plan, path, files.as_ref().or(session.files), |sink| {
-            model.write_rows(&plan, &predicted, sink)
+        None => streaming::to_console(session, &model, &plan, ("residuals", RowPlan::residuals), |sink| {
+            model.write_rows(&plan, &data, sink)
         }),
-        None => streaming::to_console(session, &model, &plan, &predicted, "predictions", RowPlan::predictions),
     }
 }

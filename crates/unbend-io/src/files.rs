@@ -3,11 +3,13 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use unbend::source::{Field, Kind, Reader, Source, Storage, Want, Wanted, find_column, map_on_threads};
 use unbend::{Error, Model, Result, words};
 
+use crate::blob::lock;
+use crate::cache::Cache;
 use crate::chain::{File, Place};
 use crate::folders::{self, Listed};
 use crate::formats::open_part;
@@ -19,6 +21,8 @@ pub struct Files {
     names: Vec<String>,
     files: Vec<File>,
     paths: Vec<PathBuf>,
+    /// The columns of the last pass that was kept, once more passes are expected.
+    cache: Mutex<Option<Arc<Cache>>>,
 }
 
 impl Files {
@@ -53,7 +57,7 @@ impl Files {
         if files.is_empty() {
             return Err(Error::new("there is no data file to read"));
         }
-        Ok(Self { names, files, paths: listed.into_iter().map(|file| file.path).collect() })
+        Ok(Self { names, files, cache: Mutex::default(), paths: listed.into_iter().map(|file| file.path).collect() })
     }
 
     /// The types of the columns, where all the files have the same.
@@ -183,6 +187,16 @@ impl Source for Files {
     }
 
     fn readers<'a>(&'a self, wanted: &'a [Wanted], count: usize) -> Result<Vec<Box<dyn Reader + 'a>>> {
+        let mut cache = lock(&self.cache);
+        if let Some(readers) = cache.as_ref().and_then(|cache| cache.readers(wanted, count)) {
+            return Ok(readers);
+        }
+        // Rows are copied to the output only once.
+        let is_repeated = wanted.iter().all(|wanted| !matches!(wanted.want, Want::Verbatim | Want::Written));
+        if let Some(cache) = cache.as_mut().filter(|_| is_repeated) {
+            *cache = Arc::new(Cache::new(wanted));
+            return Ok(cache.filled_by(crate::chain::readers(&self.files, wanted.to_vec(), count)));
+        }
         let mut wanted = wanted.to_vec();
         // A copied column has one type, so every file must agree to its being numbers.
         for Wanted { column, want } in wanted.iter_mut().filter(|wanted| wanted.want == Want::Verbatim) {
@@ -197,6 +211,12 @@ impl Source for Files {
             }
         }
         Ok(crate::chain::readers(&self.files, wanted, count))
+    }
+
+    fn expect_passes(&self) {
+        if self.files.iter().any(|file| file.part.is_slow()) {
+            lock(&self.cache).get_or_insert_default();
+        }
     }
 
     fn notes(&self) -> Vec<String> {

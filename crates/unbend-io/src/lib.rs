@@ -12,6 +12,7 @@
 
 mod arrow;
 mod blob;
+mod cache;
 mod chain;
 mod files;
 mod folders;

@@ -17,6 +17,11 @@ pub trait Part: Send + Sync {
         Ok(false)
     }
 
+    /// Whether reading its columns again costs much more than copying them does.
+    fn is_slow(&self) -> bool {
+        false
+    }
+
     fn types(&self) -> Types {
         Types::default()
     }

@@ -137,7 +137,15 @@ fn csv_lines(block: &Block<'_>) -> Vec<u8> {
     lines
 }
 
+#[inline]
 fn csv_cell(text: &str) -> Cow<'_, str> {
+    // Most copied cells are plain numbers.
+    if text.len() > 1
+        && text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+    {
+        return text.into();
+    }
+
     match inert(text) {
         text if text.contains([',', '"', '\r', '\n']) => format!("\"{}\"", text.replace('"', "\"\"")).into(),
         text => text,

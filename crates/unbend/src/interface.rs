@@ -19,7 +19,7 @@ enum Takes {
     Text,
 }
 
-const OPTIONS: [(&str, Takes); 22] = [
+const OPTIONS: [(&str, Takes); 23] = [
     ("at", Takes::Text),
     ("by", Takes::Text),
     ("cluster", Takes::Text),
@@ -34,6 +34,7 @@ const OPTIONS: [(&str, Takes); 22] = [
     ("lags", Takes::Number),
     ("level", Takes::Number),
     ("na", Takes::Text),
+    ("of", Takes::Text),
     ("plus", Takes::Text),
     ("robust", Takes::Text),
     ("sheet", Takes::Text),

@@ -29,7 +29,7 @@
 //! | fit a formula | [`Model::fit`] with [`Options`], then [`Model::summary`] and [`Model::profile`] |
 //! | check it | [`Model::check`], [`Model::residuals`], [`compare`] |
 //! | find a better one | [`Model::advise`] |
-//! | answer in the original units | [`Model::predict_at`], [`Model::predict`], [`Model::solve`], [`Model::effects`] |
+//! | answer in the original units | [`Model::predict_at`], [`Model::predict`], [`Model::total`], [`Model::solve`], [`Model::effects`] |
 //! | plot it | [`Model::portrait`] gives the numbers; the `unbend-report` crate draws them |
 //! | keep it | [`Model::to_json`], [`Model::from_json`] |
 //!
@@ -37,7 +37,8 @@
 //!
 //! The notation is R's: `+ - : * /`, `(a + b + c)^2`, `.`, `0` or `-1`, `I()`, `factor()`, `offset()` and back-quoted
 //! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `logit`, `center`, `scale`
-//! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right. Unlike in R,
+//! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right, and
+//! `variance(terms)` models an unequal spread. Unlike in R,
 //! `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
 //!
 //! # Results
@@ -96,14 +97,14 @@ pub mod results {
     pub use crate::inference::{
         About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, EqualCoefficients, Fit, FitStatistics,
         GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range, Scope,
-        StandardErrors,
+        StandardErrors, VarianceCoefficient, VarianceModel,
     };
     pub use crate::portrait::{
         Axis, Bar, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
         ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
     };
-    pub use crate::predict::{Calibration, Errors, Prediction, Solution};
-    pub use crate::rows::{Accuracy, Predictions, Residuals, Row, RowGroup, Rows, Written};
+    pub use crate::predict::{Calibration, Caveats, Errors, Prediction, Solution};
+    pub use crate::rows::{Accuracy, GroupTotal, Predictions, Residuals, Row, RowGroup, Rows, Total, Written};
 }
 
 /// What it takes to read rows from a store of your own, or to write results to one.

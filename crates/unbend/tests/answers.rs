@@ -10,7 +10,7 @@ fn the_mean_is_the_average_back_transform_on_few_rows_and_many() {
     for rows in [40, 4_000] {
         let problem = Problem::new(1, rows, 1);
         let table = problem.table();
-        let model = model("y^(1/4) ~ x + z", &table);
+        let model = model("y^(1/4) ~ x + z + variance(1)", &table);
         let residuals = model.residuals(&table.data(), &[]).unwrap().residuals;
         let predictions = model.predict(Some(&table.data()), Some(&table.data()), &[]).unwrap().predictions;
         for row in [0, 17] {

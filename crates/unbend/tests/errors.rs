@@ -190,3 +190,54 @@ fn errors_that_cannot_be_had_are_refused_or_null_with_the_reason() {
     assert!(prediction.median.is_some() && [prediction.median_ci, prediction.mean_ci, prediction.pi] == [None; 3]);
     assert!(model.effects(&table.data(), &Changes::default()).unwrap().one().unwrap().effects[0].ratio_ci.is_none());
 }
+
+#[test]
+fn dependence_that_is_allowed_for_raises_no_other_alarm() {
+    let (mut random, mut alarms) = (Random(21), 0);
+    for _ in 0..20 {
+        let [x, errors] = [(); 2].map(|()| {
+            let shared = random.column(30, |random, _| random.normal());
+            random.column(600, |random, row| shared[row / 20] + 0.4 * random.normal())
+        });
+        let (y, ids) =
+            (random.column(600, |_, row| x[row] + errors[row]), random.column(600, |_, row| (row / 20) as f64));
+        let table = Table::new().numbers("x", &x).numbers("y", &y).numbers("id", &ids);
+        let verdict = Model::fit("y ~ x", &table.data(), &clustered())
+            .unwrap()
+            .check(&table.data())
+            .unwrap()
+            .one()
+            .unwrap()
+            .verdict;
+        alarms += [verdict.linearity, verdict.variance, verdict.normality]
+            .iter()
+            .filter(|&&own| own == Verdict::Problem)
+            .count();
+    }
+    assert!(alarms <= 3, "{alarms} of 60");
+}
+
+#[test]
+fn what_clusters_cannot_show_is_said() {
+    let mut random = Random(22);
+    let (y, ids) = (random.column(300, |random, _| random.normal()), random.column(300, |_, row| (row / 10) as f64));
+    let (treated, lopsided) =
+        (random.column(300, |_, row| f64::from(row < 10)), random.column(300, |_, row| row.max(270) as f64));
+    let levels = random.column(300, |_, row| (row % 7) as f64);
+    let table = Table::new()
+        .numbers("y", &y)
+        .numbers("id", &ids)
+        .numbers("treated", &treated)
+        .numbers("g", &levels)
+        .numbers("big", &lopsided);
+    let by_big = Options { cluster: Some("big".into()), ..Default::default() };
+    for (formula, options, said) in [
+        ("y ~ treated", clustered(), "lies within one cluster"),
+        ("y ~ factor(id > 0) + g", clustered(), "lies within one cluster"),
+        ("y ~ factor(g)", clustered(), "6 coefficients on 30 clusters"),
+        ("y ~ g", by_big, "so unequal in size"),
+    ] {
+        assert!(summary(formula, &table, &options).about.notes.iter().any(|note| note.contains(said)), "{formula}");
+    }
+    assert!(summary("y ~ g", &table, &clustered()).about.notes.is_empty());
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use unbend::source::{DateOrder, Field, Kind, find_column};
@@ -33,6 +34,8 @@ pub struct TextFile {
     pub(super) spellings: Arc<Spellings>,
     /// What each column's cells are, as far as they have been looked at, and whether that is to the end.
     census: Vec<Mutex<(Census, bool)>>,
+    /// How many columns have been asked whether they hold quantities.
+    copied: AtomicUsize,
     /// The types that were given out, which later cells do not change.
     fields: Vec<OnceLock<Option<Field>>>,
     marks: Mutex<BTreeMap<usize, Marks>>,
@@ -89,6 +92,7 @@ impl TextFile {
             options: options.clone(),
             subtotals: None,
             census: Vec::new(),
+            copied: AtomicUsize::new(0),
             fields: vec![OnceLock::new(); header.names.len()],
             marks: Mutex::default(),
             footer: OnceLock::new(),
@@ -233,7 +237,30 @@ impl TextFile {
     /// Whether numbers can stand for every cell of a column.
     pub(super) fn holds_quantities(&self, column: usize) -> Result<bool> {
         self.field_of(column)?;
+        if self.copied.fetch_add(1, Ordering::Relaxed) == 2 {
+            self.count_all()?;
+        }
         Ok(!self.is_text[column] && self.census_until(column, |census| !census.allows_numbers())?.allows_numbers())
+    }
+
+    /// Finishes the census of every column that may hold quantities in one scan, which is quicker than a scan for each.
+    fn count_all(&self) -> Result<()> {
+        let mut all: Vec<_> = self.census.iter().map(lock).collect();
+        if all.iter().all(|own| own.1 || !own.0.allows_numbers()) {
+            return Ok(());
+        }
+        self.scan(true, |chunk| {
+            for record in chunk.records() {
+                let open = all
+                    .iter_mut()
+                    .zip(&record.cells)
+                    .filter(|(own, cell)| own.0.allows_numbers() && !self.is_missing(cell));
+                open.for_each(|(own, cell)| own.0.add(cell));
+            }
+            ControlFlow::Continue(())
+        })?;
+        all.iter_mut().for_each(|own| own.1 |= own.0.allows_numbers());
+        Ok(())
     }
 
     /// The order of day and month in a column, if it was given or some date shows it.

@@ -24,6 +24,10 @@ impl Part for TextFile {
         self.holds_quantities(column).map(|holds| !holds)
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
     fn size(&self) -> u64 {
         self.blob.length
     }

@@ -1,5 +1,6 @@
 //! Turning the cells of one column into numbers or labels.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -21,6 +22,10 @@ pub struct Target {
     pub numbers: Vec<f64>,
     codes: Vec<u32>,
     labels: Vec<String>,
+    /// The labels of earlier chunks, and strings from those that nothing holds any more. A copied column has a string
+    /// for each cell, and allocating them anew would take most of the time.
+    delivered: VecDeque<Arc<Vec<String>>>,
+    spare: Vec<String>,
     known: HashMap<Box<[u8]>, u32>,
     marks: Marks,
     /// The rows that hold a percentage.
@@ -39,6 +44,8 @@ impl Target {
             numbers: Vec::new(),
             codes: Vec::new(),
             labels: Vec::new(),
+            delivered: VecDeque::new(),
+            spare: Vec::new(),
             known: HashMap::default(),
             marks: Marks::default(),
             percentages: Vec::new(),
@@ -55,6 +62,9 @@ impl Target {
         self.codes.clear();
         self.labels.clear();
         self.known.clear();
+        if self.delivered.front().is_some_and(|labels| Arc::strong_count(labels) == 1 || self.delivered.len() > 4) {
+            self.spare = self.delivered.pop_front().and_then(Arc::into_inner).unwrap_or_default();
+        }
         self.percentages.clear();
     }
 
@@ -62,7 +72,11 @@ impl Target {
     pub fn column(&mut self) -> Column<'_> {
         match self.want {
             want if want.is_numeric() => Column::Numbers((&self.numbers).into()),
-            _ => Column::Labels { codes: (&self.codes).into(), labels: Arc::new(std::mem::take(&mut self.labels)) },
+            want => {
+                let labels = Arc::new(std::mem::take(&mut self.labels));
+                self.delivered.extend((want == Want::Written).then(|| labels.clone()));
+                Column::Labels { codes: (&self.codes).into(), labels }
+            }
         }
     }
 
@@ -91,6 +105,14 @@ impl Target {
         match self.want {
             Want::Numbers => self.number(cell, file).map(|value| self.numbers.push(value)),
             Want::Days | Want::Instants => self.date(cell, file).map(|days| self.numbers.push(days)),
+            Want::Written if self.labels.len() > 100 && !cell.is_empty() && cell.is_ascii() => {
+                let mut label = self.spare.pop().unwrap_or_default();
+                label.clear();
+                label.push_str(utf8(cell)?);
+                self.codes.push(self.labels.len() as u32);
+                self.labels.push(label);
+                Ok(())
+            }
             _ => {
                 let code = self.known.get(cell).copied().map_or_else(|| self.new_label(cell, file), Ok)?;
                 self.codes.push(code);

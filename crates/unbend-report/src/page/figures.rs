@@ -71,7 +71,7 @@ impl Figures {
         }
         Self {
             answer: kept(vec![studio.overlay(), answer, studio.interactions(), studio.surfaces()]),
-            model: kept(vec![transformed]),
+            model: kept(vec![transformed, studio.spreads()]),
             power: kept(vec![studio.profiles(), studio.before_and_after()]),
             checks: kept(studio.checks()),
             powers: studio.groups.iter().filter_map(power).collect(),
@@ -228,6 +228,21 @@ impl<'a> Studio<'a> {
             self.level
         );
         self.figure((0..count).map(row).collect(), self.size(count), caption)
+    }
+
+    fn spreads(&self) -> Figure {
+        let names = self.names(|own| own.spreads.iter().map(|plot| &plot.x.label));
+        let row = |name: &&String| {
+            let titles = [format!("spread {name}"), format!("The spread along {name}")];
+            self.scatters([&titles[0], &titles[1]], Kind::Fit, self.size(names.len()), |own| {
+                own.spreads.iter().find(|plot| plot.x.label == **name)
+            })
+        };
+        let caption = format!(
+            "The standard deviation that the predictions use, with its {} confidence interval and any other predictors held. The points are the sizes of the residuals, of which about two in three should lie below it.",
+            self.level
+        );
+        self.figure(names.iter().map(row).collect(), self.size(names.len()), caption)
     }
 
     fn surfaces(&self) -> Figure {

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use figures::Figures;
 use serde::Serialize;
-use unbend::results::{About, Advice, Check, Effects, Fit};
+use unbend::results::{About, Advice, Caveats, Check, Effects, Fit};
 use unbend::{Answer, Data, Inference, Model, Result};
 
 use crate::{Invocation, View};
@@ -29,10 +29,15 @@ use crate::{Invocation, View};
 pub struct Report {
     #[serde(flatten)]
     about: About,
+    /// Those of the one model. With groups, each has its own among the effects.
+    #[serde(flatten)]
+    own_caveats: Option<Caveats>,
     fit: Answer<Fit>,
     check: Answer<Check>,
     effects: Option<Answer<Effects>>,
     advice: Option<Answer<Advice>>,
+    #[serde(skip)]
+    caveats: Answer<Caveats>,
     #[serde(skip)]
     figures: Figures,
     #[serde(skip)]
@@ -66,7 +71,19 @@ impl Report {
             }
         }
         let (effects, advice, invocation) = (effects.ok(), advice.ok(), invocation.clone());
-        Ok(Self { about, fit, check, effects, advice, figures, invocation, outputs: Vec::new() })
+        let caveats = model.caveats(Some(data))?;
+        Ok(Self {
+            about,
+            own_caveats: caveats.clone().one().ok(),
+            caveats,
+            fit,
+            check,
+            effects,
+            advice,
+            figures,
+            invocation,
+            outputs: Vec::new(),
+        })
     }
 
     /// Adds the options that name the output, such as `-o fit.html`, to the command that the page shows.

@@ -53,6 +53,7 @@ pub fn answer(report: &Report) -> Markup {
                 }
                 (standing(fit))
                 @if let Some(check) = of_group(Some(&report.check), level) { " " (trust(check)) }
+                @if let Some(sentence) = of_group(Some(&report.caveats), level).and_then(|own| own.spread.as_ref()) { " " (printable(sentence)) }
                 @if let Some(advice) = advice {
                     " The " a href="#advice" { "advice" } " is to try " code { (printable(&advice.about.formula)) } "."
                 }
@@ -120,14 +121,20 @@ pub fn model(report: &Report) -> Markup {
             fit::equations(document, own);
             fit::powers(document, own);
             fit::coefficients(document, own, &report.invocation);
+            fit::variance(document, own);
             if !own.anova.is_empty() {
                 fit::anova(document, own);
             }
             fit::quality(document, own);
             if let Some(effects) = of_group(report.effects.as_ref(), level).filter(|own| !own.effects.is_empty()) {
                 effects.body(document.heading(format!("Effects on the {}", own.about.centre)), &report.invocation);
-                // The page has opened with these sentences, and the table holds any that it left out.
-                document.parts.retain(|part| !matches!(part, Part::Bullets(_)));
+                // The page has opened with these sentences and their caveats, and the table holds any that it left out.
+                let is_caveat = |text: &String| {
+                    [&effects.caveats.spread, &effects.caveats.caution].iter().any(|own| own.as_ref() == Some(text))
+                };
+                document.parts.retain(|part| {
+                    !matches!(part, Part::Bullets(_)) && !matches!(part, Part::Paragraph(text) if is_caveat(text))
+                });
             }
         })
     };

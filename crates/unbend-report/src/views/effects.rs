@@ -2,7 +2,7 @@
 
 use unbend::results::{About, Effect, Effects};
 
-use super::{Invocation, LISTED_LEVELS, View, ci_name, spread};
+use super::{Invocation, LISTED_LEVELS, View, caveats, ci_name, spread};
 use crate::document::{Document, Part, cell, interval_cell};
 
 /// The effects that are listed, and the runs of those that compare too many levels of one factor to list.
@@ -64,5 +64,6 @@ impl View for Effects {
                 summed_up(run, &self.about) + &invocation.interface.worded(" --json has each with its interval."),
             );
         }
+        caveats(document, &self.caveats);
     }
 }

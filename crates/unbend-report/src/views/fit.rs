@@ -110,6 +110,26 @@ pub(crate) fn coefficients(document: &mut Document, fit: &Fit, invocation: &Invo
     }
 }
 
+pub(crate) fn variance(document: &mut Document, fit: &Fit) {
+    let Some(variance) = &fit.variance else { return };
+    let verdict = variance.p_value.map_or(String::new(), |p| {
+        format!(
+            ", {}: {}",
+            p_clause(p),
+            if p < 0.05 { "the spread is unequal" } else { "no clear sign that it is unequal" }
+        )
+    });
+    let test = format!("Against a constant spread, LR = {} on {} df{verdict}.", number(variance.lr, 4), variance.df);
+    document.heading("Spread").push(Part::Bullets([&variance.sentences[..], &[test]].concat()));
+    if variance.coefficients.len() <= LISTED_LEVELS + 1 {
+        let rows = variance
+            .coefficients
+            .iter()
+            .map(|own| vec![own.term.clone(), cell(own.estimate, 5), cell(own.std_error, 5)]);
+        document.table(&["term of ln σ²", "estimate", "std. error"], 1, rows);
+    }
+}
+
 pub(crate) fn anova(document: &mut Document, fit: &Fit) {
     let rows = fit.anova.iter().take(120).map(|row| {
         vec![row.term.clone(), row.df.to_string(), cell(row.sum_sq, 5), decimals(row.f, 2), p_cell(row.p_value)]
@@ -163,6 +183,7 @@ impl View for Fit {
         powers(document, self);
         equations(document, self);
         coefficients(document, self, invocation);
+        variance(document, self);
         // Where every term is one column, the default table only repeats the t tests.
         if self.anova.iter().any(|row| row.df > 1 || row.term.contains(':')) || self.anova_type != unbend::AnovaType::II
         {

@@ -11,7 +11,7 @@ mod profile;
 mod rows;
 
 use unbend::Interface;
-use unbend::results::About;
+use unbend::results::{About, Caveats};
 use unbend::words::{count, counted, list, number, shell_word};
 
 use crate::document::{Document, Part};
@@ -125,9 +125,14 @@ pub(crate) fn notes(document: &mut Document, notes: &[String], invocation: &Invo
     }
 }
 
+/// How an answer follows the data, and what should make its reader wary.
+pub(crate) fn caveats(document: &mut Document, Caveats { spread, caution, .. }: &Caveats) {
+    spread.iter().chain(caution).for_each(|sentence| _ = document.paragraph(sentence.clone()));
+}
+
 /// "95% CI".
 pub(crate) fn ci_name(level: f64) -> String {
-    format!("{} CI", unbend::words::percent(level, 4))
+    format!("{} CI", unbend::words::percent(level, 8))
 }
 
 /// With more levels than this, a factor's are summed up and not listed.

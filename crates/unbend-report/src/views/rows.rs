@@ -1,9 +1,9 @@
 //! The views of `predict` and `residuals`.
 
-use unbend::results::{About, Calibration, Predictions, Residuals, Row, Rows, Written};
-use unbend::words::{counted, number, percent};
+use unbend::results::{About, Calibration, Predictions, Residuals, Row, Rows, Total, Written};
+use unbend::words::{count, counted, number, percent};
 
-use super::{Invocation, View, ci_name};
+use super::{Invocation, View, caveats, ci_name};
 use crate::document::{Document, Part, UNDEFINED, cell, interval_cell};
 
 /// The most rows that a document lists.
@@ -28,12 +28,29 @@ fn row_table<T>(document: &mut Document, rows: &Rows<T>, header: &[&str], cells:
     }
 }
 
+fn total(document: &mut Document, total: &Total, about: &About) {
+    let (ci, pi) = (ci_name(about.level), format!("{} prediction interval", percent(about.level, 8)));
+    let skipped = usize::from(total.groups.is_empty());
+    let groups = total.groups.iter().take(MOST_ROWS).map(|own| (own.group.as_str(), &own.total));
+    let rows = groups.chain([("all", total)]).map(|(group, own)| {
+        [group.into(), count(own.rows), cell(own.estimate, 5), interval_cell(own.ci, 5), interval_cell(own.pi, 5)]
+            [skipped..]
+            .to_vec()
+    });
+    document
+        .heading(format!("Total {}", about.response))
+        .table(&["group", "rows", "total", &ci, &pi][skipped..], 1 - skipped, rows)
+        .aside("The total is the sum of the means. The prediction interval is for the sum of one new response at each row.");
+}
+
 impl View for Written {
     fn about(&self) -> Option<&About> {
         Some(&self.about)
     }
 
     fn body(&self, document: &mut Document, _: &Invocation) {
+        self.total.iter().for_each(|own| total(document, own, &self.about));
+        self.caveats.iter().for_each(|own| caveats(document, own));
         let Some(accuracy) = self.accuracy else { return };
         let errors = format!(
             "RMSE of the means {}; mean absolute error of the {}s {}",
@@ -44,7 +61,7 @@ impl View for Written {
         let coverage = accuracy.pi_coverage.map(|share| {
             format!(
                 "The {} prediction intervals hold {} of the responses.",
-                percent(self.about.level, 4),
+                percent(self.about.level, 8),
                 percent(share, 3)
             )
         });
@@ -61,7 +78,7 @@ impl View for Predictions {
 
     fn body(&self, document: &mut Document, invocation: &Invocation) {
         let level = self.written.about.level;
-        let (ci, pi) = (ci_name(level), format!("{} prediction interval", percent(level, 4)));
+        let (ci, pi) = (ci_name(level), format!("{} prediction interval", percent(level, 8)));
         document.heading(format!("Predicted {}", self.written.about.response));
         // Without a transformation the median is the mean, and is not shown twice.
         let has_median = self.written.about.centre == "median";
@@ -124,12 +141,14 @@ impl View for Calibration {
     }
 
     fn body(&self, document: &mut Document, _: &Invocation) {
-        let (Some(first), level) = (self.solutions.first(), self.about.level) else { return };
+        let (Some(first), level) = (self.solutions.first(), self.about.level) else {
+            return caveats(document, &self.caveats);
+        };
         let header = [
             "at",
             &first.variable,
             &format!("{} for the {}", ci_name(level), self.about.centre),
-            &format!("{} interval for one response", percent(level, 4)),
+            &format!("{} interval for one response", percent(level, 8)),
         ];
         let skipped = usize::from(first.at.is_empty());
         let rows = self.solutions.iter().map(|own| {
@@ -140,5 +159,6 @@ impl View for Calibration {
         document
             .heading(format!("Where the {} {} is {}", self.about.centre, self.about.response, number(self.target, 8)))
             .table(&header[skipped..], 1 - skipped, rows);
+        caveats(document, &self.caveats);
     }
 }

@@ -2,6 +2,7 @@
 
 mod dependence;
 mod powers;
+mod spread;
 
 use unbend::{Interval, Result};
 
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("powers") => powers::print(),
         Some("dependence") => dependence::print(),
-        _ => Err(unbend::Error::new("name a table: powers or dependence")),
+        Some("spread") => spread::print(),
+        _ => Err(unbend::Error::new("name a table: powers, dependence or spread")),
     }
 }

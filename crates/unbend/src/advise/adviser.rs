@@ -5,7 +5,7 @@ use super::search::Search;
 use super::space::{Choice, Space};
 use super::validation::{cross_validate, fold_count};
 use super::{Advice, Alternative, Assessment, reasons};
-use crate::check::{Check, Clustering, Diagnosis, Examine, Finding, Further, Verdict};
+use crate::check::{Check, Clustering, Diagnosis, Examine, Finding, Further, Suggestion, Verdict};
 use crate::design::Options;
 use crate::estimate::GroupRows;
 use crate::fit::Regression;
@@ -160,7 +160,10 @@ impl Adviser<'_> {
                 sums.map(|sums| fold.finish(fit, &sums))
             });
             let (second_pass, clusters) = (second_pass.transpose()?, clusters.transpose()?);
-            diagnosis.check(Further { second_pass: second_pass.as_ref(), unweighted: None, clusters }, about.clone())
+            diagnosis.check(
+                Further { second_pass: second_pass.as_ref(), unweighted: None, clusters, is_brief: false },
+                about.clone(),
+            )
         };
         fits.iter().zip(folds()).zip(evidence).map(check).collect()
     }
@@ -177,9 +180,10 @@ fn assess(fit: &Regression, check: &Check, errors: Option<&Errors>) -> Assessmen
 
 /// What `check` found, without the remedies that the search has already tried.
 fn without_search(mut finding: Finding) -> Finding {
-    if finding.suggestion.as_ref().is_some_and(|suggestion| ["advise", "check"].contains(&suggestion.verb)) {
+    let was_tried = |suggestion: &Suggestion| ["advise", "check"].contains(&suggestion.verb);
+    if finding.suggestion.as_ref().is_some_and(was_tried) {
         let consequence = match finding.assumption {
-            "variance" => "use robust standard errors (--robust hc3), or weights",
+            "variance" => "`predict` and `effects` allow for the unequal spread, and a variance() term would model it",
             "normality" => "prediction intervals are only approximate",
             _ => "a predictor may be missing, or the curve may need a nonlinear model",
         };

@@ -35,7 +35,7 @@ impl Columns {
         let evaluated = design.rows::<f64>(sample, true)?;
         let codes = |variable: usize| levels[variable].find_column(&evaluated.factors[variable]);
         let mut columns = Self {
-            roots: design.weights.as_ref().map(|weights| map(&weights.of(sample), f64::sqrt)),
+            roots: design.weights_of(sample).map(|weights| map(&weights, f64::sqrt)),
             levels: space.absorbed.map(codes).unwrap_or_default(),
             level_weights: vec![0.0; space.absorbed.map_or(0, |variable| levels[variable].len())],
             bases: Vec::new(),

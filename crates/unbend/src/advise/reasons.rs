@@ -40,7 +40,7 @@ pub fn steps(
             format!(
                 " The best power for this model is {} ({} CI {}).",
                 number(lambda, 2),
-                percent(level, 4),
+                percent(level, 8),
                 range(ci, 2)
             )
         });

@@ -8,7 +8,7 @@ use crate::data::{Block, threads};
 use crate::fit::Regression;
 use crate::formula::Formula;
 use crate::numeric::scatter;
-use crate::predict::{ErrorSums, Errors, Predictor, SummariseResiduals};
+use crate::predict::{Distribution, ErrorSums, Errors, Predictor, SummariseResiduals};
 
 /// The number of folds for a sample of `rows`.
 pub fn fold_count(rows: usize) -> usize {
@@ -51,7 +51,11 @@ fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
 }
 
 fn errors(fit: &Regression, training: &Block<'_>, held_out: &Block<'_>) -> Result<ErrorSums> {
-    let predictor = Predictor::new(fit, &training.fold(&SummariseResiduals(fit.evaluator()))?, 0.95)?;
+    let predictor = Predictor::new(
+        fit,
+        &Distribution::plain(training.fold(&SummariseResiduals { evaluator: fit.evaluator(), spread: None })?),
+        0.95,
+    )?;
     let [medians, means] = predictor.centres(held_out)?;
     let observed = fit.design.response.original.evaluate::<f64>(held_out, &fit.design.constants);
     let range = fit.totals.original;

@@ -6,7 +6,7 @@ use super::{Answer, Model};
 use crate::Result;
 use crate::check::{Check, Clustering, Diagnosis, Examine, Further};
 use crate::covariance::Unweighted;
-use crate::data::Data;
+use crate::data::{Data, threads};
 use crate::estimate::Fitter;
 use crate::fit::Regression;
 use crate::linear::Cholesky;
@@ -31,7 +31,16 @@ impl Model {
     /// # Errors
     /// If `data` are not those that the model was fitted to.
     pub fn check(&self, data: &Data<'_>) -> Result<Answer<Check>> {
-        let fitter = self.fitter(Some(data), "a check")?;
+        self.gathered(self.diagnose(self.fitter(Some(data), "a check")?, false, |check, _| check)?)
+    }
+
+    /// Maps each fitted group's check, with what it was made from. One that `is_brief` has only what the verdicts need.
+    pub(super) fn diagnose<T: Send>(
+        &self,
+        fitter: Fitter<'_>,
+        is_brief: bool,
+        each: impl Fn(Check, &Diagnosis<'_>) -> T + Sync,
+    ) -> Result<Vec<Result<T>>> {
         let examine = |regression: &Regression| Examine::new(regression, self.fitted.tally.rows.used);
         let evidence = self.pass(fitter, |_, regression| Some(examine(regression)))?;
         let second_pass = self.pass(fitter, |member, regression| {
@@ -41,24 +50,27 @@ impl Model {
         let mut unweighted = self.unweighted::<f64>(fitter)?;
         unweighted.append(&mut self.unweighted::<Dd>(fitter)?);
         let clusters = self.pass(fitter, |_, regression| Clustering::new(regression))?;
-        self.answer(Some(data), |member, regression, about| {
+        Ok(threads::map(fitter.data.thread_count(), self.regressions(), |(member, regression)| {
             let factored = unweighted
                 .get(&member.label)
                 .map(|moments| (moments, Cholesky::new(moments, &|column| !regression.is_aliased(column))));
             let explained = factored.as_ref().map(|(moments, factor)| |v: &[Dd]| factor.explained(&moments.gram, v).0);
             let further = Further {
+                is_brief,
                 second_pass: second_pass.get(&member.label),
                 unweighted: explained.as_ref().map(|explained| explained as _),
                 clusters: Clustering::new(regression).map(|fold| fold.finish(regression, &clusters[&member.label])),
             };
-            Diagnosis::new(regression, &examine(regression), &evidence[&member.label]).check(further, about)
-        })
+            let examine = examine(regression);
+            let diagnosis = Diagnosis::new(regression, &examine, &evidence[&member.label]);
+            Ok(each(diagnosis.check(further, self.about_group(member, regression))?, &diagnosis))
+        }))
     }
 
     /// The cross-products without the weights, of each group that has weights and was fitted in the precision `T`.
     fn unweighted<T: Real>(&self, fitter: Fitter<'_>) -> Result<BTreeMap<String, Moments<Dd>>> {
         let mut products = self.pass(fitter, |_, regression| {
-            Unweighted::<T>::new(regression).filter(|_| self.options.weights.is_some())
+            Unweighted::<T>::new(regression).filter(|_| regression.design.is_weighted())
         })?;
         let moments = self.regressions().filter_map(|(member, regression)| {
             Some((member.label.clone(), Unweighted::finish(regression, products.remove(&member.label)?)))

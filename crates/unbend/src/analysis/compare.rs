@@ -55,7 +55,8 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
                 Nesting::Unknown => union.is_some_and(|union| union.information.rank() == large.information.rank()),
                 nesting => nesting == Nesting::Nested,
             };
-            (nested && small.free_df() > large.free_df()).then(|| nested_test(small, large, union, &mut about.notes))
+            (nested && small.parameters() < large.parameters())
+                .then(|| nested_test(small, large, union, &mut about.notes))
         };
         let tests: Vec<_> = fits.windows(2).zip(&unions).map(test).collect();
         let shared = about.notes.clone();
@@ -80,7 +81,7 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
 
 /// Two fits, the one with fewer parameters first.
 fn in_order(pair: &[Regression]) -> [&Regression; 2] {
-    if pair[0].free_df() >= pair[1].free_df() { [&pair[0], &pair[1]] } else { [&pair[1], &pair[0]] }
+    if pair[0].parameters() <= pair[1].parameters() { [&pair[0], &pair[1]] } else { [&pair[1], &pair[0]] }
 }
 
 impl Model {
@@ -91,7 +92,7 @@ impl Model {
             large.sandwich.is_some() && small.design.estimated_powers() == large.design.estimated_powers()
         };
         let is_needed = |&[small, large]: &[&Regression; 2]| {
-            small.free_df() != large.free_df()
+            small.parameters() != large.parameters()
                 && match nesting(small, large) {
                     Nesting::Nested => is_tested(small, large) && spanning_columns(small, large).is_none(),
                     nesting => nesting == Nesting::Unknown,

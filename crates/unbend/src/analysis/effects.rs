@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 
 use super::{Answer, Model};
 use crate::Result;
-use crate::data::{Block, Data, Sample};
-use crate::effects::{Average, Averages, Changes, Effects, Spread, effects};
-use crate::estimate::Member;
+use crate::data::{Block, Data, Fold, Sample};
+use crate::effects::{Average, AverageMeans, Changes, Effects, Plausible, effects, of_medians};
+use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
+use crate::inference::About;
+use crate::predict::{Predictor, Uses};
+
+/// The most sums that one group gathers in a pass. Wide designs take more passes instead.
+const SUMS: usize = 4_000_000;
 
 impl Model {
-    /// What changes in the predictors go with in the median response, averaged over the fitted rows.
+    /// What changes in the predictors go with in the median or the mean response, averaged over the fitted rows.
     ///
     /// ```
     /// let side = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
@@ -26,36 +31,83 @@ impl Model {
     /// # Errors
     /// If a change names no numeric predictor, the response has no original units, or `data` are not the model's.
     pub fn effects(&self, data: &Data<'_>, changes: &Changes) -> Result<Answer<Effects>> {
-        /// The most sums that one group gathers in a pass. Wide designs take more passes instead.
-        const SUMS: usize = 4_000_000;
         let fitter = self.fitter(Some(data), "an effect")?;
-        let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| -> Result<Spread> {
-            let best = Average::new(regression, &member.label, &self.fitted.selection, changes, notes)?;
-            Ok(Spread::new(regression, best, self.options.level))
+        // A change that cannot be made is refused before any pass.
+        let mut planned = self
+            .regressions()
+            .map(|(member, own)| Average::new(own, &member.label, fitter.selection, changes, &mut Vec::new()));
+        if let Some(Err(error)) = planned.next().filter(|first| first.is_err() && planned.all(|other| other.is_err())) {
+            return Err(error);
+        }
+        if changes.mean { self.effects_on_means(fitter, changes) } else { self.effects_on_medians(fitter, changes) }
+    }
+
+    fn effects_on_medians(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {
+        let footings = self.footings(Some(fitter.data))?;
+        let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| -> Result<Plausible> {
+            let regression = footings[&member.label].regression(regression);
+            let best = Average::new(regression, &member.label, fitter.selection, changes, notes)?;
+            Ok(Plausible::new(regression, best, self.options.level))
         };
-        let is_small = |regression: &Regression| regression.totals.rows <= Spread::HELD_ROWS;
+        let is_small = |regression: &Regression| regression.totals.rows <= Plausible::HELD_ROWS;
         let large = self.regressions().filter(|(_, regression)| !is_small(regression));
         let large =
             large.filter_map(|(member, own)| Some((&member.label, plan(member, own, &mut Vec::new()).ok()?.folds)));
-        let large: BTreeMap<_, _> = large.collect();
-
+        let sums = self.in_rounds(fitter, &large.collect(), |fold| SUMS / (1 + fold.size()))?;
         let held = self.pass(fitter, |_, regression| is_small(regression).then(Sample::all))?;
-        let mut sums: BTreeMap<String, Vec<Averages>> = BTreeMap::new();
+        self.answer(Some(fitter.data), |member, regression, mut about| {
+            let (fits, footing) = (plan(member, regression, &mut about.notes)?, &footings[&member.label]);
+            let (caveats, regression) = (footing.caveats(regression, Uses::default()), footing.regression(regression));
+            let held = held.get(&member.label).map(|blocks| Block::concatenate(blocks));
+            let own = held.as_ref().map(|rows| rows.fold(&fits.folds)).transpose()?;
+            let measured =
+                of_medians(regression, &fits, own.as_ref().unwrap_or_else(|| &sums[&member.label]), held.as_ref())?;
+            Ok(effects(regression, measured, self.answered_by(regression, about), caveats))
+        })
+    }
+
+    fn effects_on_means(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {
+        let (footings, distributions) = (self.footings(Some(fitter.data))?, self.distributions(Some(fitter.data))?);
+        let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| {
+            Average::new(regression, &member.label, fitter.selection, changes, notes).map(|average| average.changes)
+        };
+        let folds = self.regressions().filter_map(|(member @ Member { label, .. }, own)| {
+            let predictor =
+                Predictor::new(footings[label].regression(own), &distributions[label], self.options.level).ok()?;
+            Some((label, AverageMeans::split(predictor, plan(member, own, &mut Vec::new()).ok()?, SUMS)))
+        });
+        let folds = folds.collect();
+        let sums = self.in_rounds(fitter, &folds, |_| 1)?;
+        self.answer(Some(fitter.data), |member @ Member { label, .. }, regression, mut about| {
+            plan(member, regression, &mut about.notes)?;
+            let caveats = footings[label]
+                .caveats(regression, Uses { means: Some(&distributions[label]), prediction_intervals: None });
+            let regression = footings[label].regression(regression);
+            let states = folds[label].iter().zip(sums.get(label).into_iter().flatten());
+            let measured = states
+                .flat_map(|(fold, state)| fold.measured(state, regression, &distributions[label], about.level))
+                .collect();
+            about.notes.extend(distributions[label].note(regression));
+            Ok(effects(regression, measured, About { centre: "mean", ..self.answered_by(regression, about) }, caveats))
+        })
+    }
+
+    /// The states of each group's folds, of which one pass takes as many as `count` gives for the first.
+    fn in_rounds<F: Fold + Clone>(
+        &self,
+        fitter: Fitter<'_>,
+        folds: &BTreeMap<&String, Vec<F>>,
+        count: fn(&F) -> usize,
+    ) -> Result<BTreeMap<String, Vec<F::State>>> {
+        let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for round in 0.. {
-            let batch = |folds: &Vec<Average>| {
-                folds.chunks((SUMS / (1 + folds[0].size())).max(1)).nth(round).map(<[_]>::to_vec)
-            };
-            let states = self.pass(fitter, |member, _| batch(large.get(&member.label)?))?;
+            let batch = |folds: &Vec<F>| folds.chunks(count(folds.first()?).max(1)).nth(round).map(<[_]>::to_vec);
+            let states = self.pass(fitter, |member, _| batch(folds.get(&member.label)?))?;
             if states.is_empty() {
                 break;
             }
-            states.into_iter().for_each(|(label, states)| sums.entry(label).or_default().extend(states));
+            states.into_iter().for_each(|(label, states)| all.entry(label).or_default().extend(states));
         }
-        self.answer(Some(data), |member, regression, mut about| {
-            let spread = plan(member, regression, &mut about.notes)?;
-            let held = held.get(&member.label).map(|blocks| Block::concatenate(blocks));
-            let own = held.as_ref().map(|rows| rows.fold(&spread.folds)).transpose()?;
-            effects(regression, &spread, own.as_ref().unwrap_or_else(|| &sums[&member.label]), held.as_ref(), about)
-        })
+        Ok(all)
     }
 }

@@ -7,6 +7,7 @@ mod check;
 mod columns;
 mod compare;
 mod effects;
+mod footing;
 mod model;
 mod portrait;
 mod predict;
@@ -16,6 +17,7 @@ mod residuals;
 mod saved;
 mod solve;
 mod summary;
+mod total;
 
 pub use answer::{Answer, GroupAnswer, Groups};
 pub use columns::{ColumnSummary, Columns, columns};

@@ -81,7 +81,8 @@ impl Model {
             tally,
             notes,
             fingerprint: None,
-            residual_summaries: OnceLock::new(),
+            footings: OnceLock::new(),
+            distributions: OnceLock::new(),
             group_tests: OnceLock::new(),
         };
         Ok(Self { options: options.clone(), fitted: Arc::new(fitted), trusts_data: true })
@@ -104,6 +105,7 @@ impl Model {
         lags: Option<u64>,
         cluster: Option<String>,
     ) -> Result<Self> {
+        let robust = robust.or(self.options.robust.filter(|_| lags.is_some() && cluster.is_none()));
         let options = Options { robust, lags, cluster, ..self.options.clone() };
         if options == self.options {
             return Ok(self.clone());
@@ -111,7 +113,13 @@ impl Model {
         let (fitter, design) = (self.fitter(data, "a change of standard errors")?, &self.first().design);
         // A pass that keeps nothing still confirms the rows.
         self.pass(fitter, |_, regression| Some(Sample::of(0, regression.totals.rows)))?;
-        Self::fit_all(std::slice::from_ref(&design.formula), fitter.data, &options, self.fitted.selection.rules)
+        let other =
+            Self::fit_all(std::slice::from_ref(&design.formula), fitter.data, &options, self.fitted.selection.rules)?;
+        if other.fitted.tally.rows.used != self.fitted.tally.rows.used {
+            let message = "some rows have no cluster, so these errors would be those of a fit to other rows";
+            return Err(Error::new(message).with_hint(format!("fit the formula again with them: {}", self.formula())));
+        }
+        Ok(other)
     }
 
     /// The formula, as it was given.

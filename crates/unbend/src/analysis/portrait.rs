@@ -49,9 +49,11 @@ impl Model {
             Ok(model) => Some(model.clone()),
             Err(_) => self.refitted(design.formula.with_response(design.response.original_label.clone()), data).ok(),
         };
+        let (footings, distributions) = (self.footings(Some(data))?, self.distributions(Some(data))?);
         let frame_rows = (900 / self.fitted.members.len().min(GROUPS)).min(400);
         self.map_drawn(data, check, |member, drawn, mut about| {
-            let (fits, label) = (Fits::new(drawn, level)?, member.label.as_str());
+            let label = member.label.as_str();
+            let fits = Fits::new(drawn, footings[label].regression(drawn.regression), &distributions[label], level);
             let free = powered.as_ref().ok().and_then(|model| model.regression_of(label));
             let profiled = profiles.iter().flat_map(Answer::each).find(|(group, _)| group.unwrap_or_default() == label);
             let profile = free.zip(profiled).and_then(|(free, (_, profiled))| portrait::power_profile(free, profiled));
@@ -70,6 +72,7 @@ impl Model {
                 fits: fits.along_predictors()?,
                 interactions: fits.interactions()?,
                 surface: fits.surface()?,
+                spreads: fits.spreads()?,
                 diagnostics: portrait::diagnostics(drawn, level),
                 before: before.map(|plain| portrait::untransformed(drawn, plain, level)).transpose()?.flatten(),
                 sweep: sweep.transpose()?.flatten(),

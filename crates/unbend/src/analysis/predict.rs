@@ -6,11 +6,12 @@ use super::Model;
 use super::model::thread_count;
 use crate::data::{Block, Column, Data, Kind, Want, threads};
 use crate::design::Selection;
-use crate::predict::{Point, Predictor, ResidualSummary, SummariseResiduals, point_block};
+use crate::estimate::Member;
+use crate::predict::{Point, Predictor, point_block};
 use crate::rows::{Outcomes, Predictions, RowPlan, Work, Written};
 use crate::{Error, Result};
 
-fn nothing_to_predict() -> Error {
+pub(super) fn nothing_to_predict() -> Error {
     Error::new("there is nothing to predict").with_hint("give new rows, a point to predict at, or the fitted data")
 }
 
@@ -49,7 +50,10 @@ impl Model {
 
     fn predictions(&self, plan: &RowPlan, blocks: Vec<Block<'static>>, written: Written) -> Predictions {
         let predictions = plan.predictions(blocks);
-        Predictions { groups: self.grouped(&predictions, "predictions"), written, predictions }
+        let mut groups = self.grouped(&predictions, "predictions");
+        let mut caveats: BTreeMap<_, _> = self.prediction_caveats(true).into_iter().collect();
+        groups.iter_mut().flatten().for_each(|group| group.caveats = caveats.remove(group.group.as_str()));
+        Predictions { groups, written, predictions }
     }
 
     /// The plan for predicting each row of `new` or, without that, each fitted row, with its `keep` columns beside the
@@ -88,6 +92,14 @@ impl Model {
         read.extend(
             selection.weights.iter().filter(|own| own.inputs.iter().all(is_present)).flat_map(|own| &own.inputs),
         );
+        read.extend(
+            design
+                .variance
+                .iter()
+                .map(|variance| variance.predictors())
+                .filter(|inputs| inputs.iter().all(is_present))
+                .flatten(),
+        );
         read.extend(design.response.inputs.iter().filter(|_| has_response));
         for (index, input) in selection.inputs.iter_mut().enumerate() {
             if !read.contains(&index) {
@@ -118,23 +130,34 @@ impl Model {
         data: Option<&Data<'_>>,
         points: &[Point],
     ) -> Result<(RowPlan, Vec<Block<'static>>, Written)> {
-        let (selection, needed) = (&self.fitted.selection, self.first().design.predictors());
+        let (plan, mut outcomes, mut blocks) = (self.plan_points(data)?, Outcomes::default(), Vec::new());
+        self.each_point(points, |block| {
+            blocks.push(plan.results(block, &mut outcomes)?);
+            outcomes.unseen.clone().reject()
+        })?;
+        Ok((plan, blocks, self.predicted(&outcomes)))
+    }
+
+    pub(super) fn plan_points(&self, data: Option<&Data<'_>>) -> Result<RowPlan> {
         let work = Work::Predictions { groups: self.predictors(data)?, has_response: false, are_fitted: false };
-        let (mut plan, mut outcomes, mut blocks) =
-            (RowPlan::new(selection.clone(), work), Outcomes::default(), Vec::new());
+        let mut plan = RowPlan::new(self.fitted.selection.clone(), work);
         plan.keep("at", Kind::Text.into());
+        Ok(plan)
+    }
+
+    /// Calls `visit` with each point as a row for that plan, in each group that it is predicted in.
+    pub(super) fn each_point(&self, points: &[Point], mut visit: impl FnMut(&Block<'_>) -> Result<()>) -> Result<()> {
+        let (selection, needed) = (&self.fitted.selection, self.first().design.predictors());
         for (number, point) in (1..).zip(points) {
             let mut block = point_block(selection, point, &needed, number, 1)?;
             block.columns.push(Column::repeated_label(&point.to_string(), 1));
             let every_group = || self.regressions().map(|(member, _)| member.label.clone()).collect();
             for label in self.group_named_by(&block).map_or_else(every_group, |label| vec![label]) {
                 selection.by.into_iter().for_each(|by| block.columns[by] = Column::repeated_label(&label, 1));
-                let results = plan.results(&block, &mut outcomes);
-                let results = results.and_then(|results| outcomes.unseen.clone().reject().map(|()| results));
-                blocks.push(results.map_err(|error| error.without_row().within(format!("at {point}")))?);
+                visit(&block).map_err(|error| error.without_row().within(format!("at {point}")))?;
             }
         }
-        Ok((plan, blocks, self.predicted(&outcomes)))
+        Ok(())
     }
 
     /// The group that a point names, if it names one.
@@ -142,24 +165,16 @@ impl Model {
         Some(&point.columns[self.fitted.selection.by?]).filter(|column| column.len() > 0)?.level(0)
     }
 
-    /// Each fitted group's residuals and largest leverage, which take a pass the first time.
-    pub(super) fn residual_summaries(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, ResidualSummary>> {
-        if let Some(residual_summaries) = self.fitted.residual_summaries.get() {
-            return Ok(residual_summaries);
-        }
-        let mut residual_summaries = self.pass(self.fitter(data, "the first prediction")?, |_, regression| {
-            Some(SummariseResiduals(regression.evaluator()))
-        })?;
-        residual_summaries.values_mut().for_each(|survey| survey.residuals.forget_order());
-        Ok(self.fitted.residual_summaries.get_or_init(|| residual_summaries))
-    }
-
     pub(super) fn predictors(&self, data: Option<&Data<'_>>) -> Result<BTreeMap<String, Option<Predictor>>> {
-        let residual_summaries = self.residual_summaries(data)?;
-        let fitted = threads::map(thread_count(data), self.regressions(), |(member, regression)| {
+        let (footings, distributions) = (self.footings(data)?, self.distributions(data)?);
+        let fitted = threads::map(thread_count(data), self.regressions(), |(Member { label, .. }, regression)| {
             Ok((
-                member.label.clone(),
-                Some(Predictor::new(regression, &residual_summaries[&member.label], self.options.level)?),
+                label.clone(),
+                Some(Predictor::new(
+                    footings[label].regression(regression),
+                    &distributions[label],
+                    self.options.level,
+                )?),
             ))
         });
         fitted.into_iter().chain(self.failed_groups().into_iter().map(|label| Ok((label, None)))).collect()

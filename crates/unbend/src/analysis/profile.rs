@@ -3,7 +3,7 @@
 use super::{Answer, Model};
 use crate::data::Data;
 use crate::design::PowerFamily;
-use crate::estimate::{Member, PowerSearch};
+use crate::estimate::{Member, PowerSearch, VarianceSearch};
 use crate::fit::Regression;
 use crate::formula::Expr;
 use crate::inference::{ProfilePoint, Profiled, describe_lambda};
@@ -72,7 +72,7 @@ impl Model {
     /// is.
     ///
     /// A model whose response has no estimated power is profiled as `boxcox(y)`. That needs `data`, as do estimated
-    /// powers of predictors, which are estimated again at each point.
+    /// powers of predictors and `variance()`, which are estimated again at each point.
     ///
     /// # Errors
     /// If `data` is needed and lacking, or the response is not positive.
@@ -96,7 +96,7 @@ impl Model {
                 profile,
             })
         };
-        if design.powers.is_empty() {
+        if design.powers.is_empty() && design.spread.is_none() {
             return self.answer(data, |member, regression, _| {
                 let profile = regression.profile();
                 let is_perfect = |lambda| regression.deviance == 0.0 && regression.is_perfect_at(lambda);
@@ -108,9 +108,12 @@ impl Model {
             .regressions()
             .map(|(member, regression)| (member.label.as_str(), regression.totals.rows, (member, regression)))
             .collect();
-        let fitter = self.fitter(data, "a profile with the predictors' powers estimated")?;
+        let fitter = self.fitter(data, "a profile along which other parameters are estimated again")?;
         self.gathered(fitter.map_groups(groups, PowerSearch::SAMPLE, |group, (member, regression)| {
             profiled(member, regression, &|powers| {
+                if let Some(search) = VarianceSearch::new(group, regression)? {
+                    return between_knots(powers, |knots| search.profile(knots));
+                }
                 let search = PowerSearch::new(group, regression);
                 let direct = |lambda| search.log_sse_at_lambda(&regression.design.constants.powers, lambda);
                 search.finished(over_grid(powers, regression, (400, 1e-6), direct))
@@ -147,4 +150,27 @@ fn over_grid(
     }
     let table = Tabulated::over(Extent { low: powers[0], high: powers[powers.len() - 1] });
     each!(&table.at(powers, tolerance, &|lambda| (log_sse(lambda) - least).exp()), |ratio| ln(ratio) + least)
+}
+
+/// ln SSE at each of `powers`, from `exact` values at all of them or, if they are many, at evenly spaced ones between
+/// which cubics serve.
+fn between_knots(powers: &[f64], exact: impl Fn(&[f64]) -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+    const KNOTS: usize = 101;
+    if powers.len() <= KNOTS {
+        return exact(powers);
+    }
+    let span = Extent { low: powers[0], high: powers[powers.len() - 1] };
+    let heights = exact(&(0..KNOTS).map(|knot| span.along(knot as f64 / (KNOTS - 1) as f64)).collect::<Vec<_>>())?;
+    let between = |&lambda: &f64| {
+        let place = (lambda - span.low) / span.width() * (KNOTS - 1) as f64;
+        let first = (place as usize).clamp(1, KNOTS - 3) - 1;
+        let share = |own: usize| {
+            (first..first + 4)
+                .filter(|&other| other != own)
+                .map(|other| (place - other as f64) / (own as f64 - other as f64))
+                .product::<f64>()
+        };
+        (first..first + 4).map(|knot| share(knot) * heights[knot]).sum()
+    };
+    Ok(powers.iter().map(between).collect())
 }

@@ -5,13 +5,13 @@ use crate::check::{Clustering, Examine, Reexamine};
 use crate::covariance::{Scores, Unweighted};
 use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Pass, SumPowers};
-use crate::effects::Average;
-use crate::estimate::Ranges;
+use crate::effects::{Average, AverageMeans};
+use crate::estimate::{Ranges, SpreadScores, TiltScores, TiltSums};
 use crate::fit::{Fingerprint, Witness};
 use crate::moments::Summarise;
 use crate::numeric::Dd;
-use crate::predict::SummariseResiduals;
-use crate::rows::{RowPlan, keeping};
+use crate::predict::{Misses, SummariseResiduals};
+use crate::rows::{RowPlan, Totalling, keeping};
 use crate::{Error, Result};
 
 fn garbled(error: postcard::Error) -> Error {
@@ -35,6 +35,14 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
     let (name, job) = postcard::take_from_bytes::<&str>(job).map_err(garbled)?;
     let known = [
         run::<Describe>,
+        run::<Totalling>,
+        run::<Pass<TiltSums>>,
+        run::<Pass<TiltScores>>,
+        run::<Pass<(Misses, Witness)>>,
+        run::<Pass<(Vec<AverageMeans>, Witness)>>,
+        run::<Pass<SpreadScores>>,
+        run::<Pass<(Summarise<f64>, SpreadScores)>>,
+        run::<Pass<(Summarise<Dd>, SpreadScores)>>,
         run::<Pass<Vec<SumPowers>>>,
         run::<Pass<Vec<Summarise<f64>>>>,
         run::<Pass<Vec<Summarise<Dd>>>>,

@@ -5,6 +5,8 @@ use super::model::other_data;
 use crate::Result;
 use crate::data::{Block, Data};
 use crate::design::Selection;
+
+use crate::predict::Caveats;
 use crate::rows::{Outcomes, Residuals, RowGroup, RowPlan, Rows, Sink, Work, Written, keeping};
 
 impl Model {
@@ -63,12 +65,26 @@ impl Model {
 
     /// What there is to say of predictions with these outcomes.
     pub(super) fn predicted(&self, outcomes: &Outcomes) -> Written {
-        let mut written = outcomes.written(self.about());
-        if self.regressions().any(|(_, regression)| regression.has_no_mean()) {
-            let note = "At a power from -1 up to 0 a normal model has no mean, so the mean given is only an average \
-                        over this sample's residuals.";
-            written.about.notes.push(note.into());
+        let (mut written, mut caveats) = (outcomes.written(self.about()), self.prediction_caveats(true));
+        written.caveats = match self.by() {
+            Some(by) => Some(Caveats::of_groups(by, &caveats)),
+            None => caveats.pop().map(|(_, own)| own),
+        };
+        if let Some(robust) = self
+            .fitted
+            .footings
+            .get()
+            .and_then(|footings| footings.get("")?.robust.as_ref())
+            .filter(|_| self.by().is_none())
+        {
+            written.about = self.answered_by(robust, written.about);
         }
+        written
+            .about
+            .notes
+            .extend(self.regressions().find_map(|(member, regression)| {
+                self.fitted.distributions.get()?.get(&member.label)?.note(regression)
+            }));
         written
     }
 

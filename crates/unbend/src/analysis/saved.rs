@@ -26,7 +26,13 @@ impl Model {
         let fingerprint =
             self.fitted.fingerprint.map_or_else(|| self.fingerprint(self.fitter(data, "saving")?.data), Ok)?;
         let group_tests = self.by().map(|_| self.group_tests(data)).transpose()?;
-        saved::write(&self.fitted, &self.options, fingerprint, self.residual_summaries(data)?, group_tests)
+        saved::write(
+            &self.fitted,
+            &self.options,
+            fingerprint,
+            (self.footings(data)?, self.distributions(data)?),
+            group_tests,
+        )
     }
 
     /// Reads what [`Self::to_json`] wrote, in this release or an earlier one.

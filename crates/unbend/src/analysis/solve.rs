@@ -33,8 +33,12 @@ impl Model {
         }
         others.retain(|&other| other != input);
         let (predictors, anywhere) = (self.predictors(data)?, [Point::new()]);
+        let (footings, caveats) =
+            (self.footings(data)?, std::collections::BTreeMap::from_iter(self.prediction_caveats(false)));
         self.answer(data, |member, regression, about| {
-            let mut calibration = Calibration { about, target, solutions: Vec::new() };
+            let caveats = caveats.get(member.label.as_str()).cloned().unwrap_or_default();
+            let about = self.answered_by(footings[&member.label].regression(regression), about);
+            let mut calibration = Calibration { about, caveats, target, solutions: Vec::new() };
             for point in if points.is_empty() { &anywhere } else { points } {
                 let mut template = point_block(selection, point, &others, 1, 1)?;
                 if template.columns[input].len() > 0 {

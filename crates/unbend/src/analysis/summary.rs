@@ -4,7 +4,7 @@ use super::model::thread_count;
 use super::{Answer, Model};
 use crate::Result;
 use crate::data::Data;
-use crate::design::{Constants, Design, Robust};
+use crate::design::{Design, Robust};
 use crate::estimate::Fitter;
 use crate::inference::{AnovaType, Fit, GroupTests, Pooled, describe, group_tests};
 
@@ -39,17 +39,21 @@ impl Model {
         let mut answer = self.answer(data, |_, regression, about| Ok(describe(regression, about, inference.anova)))?;
         if let Answer::Groups(groups) = &mut answer {
             groups.tests = Some(self.group_tests(data)?);
-            groups.about.notes.extend(self.fitted.selection.robustness.map(|_| {
-"There are no tests across the groups, since those assume independent errors of one variance. With robust errors, \
-`compare` one model with another in which the groups interact with its terms.".into()
+            groups.about.notes.extend((!self.has_group_tests()).then(|| {
+"There are no tests across the groups, since those assume independent errors of one variance. Instead, `compare` one \
+model with another in which the groups interact with its terms.".into()
 }));
         }
         Ok(answer)
     }
 
+    fn has_group_tests(&self) -> bool {
+        self.fitted.selection.robustness.is_none() && self.first().variance.is_none()
+    }
+
     fn pooled(&self, data: &Data<'_>) -> Result<Pooled> {
         let (level, selection) = (self.options.level, self.fitted.selection.merging(self.failed_groups(), false));
-        let unlearned = Design { constants: Constants::default(), structure: self.first().design.structure.clone() };
+        let unlearned = Design::from(self.first().design.structure.clone());
         let whole = Fitter { data, selection: &selection }.fit_whole(vec![unlearned], level)?.remove(0);
         let again = || {
             let members = Fitter { data, selection: &self.fitted_rows() }.fit(vec![whole.design.clone()], level)?.0;
@@ -59,7 +63,7 @@ impl Model {
     }
 
     pub(super) fn group_tests(&self, data: Option<&Data<'_>>) -> Result<GroupTests> {
-        if self.fitted.selection.robustness.is_some() {
+        if !self.has_group_tests() {
             return Ok(GroupTests::default());
         }
         if let Some(tests) = self.fitted.group_tests.get() {

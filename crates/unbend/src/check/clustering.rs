@@ -90,6 +90,7 @@ impl WithinClusters {
                 p_clause(test.p_value)
             )),
             (Ok((test, _)), Outcome::Sound(seen), _) => Outcome::sound(
+                regression,
                 &format!("Rows with the same {name} are not clearly correlated. {seen}"),
                 &[("The test within clusters", Some(*test))],
             ),
@@ -111,8 +112,7 @@ impl Fold for Clustering {
 
     fn add(&self, sums: &mut Self::State, block: &Block<'_>) -> Result<()> {
         let (Misfit { coded, residuals, .. }, ones) = (self.evaluator.misfit::<f64>(block)?, vec![1.0; block.len()]);
-        let roots =
-            self.evaluator.design.weights.as_ref().map_or(ones.clone(), |weights| map(&weights.of(block), f64::sqrt));
+        let roots = self.evaluator.design.weights_of(block).map_or(ones.clone(), |weights| map(&weights, f64::sqrt));
         sums.add(&block.columns[self.input], &coded, &roots, &[product(&residuals, &roots), ones])
     }
 

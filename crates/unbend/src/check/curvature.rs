@@ -158,7 +158,11 @@ impl<'a> Curvature<'a> {
             model.test(gain, curves).ok().map(|test| Bend {
                 variable,
                 is_logarithm,
-                p_value: test.p_value,
+                p_value: if regression.has_dependent_rows() {
+                    f_tail(test.statistic / regression.design_effect_along(variable), curves, regression.error_df())
+                } else {
+                    test.p_value
+                },
                 share: gain / regression.deviance,
             })
         };

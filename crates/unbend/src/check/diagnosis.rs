@@ -13,11 +13,13 @@ use super::lambda_influence::{LambdaInfluence, lambda_influence};
 use super::linearity::Linearity;
 use super::normality::Shape;
 use super::outliers::{Outlier, Outliers};
+use super::spread_terms::spread_terms;
 use super::statistics::{ALARM, Test, Tests};
 use super::variance::{Explained, Variance};
 use super::vif::{Vif, vifs};
 use crate::Result;
 use crate::data::Block;
+use crate::design::SpreadTerm;
 use crate::fit::{LambdaEvidence, Regression};
 use crate::inference::About;
 use crate::numeric::{Dd, finite};
@@ -66,6 +68,8 @@ pub struct Further<'a> {
     /// Gives v'(X'X)⁻¹v for a model that has weights.
     pub unweighted: Option<Explained<'a>>,
     pub clusters: Option<WithinClusters>,
+    /// Whether to pass over what no verdict rests on.
+    pub is_brief: bool,
 }
 
 /// What is known of the residuals once their curvature is taken out.
@@ -95,12 +99,13 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn linearity(&self) -> Linearity<'_> {
-        let lack_of_fit = self.lack_of_fit.as_ref().ok().map(|&(test, share)| Bend {
-            variable: None,
-            is_logarithm: false,
-            p_value: test.p_value,
-            share,
-        });
+        // Rows with the same predictors are mostly those that depend on each other, and so show no pure error.
+        let lack_of_fit = self
+            .lack_of_fit
+            .as_ref()
+            .ok()
+            .filter(|_| !self.regression.has_dependent_rows())
+            .map(|&(test, share)| Bend { variable: None, is_logarithm: false, p_value: test.p_value, share });
         Linearity {
             regression: self.regression,
             regressors: &self.examine.regressors,
@@ -124,8 +129,25 @@ impl<'a> Diagnosis<'a> {
         (!self.examine.keeps_rows).then(|| self.straightening_fold()).flatten()
     }
 
+    /// The terms from which to estimate a spread that is unequal.
+    pub fn spread_terms(&self) -> Vec<SpreadTerm> {
+        let (regression, regressors) = (self.regression, &self.examine.regressors);
+        let variance = Variance {
+            regression,
+            regressors,
+            sums: &self.evidence.pattern.spread,
+            explained: &|_| 0.0,
+            may_need_a_power: false,
+        };
+        spread_terms(regression, regressors, &variance.suspects())
+    }
+
+    pub fn has_leverage_of_one(&self) -> bool {
+        !self.evidence.press.is_finite()
+    }
+
     pub fn check(&self, further: Further<'_>, about: About) -> Result<Check> {
-        let Further { second_pass, unweighted, clusters } = further;
+        let Further { second_pass, unweighted, clusters, is_brief } = further;
         let Self { regression, examine, evidence, .. } = *self;
         let (evaluator, kept) = (&examine.evaluator, Block::concatenate(&evidence.rows));
         let evaluated = evaluator.evaluate(&kept)?;
@@ -138,8 +160,8 @@ impl<'a> Diagnosis<'a> {
             outlier: None,
             press: None,
             predicted_r_squared: None,
-            vif: vifs(regression),
-            unusual: unusual(evaluator, &kept, &evaluated, &influence),
+            vif: if is_brief { Vec::new() } else { vifs(regression) },
+            unusual: if is_brief { Vec::new() } else { unusual(evaluator, &kept, &evaluated, &influence) },
             lambda_influence: None,
         };
         let notes = &mut check.about.notes;
@@ -155,9 +177,13 @@ impl<'a> Diagnosis<'a> {
             regressors: &examine.regressors,
             sums: &pattern.spread,
             explained: unweighted.unwrap_or(&own),
+            may_need_a_power: shape.leans() || self.linearity().is_curved(),
         };
         let durbin_watson =
             DurbinWatson::new(regression, examine.keeps_rows.then_some(&evaluated), pattern.order.neighbour_leverage);
+        let is_rough = is_brief && !self.linearity().is_curved();
+        let durbin_watson =
+            durbin_watson.map(|own| if is_rough { own.roughly_for(pattern.durbin_watson()) } else { own });
         let mut computed = |name, attempt| Tests::computed(name, attempt, notes);
         check.tests = Tests {
             anderson_darling: computed("Anderson-Darling", shape.anderson_darling()),
@@ -175,11 +201,13 @@ impl<'a> Diagnosis<'a> {
         };
         check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
         check.predicted_r_squared = finite(1.0 - evidence.press / regression.null_deviance().0);
-        if !evidence.press.is_finite() {
+        if self.has_leverage_of_one() {
             let consequence = "so it has no studentized residual and there is no PRESS";
             notes.push(format!("A row has leverage 1: the model fits it whatever its value, {consequence}."));
         }
-        if let Some(LambdaEvidence { ci, .. }) = regression.lambda_evidence(check.about.level) {
+        if let Some(LambdaEvidence { ci, .. }) =
+            regression.lambda_evidence(check.about.level).filter(|_| regression.variance.is_none() && !is_brief)
+        {
             let leading = (regression.totals.rows > 60)
                 .then(|| leaders(evaluator, &kept, &evaluated, &influence, &mut NO_FLOORS.clone()));
             check.lambda_influence = lambda_influence(regression, evaluator, leading.as_ref().unwrap_or(&kept), ci)?;
@@ -213,9 +241,7 @@ impl<'a> Diagnosis<'a> {
             check.findings =
                 ASSUMPTIONS.into_iter().zip(outcomes).map(|(name, outcome)| outcome.finding(name, notes)).collect();
         }
-        let [linearity, variance, normality, independence, outliers_verdict] =
-            std::array::from_fn(|index| check.findings[index].verdict);
-        check.verdict = Verdicts { linearity, variance, normality, independence, outliers: outliers_verdict };
+        check.verdict = Verdicts::new(std::array::from_fn(|index| check.findings[index].verdict));
         check.outlier = outliers.worst;
         Ok(check)
     }

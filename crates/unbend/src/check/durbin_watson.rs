@@ -45,6 +45,12 @@ impl DurbinWatson {
         Ok(Self { exact: basis.filter(|_| rows < 100.0), mean: trace / df, variance })
     }
 
+    /// The same without the exact distribution, if the normal one leaves no verdict on this statistic in doubt.
+    pub fn roughly_for(mut self, statistic: f64) -> Self {
+        self.exact.take_if(|_| (statistic - self.mean).powi(2) < 2.0 * self.variance);
+        self
+    }
+
     pub fn test(&self, statistic: f64) -> Test {
         let below = match &self.exact {
             Some(basis) => exact_cdf(basis, statistic),

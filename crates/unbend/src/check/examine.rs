@@ -149,11 +149,7 @@ impl Fold for Examine {
         let (influence, standardised) =
             (Influence::new(evaluator, &evaluated), self.regressors.standardised(&evaluated));
         evidence.residuals.add(&evaluated.weighted);
-        evidence.curves.add(
-            &self.regressors.curves(block, &standardised),
-            &evaluated,
-            evaluator.design.weights.is_some(),
-        );
+        evidence.curves.add(&self.regressors.curves(block, &standardised), &evaluated, evaluator.design.is_weighted());
         evidence.outliers.add(evaluator, &evaluated, &influence);
         let deleted = zip(&evaluated.weighted, &evaluated.leverages, |e, leverage| e / (1.0 - leverage));
         evidence.press += dot(&deleted, &deleted);

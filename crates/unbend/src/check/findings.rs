@@ -1,12 +1,13 @@
 //! A verdict on each assumption, with its grounds and what to try.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::statistics::Test;
+use super::statistics::{ALARM, Test};
+use crate::fit::Regression;
 use crate::words::p_clause;
 
 /// What the evidence says of one assumption.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Nothing speaks against it, or only a departure too small to matter.
@@ -19,7 +20,7 @@ pub enum Verdict {
 }
 
 /// The verdict on each assumption.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdicts {
     /// The mean has the form of the model.
     pub linearity: Verdict,
@@ -39,6 +40,20 @@ pub type Assumption = &'static str;
 pub const ASSUMPTIONS: [Assumption; 5] = ["linearity", "variance", "normality", "independence", "outliers"];
 
 impl Verdicts {
+    /// In the order of [`ASSUMPTIONS`].
+    pub(crate) fn new([linearity, variance, normality, independence, outliers]: [Verdict; 5]) -> Self {
+        Self { linearity, variance, normality, independence, outliers }
+    }
+
+    /// For each assumption, a problem if either has one, and otherwise whatever either could tell.
+    pub(crate) fn worst(self, other: Self) -> Self {
+        let mut pairs = self.named().zip(other.named());
+        Self::new(std::array::from_fn(|_| match pairs.next() {
+            Some(((_, Verdict::Untested), (_, other)) | (_, (_, other @ Verdict::Problem))) => other,
+            own => own.map(|((_, own), _)| own).unwrap_or_default(),
+        }))
+    }
+
     /// Each verdict with its assumption.
     pub fn named(&self) -> impl Iterator<Item = (Assumption, Verdict)> + use<> {
         ASSUMPTIONS.into_iter().zip([self.linearity, self.variance, self.normality, self.independence, self.outliers])
@@ -100,9 +115,12 @@ pub enum Outcome {
 
 impl Outcome {
     /// No alarm was raised. If one of the `printed` tests seems to say otherwise, the reader is told why it does not.
-    pub fn sound(seen: &str, printed: &[(&str, Option<Test>)]) -> Self {
+    pub fn sound(regression: &Regression, seen: &str, printed: &[(&str, Option<Test>)]) -> Self {
         let tests = printed.iter().filter_map(|(name, test)| Some((name, (*test)?.p_value)));
         Self::Sound(match tests.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, p_value)| *p_value < 0.05) {
+            Some((name, p_value)) if regression.has_dependent_rows() && p_value < ALARM => {
+                format!("{seen} {name} has {}, but takes the rows as independent.", p_clause(p_value))
+            }
             Some((name, p_value)) => {
                 format!("{seen} {name} has {}, which chance often gives in one of so many tests.", p_clause(p_value))
             }

@@ -95,7 +95,7 @@ errors by the column that names those; if they are sorted by something else, tha
             None if self.test.p_value < ALARM => self.departure(self.test, ""),
             None => {
                 let seen = "Neighbouring rows are not clearly correlated; other dependence would not show here.";
-                Outcome::sound(seen, &[("Durbin-Watson", Some(self.test))])
+                Outcome::sound(self.regression, seen, &[("Durbin-Watson", Some(self.test))])
             }
         }
     }

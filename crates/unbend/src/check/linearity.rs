@@ -99,6 +99,7 @@ impl Linearity<'_> {
             },
             _ if self.tries() == 0 => Outcome::Untested("The model leaves no curve to test.".into()),
             _ => Outcome::sound(
+                regression,
                 "No clear curvature against the fits or any predictor.",
                 &[("RESET", tests.reset), ("Tukey's test", tests.tukey), ("Lack of fit", tests.lack_of_fit)],
             ),

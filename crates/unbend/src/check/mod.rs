@@ -18,6 +18,7 @@ mod regressors;
 mod remedies;
 mod replicates;
 mod spread;
+mod spread_terms;
 mod statistics;
 mod variance;
 mod vif;

@@ -47,18 +47,27 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// Whether the skewness is more than chance is likely to give.
+    pub fn leans(&self) -> bool {
+        // Heavy tails, which an unequal spread gives too, make the skewness more variable.
+        let error = (6.0 / self.count).sqrt() * (1.0 + 0.5 * self.kurtosis.clamp(0.0, 3.0));
+        self.skewness.abs() > (2.0 * error).max(0.2)
+    }
+
     pub fn judge(&self, regression: &Regression, tests: &Tests) -> Outcome {
         let Some(distance) = tests.anderson_darling else {
             return Outcome::Untested("There are too few rows to judge the shape.".into());
         };
         // Shapiro-Wilk is the more powerful against most shapes, so Anderson-Darling gets the smaller share of the alarm.
+        let effect = regression.effect_on_squares(regression.design_effect());
         let p_value = match tests.shapiro_wilk {
+            _ if effect > 1.2 => anderson_darling_tail(distance.statistic / effect, self.count),
             Some(test) if test.p_value < ALARM || distance.p_value >= ALARM / 2.0 => test.p_value,
             _ => distance.p_value,
         };
         if p_value >= ALARM {
             let printed = [("Anderson-Darling", Some(distance)), ("Shapiro-Wilk", tests.shapiro_wilk)];
-            return Outcome::sound("The residuals are consistent with a normal distribution.", &printed);
+            return Outcome::sound(regression, "The residuals are consistent with a normal distribution.", &printed);
         }
         let Self { skewness, kurtosis, .. } = *self;
         let skewed = skewness.powi(2) / 6.0 > kurtosis.powi(2) / 48.0 || skewness.abs() > 1.0;
@@ -100,15 +109,7 @@ impl<'a> Shape<'a> {
                 sorted.iter().enumerate().map(term).sum()
             }
         };
-        // D'Agostino and Stephens (1986), for an estimated mean and variance. The last piece turns upward far out.
-        let p_value = match statistic * (1.0 + 0.75 / count + 2.25 / (count * count)) {
-            a @ ..0.2 => 1.0 - polynomial(&[-13.436, 101.14, -223.73], a).exp(),
-            a @ ..0.34 => 1.0 - polynomial(&[-8.318, 42.796, -59.938], a).exp(),
-            a @ ..0.6 => polynomial(&[0.9177, -4.279, -1.38], a).exp(),
-            a @ ..10.0 => polynomial(&[1.2937, -5.709, 0.0186], a).exp(),
-            _ => 3.7e-24,
-        };
-        Ok(Test { statistic, p_value })
+        Ok(Test { statistic, p_value: anderson_darling_tail(statistic, count) })
     }
 
     /// Royston's (1992) approximations to the weights and to the distribution of W.
@@ -162,6 +163,17 @@ impl<'a> Shape<'a> {
             ),
         };
         Ok(Test { statistic, p_value })
+    }
+}
+
+/// D'Agostino and Stephens' (1986) p-value, for an estimated mean and variance. The last piece turns upward far out.
+fn anderson_darling_tail(statistic: f64, count: f64) -> f64 {
+    match statistic * (1.0 + 0.75 / count + 2.25 / (count * count)) {
+        a @ ..0.2 => 1.0 - polynomial(&[-13.436, 101.14, -223.73], a).exp(),
+        a @ ..0.34 => 1.0 - polynomial(&[-8.318, 42.796, -59.938], a).exp(),
+        a @ ..0.6 => polynomial(&[0.9177, -4.279, -1.38], a).exp(),
+        a @ ..10.0 => polynomial(&[1.2937, -5.709, 0.0186], a).exp(),
+        _ => 3.7e-24,
     }
 }
 

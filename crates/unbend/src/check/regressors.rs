@@ -16,10 +16,19 @@ pub struct Regressor {
     place: usize,
     mean: f64,
     spread: f64,
+    /// Its mean before the shift.
+    pub centre: f64,
     /// The lowest power of it that the model lacks.
     pub degree: i32,
     /// Its input and that input's highest value, if a logarithm of it bends otherwise than its square does.
     logged: Option<(usize, f64)>,
+}
+
+impl Regressor {
+    /// Whether it is a positive column that ranges widely enough for its logarithm to be another shape.
+    pub fn has_logarithm(&self) -> bool {
+        self.logged.is_some()
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -96,7 +105,9 @@ fn predictors(regression: &Regression) -> Vec<Regressor> {
     let singles: Vec<_> = design.dense.iter().enumerate().filter_map(single).collect();
     let has = |base: &Node, degree: i32| singles.iter().any(|(_, _, other)| *other == (base, f64::from(degree)));
     let regressor = |&(index, variable, (base, own_degree)): &(usize, usize, (&Node, f64))| {
-        let (mean, squares) = information.column_spread(layout.monomials[design.dense[index]].first);
+        let column = layout.monomials[design.dense[index]].first;
+        let (mean, squares) = information.column_spread(column);
+        let centre = mean + information.shift()[column];
         let degree = if own_degree == 1.0 { (2..).find(|&degree| !has(base, degree))? } else { 2 };
         let mean = if regression.spans_constant { mean } else { 0.0 };
         let spread = (squares / information.weight()).sqrt();
@@ -113,6 +124,7 @@ fn predictors(regression: &Regression) -> Vec<Regressor> {
             place,
             mean,
             spread,
+            centre,
             degree,
             logged,
         })

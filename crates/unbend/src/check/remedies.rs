@@ -2,6 +2,7 @@
 
 use super::curvature::Bend;
 use super::findings::{Remedy, Suggestion};
+use super::regressors::Regressors;
 use crate::design::{Node, PowerFamily, Robustness};
 use crate::fit::Regression;
 use crate::formula::Expr;
@@ -23,6 +24,37 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
     }
     let formula = design.with_power(PowerFamily::for_values_from(regression.totals.original.low)).to_string();
     ("That points to the response's scale.".into(), Suggestion { formula, ..command(regression, "check", &[]) })
+}
+
+/// A `variance()` with the first few of `variables` that it lacks. A spread is usually a power of a positive predictor.
+pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variables: &[usize]) -> Remedy {
+    let design = &regression.design;
+    let term = |&variable: &usize| {
+        let (own, is_wide) = (
+            &design.variables[variable],
+            regressors.predictors.iter().any(|own| own.variable == variable && own.has_logarithm()),
+        );
+        let label = own.power().map_or(&own.label, |_| own.label.subject());
+        let is_positive = own.power().is_some_and(|(power, _)| power.family == PowerFamily::BoxCox);
+        let forms = [(is_wide || is_positive).then(|| Expr::call("log", [label.clone()])), Some(label.clone())];
+        let has =
+            |form: &Expr| design.variance.iter().flat_map(|variance| &variance.variables).any(|own| own.label == *form);
+        // Levels of a row or two would be fitted exactly.
+        forms
+            .into_iter()
+            .flatten()
+            .find(|form| !has(form) && 4.0 * regression.layout.levels[variable].len() as f64 <= regression.rows())
+    };
+    let terms: Vec<_> = variables.iter().filter_map(term).take(3).collect();
+    if terms.is_empty() {
+        let robust = (
+            "No term of variance() would mend it: use robust standard errors.".into(),
+            command(regression, "fit", &["--robust", "hc3"]),
+        );
+        return allowed_for(regression, |_| true).unwrap_or(robust);
+    }
+    let formula = design.with_variance(terms).to_string();
+    ("Give the variance a model of its own.".into(), Suggestion { formula, ..command(regression, "fit", &[]) })
 }
 
 /// An estimated power for a positive predictor, and otherwise the `degree` that it lacks.

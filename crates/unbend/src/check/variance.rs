@@ -2,7 +2,7 @@
 
 use super::findings::Outcome;
 use super::regressors::Regressors;
-use super::remedies::{allowed_for, command, name_of, transform_response};
+use super::remedies::{model_the_spread, name_of, transform_response};
 use super::spread::{Cell, SpreadSums, Trend};
 use super::statistics::{ALARM, Test, Tests};
 use crate::fit::Regression;
@@ -16,6 +16,9 @@ const SLIGHT_CORRELATION: f64 = 0.05;
 /// Below this ratio of some rows' spread to the others', their own intervals are not much changed.
 const SLIGHT_RATIO: f64 = 1.25;
 
+/// Under this p-value, a variable may be one that the spread changes with.
+const SUSPICION: f64 = 0.05;
+
 /// Gives v'(X'X)⁻¹v, without weights.
 pub type Explained<'a> = &'a dyn Fn(&[Dd]) -> f64;
 
@@ -24,12 +27,16 @@ pub struct Variance<'a> {
     pub regressors: &'a Regressors,
     pub sums: &'a SpreadSums,
     pub explained: Explained<'a>,
+    /// Whether the residuals also lean or curve, as they do where the response is on the wrong scale.
+    pub may_need_a_power: bool,
 }
 
 /// A test that raised the alarm.
 struct Departure {
     /// How the spread changes, as the end of a sentence.
     how: String,
+    /// The variable that it changes with, unless that is the fits or several together.
+    variable: Option<usize>,
     p_value: f64,
     matters: bool,
 }
@@ -47,6 +54,11 @@ fn surest(departures: impl Iterator<Item = Departure>) -> Option<Departure> {
 impl Variance<'_> {
     fn rows(&self) -> f64 {
         self.regression.rows()
+    }
+
+    /// How many times dependence between the rows inflates a test of their sizes along a variable.
+    fn design_effect(&self, variable: Option<usize>) -> f64 {
+        self.regression.effect_on_squares(self.regression.design_effect_along(variable))
     }
 
     /// How many of the model's columns can vary.
@@ -93,14 +105,19 @@ impl Variance<'_> {
         let trend = |(variable, trend): (Option<usize>, &Trend)| {
             let covariation = trend.by_sizes - trend.sum * sum / rows;
             let r = (covariation / (variation(trend.sum, trend.squares, rows)? * total).sqrt()).clamp(-1.0, 1.0);
-            Some((variable, t_tail(r * ((rows - 2.0) / (1.0 - r * r)).sqrt(), rows - 2.0), r))
+            Some((
+                variable,
+                t_tail(r * ((rows - 2.0) / (1.0 - r * r) / self.design_effect(variable)).sqrt(), rows - 2.0),
+                r,
+            ))
         };
         let factor = |(variable, levels): (usize, &Vec<Cell>)| {
             let (df, rows_each) = (levels.len() as f64 - 1.0, rows / levels.len() as f64);
             let between: f64 =
                 levels.iter().map(|level| level.rows * (level.sizes / level.rows - sum / rows).powi(2)).sum();
             // The sizes within a small level are correlated through its fitted mean, which inflates F by about this.
-            let inflation = 1.0 + 0.9 / (rows_each - 1.0);
+            let inflation =
+                (1.0 + 0.9 / (rows_each - 1.0)) * if df > 0.0 { self.design_effect(Some(variable)) } else { 1.0 };
             let f = between / df / ((total - between).max(0.0) / (rows - 1.0 - df)) / inflation;
             let correlation = (between / total - inflation * df / rows).max(0.0).sqrt();
             (df > 0.0 && rows_each >= 8.0).then(|| (Some(variable), f_tail(f, df, rows - 1.0 - df), correlation))
@@ -122,7 +139,7 @@ impl Variance<'_> {
                 None => "shrinks with",
             };
             let how = format!("{how} {}", name_of(self.regression, variable));
-            Departure { how, p_value, matters: correlation.abs() >= SLIGHT_CORRELATION }
+            Departure { how, variable, p_value, matters: correlation.abs() >= SLIGHT_CORRELATION }
         }))
     }
 
@@ -133,7 +150,8 @@ impl Variance<'_> {
         // A mean square of errors with these tails is about as variable as χ² with this many degrees of freedom a row.
         let df_each =
             (2.0 * all.squares.powi(2) / all.rows / variation(all.squares, self.sums.bounded_fourths, all.rows)?)
-                .min(1.0);
+                .min(1.0)
+                / self.design_effect(None);
         let levels = self.sums.levels.iter().enumerate().flat_map(|(variable, levels)| {
             levels.iter().enumerate().map(move |(level, cell)| (Some(variable), Some(level), cell, 10.0))
         });
@@ -162,7 +180,7 @@ impl Variance<'_> {
                     None => format!("{rows} rows that lie together along {name}"),
                 };
                 let how = format!("is {} times as large in {part} as in the others", number(f.sqrt(), 2));
-                Departure { how, p_value, matters: f.sqrt().max(1.0 / f.sqrt()) > SLIGHT_RATIO }
+                Departure { how, variable, p_value, matters: f.sqrt().max(1.0 / f.sqrt()) > SLIGHT_RATIO }
             })
         }))
     }
@@ -177,8 +195,14 @@ impl Variance<'_> {
             .map(|test| (test.statistic * self.regression.df() / rows, df, "the predictors together"));
         let fits = self.studentized_cook_weisberg().map(|statistic| (statistic, 1.0, "the fitted values"));
         surest([columns, fits].into_iter().flatten().filter_map(|(statistic, df, with)| {
+            let statistic = statistic / self.design_effect(None);
             let (p_value, matters) = (chi2_tail(statistic, df), (statistic - df) / rows >= SLIGHT_CORRELATION.powi(2));
-            (p_value < alarm).then(|| Departure { how: format!("changes with {with}"), p_value, matters })
+            (p_value < alarm).then(|| Departure {
+                how: format!("changes with {with}"),
+                variable: None,
+                p_value,
+                matters,
+            })
         }))
     }
 
@@ -187,17 +211,41 @@ impl Variance<'_> {
         // The three kinds of test overlap so much that these shares of the alarm come to about the whole of it.
         let departures =
             [self.along_a_variable(0.6 * ALARM), self.in_a_part(0.2 * ALARM), self.with_the_columns(0.3 * ALARM)];
-        let Departure { how, p_value, matters } = departures.into_iter().flatten().min_by_key(|own| !own.matters)?;
-        let robust = (
-            "No power of the response evens it out: use robust standard errors, or weights.".into(),
-            command(self.regression, "fit", &["--robust", "hc3"]),
-        );
+        let Departure { how, variable, p_value, matters } =
+            departures.into_iter().flatten().min_by_key(|own| !own.matters)?;
         let seen = format!("The residuals' spread {how} ({})", p_clause(p_value));
-        Some(Outcome::Departs {
-            seen,
-            matters,
-            remedy: transform_response(self.regression, allowed_for(self.regression, |_| true).unwrap_or(robust)),
-        })
+        let (tests, mut variables) =
+            (self.size_tests(), variable.map_or_else(|| self.suspects(), |variable| vec![variable]));
+        let is_suspect =
+            |variable: &usize| tests.iter().any(|&(own, p_value, _)| own == Some(*variable) && p_value < SUSPICION);
+        if variables.iter().any(is_suspect) {
+            variables.retain(is_suspect);
+        }
+        let remedy = model_the_spread(self.regression, self.regressors, &variables);
+        let follows_fits =
+            variable.is_none() || tests.iter().any(|&(own, p_value, _)| own.is_none() && p_value < ALARM);
+        let remedy =
+            if follows_fits && self.may_need_a_power { transform_response(self.regression, remedy) } else { remedy };
+        Some(Outcome::Departs { seen, matters, remedy })
+    }
+
+    /// The variables that the spread seems to change with, the likeliest first. All of them are suspects where it changes with
+    /// the fits and with no one of them far more surely.
+    pub fn suspects(&self) -> Vec<usize> {
+        let mut tests = self.size_tests();
+        tests.sort_by(|a, b| a.1.total_cmp(&b.1).then(b.2.abs().total_cmp(&a.2.abs())));
+        let follows_fits = tests.first().is_none_or(|&(variable, p_value, _)| variable.is_none() || p_value > ALARM);
+        let tested = tests
+            .iter()
+            .filter(|(_, p_value, _)| follows_fits || *p_value < SUSPICION)
+            .filter_map(|(variable, ..)| *variable);
+        let in_a_part = self.in_a_part(SUSPICION).and_then(|own| own.variable);
+        let untested = (0..self.regression.design.variables.len()).filter(|_| follows_fits);
+        let mut suspects = Vec::new();
+        for variable in in_a_part.filter(|_| follows_fits).into_iter().chain(tested).chain(in_a_part).chain(untested) {
+            suspects.extend((!suspects.contains(&variable)).then_some(variable));
+        }
+        suspects
     }
 
     /// The verdict where there is no departure.
@@ -207,7 +255,9 @@ impl Variance<'_> {
         }
         let seen = "No clear change in the spread across the fits or the predictors.";
         let allowing = self.studentized_cook_weisberg().map_or(1.0, |statistic| chi2_tail(statistic, 1.0));
-        match (tests.cook_weisberg, tests.breusch_pagan) {
+        let [cook_weisberg, breusch_pagan] = [tests.cook_weisberg, tests.breusch_pagan]
+            .map(|test| test.filter(|_| !self.regression.has_dependent_rows()));
+        match (cook_weisberg, breusch_pagan) {
             (Some(test), _) if test.p_value < 0.3 * ALARM => Outcome::Sound(format!(
                 "{seen} Cook-Weisberg has {}, but assumes normal errors; allowing for these residuals' tails, {}.",
                 p_clause(test.p_value),
@@ -217,9 +267,11 @@ impl Variance<'_> {
                 "{seen} Breusch-Pagan has {}, but overstates the evidence where there are so few rows for each column.",
                 p_clause(test.p_value)
             )),
-            _ => {
-                Outcome::sound(seen, &[("Breusch-Pagan", tests.breusch_pagan), ("Cook-Weisberg", tests.cook_weisberg)])
-            }
+            _ => Outcome::sound(
+                self.regression,
+                seen,
+                &[("Breusch-Pagan", tests.breusch_pagan), ("Cook-Weisberg", tests.cook_weisberg)],
+            ),
         }
     }
 }

@@ -24,6 +24,8 @@ pub struct ClusterSums<T: Real> {
     /// Each cluster's key, in the order met, and each key's place in that order.
     keys: Vec<u64>,
     places: HashMap<u64, u32>,
+    /// How many rows each cluster has.
+    pub sizes: Vec<f64>,
     sums: Vec<T>,
     /// The sum for each cluster and column of the large factor that meet.
     in_block: HashMap<(u32, u32), T>,
@@ -64,6 +66,7 @@ impl<T: Real> ClusterSums<T> {
             width: outer + further,
             keys: Vec::new(),
             places: HashMap::default(),
+            sizes: Vec::new(),
             sums: Vec::new(),
             in_block: HashMap::default(),
         }
@@ -91,6 +94,7 @@ impl<T: Real> ClusterSums<T> {
                 "cluster by a coarser column; where each row is its own cluster, --robust hc1 gives the same errors",
             ));
         }
+        self.sizes.resize(self.keys.len(), 0.0);
         self.sums.resize(self.keys.len() * self.width, T::ZERO);
         Ok(places)
     }
@@ -104,6 +108,7 @@ impl<T: Real> ClusterSums<T> {
         further: &[Vec<f64>],
     ) -> Result<()> {
         let (places, width) = (self.places_of(&keys(clusters))?, self.width);
+        places.iter().for_each(|&place| self.sizes[place] += 1.0);
         let outer_place = |column: usize| if column < self.block.start { column } else { column - self.block.len() };
         let dense: Vec<_> = rows.dense.iter().map(|(column, values)| (outer_place(*column), &values[..])).collect();
         let (sums, outer) = (&mut self.sums[..], self.outer);
@@ -127,6 +132,7 @@ impl<T: Real> ClusterSums<T> {
 
     pub fn merge(&mut self, later: Self) -> Result<()> {
         let places = self.places_of(&later.keys)?;
+        places.iter().zip(&later.sizes).for_each(|(&place, size)| self.sizes[place] += size);
         for (&place, sums) in places.iter().zip(later.sums.chunks_exact(self.width.max(1))) {
             add_to(&mut self.sums[place * self.width..], sums);
         }

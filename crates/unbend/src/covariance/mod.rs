@@ -7,5 +7,5 @@ mod serial;
 mod windows;
 
 pub use clusters::ClusterSums;
-pub use reweigh::Unweighted;
-pub use scores::{Path, ScoreCovariance, Scores};
+pub use reweigh::{Unweighted, moments, shifted};
+pub use scores::{Path, RowScores, ScoreCovariance, ScoreSums, Scores};

@@ -6,17 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::data::{Block, Fold};
-use crate::design::Design;
+use crate::design::{Design, Layout};
 use crate::fit::Regression;
 use crate::moments::{Moments, Products};
 use crate::numeric::{Dd, Real};
 
-/// The moments about the model's own shifts.
-pub fn moments<T: Real>(regression: &Regression, mut products: Products<T>) -> Moments<Dd> {
-    let Regression { design, layout, information, .. } = regression;
-    let shifts = design.dense.iter().map(|&monomial| information.shift()[layout.monomials[monomial].first]);
+/// The moments about these shifts of a design's columns.
+pub fn shifted<T: Real>(design: &Design, layout: &Layout, shift: &[f64], mut products: Products<T>) -> Moments<T> {
+    let shifts = design.dense.iter().map(|&monomial| shift[layout.monomials[monomial].first]);
     products.reshift(design, &std::iter::once(0.0).chain(shifts).collect::<Vec<_>>());
-    let Moments { shift, gram, weight, sums, .. } = Moments::new(&products, design, layout);
+    Moments::new(&products, design, layout)
+}
+
+/// The same in double-double.
+pub fn moments<T: Real>(design: &Design, layout: &Layout, shift: &[f64], products: Products<T>) -> Moments<Dd> {
+    let Moments { shift, gram, weight, sums, .. } = shifted(design, layout, shift, products);
     let (gram, sums) = (gram.converted(T::wide), sums.into_iter().map(T::wide).collect());
     Moments { shift, gram, weight: weight.wide(), sums, extra: Default::default(), bins: Default::default() }
 }
@@ -32,7 +36,7 @@ impl<T: Real> Unweighted<T> {
     }
 
     pub fn finish(regression: &Regression, products: Products<T>) -> Moments<Dd> {
-        moments(regression, products)
+        moments(&regression.design, &regression.layout, regression.information.shift(), products)
     }
 }
 

@@ -6,8 +6,8 @@ use super::clusters::{ClusterSums, Summed};
 use super::reweigh::moments;
 use super::serial::{SerialSums, default_lags, in_own_columns, orthonormal};
 use crate::data::{Block, Fold};
-use crate::design::{Robust, Robustness};
-use crate::fit::{Estimate, Evaluator, Misfit, Regression, Sandwich, ScoreTest};
+use crate::design::{Coded, Robust, Robustness};
+use crate::fit::{Clusters, Estimate, Evaluator, Misfit, Regression, Sandwich, ScoreTest};
 use crate::linear::Meat;
 use crate::moments::Products;
 use crate::numeric::kernels::{add_scaled, add_to, dot, map, product, zip};
@@ -57,10 +57,21 @@ pub enum ScoreSums<T: Real> {
     Serial(SerialSums),
 }
 
+/// What some rows add to the estimating equations.
+pub struct RowScores<'a, T> {
+    pub coded: Coded<T>,
+    /// Each row's weight in the information.
+    pub weights: &'a [f64],
+    /// What each row's columns are multiplied by, over σ.
+    pub scores: Vec<f64>,
+    /// The rows' scores for each power.
+    pub powers: Vec<Vec<f64>>,
+}
+
 /// The covariance of the summed scores, with the residuals in units of σ.
 pub struct ScoreCovariance {
     robustness: Robustness,
-    clusters: Option<u64>,
+    clusters: Option<Clusters>,
     meat: Meat,
     /// The variance of each power's score, and the covariance of the first with the coefficients'.
     pub powers: Vec<f64>,
@@ -115,13 +126,53 @@ impl<T: Real> Scores<T> {
         Ok(densities.chunks_exact(2).map(|pair| zip(&pair[1], &pair[0], |second, first| second - first)).collect())
     }
 
+    /// Adds the scores of the rows of `block`, whatever gave them.
+    pub fn add_scores(&self, sums: &mut ScoreSums<T>, block: &Block<'_>, rows: RowScores<'_, T>) -> Result<()> {
+        let (RowScores { coded, weights, mut scores, mut powers }, evaluator, design) =
+            (rows, &self.evaluator, &self.evaluator.design);
+        match (sums, self.robustness) {
+            (ScoreSums::Independent(products, squares, with_first), Robustness::Independent(robust)) => {
+                if matches!(robust, Robust::Hc2 | Robust::Hc3) {
+                    let room = zip(&evaluator.leverages(&coded), weights, |leverage, weight| 1.0 - leverage * weight);
+                    let room = map(&room, |room| if room > 1e-10 { room } else { f64::NAN });
+                    let divisors = if robust == Robust::Hc2 { map(&room, f64::sqrt) } else { room };
+                    powers
+                        .iter_mut()
+                        .chain([&mut scores])
+                        .for_each(|own| *own = zip(own, &divisors, |score, divisor| score / divisor));
+                }
+                squares.iter_mut().zip(&powers).for_each(|(sum, own)| *sum += dot(own, own));
+                powers
+                    .first()
+                    .into_iter()
+                    .for_each(|first| coded.add_transposed(&T::widen(product(first, &scores).into()), with_first));
+                products.add(design, &design.rows(block, true)?, Some(&product(&scores, &scores)), None, None)
+            }
+            (ScoreSums::Clustered(sums), Robustness::Clustered(input)) => {
+                sums.add(&block.columns[input], &coded, &scores, &powers)
+            }
+            (ScoreSums::Serial(sums), _) => {
+                let roots = map(weights, f64::sqrt);
+                let columns = orthonormal(coded, &self.triangle, evaluator.layout.width);
+                sums.add(
+                    columns.iter().map(|column| product(column, &roots)).collect(),
+                    zip(&scores, &roots, |score, root| score / root),
+                    powers,
+                );
+                Ok(())
+            }
+            _ => unreachable!("a fold's states are of its own kind"),
+        }
+    }
+
     /// The covariance, with the usual allowance for the coefficients that were fitted.
     pub fn finish(&self, regression: &Regression, sums: ScoreSums<T>) -> Result<ScoreCovariance> {
         let (rows, width) = (regression.rows(), regression.layout.width);
         let (mut df, mut clusters, mut factor) = (regression.df(), None, rows / regression.df());
         let (meat, powers, with_first) = match sums {
             ScoreSums::Independent(products, powers, with_first) => {
-                let moments = moments(regression, *products);
+                let moments =
+                    moments(&regression.design, &regression.layout, regression.information.shift(), *products);
                 df = if moments.weight.0.is_finite() { df } else { f64::NAN };
                 factor = if self.robustness == Robustness::Independent(Robust::Hc1) { factor } else { 1.0 };
                 (Meat { entries: moments.gram, shared: Vec::new() }, powers, with_first)
@@ -134,7 +185,11 @@ impl<T: Real> Scores<T> {
                     )
                     .with_hint("cluster by a column that has many values"));
                 }
-                (df, clusters, factor) = (count - 1.0, Some(count as u64), count / (count - 1.0) * (rows - 1.0) / df);
+                clusters = Some(Clusters {
+                    count: count as u64,
+                    effective: rows * rows / sums.sizes.iter().map(|size| size * size).sum::<f64>(),
+                });
+                (df, factor) = (count - 1.0, count / (count - 1.0) * (rows - 1.0) / df);
                 let (mut powers, mut with_first) = (vec![0.0; self.power_count()], vec![T::ZERO; width]);
                 for Summed { outer, in_block, further } in
                     sums.each().take(if powers.is_empty() { 0 } else { usize::MAX })
@@ -207,44 +262,11 @@ impl<T: Real> Fold for Scores<T> {
 
     fn add(&self, sums: &mut ScoreSums<T>, block: &Block<'_>) -> Result<()> {
         let (evaluator, design) = (&self.evaluator, &self.evaluator.design);
-        let (Misfit { coded, residuals, .. }, mut powers) = (evaluator.misfit::<T>(block)?, self.power_scores(block)?);
-        let weights =
-            design.weights.as_ref().map_or_else(|| vec![1.0; block.len()].into(), |weights| weights.of(block));
+        let (Misfit { coded, residuals, .. }, powers) = (evaluator.misfit::<T>(block)?, self.power_scores(block)?);
+        let weights = design.weights_of(block).unwrap_or_else(|| vec![1.0; block.len()].into());
         let per_sigma = if evaluator.deviance > 0.0 { 1.0 / evaluator.sigma() } else { 0.0 };
-        let mut scores = zip(&residuals, &weights, |residual, weight| weight * (residual * per_sigma));
-        match (sums, self.robustness) {
-            (ScoreSums::Independent(products, squares, with_first), Robustness::Independent(robust)) => {
-                if matches!(robust, Robust::Hc2 | Robust::Hc3) {
-                    let room = zip(&evaluator.leverages(&coded), &weights, |leverage, weight| 1.0 - leverage * weight);
-                    let room = map(&room, |room| if room > 1e-10 { room } else { f64::NAN });
-                    let divisors = if robust == Robust::Hc2 { map(&room, f64::sqrt) } else { room };
-                    powers
-                        .iter_mut()
-                        .chain([&mut scores])
-                        .for_each(|own| *own = zip(own, &divisors, |score, divisor| score / divisor));
-                }
-                squares.iter_mut().zip(&powers).for_each(|(sum, own)| *sum += dot(own, own));
-                powers
-                    .first()
-                    .into_iter()
-                    .for_each(|first| coded.add_transposed(&T::widen(product(first, &scores).into()), with_first));
-                products.add(design, &design.rows(block, true)?, Some(&product(&scores, &scores)), None, None)
-            }
-            (ScoreSums::Clustered(sums), Robustness::Clustered(input)) => {
-                sums.add(&block.columns[input], &coded, &scores, &powers)
-            }
-            (ScoreSums::Serial(sums), _) => {
-                let roots = map(&weights, f64::sqrt);
-                let columns = orthonormal(coded, &self.triangle, evaluator.layout.width);
-                sums.add(
-                    columns.iter().map(|column| product(column, &roots)).collect(),
-                    zip(&scores, &roots, |score, root| score / root),
-                    powers,
-                );
-                Ok(())
-            }
-            _ => unreachable!("a fold's states are of its own kind"),
-        }
+        let scores = zip(&residuals, &weights, |residual, weight| weight * (residual * per_sigma));
+        self.add_scores(sums, block, RowScores { coded, weights: &weights, scores, powers })
     }
 
     fn merge(&self, sums: &mut ScoreSums<T>, later: ScoreSums<T>) -> Result<()> {

@@ -8,8 +8,7 @@ use super::structure::Method;
 use super::structure::{Factor, Part, Response, Term};
 use super::units::quantity;
 use super::{
-    Coding, Constants, Design, Node, Options, Power, PowerFamily, Robustness, Rules, Selection, Structure, Variable,
-    Weights,
+    Coding, Design, Node, Options, Power, PowerFamily, Robustness, Rules, Selection, Structure, Variable, Weights,
 };
 use crate::data::{Kind, Source, Want};
 use crate::formula::{Expr, Formula, Syntax, expand, parse_expression};
@@ -56,11 +55,14 @@ pub fn bind(
         robustness,
         rules,
     };
-    let design = |structure: Structure| {
-        let constants = Constants { standardisations: Vec::new(), powers: vec![1.0; structure.powers.len()] };
-        let input_names = selection.inputs.iter().map(|input| Expr::name(&input.name)).collect();
-        let dates = (0..selection.inputs.len()).filter(|&input| selection.inputs[input].want == Want::Days).collect();
-        Design { structure: Arc::new(Structure { input_names, dates, ..structure }), constants }
+    let input_names: Vec<_> = selection.inputs.iter().map(|input| Expr::name(&input.name)).collect();
+    let dates: Vec<_> =
+        (0..selection.inputs.len()).filter(|&input| selection.inputs[input].want == Want::Days).collect();
+    let named =
+        |structure: Structure| Structure { input_names: input_names.clone(), dates: dates.clone(), ..structure };
+    let design = |mut structure: Structure| {
+        structure.variance = structure.variance.map(|variance| Arc::new(named(Arc::unwrap_or_clone(variance))));
+        Design::from(Arc::new(named(structure)))
     };
     let designs = structures.into_iter().map(design).collect();
     Ok((selection, designs))
@@ -131,8 +133,9 @@ fn structure(
         .iter()
         .map(|term| term.iter().map(|index| used.partition_point(|other| other < index)).collect())
         .collect();
-    let structure = Structure {
+    let mut structure = Structure {
         formula,
+        variance: None,
         input_names: Vec::new(),
         dates: Vec::new(),
         terms: coded_terms(&sets, &variables, expansion.intercept),
@@ -157,6 +160,9 @@ fn structure(
             return Err(compiler.error(&right, message).with_hint("use one of the two, or copy the column"));
         }
     }
+    if let Some(call) = &expansion.variance {
+        structure.variance = Some(Arc::new(variance(compiler, call, &structure, reserved)?));
+    }
     match structure.monomial_count() {
         0 if !structure.intercept => {
             Err(compiler.error(&right, "the model has no columns").with_hint("add a predictor, or write ~ 1"))
@@ -164,6 +170,30 @@ fn structure(
         count if count > limits::WIDTH => Err(super::layout::too_wide()),
         _ => Ok(structure.arranged()),
     }
+}
+
+/// The terms of a call to `variance`, as a model of the response in its original units.
+fn variance(compiler: &mut Compiler<'_>, call: &Expr, mean: &Structure, reserved: &[String]) -> Result<Structure> {
+    let terms = compiler.arguments(call, call.call_to(&["variance"]).unwrap_or_default(), ["x"])?.0;
+    let own = structure(compiler, Formula::new(mean.response.original_label.clone(), terms.clone()), reserved, None)?;
+    let fault = match own {
+        Structure { intercept: false, .. } => "variance() always has an intercept",
+        Structure { variance: Some(_), .. } => "variance() cannot hold another",
+        _ if !own.offsets.is_empty() => "variance() takes no offset; a known part of the variance is given as weights",
+        _ if !own.powers.is_empty() => {
+            "no power is estimated inside variance(); with log(x) the spread follows a power of x"
+        }
+        _ if own
+            .variables
+            .iter()
+            .flat_map(|variable| &variable.inputs)
+            .any(|input| mean.response.inputs == [*input]) =>
+        {
+            "the variance cannot depend on the response itself"
+        }
+        _ => return Ok(own),
+    };
+    Err(compiler.error(call, fault))
 }
 
 fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {

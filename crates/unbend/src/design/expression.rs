@@ -357,14 +357,23 @@ impl<'a> Compiler<'a> {
         let function = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
         let others = ["I", "center", "scale", "days", "year", "month"];
         let whole_terms = ["poly", "offset", "factor", "C", "as.factor", "lower"];
+        if name == "variance" {
+            return Err(self.error(call, "variance() can only be added to the terms right of ~"));
+        }
         if whole_terms.contains(&name) {
             return Err(
                 self.error(call, format!("{name}() can only be a term right of ~, or part of an interaction there"))
             );
         }
         if function.is_none() && !others.contains(&name) {
-            let known: Vec<_> =
-                FUNCTIONS.iter().map(|(known, _)| *known).chain(others).chain(whole_terms).chain(POWERS).collect();
+            let known: Vec<_> = FUNCTIONS
+                .iter()
+                .map(|(known, _)| *known)
+                .chain(others)
+                .chain(whole_terms)
+                .chain(POWERS)
+                .chain(["variance"])
+                .collect();
             let hint = words::nearest(name, known.iter().copied())
                 .map_or(format!("the functions are {}", known.join(", ")), |near| format!("did you mean {near}()?"));
             return Err(self.error(call, format!("there is no function {}", words::quoted(name))).with_hint(hint));

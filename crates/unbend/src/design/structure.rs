@@ -1,26 +1,11 @@
 //! A model's variables and terms, before any level is known.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Constants, Node, Power, PowerFamily, Weights};
+use super::{Node, Power, PowerFamily, Weights};
 use crate::formula::{Expr, Formula, Operator};
-
-/// A structure and what it has learned: all that is needed to turn rows into columns.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Design {
-    pub structure: Arc<Structure>,
-    pub constants: Constants,
-}
-
-impl Deref for Design {
-    type Target = Structure;
-    fn deref(&self) -> &Structure {
-        &self.structure
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Structure {
@@ -37,6 +22,8 @@ pub struct Structure {
     /// Numeric variables of one column each.
     pub offsets: Vec<Variable>,
     pub weights: Option<Weights>,
+    /// The terms of `variance()`, as a model of their own. `variance(1)` has none.
+    pub variance: Option<Arc<Structure>>,
     pub standardisations: Vec<Standardisation>,
     /// The variables whose power is estimated.
     pub powers: Vec<usize>,
@@ -258,8 +245,30 @@ impl Structure {
     pub fn right_side_with(&self, label: impl Fn(usize) -> Expr) -> Expr {
         let terms = self.terms.iter().filter_map(|term| term.written(&label));
         let offsets = self.offsets.iter().map(|offset| offset.label.clone());
-        let terms: Vec<_> = (!self.intercept).then(|| 0.0.into()).into_iter().chain(terms).chain(offsets).collect();
+        let variance = self.variance.iter().map(|variance| Expr::call("variance", [variance.formula.right.clone()]));
+        let terms: Vec<_> =
+            (!self.intercept).then(|| 0.0.into()).into_iter().chain(terms).chain(offsets).chain(variance).collect();
         if terms.is_empty() { 1.0.into() } else { Expr::sum(terms) }
+    }
+
+    /// The terms of `variance()`, unless it has none.
+    pub fn variance_terms(&self) -> Option<&Arc<Self>> {
+        self.variance.as_ref().filter(|variance| !variance.terms.is_empty())
+    }
+
+    /// Whether the formula has `variance(1)`, so that no answer adapts to the data.
+    pub fn has_textbook_answers(&self) -> bool {
+        self.variance.is_some() && self.variance_terms().is_none()
+    }
+
+    /// The formula with these terms added to those of any `variance()`.
+    pub fn with_variance(&self, terms: Vec<Expr>) -> Formula {
+        let own = self.variance_terms().map(|variance| variance.formula.right.clone());
+        let call = Expr::call("variance", [Expr::sum(own.into_iter().chain(terms))]);
+        if self.variance.is_none() {
+            return self.formula.plus([call]);
+        }
+        self.formula.with_right(self.formula.right.replacing(&|part| part.call_to(&["variance"]).map(|_| call.clone())))
     }
 
     /// The same terms, with the power of the response in its original units estimated in `family`.

@@ -26,6 +26,10 @@ pub struct Changes {
     /// Values to hold predictors at. Each change is reported at each point; other predictors keep their observed
     /// values.
     pub at: Vec<Point>,
+    /// The predictors whose effects are wanted. With none, all of them are.
+    pub of: Vec<String>,
+    /// Whether the effects are on the mean, and not on the median.
+    pub mean: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -108,8 +112,16 @@ pub fn plan(
         input => Ok((input, step)),
     });
     let mut steps = asked.collect::<Result<Vec<_>>>()?;
-    let chosen = steps.is_empty();
-    for &input in predictors.iter().filter(|_| chosen) {
+    let named = changes.of.iter().map(|name| predictor(name)).collect::<Result<Vec<_>>>()?;
+    if let Some((input, _)) = steps.iter().find(|(input, _)| !named.is_empty() && !named.contains(input)) {
+        let name = &selection.inputs[*input].name;
+        return Err(Error::new(format!("a change in {name} is asked for, but --of leaves {name} out"))
+            .with_hint("name it there too"));
+    }
+    for input in if named.is_empty() && steps.is_empty() { predictors.clone() } else { named } {
+        if steps.iter().any(|(own, _)| *own == input) {
+            continue;
+        }
         steps.extend(natural_steps(regression, selection, input, notes)?.into_iter().map(|step| (input, step)));
     }
     let setting = |point: &Point| {

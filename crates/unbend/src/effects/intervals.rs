@@ -5,61 +5,90 @@
 
 use super::averaging::{Averages, Change};
 use super::changes::Move;
-use super::spread::{Spread, means};
+use super::powers::{Plausible, means};
 use super::{Effect, Effects, sentences};
 use crate::data::Block;
 use crate::fit::Regression;
 use crate::inference::About;
-use crate::numeric::{Dd, Real, finite};
+use crate::numeric::{Dd, Extent, Real, finite};
+use crate::predict::Caveats;
 use crate::{Result, words};
 
-/// `sums` are the states of the folds of `spread`, and `held` is all the rows if they are few.
-pub fn effects(
+/// What was found of one change.
+pub struct Measured<'a> {
+    pub change: &'a Change,
+    /// How many rows it is defined for.
+    pub rows: u64,
+    pub is_estimable: bool,
+    /// Its difference and the logarithm of its ratio.
+    pub measures: [Measure; 2],
+}
+
+pub struct Measure {
+    pub value: f64,
+    /// What to add to the value for each end of its interval.
+    pub reaches: [f64; 2],
+    /// That of the rows' own values.
+    pub range: Extent,
+}
+
+/// The changes in the median. `sums` are the states of the folds of `fits`, and `held` is all the rows if they are few.
+pub fn of_medians<'a>(
     regression: &Regression,
-    spread: &Spread,
+    fits: &'a Plausible,
     sums: &[Averages],
     held: Option<&Block<'_>>,
-    mut about: About,
-) -> Result<Effects> {
+) -> Result<Vec<Measured<'a>>> {
     let values = means(&sums[0]);
     let half_widths = sums[0].effects.iter().flat_map(|sums| {
         sums.totals.each_ref().map(|total| {
             let variance = regression.variance_of(&Dd::widen((&total.gradient[..]).into()));
-            spread.band.radius * variance.clamp(0.0, f64::INFINITY).sqrt() / sums.rows as f64
+            fits.band.radius * variance.clamp(0.0, f64::INFINITY).sqrt() / sums.rows as f64
         })
     });
     let half_widths: Vec<_> = half_widths.collect();
     let mut reaches = [half_widths.iter().map(|half| -half).collect(), half_widths];
-    spread.widen(regression, sums, held, &mut reaches)?;
+    fits.widen(regression, sums, held, &mut reaches)?;
+    let measured =
+        fits.folds[0].changes.iter().zip(&sums[0].effects).enumerate().map(|(index, (change, sums))| Measured {
+            change,
+            rows: sums.rows,
+            is_estimable: regression.can_estimate(&sums.totals[0].gradient),
+            measures: [0, 1].map(|measure| Measure {
+                value: values[2 * index + measure],
+                reaches: [0, 1].map(|side| reaches[side][2 * index + measure]),
+                range: sums.totals[measure].range,
+            }),
+        });
+    Ok(measured.collect())
+}
 
+pub fn effects(regression: &Regression, measured: Vec<Measured<'_>>, mut about: About, caveats: Caveats) -> Effects {
     let mut effects = Vec::new();
-    for (index, (Change { setting, input, step, .. }, sums)) in
-        spread.folds[0].changes.iter().zip(&sums[0].effects).enumerate()
-    {
-        let estimable = regression.can_estimate(&sums.totals[0].gradient);
-        let measure = |measure: usize, back: fn(f64) -> f64| {
-            let (index, range) = (2 * index + measure, sums.totals[measure].range);
-            let value = finite(values[index]).filter(|_| estimable).and_then(|value| finite(back(value)));
-            let interval = |ends: [f64; 2]| value.map(|_| ends.map(|end| finite(back(end))));
+    for Measured { change: Change { setting, input, step, .. }, rows, is_estimable, measures } in measured {
+        let shown = |&Measure { value, reaches, range }: &Measure, back: fn(f64) -> f64| {
+            let estimate = finite(value).filter(|_| is_estimable).and_then(|value| finite(back(value)));
+            let interval = |ends: [f64; 2]| estimate.map(|_| ends.map(|end| finite(back(end))));
+            let has_errors = regression.sandwich.is_none() || regression.error_df().is_finite();
             (
-                value,
-                interval([0, 1].map(|side| values[index] + reaches[side][index]))
-                    .filter(|_| regression.sandwich.is_none() || spread.band.radius.is_finite()),
+                estimate,
+                interval(reaches.map(|reach| value + reach)).filter(|_| has_errors),
                 interval([range.low, range.high]),
             )
         };
-        let (difference, difference_ci, difference_range) = measure(0, |value| value);
-        let (ratio, ratio_ci, ratio_range) = measure(1, f64::exp);
+        let (difference, difference_ci, difference_range) = shown(&measures[0], |value| value);
+        let (ratio, ratio_ci, ratio_range) = shown(&measures[1], f64::exp);
         let variable = regression.design.input_names[*input].spoken();
         let change = match step {
             Move::Plus(by) => format!("{}{}", if *by < 0.0 { "" } else { "+" }, words::number(*by, 6)),
             Move::Times(by) => format!("×{}", words::number(*by, 6)),
             Move::Levels([(from, _), (to, _)]) => format!("{to} vs {from}"),
         };
-        if estimable && sums.rows < regression.totals.rows {
-            let left_out = words::counted(regression.totals.rows - sums.rows, "row");
+        if is_estimable && rows < regression.totals.rows {
+            let left_out = words::counted(regression.totals.rows - rows, "row");
             about.notes.push(format!(
-                "The effect of {variable} {change} leaves out {left_out} where the {} is undefined or infinite before or after it.", about.centre
+                "The effect of {variable} {change} leaves out {left_out} where the {} is undefined or infinite before or after it.",
+                about.centre
             ));
         }
         let at = Some(setting.label.clone()).filter(|label| !label.is_empty());
@@ -76,7 +105,7 @@ pub fn effects(
             ratio_range,
             sentence: String::new(),
         };
-        effect.sentence = sentences::sentence(regression, (*input, step), &effect, &about, estimable);
+        effect.sentence = sentences::sentence(regression, (*input, step), &effect, &about, is_estimable);
         effects.push(effect);
     }
     about.notes.push(
@@ -87,5 +116,5 @@ pub fn effects(
         }
         .into(),
     );
-    Ok(Effects { about, effects })
+    Effects { about, caveats, effects }
 }

@@ -1,16 +1,19 @@
-//! What a change in a predictor does to the median response.
+//! What a change in a predictor does to the median or the mean response.
 
 mod averaging;
 mod changes;
 mod effect;
 mod intervals;
+mod means;
 mod medians;
+mod powers;
 mod sentences;
-mod spread;
+
 mod uniform;
 
-pub(crate) use averaging::{Average, Averages};
+pub(crate) use averaging::Average;
 pub use changes::Changes;
 pub use effect::{Effect, Effects};
-pub(crate) use intervals::effects;
-pub(crate) use spread::Spread;
+pub(crate) use intervals::{effects, of_medians};
+pub(crate) use means::AverageMeans;
+pub(crate) use powers::Plausible;

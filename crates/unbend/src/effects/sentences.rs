@@ -35,7 +35,7 @@ pub fn sentence(
         _ => false,
     };
     let interval = |ci: Option<Interval>, digits| {
-        ci.map_or("with no interval".into(), |ci| format!("{} CI {}", percent(about.level, 4), range(ci, digits)))
+        ci.map_or("with no interval".into(), |ci| format!("{} CI {}", percent(about.level, 8), range(ci, digits)))
     };
     if let Some(ratio) = effect.ratio.filter(|_| is_log) {
         let ci = effect.ratio_ci;

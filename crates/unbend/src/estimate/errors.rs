@@ -10,6 +10,12 @@ use crate::fit::{Regression, ScoreTest};
 use crate::numeric::{Dd, Real};
 
 impl Fitter<'_> {
+    /// Gives fits that have classical errors the robust ones of the selection.
+    pub fn make_robust(&self, members: &mut [Member], level: f64) -> Result<()> {
+        self.iterate(members, level)?;
+        self.allow_for_errors(members)
+    }
+
     /// Gives each regression the sandwich that the selection asks for, if it asks for one.
     pub(super) fn allow_for_errors(&self, members: &mut [Member]) -> Result<()> {
         let Some(robustness) = self.selection.robustness else { return Ok(()) };

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use super::fitter::only;
 use super::refusals::checked;
-use super::{Fitter, Member, PowerSearch};
+
+use super::{Fitter, GroupRows, Member, PowerSearch, VarianceSearch};
 use crate::data::threads;
 use crate::design::{Design, Folds, Group, Pass, SumPowers, Tally, learn};
 use crate::fit::Regression;
@@ -24,6 +25,9 @@ impl Fitter<'_> {
 
     /// Fits every design to every group. Intervals for estimated powers of predictors are at `level`.
     pub fn fit(&self, designs: Vec<Design>, level: f64) -> Result<(Vec<Member>, Tally)> {
+        if designs.iter().any(|design| design.variance_terms().is_some()) {
+            self.data.expect_passes();
+        }
         let (designs, faults) = self.learn(designs)?;
         let (mut members, mut tally) = self.summarise::<f64>(&designs)?;
         for fault in faults {
@@ -45,7 +49,7 @@ impl Fitter<'_> {
             return Err(self.no_rows(&tally));
         }
         self.escalate(&mut members)?;
-        self.estimate_powers(&mut members, level)?;
+        self.iterate(&mut members, level)?;
         self.allow_for_errors(&mut members)?;
         Ok((members, tally))
     }
@@ -115,19 +119,25 @@ impl Fitter<'_> {
         Ok(())
     }
 
-    fn estimate_powers(&self, members: &mut [Member], level: f64) -> Result<()> {
-        let has_powers = |regression: &Regression| !regression.design.powers.is_empty();
-        let mut due: Vec<_> =
-            members.iter_mut().filter(|member| member.state.iter().flatten().any(has_powers)).collect();
+    /// Estimates what one summary cannot give: the predictors' powers, and the models for the variance.
+    pub(super) fn iterate(&self, members: &mut [Member], level: f64) -> Result<()> {
+        let has_variance = |regression: &Regression| regression.design.variance_terms().is_some();
+        let is_due = |regression: &Regression| !regression.design.powers.is_empty() || has_variance(regression);
+        let mut due: Vec<_> = members.iter_mut().filter(|member| member.state.iter().flatten().any(is_due)).collect();
+        let has_any = due.iter().any(|member| member.state.iter().flatten().any(has_variance));
         let groups = due
             .iter_mut()
             .filter_map(|Group { label, tally, state }| Some((label.as_str(), tally.rows.used, state.as_mut().ok()?)));
-        let outcomes = self.map_groups(groups.collect(), PowerSearch::SAMPLE, |group, regressions| {
-            regressions.iter_mut().filter(|regression| has_powers(regression)).try_for_each(|regression| {
-                *regression = PowerSearch::new(group, regression).estimate(level)?;
-                Ok(())
-            })
-        })?;
+        let outcomes = self.map_groups(
+            groups.collect(),
+            if has_any { VarianceSearch::SAMPLE } else { PowerSearch::SAMPLE },
+            |group, regressions| {
+                regressions
+                    .iter_mut()
+                    .filter(|regression| is_due(regression))
+                    .try_for_each(|regression| iterated(group, regression, level).map(|fit| *regression = fit))
+            },
+        )?;
         due.into_iter()
             .zip(outcomes)
             .for_each(|(member, outcome)| outcome.unwrap_or_else(|error| member.state = Err(error)));
@@ -140,5 +150,15 @@ impl Fitter<'_> {
             ref omissions => Error::new(format!("there are no usable rows. {}", omissions.join(" ")))
                 .with_hint("`unbend columns DATA` shows what was read"),
         }
+    }
+}
+
+/// The fit with its predictors' powers and its variance estimated.
+fn iterated(group: &GroupRows<'_>, start: &Regression, level: f64) -> Result<Regression> {
+    let powers = PowerSearch::new(group, start);
+    let constant = if start.design.powers.is_empty() { start.clone() } else { powers.best()? };
+    match VarianceSearch::new(group, &constant)? {
+        Some(search) => search.estimate(level),
+        None => powers.with_intervals(constant, level),
     }
 }

@@ -68,7 +68,7 @@ impl<T: Real> LeastSquares<T> {
         let mean_log = totals.log_values / Dd::of(totals.rows as f64);
         let log_centre = T::of(centre.abs()).log().wide();
         let factored = Arc::new(factored);
-        let likelihood = Box::new(Self {
+        let likelihood = Arc::new(Self {
             factored: factored.clone(),
             scale,
             intercept: structure.intercept,
@@ -209,7 +209,12 @@ impl<T: Real> Likelihood for LeastSquares<T> {
                 Dd::of(if self.scale.family.is_some() { -shift / self.scale(lambda).unit() } else { shift });
         }
         let scale = self.scale(lambda);
-        Estimate { scale, origin: if self.spans_constant { 0.0 } else { scale.working_origin() }, coefficients }
+        Estimate {
+            scale,
+            origin: if self.spans_constant { 0.0 } else { scale.working_origin() },
+            coefficients,
+            spread_gain: Vec::new(),
+        }
     }
 
     fn submodel(&self, keep: &dyn Fn(usize) -> bool, lambda: f64) -> Submodel {

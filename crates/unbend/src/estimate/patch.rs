@@ -67,7 +67,7 @@ impl Patch {
         if structure.monomial_count() > limits::WIDTH {
             return Err(crate::design::too_wide());
         }
-        Ok(Design { structure: Arc::new(structure.arranged()), constants: design.constants.clone() })
+        Ok(Design { structure: Arc::new(structure.arranged()), ..design.clone() })
     }
 
     /// From the summary of [`Self::design`]. `narrow` is the layout of the design that it stands for.

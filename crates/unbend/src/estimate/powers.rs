@@ -45,16 +45,25 @@ impl<'a> PowerSearch<'a> {
         }
     }
 
-    pub fn estimate(&self, level: f64) -> Result<Regression> {
+    /// The fit at the best powers.
+    pub fn best(&self) -> Result<Regression> {
         let count = self.start.design.powers.len();
         let valleys = self.starts()?.into_iter().map(|start| self.lowest(&start, &[], false, 1e-8));
-        let (best, least) =
+        let (best, _) =
             valleys.reduce(|best, other| if other.1 < best.1 - 1e-9 { other } else { best }).unwrap_or_default();
         let design = self.design_at(&best[..count]);
         let mut fit = checked(design.clone(), self.summary::<f64>(design.clone())?)?;
         if fit.needs_precision() {
             fit = checked(design.clone(), self.summary::<Dd>(design)?)?;
         }
+        self.finished(fit)
+    }
+
+    /// The best `fit`, with the intervals of its powers.
+    pub fn with_intervals(&self, mut fit: Regression, level: f64) -> Result<Regression> {
+        let (count, mut best) = (fit.design.powers.len(), fit.design.constants.powers.clone());
+        best.extend(fit.design.response.estimates_lambda().then(|| fit.lambda()));
+        let least = self.log_sse(&best, false);
         let ends = |axis, held: &[usize], allowance: f64| {
             [-1.0, 1.0].map(|side| self.end(&best, least, axis, held, side, allowance.ln()))
         };
@@ -117,6 +126,12 @@ impl<'a> PowerSearch<'a> {
     /// The least ln SSE at `lambda`, searching from the predictors' powers `near`.
     pub fn log_sse_at_lambda(&self, near: &[f64], lambda: f64) -> f64 {
         self.lowest(&[near, &[lambda]].concat(), &[near.len()], false, 1e-6).1
+    }
+
+    /// The fit that has it.
+    pub fn at_lambda(&self, near: &[f64], lambda: f64) -> Result<Regression> {
+        let point = self.lowest(&[near, &[lambda]].concat(), &[near.len()], false, 1e-8).0;
+        self.finished(self.fit_at(&point[..near.len()], Some(lambda), false))?
     }
 
     /// Where the searches start. All the rows choose the valleys, and a sample only saves steps within the best.
@@ -247,10 +262,15 @@ impl<'a> PowerSearch<'a> {
 
     fn fit_in<T: Real>(&self, powers: &[f64], lambda: Option<f64>, on_sample: bool) -> Result<Regression> {
         let (design, layout) = (self.design_at(powers), &self.start.layout);
+        let fit = |design, totals, moments| {
+            Regression::unfitted(least_squares(design, layout.clone(), totals, moments))
+                .with_variance(self.start.variance.clone())
+                .at(lambda)
+        };
         if on_sample || self.group.is_sampled_whole() {
             let summary = self.group.sample.fold(&Summarise::<T>::new(design.clone()))?;
             let moments = Stored::new(Moments::new(&summary.products, &design, layout));
-            return Ok(Regression::new(least_squares(design, layout.clone(), summary.totals, moments), lambda));
+            return Ok(fit(design, summary.totals, moments));
         }
         let blend = || self.patches.borrow().iter().find_map(|patch| patch.blend(&design, layout));
         let moments = match blend() {
@@ -262,7 +282,7 @@ impl<'a> PowerSearch<'a> {
                 blend().ok_or_else(|| Error::new("a trial power is not a number"))?
             }
         };
-        Ok(Regression::new(least_squares(design, layout.clone(), self.start.totals.clone(), moments), lambda))
+        Ok(fit(design, self.start.totals.clone(), moments))
     }
 
     /// Those of all the rows. The fit knows the range of a plain column, and any other takes a pass.

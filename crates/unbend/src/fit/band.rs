@@ -91,6 +91,17 @@ impl Band {
         })
     }
 
+    /// The fits at the ends of λ's interval, if λ was estimated.
+    pub fn ends(&self) -> Option<[&Estimate; 2]> {
+        if let [first, .., last] = &self.nodes[..] { Some([&first.0, &last.0]) } else { None }
+    }
+
+    /// What is left at a node of the variance, over σ², of an answer with this gradient.
+    pub fn variance_of(&self, regression: &Regression, gradient: &[f64]) -> f64 {
+        (regression.variance_of(&Dd::widen(gradient.into())) - dot(&self.tie, gradient).powi(2))
+            .clamp(0.0, f64::INFINITY)
+    }
+
     /// The move of the coefficients at a node, for a unit of radius, that most changes an answer with this gradient.
     pub fn steepest(&self, regression: &Regression, gradient: &[f64]) -> Vec<Dd> {
         let (gradient, tie) = (Dd::widen(gradient.into()), Dd::widen((&self.tie[..]).into()));

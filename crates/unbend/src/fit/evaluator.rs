@@ -9,7 +9,7 @@ use crate::Result;
 use crate::data::Block;
 use crate::design::{Coded, Design, Layout, PowerFamily, Scale, Unseen};
 use crate::moments::Bordered;
-use crate::numeric::kernels::{dot, map, product, sum, zip};
+use crate::numeric::kernels::{map, product, sum, zip};
 use crate::numeric::{Dd, Real};
 
 /// The part of a regression that rows need. It is small enough to send to a cluster's workers.
@@ -122,11 +122,16 @@ impl Evaluator {
 
     /// The weighted sum of the squared residuals of rows that the model was fitted to.
     pub fn deviance_of(&self, block: &Block<'_>) -> Result<f64> {
+        Ok(sum(&self.squared_residuals(block)?))
+    }
+
+    /// The terms of that sum.
+    pub fn squared_residuals(&self, block: &Block<'_>) -> Result<Vec<f64>> {
         let residuals =
             if self.precise { self.misfit::<Dd>(block)?.residuals } else { self.misfit::<f64>(block)?.residuals };
-        Ok(match &self.design.weights {
-            Some(weights) => dot(&product(&residuals, &weights.of(block)), &residuals),
-            None => dot(&residuals, &residuals),
+        Ok(match self.design.weights_of(block) {
+            Some(weights) => zip(&residuals, &weights, |residual, weight| weight * residual * residual),
+            None => product(&residuals, &residuals),
         })
     }
 
@@ -137,12 +142,21 @@ impl Evaluator {
         let logs = Scale { lambda: 0.0, ..scale }.logs(&Scale { lambda: 0.0, ..scale }.apply(&bases));
         let centre = if scale.family == Some(PowerFamily::BoxCox) { mean_log - scale.centre.ln() } else { mean_log };
         let projected = self.project(block, &fits.iter().map(|(estimate, _)| estimate).collect::<Vec<_>>(), false)?;
-        let weights = self.design.weights.as_ref().map(|weights| weights.of(block));
+        let weights = self.design.weights_of(block);
+        let spread = self.design.spread.as_ref().map(|spread| spread.coded(block, true)).transpose()?;
         let density = |((estimate, variance), fits): (&(Estimate, f64), &Vec<f64>)| {
             let (precision, rate) = (1.0 / variance, if scale.family.is_some() { estimate.scale.lambda } else { 0.0 });
             let squares = zip(&estimate.scale.at_logs(&logs), fits, |value, fit| (value - fit) * (value - fit));
             let squares = weights.as_ref().map_or(squares.clone(), |weights| product(&squares, weights));
-            zip(&squares, &logs, |square, log| 0.5 * (1.0 - square * precision) + rate * (log - centre))
+            let densities =
+                zip(&squares, &logs, |square, log| 0.5 * (1.0 - square * precision) + rate * (log - centre));
+            let Some(spread) = spread.as_ref().filter(|_| !estimate.spread_gain.is_empty()) else { return densities };
+            let gains = spread.times(|column| estimate.spread_gain[column]);
+            zip(
+                &densities,
+                &zip(&squares, &gains, |square, gain| square * precision * (-gain).exp_m1() + gain),
+                |density, loss| density - 0.5 * loss,
+            )
         };
         Ok(fits.iter().zip(&projected.fits).map(density).collect())
     }
@@ -166,7 +180,7 @@ impl Evaluator {
             residuals.fill(0.0);
         }
         let (mut leverages, mut roots) = (self.leverages(&coded), vec![1.0; block.len()]);
-        if let Some(weights) = self.design.weights.as_ref().map(|weights| weights.of(block)) {
+        if let Some(weights) = self.design.weights_of(block) {
             (leverages, roots) = (product(&leverages, &weights), map(&weights, f64::sqrt));
         }
         Ok(Evaluated {
@@ -183,6 +197,6 @@ impl Evaluator {
 }
 
 /// x'Cx for each row.
-fn quadratic<T: Real>(coded: &Coded<T>, matrix: &Bordered<Dd>) -> Vec<f64> {
+pub fn quadratic<T: Real>(coded: &Coded<T>, matrix: &Bordered<Dd>) -> Vec<f64> {
     T::round_all(coded.quadratic(|i, j| T::narrow(matrix.get(i, j))).into()).into_owned()
 }

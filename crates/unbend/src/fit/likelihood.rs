@@ -41,6 +41,8 @@ pub struct Estimate {
     /// What was added to the working values before they were fitted.
     pub origin: f64,
     pub coefficients: Vec<Dd>,
+    /// What the coefficients of a model for the variance gain at this power. It is empty where they gain nothing.
+    pub spread_gain: Vec<f64>,
 }
 
 impl Estimate {

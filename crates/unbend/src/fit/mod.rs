@@ -1,6 +1,7 @@
 //! A fit as the verbs see it: coefficients, a covariance, a likelihood, and the response's distribution at a row.
 
 mod band;
+mod design_effect;
 mod estimable;
 mod evaluator;
 mod fingerprint;
@@ -10,16 +11,18 @@ mod regression;
 mod residuals;
 mod sandwich;
 mod score_test;
+mod variance;
 mod witness;
 
 pub use band::{Band, furthest, widened};
 pub use estimable::Dependencies;
-pub use evaluator::{Evaluated, Evaluator, Misfit};
+pub use evaluator::{Evaluated, Evaluator, Misfit, quadratic};
 pub use fingerprint::Fingerprint;
 pub use likelihood::{Estimate, Likelihood, Submodel};
 pub use profile::{BOUND, LambdaEvidence, Profile, ascending, overlaps};
 pub use regression::{Joint, Regression, Solved};
 pub use residuals::{Histogram, Residuals};
-pub use sandwich::Sandwich;
+pub use sandwich::{Clusters, Sandwich};
 pub use score_test::ScoreTest;
+pub use variance::{Knot, Reweighted, VarianceFit, height_and_slope, hermite};
 pub use witness::Witness;

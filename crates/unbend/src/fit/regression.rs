@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Estimate, Evaluator, LambdaEvidence, Likelihood, Profile, Sandwich};
+use super::{Estimate, Evaluator, LambdaEvidence, Likelihood, Profile, Reweighted, Sandwich, VarianceFit};
 use crate::Interval;
 use crate::design::{Design, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
 use crate::formula::Operator;
@@ -10,7 +10,7 @@ use crate::linear::Information;
 use crate::moments::{Bordered, Totals};
 use crate::numeric::Dd;
 use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
-use crate::numeric::kernels::dot;
+
 use crate::numeric::search::Probe;
 
 /// What an estimator makes of the rows.
@@ -19,18 +19,19 @@ pub struct Solved {
     pub layout: Arc<Layout>,
     pub totals: Totals,
     pub information: Arc<dyn Information>,
-    pub likelihood: Box<dyn Likelihood>,
+    pub likelihood: Arc<dyn Likelihood>,
     /// Whether the model's columns hold a constant, so that the scale's origin can be left out of the fit.
     pub spans_constant: bool,
 }
 
 /// A [`Solved`] model at the power that was chosen for it.
+#[derive(Clone)]
 pub struct Regression {
     pub design: Design,
     pub layout: Arc<Layout>,
     pub totals: Totals,
     pub information: Arc<dyn Information>,
-    pub likelihood: Box<dyn Likelihood>,
+    pub likelihood: Arc<dyn Likelihood>,
     pub spans_constant: bool,
     pub estimate: Estimate,
     /// On the working scale, and exactly 0 for a perfect fit.
@@ -41,10 +42,13 @@ pub struct Regression {
     pub joint: Option<Joint>,
     /// The covariance under robust errors. Without it, the covariance is σ² times the inverse of the information.
     pub sandwich: Option<Sandwich>,
+    /// What is known of the design's spread, if it has one.
+    pub variance: Option<VarianceFit>,
     inverse: OnceLock<Option<Inverse>>,
 }
 
 /// What is known of the predictors' powers, at one level of confidence.
+#[derive(Clone)]
 pub struct Joint {
     pub level: f64,
     pub intervals: Vec<Interval>,
@@ -59,8 +63,19 @@ pub struct Joint {
 impl Regression {
     /// The fit at `lambda` if that is given, and otherwise at the formula's power or the likeliest one.
     pub fn new(solved: Solved, lambda: Option<f64>) -> Self {
-        let unfitted = Estimate { scale: Scale::IDENTITY, origin: 0.0, coefficients: Vec::new() };
-        let mut regression = Self::with_estimate(solved, unfitted, 0.0);
+        Self::unfitted(solved).at(lambda)
+    }
+
+    /// The model before [`Self::at`] has given it an estimate.
+    pub fn unfitted(solved: Solved) -> Self {
+        let unfitted =
+            Estimate { scale: Scale::IDENTITY, origin: 0.0, coefficients: Vec::new(), spread_gain: Vec::new() };
+        Self::with_estimate(solved, unfitted, 0.0)
+    }
+
+    /// The same model at `lambda`, or at the power that [`Self::new`] would choose.
+    pub fn at(self, lambda: Option<f64>) -> Self {
+        let mut regression = self;
         let always_perfect = || regression.is_perfect_at(1.0) && regression.is_perfect_at(0.5);
         let lambda = match lambda.or(regression.design.response.lambda) {
             None if regression.design.response.family.is_some() && !always_perfect() => {
@@ -89,8 +104,24 @@ impl Regression {
             scan: Vec::new(),
             joint: None,
             sandwich: None,
+            variance: None,
             inverse: OnceLock::new(),
         }
+    }
+
+    /// The same fit, whose likelihood allows for a model for the variance.
+    pub fn with_variance(mut self, variance: Option<VarianceFit>) -> Self {
+        if let Some(knots) = variance.as_ref().map(|variance| variance.knots.clone()).filter(|knots| !knots.is_empty())
+        {
+            self.likelihood = Arc::new(Reweighted { fixed: self.likelihood, knots });
+        }
+        Self { variance, ..self }
+    }
+
+    /// How many parameters it has, with σ, each estimated power and the coefficients of `variance()`.
+    pub fn parameters(&self) -> u64 {
+        (self.information.rank() + 1 + self.design.estimated_powers()) as u64
+            + self.variance.as_ref().map_or(0, VarianceFit::df)
     }
 
     pub fn is_perfect_at(&self, lambda: f64) -> bool {
@@ -183,9 +214,9 @@ impl Regression {
 
     /// The variance, over σ², of the sum of the coefficients times `v`.
     pub fn variance_of(&self, v: &[Dd]) -> f64 {
-        let Some(sandwich) = &self.sandwich else { return self.information.explained(v) };
-        let solved = self.information.solve(v);
-        dot(&solved, &sandwich.meat_times(&solved)).0.clamp(0.0, f64::INFINITY)
+        self.sandwich
+            .as_ref()
+            .map_or_else(|| self.information.explained(v), |sandwich| sandwich.variance_of(&*self.information, v))
     }
 
     /// The deviance of the model that has no more than the intercept.

@@ -16,6 +16,8 @@ pub struct Expansion {
     pub terms: Vec<VariableSet>,
     pub intercept: bool,
     pub offsets: Vec<Expr>,
+    /// The call to `variance`, if there is one.
+    pub variance: Option<Expr>,
     pub notes: Vec<String>,
 }
 
@@ -60,6 +62,14 @@ impl Expander<'_> {
             }
             (Syntax::Call(name, _), Context::Added) if name == "offset" => {
                 self.out.offsets.push(expr.clone());
+                Vec::new()
+            }
+            (Syntax::Call(name, _), Context::Added) if name == "variance" => {
+                if self.out.variance.replace(expr.clone()).is_some() {
+                    return Err(self
+                        .error(expr, "a model has one variance()")
+                        .with_hint("put all its terms in one, as in variance(g + log(x))"));
+                }
                 Vec::new()
             }
             (Syntax::Name(_) | Syntax::Call(..), _) => vec![self.variable(expr)],

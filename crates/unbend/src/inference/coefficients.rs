@@ -51,7 +51,16 @@ pub fn coefficients(regression: &Regression, level: f64) -> Vec<Coefficient> {
     let variance = |column: usize| {
         let relative =
             if column == 0 { regression.variance_of(&first) } else { regression.covariance().get(column, column).0 };
-        regression.sigma().powi(2) * relative.clamp(0.0, f64::INFINITY)
+        // Robust errors can see none of a coefficient's error, and leave only rounding.
+        let classical = || {
+            if column == 0 {
+                regression.information.explained(&first)
+            } else {
+                regression.information.inverse().get(column, column).0
+            }
+        };
+        let is_unseen = regression.sandwich.is_some() && regression.deviance > 0.0 && relative < 1e-20 * classical();
+        if is_unseen { f64::NAN } else { regression.sigma().powi(2) * relative.clamp(0.0, f64::INFINITY) }
     };
     let constant = if regression.spans_constant { layout.constant(design) } else { 0..0 };
     let (unit, df) = (estimate.scale.unit(), regression.error_df());

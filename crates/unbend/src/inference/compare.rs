@@ -6,7 +6,7 @@ use super::About;
 use super::nesting::fixed_lambda;
 use super::wald::{Restriction, Wald};
 use crate::fit::Regression;
-use crate::numeric::distributions::{f_of_rise, f_test};
+use crate::numeric::distributions::{chi2_tail, f_of_rise, f_test};
 use crate::numeric::finite;
 
 /// Several models, fitted to the rows that all of them can use.
@@ -47,7 +47,7 @@ pub struct NestedTest {
     pub f: Option<f64>,
     /// Twice the gain in log-likelihood.
     pub lr: Option<f64>,
-    /// That of `f`.
+    /// That of `f` or, between models for the variance, which have none, that of `lr`.
     pub p_value: Option<f64>,
 }
 
@@ -55,7 +55,7 @@ pub fn compared(regression: &Regression) -> ComparedModel {
     let fit = super::fit::statistics(regression);
     ComparedModel {
         formula: regression.design.formula.to_string(),
-        parameters: (regression.rows() - regression.free_df()) as u64 + 1,
+        parameters: regression.parameters(),
         lambda: regression.has_estimated_lambda().then(|| regression.lambda()),
         log_likelihood: fit.log_likelihood,
         aic: fit.aic,
@@ -92,17 +92,24 @@ pub fn nested_test(
     union: Option<&Regression>,
     notes: &mut Vec<String>,
 ) -> NestedTest {
-    let (df, free_df) = (small.free_df() - large.free_df(), large.free_df());
+    let (df, free_df) = ((large.parameters() - small.parameters()) as f64, large.free_df());
+    let is_of_variance = df != small.free_df() - free_df;
     // The fixed parts of the responses differ only when one model's is a member of the other's family.
     let jacobians = large.totals.log_slopes - small.totals.log_slopes;
     let rise = (small.log_sse() - large.log_sse() + 2.0 * jacobians.0 / large.rows()).clamp(0.0, f64::INFINITY);
     let (f, p_value) = match large.sandwich {
+        None if is_of_variance => (None, finite(chi2_tail(large.rows() * rise, df))),
         None => f_test(f_of_rise(rise, df, free_df), df, free_df),
+        Some(_) if is_of_variance => {
+            notes.push("Models for the variance are tested by their likelihoods, which robust errors do not trust; compare them without those.".into());
+            (None, None)
+        }
         Some(_) => robust_test(small, large, union, rise).unwrap_or_else(|note| {
             notes.extend(note);
             (None, None)
         }),
     };
+    notes.extend(p_value.and(super::errors::crowded_tests(large, [df as usize])));
     NestedTest { df: df as u64, f, lr: finite(large.rows() * rise), p_value }
 }
 

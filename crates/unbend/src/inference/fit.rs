@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::coefficients::coefficients;
 use super::wald::{Restriction, Wald};
-use super::{About, AnovaRow, AnovaType, Coefficient, anova, equations, hierarchy_notes};
+use super::{About, AnovaRow, AnovaType, Coefficient, VarianceModel, anova, equations, hierarchy_notes};
 use crate::Interval;
 use crate::design::{Design, PowerFamily, Robust};
 use crate::fit::{BOUND, Regression, overlaps};
@@ -26,6 +26,8 @@ pub struct Fit {
     pub coefficients: Vec<Coefficient>,
     /// The kind of standard errors, unless they are classical or clustered. [`About::standard_errors`] has every kind.
     pub robust: Option<Robust>,
+    /// The model for the variance, if the formula has terms for one.
+    pub variance: Option<VarianceModel>,
     /// How well the model fits.
     pub fit: FitStatistics,
     /// The fit written out, once for each level of the factors where those are few, with digits enough to give each
@@ -150,6 +152,10 @@ pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType
     if regression.sandwich.is_some() {
         let all = Restriction::to_columns(regression, &|column| column == 0 && design.intercept);
         (fit.f, fit.p_value) = Wald::of(regression, &all).f_test(regression);
+        about.notes.extend(super::errors::crowded_tests(
+            regression,
+            regression.layout.terms.iter().map(|columns| columns.len()).chain([all.len()]),
+        ));
     }
     let intervals = regression.joint.iter().flat_map(|joint| &joint.intervals);
     let powers =
@@ -159,6 +165,7 @@ pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType
     Fit {
         lambda: describe_lambda(regression, about.level),
         powers: powers.collect(),
+        variance: super::variance::describe(regression),
         robust: about.standard_errors.as_ref().and_then(|errors| errors.robust),
         fit,
         anova,
@@ -205,7 +212,7 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
     let total = if varies { explained + regression.deviance } else { f64::NAN };
     let (f, p_value) = f_test(explained / model_df / (regression.deviance / df), model_df, df);
     let log_likelihood = regression.log_likelihood();
-    let parameters = (regression.information.rank() + 1 + regression.design.estimated_powers()) as f64;
+    let parameters = regression.parameters() as f64;
     FitStatistics {
         sigma: finite(unit * regression.sigma()),
         df_residual: df as u64,

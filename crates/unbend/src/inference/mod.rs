@@ -12,6 +12,7 @@ mod groups;
 mod marginal;
 mod nesting;
 mod notes;
+mod variance;
 mod wald;
 
 pub use about::{About, Range, Scope};
@@ -27,3 +28,4 @@ pub use groups::{CommonLambda, EqualCoefficients, GroupTests};
 pub(crate) use groups::{Pooled, group_tests};
 pub(crate) use nesting::{Nesting, hierarchy_notes, nesting, union_formula, with_coding_of};
 pub(crate) use notes::model_notes;
+pub use variance::{VarianceCoefficient, VarianceModel};

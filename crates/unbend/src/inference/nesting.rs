@@ -202,10 +202,17 @@ pub enum Nesting {
     Unknown,
 }
 
+/// Whether each term of the smaller model's `variance()` lies within one of the larger's.
+fn has_nested_variance(small: &Design, large: &Design) -> bool {
+    let [own, wider] =
+        [small, large].map(|design| design.spread.as_ref().map_or(Vec::new(), |spread| spans(&spread.design)));
+    own.iter().all(|span| wider.iter().any(|other| span.lies_in(other, |a, b| a == b)))
+}
+
 /// Whether `small` is a special case of `large`.
 pub fn nesting(small: &Regression, large: &Regression) -> Nesting {
     let (a, b) = (&small.design, &large.design);
-    if !has_nested_response(small, large) {
+    if !has_nested_response(small, large) || !has_nested_variance(a, b) {
         return Nesting::Apart;
     }
     let offsets = |design: &Design| design.offsets.iter().map(|offset| offset.label.clone()).collect::<Vec<_>>();
@@ -228,12 +235,14 @@ pub fn union_formula(small: &Design, large: &Design) -> Formula {
     };
     let intercept = Expr::from(f64::from(small.intercept || large.intercept));
     let offsets = large.offsets.iter().map(|offset| offset.label.clone());
+    let variance = large.variance.iter().map(|variance| Expr::call("variance", [variance.formula.right.clone()]));
     large.formula.with_right(Expr::sum(
         [vec![intercept], terms(large), terms(small)]
             .concat()
             .into_iter()
             .chain(offset_difference(small, large))
-            .chain(offsets),
+            .chain(offsets)
+            .chain(variance),
     ))
 }
 

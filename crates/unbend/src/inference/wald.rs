@@ -171,7 +171,7 @@ fn obstacle(regression: &Regression, count: usize) -> Option<Untestable> {
     let sandwich = regression.sandwich.as_ref()?;
     match sandwich.clusters {
         _ if sandwich.meat.is_none() || regression.deviance == 0.0 => Some(Untestable::Undefined),
-        Some(clusters) if count as u64 >= clusters => Some(Untestable::FewClusters),
+        Some(clusters) if count as u64 >= clusters.count => Some(Untestable::FewClusters),
         _ => (count > limits::CONSTRAINTS).then_some(Untestable::TooLarge),
     }
 }

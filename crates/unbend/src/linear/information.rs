@@ -61,6 +61,23 @@ pub enum Factorisation {
     DoubleDouble(Factored<Dd>),
 }
 
+impl Factorisation {
+    /// Whether the parts fit together and a layout of `size` columns, as those read from a file may not.
+    pub fn is_consistent(&self, size: usize) -> bool {
+        match self {
+            Self::Double(own) => own.moments.is_consistent(size) && own.cholesky.fits(&own.moments.gram),
+            Self::DoubleDouble(own) => own.moments.is_consistent(size) && own.cholesky.fits(&own.moments.gram),
+        }
+    }
+
+    pub fn into_information(self) -> Arc<dyn Information> {
+        match self {
+            Self::Double(factored) => Arc::new(factored),
+            Self::DoubleDouble(factored) => Arc::new(factored),
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Factored<T> {
     pub moments: Moments<T>,
@@ -82,11 +99,6 @@ impl<T: Real> Factored<T> {
             cholesky = Cholesky::new(&moments, &|_| true);
         }
         Self { moments, cholesky, inverse: OnceLock::new() }
-    }
-
-    /// Whether the parts fit together and a layout of `size` columns, as those read from a file may not.
-    pub fn is_consistent(&self, size: usize) -> bool {
-        self.moments.is_consistent(size) && self.cholesky.fits(&self.moments.gram)
     }
 }
 

@@ -68,7 +68,7 @@ impl<T: Real> Fold for Summarise<T> {
         let design = &self.0;
         let response = design.response_rows::<T>(block)?;
         let rows = design.rows::<T>(block, true)?;
-        let weights = design.weights.as_ref().map(|weights| weights.of(block));
+        let weights = design.weights_of(block);
         let weights = weights.as_deref();
 
         totals.rows += block.len() as u64;

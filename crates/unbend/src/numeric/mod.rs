@@ -10,6 +10,7 @@ pub mod quadratic;
 pub mod quadrature;
 mod real;
 pub mod search;
+pub mod tiles;
 pub mod triangular;
 
 pub use double_double::Dd;

@@ -17,6 +17,8 @@ pub struct Drawn<'a> {
     pub random: Vec<bool>,
     pub unusual: Vec<u64>,
     pub predictors: Vec<Covariate>,
+    /// The columns that only `variance()` reads.
+    pub of_variance: Vec<Covariate>,
 }
 
 /// A column that the right side reads.
@@ -46,6 +48,14 @@ impl<'a> Drawn<'a> {
             regression,
             random: block.rows.iter().map(|&row| sample.draws(row)).collect(),
             predictors: regression.design.predictors().into_iter().map(covariate).collect(),
+            of_variance: regression
+                .design
+                .variance
+                .iter()
+                .flat_map(|own| own.predictors())
+                .filter(|input| !regression.design.predictors().contains(input))
+                .map(covariate)
+                .collect(),
             unusual: sample.also,
             evaluator,
             block,

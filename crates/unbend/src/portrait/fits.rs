@@ -1,20 +1,25 @@
 //! The fit along each predictor, across interactions and over a plane, with the other predictors held.
 
+use std::sync::Arc;
+
 use super::drawn::{Covariate, quantile_row};
 use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
 use crate::Result;
 use crate::data::{Block, Column};
-use crate::design::{Node, Scale, Variable};
-use crate::fit::{Band, Dependencies, ascending};
-use crate::numeric::kernels::{all_finite, extent, zip};
+use crate::design::{Node, Scale, Spread, Variable};
+use crate::fit::{Band, Dependencies, Regression, ascending};
+use crate::numeric::distributions::t_critical;
+use crate::numeric::kernels::{all_finite, extent, product, zip};
 use crate::numeric::{Extent, finite};
-use crate::predict::{Predictor, SummariseResiduals};
+use crate::predict::{Distribution, Predictor};
 
 /// More curves than this cannot be told apart in one plot.
 const MOST_CURVES: usize = 6;
 
 pub struct Fits<'a> {
     drawn: &'a Drawn<'a>,
+    regression: &'a Regression,
+    spread: Option<Arc<Spread>>,
     /// `None` if the response has no original units.
     predictor: Option<Predictor>,
     dependencies: Dependencies,
@@ -32,11 +37,13 @@ struct Trace {
 }
 
 impl<'a> Fits<'a> {
-    pub fn new(drawn: &'a Drawn<'a>, level: f64) -> Result<Self> {
-        // The survey serves only the means, which are not drawn, so the sample's will do.
-        let summary = drawn.block.fold(&SummariseResiduals(drawn.evaluator.clone()))?;
-        let predictor = Predictor::new(drawn.regression, &summary, level).ok();
-        Ok(Self { drawn, predictor, dependencies: Dependencies::of(drawn.regression), level })
+    /// `regression` is the fit that the answers take their intervals from.
+    pub fn new(drawn: &'a Drawn<'a>, regression: &'a Regression, distribution: &Distribution, level: f64) -> Self {
+        let (predictor, spread) = (
+            Predictor::new(regression, distribution, level).ok(),
+            distribution.spread_in(regression).map(|own| own.spread),
+        );
+        Self { drawn, regression, predictor, spread, dependencies: Dependencies::of(regression), level }
     }
 
     /// A plot for each predictor. A lone numeric one gets a curve for each group, in place of those factors' plots.
@@ -162,7 +169,7 @@ impl<'a> Fits<'a> {
     fn typical(&self, rows: usize) -> Block<'static> {
         let columns = &self.drawn.block.columns;
         let mut block = Block { rows: vec![1; rows].into(), columns: vec![Column::Absent; columns.len()] };
-        for covariate in &self.drawn.predictors {
+        for covariate in self.drawn.predictors.iter().chain(&self.drawn.of_variance) {
             block.columns[covariate.input] = columns[covariate.input].gather(&vec![covariate.typical; rows]);
         }
         block
@@ -179,13 +186,78 @@ impl<'a> Fits<'a> {
         Ok(self.dependencies.screen(&projected.coded, projected.fits.remove(0)))
     }
 
-    /// Each row's fit with all but the `free` predictors made typical, and that plus its residual.
+    /// σ² over the variance that the spread gives each row.
+    fn precisions(&self, block: &Block<'_>) -> Vec<f64> {
+        self.spread.as_ref().map_or(vec![1.0; block.len()], |spread| {
+            spread.weights(None, spread.coded_new(block).as_ref(), block.len())
+        })
+    }
+
+    /// Each row's fit with all but the `free` predictors made typical, and that plus its residual at the spread there.
     fn partial_residuals(&self, free: &[&Covariate]) -> Result<(Vec<f64>, Vec<f64>)> {
         let mut block = self.typical(self.drawn.block.len());
         free.iter().for_each(|own| block.columns[own.input] = self.drawn.block.columns[own.input].clone());
-        let fits = self.fitted(&block)?;
-        let partial = zip(&fits, &self.drawn.evaluated.residuals, |fit, residual| fit + residual);
+        let (fits, scales) = (
+            self.fitted(&block)?,
+            zip(&self.precisions(&self.drawn.block), &self.precisions(&block), |own, there| (own / there).sqrt()),
+        );
+        let partial = zip(&fits, &product(&self.drawn.evaluated.residuals, &scales), |fit, residual| fit + residual);
         Ok((fits, partial))
+    }
+
+    /// The median of the weights that the user gave.
+    fn typical_weight(&self) -> f64 {
+        let weights = self.regression.design.weights.as_ref().map(|weights| weights.of(&self.drawn.block));
+        weights.map_or(1.0, |weights| weights[quantile_row(&weights, 0.5) as usize])
+    }
+
+    /// The errors' standard deviation along each column that the spread reads, with the size of each row's residual.
+    pub fn spreads(&self) -> Result<Vec<Scatter>> {
+        let (drawn, Some(spread)) = (self.drawn, &self.spread) else { return Ok(Vec::new()) };
+        let (unit, weight) = (drawn.evaluator.estimate.scale.unit(), self.typical_weight());
+        let own = self.regression.design.weights.as_ref().map(|weights| weights.of(&drawn.block));
+        let plot = |covariate: &Covariate| {
+            let block = self.trace(covariate, extent(&covariate.places), &[], 0)?.block;
+            let means = self.predictor.as_ref().map(|predictor| &predictor.means);
+            let variances = means.and_then(|means| means.spread_variances(&means.spread_at(&block, None), false));
+            let critical = t_critical(self.level, self.regression.df());
+            let point = |(at, precision): (usize, f64)| {
+                let y = unit * drawn.evaluator.sigma() / (precision * weight).sqrt();
+                let factor = variances.as_ref().map(|variances| (0.5 * critical * variances[at].sqrt()).exp());
+                let x = if covariate.is_numeric() { block.columns[covariate.input].numbers()[at] } else { at as f64 };
+                CurvePoint {
+                    x,
+                    y,
+                    confidence: factor.map(|factor| ascending(y / factor, y * factor)),
+                    prediction: None,
+                }
+            };
+            let points = self
+                .precisions(&block)
+                .into_iter()
+                .enumerate()
+                .map(point)
+                .filter(|point| point.y.is_finite())
+                .collect();
+            let (fits, partial) = self.partial_residuals(&[covariate])?;
+            let sizes = zip(&partial, &fits, |partial, fit| unit * (partial - fit).abs());
+            let sizes =
+                own.as_ref().map_or(sizes.clone(), |own| zip(&sizes, own, |size, own| size * (own / weight).sqrt()));
+            Ok(Scatter {
+                x: covariate.axis.clone(),
+                y: format!("Spread of {}", drawn.response_label()),
+                dots: drawn.dots(&covariate.places, &sizes, |_| 0),
+                curves: vec![Curve { label: String::new(), slope: None, points }],
+                held: self.held(&[covariate]),
+                ..Scatter::default()
+            })
+        };
+        let covariates = spread.design.predictors().into_iter();
+        covariates
+            .filter_map(|input| drawn.predictors.iter().chain(&drawn.of_variance).find(|own| own.input == input))
+            .take(6)
+            .map(plot)
+            .collect()
     }
 
     /// Along `covariate`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
@@ -204,34 +276,40 @@ impl<'a> Fits<'a> {
         fixed.iter().for_each(|own| block.columns[own.input] = columns[own.input].gather(&vec![row; column.len()]));
         block.columns[covariate.input] = column;
         let label = fixed.iter().map(|own| own.setting(row)).collect::<Vec<_>>().join(", ");
-        let roots = &self.drawn.evaluated.roots;
-        let weight = roots[quantile_row(roots, 0.5) as usize].powi(2);
+        let weights = vec![self.typical_weight(); block.len()];
         let widened = |predictor: &Predictor| {
-            let spans = predictor.spans(&block, Some(&vec![weight; block.len()]))?;
+            let spans = predictor.spans(&block, &predictor.means.spread_at(&block, Some(weights.clone())))?;
             let ([low, high], [lowest, highest]) = (spans.median, spans.observation);
             Ok::<_, crate::Error>([spans.fits, low, high, lowest, highest])
         };
         let widened = self.predictor.as_ref().map(widened).transpose()?;
-        Ok(Trace { label, heights: self.t_intervals(&block, weight)?, widened, block })
+        Ok(Trace {
+            label,
+            heights: self.t_intervals(&block, &product(&weights, &self.precisions(&block)))?,
+            widened,
+            block,
+        })
     }
 
-    fn t_intervals(&self, block: &Block<'_>, weight: f64) -> Result<[Vec<f64>; 5]> {
-        let evaluator = &self.drawn.evaluator;
+    fn t_intervals(&self, block: &Block<'_>, weights: &[f64]) -> Result<[Vec<f64>; 5]> {
+        let evaluator = self.regression.evaluator();
         let mut projected = evaluator.project(block, &[&evaluator.estimate], true)?;
         let fits = self.dependencies.screen(&projected.coded, projected.fits.remove(0));
-        let radius = Band::at_known_powers(self.drawn.regression, self.level).radius;
-        let end = |(side, own): (f64, f64)| {
-            zip(&fits, &projected.variances, |fit, variance| fit + side * radius * (variance + own).sqrt())
+        let radius = Band::at_known_powers(self.regression, self.level).radius;
+        let ends = |variances: &[f64]| {
+            [-1.0, 1.0].map(|side| zip(&fits, variances, |fit, variance| fit + side * radius * variance.sqrt()))
         };
-        let [low, high, lowest, highest] =
-            [(-1.0, 0.0), (1.0, 0.0), (-1.0, 1.0 / weight), (1.0, 1.0 / weight)].map(end);
+        let ([low, high], [lowest, highest]) = (
+            ends(&projected.variances),
+            ends(&zip(&projected.variances, weights, |variance, weight| variance + 1.0 / weight)),
+        );
         Ok([fits, low, high, lowest, highest])
     }
 
     /// Working values in the original units, or else on the coefficients' scale.
     fn shown(&self, working: &[f64], original: bool) -> Vec<f64> {
         match self.predictor.as_ref().filter(|_| original) {
-            Some(predictor) => predictor.units.original(working),
+            Some(predictor) => predictor.means.units.original(working),
             None => self.drawn.evaluator.estimate.scale.printed(working),
         }
     }
@@ -271,6 +349,9 @@ impl<'a> Fits<'a> {
             };
             let heights = trace.widened.as_ref().filter(|_| original).unwrap_or(&trace.heights);
             let [fits, low, high, lowest, highest] = heights.each_ref().map(|own| self.shown(own, original));
+            let units = self.predictor.as_ref().filter(|_| original).map(|predictor| &predictor.means.units);
+            let [low, high, lowest, highest] =
+                [low, high, lowest, highest].map(|ends| units.map_or(ends.clone(), |units| units.limited(ends)));
             let band = |a: f64, b: f64| (!a.is_nan() && !b.is_nan()).then(|| ascending(a, b));
             let point = |at: usize| CurvePoint {
                 x: places[at],

@@ -49,7 +49,7 @@ pub fn residual_plots(
     level: f64,
 ) -> Option<ResidualPlots> {
     let Influence { fitted, residual: residuals, internal, .. } = Influence::new(evaluator, evaluated);
-    let label = if evaluator.design.weights.is_some() { "Weighted residual" } else { "Residual" };
+    let label = if evaluator.design.is_weighted() { "Weighted residual" } else { "Residual" };
     let random: Vec<_> =
         internal.iter().zip(&drawn.random).map(|(&value, &random)| if random { value } else { f64::NAN }).collect();
     let dots = drawn.dots(&normal_scores(&random), &random, |_| 0);

@@ -21,6 +21,9 @@ pub struct Portrait {
     pub interactions: Vec<Scatter>,
     /// The fit over two numeric predictors.
     pub surface: Option<Surface>,
+    /// The standard deviation of the errors along each column that it changes with, on the coefficients' scale. Its rows are
+    /// the sizes of the residuals.
+    pub spreads: Vec<Scatter>,
     /// The residuals, unless the fit is perfect.
     pub diagnostics: Option<Diagnostics>,
     /// The residuals of the same terms fitted to the untransformed response, if the model transforms it.

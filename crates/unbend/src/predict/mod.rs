@@ -1,15 +1,25 @@
 //! Predictions in the original units.
 
+mod distribution;
 mod errors;
+mod footing;
+mod means;
+mod misses;
 mod points;
 mod predictor;
 mod residuals;
 mod smearing;
 mod solve;
+mod sums;
 mod units;
 
+pub(crate) use distribution::{Correction, Distribution, FittedSpread, Tilt};
 pub(crate) use errors::ErrorSums;
 pub use errors::Errors;
+pub use footing::Caveats;
+pub(crate) use footing::{Footing, Uses};
+pub(crate) use means::{FittedRows, Means, RowSpread};
+pub(crate) use misses::Misses;
 pub use points::Point;
 pub(crate) use points::{column_for, point_block};
 pub use predictor::Prediction;
@@ -17,4 +27,5 @@ pub(crate) use predictor::{Gaps, PREDICTION_COLUMNS, Predictor};
 pub(crate) use residuals::{ResidualSummary, SummariseResiduals};
 pub(crate) use solve::solve;
 pub use solve::{Calibration, Solution};
+pub(crate) use sums::MeanSum;
 pub(crate) use units::Units;

@@ -1,15 +1,20 @@
 //! The median, the mean and their intervals for new rows.
 
+use std::f64::consts::LN_2;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::smearing::Smearing;
-use super::{ResidualSummary, Units};
+use super::smearing::Smeared;
+use super::{Distribution, Means, RowSpread};
 use crate::data::Block;
-use crate::design::{Node, Unseen};
-use crate::fit::{Band, Dependencies, Evaluator, Regression, widened};
+use crate::design::{Coded, Node, Unseen};
+use crate::fit::{Band, Dependencies, Evaluator, Regression, quadratic, widened};
+use crate::moments::Bordered;
 use crate::numeric::distributions::t_critical;
-use crate::numeric::kernels::{defined, map, zip};
-use crate::numeric::{Extent, finite};
+use crate::numeric::elementary::{exp, ln};
+use crate::numeric::kernels::{defined, each, map, zip};
+use crate::numeric::{Dd, Extent, finite};
 use crate::{Interval, Result};
 
 /// The columns that `predict` writes after `row`.
@@ -70,15 +75,15 @@ impl Prediction {
 
 #[derive(Serialize, Deserialize)]
 pub struct Predictor {
-    pub evaluator: Evaluator,
-    pub units: Units,
-    band: Band,
-    smearing: Smearing,
+    pub means: Means,
+    pub(super) band: Band,
+    /// The covariance of the correction's coefficients, with their critical value.
+    correction: Option<(Arc<Bordered<Dd>>, f64)>,
     critical: f64,
     /// The fitted range of each numeric predictor.
     ranges: Vec<(usize, Extent)>,
     largest_leverage: f64,
-    dependencies: Dependencies,
+    pub(super) dependencies: Dependencies,
 }
 
 /// Working values for each row: the fit, and the ends of the median's and the prediction intervals.
@@ -86,6 +91,9 @@ pub struct Spans {
     pub fits: Vec<f64>,
     pub median: [Vec<f64>; 2],
     pub observation: [Vec<f64>; 2],
+    coded: Coded<f64>,
+    /// The variance of each log-variance beside a typical one, if there is a spread.
+    spread_variances: Option<Vec<f64>>,
     beyond: Vec<bool>,
     pub gaps: Gaps,
 }
@@ -101,10 +109,8 @@ pub struct Gaps {
 }
 
 impl Predictor {
-    pub fn new(regression: &Regression, summary: &ResidualSummary, level: f64) -> Result<Self> {
+    pub fn new(regression: &Regression, distribution: &Distribution, level: f64) -> Result<Self> {
         let Regression { design, totals, .. } = regression;
-        let units = Units::of(regression)?;
-        let observed = units.scale.apply(&[totals.base.low, totals.base.high]);
         let only_levels = |input: usize| {
             design
                 .variables
@@ -117,13 +123,12 @@ impl Predictor {
                 && (!only_levels(*input) || design.offsets.iter().any(|offset| offset.inputs.contains(input)))
         };
         Ok(Self {
-            evaluator: regression.evaluator(),
+            means: Means::new(regression, distribution)?,
             band: Band::new(regression, level, if totals.rows > 20_000 { 8 } else { 24 }),
-            smearing: Smearing::new(
-                units.clone(),
-                &summary.residuals.atoms(),
-                Extent { low: observed[0], high: observed[1] },
-            ),
+            correction: distribution
+                .correction
+                .as_ref()
+                .map(|own| (own.sandwich.entries.clone(), t_critical(level, own.sandwich.df()))),
             critical: t_critical(level, regression.free_error_df()),
             ranges: design
                 .predictors()
@@ -131,20 +136,13 @@ impl Predictor {
                 .filter(numeric)
                 .map(|input| (input, totals.inputs[input]))
                 .collect(),
-            largest_leverage: summary.largest_leverage,
+            largest_leverage: distribution.residuals.largest_leverage,
             dependencies: Dependencies::of(regression),
-            units,
         })
     }
 
-    /// The new rows' weights, if the model has any. One that is unknown is NaN.
-    pub fn weights(&self, block: &Block<'_>) -> Option<Vec<f64>> {
-        self.evaluator.design.weights.as_ref().map(|weights| weights.of_new(block))
-    }
-
-    /// `weights` are those of the new observations, if the model has any.
-    pub fn spans(&self, block: &Block<'_>, weights: Option<&[f64]>) -> Result<Spans> {
-        let (evaluator, home) = (&self.evaluator, self.units.scale);
+    pub fn spans(&self, block: &Block<'_>, spread: &RowSpread) -> Result<Spans> {
+        let (evaluator, home, weights) = (&self.means.evaluator, self.means.units.scale, spread.weights.as_deref());
         let estimates: Vec<_> =
             std::iter::once(&evaluator.estimate).chain(self.band.nodes.iter().map(|(estimate, _)| estimate)).collect();
         let mut projected = evaluator.project(block, &estimates, true)?;
@@ -171,9 +169,11 @@ impl Predictor {
                 )
             })
         };
-        let observation = ends(weights.map_or_else(
-            || map(&variances, |variance| variance + 1.0),
-            |weights| zip(&variances, weights, |variance, weight| variance + 1.0 / weight),
+        let spread_variances = self.means.spread_variances(spread, true);
+        let observation = ends(zip(
+            &variances,
+            &self.error_variances(block.len(), spread, spread_variances.as_deref()),
+            |fit, error| fit + error,
         ));
         let (median, leverages) = (ends(variances), &projected.leverages);
         let mut beyond: Vec<_> =
@@ -184,53 +184,97 @@ impl Predictor {
                 .zip(block.columns[input].numbers())
                 .for_each(|(beyond, &value)| *beyond |= !range.holds(value));
         }
-        Ok(Spans { fits, median, observation, beyond, gaps })
+        Ok(Spans { fits, median, observation, coded: projected.coded, spread_variances, beyond, gaps })
+    }
+
+    /// The variance over σ² that a prediction interval gives each row's error. The weights of a formula are taken as known,
+    /// as the textbooks do. A spread that was found unasked has fewer degrees of freedom than σ, and t grows by about this.
+    pub fn error_variances(&self, rows: usize, spread: &RowSpread, spread_variances: Option<&[f64]>) -> Vec<f64> {
+        let Some(weights) = &spread.weights else { return vec![1.0; rows] };
+        let growth = (self.critical.powi(2) + 1.0) / 4.0;
+        match spread_variances.filter(|_| self.means.evaluator.design.spread.is_none()) {
+            Some(variances) => {
+                zip(weights, variances, |weight, variance| (1.0 + growth * variance * (1.0 + variance)) / weight)
+            }
+            None => map(weights, f64::recip),
+        }
     }
 
     /// The medians and the means alone.
     pub fn centres(&self, block: &Block<'_>) -> Result<[Vec<f64>; 2]> {
-        let fits = self.evaluator.project(block, &[&self.evaluator.estimate], false)?.fits.remove(0);
-        Ok([self.units.original(&fits), self.smearing.means(&fits, self.weights(block).as_deref())])
+        let rows = self.means.fitted(block)?;
+        Ok([self.means.units.original(&rows.fits), self.means.at(&rows.fits, &rows.coded, &rows.spread)])
     }
 
     /// The values of [`PREDICTION_COLUMNS`]. An undefined one is NaN, and an unbounded one infinite.
     pub fn predict(&self, block: &Block<'_>) -> Result<([Vec<f64>; 9], Gaps)> {
-        let weights = self.weights(block);
-        let weights = weights.as_deref();
-        let Spans { fits, median, observation, beyond, gaps } = self.spans(block, weights)?;
-        let where_fitted = |values: Vec<f64>| undefined_with(&fits, &values);
-        let ordered = |[a, b]: [Vec<f64>; 2]| {
-            [zip(&a, &b, |a, b| if a > b { b } else { a }), zip(&a, &b, |a, b| if a > b { a } else { b })]
-                .map(where_fitted)
-        };
-        let added = map(&self.smearing.variances(&fits, weights), |variance| self.critical * variance.sqrt());
-        let mean_end = |side: usize| {
-            let (sign, reach) = ([-1.0, 1.0][side], zip(&median[side], &fits, |end, fit| end - fit));
-            let reach = zip(&reach, &added, |reach, added| (reach * reach + added * added).sqrt());
-            self.smearing.means(&zip(&fits, &reach, |fit, reach| fit + sign * reach), weights)
-        };
-        let mean = defined(&self.smearing.means(&fits, weights));
-        let rising = self.units.inverse.is_increasing();
-        // Where smearing fails at an end, the mean there has run off to the side that the end lies on.
-        let mean_ends = [0, 1].map(|side| {
-            let limit = if (side == 1) == rising { f64::INFINITY } else { f64::NEG_INFINITY };
-            zip(&mean_end(side), &mean, |end, mean| {
-                if mean.is_nan() {
-                    mean
-                } else if end.is_nan() && self.critical.is_finite() {
-                    limit
-                } else {
-                    end
-                }
-            })
-        });
-        let [mean_low, mean_high] = ordered(mean_ends);
-        let [median_low, median_high] = ordered([0, 1].map(|side| self.units.original(&median[side])));
-        let [low, high] = ordered(observation.map(|ends| self.units.original(&ends)));
-        let extrapolates = where_fitted(beyond.into_iter().map(f64::from).collect());
-        let median = where_fitted(self.units.original(&fits));
-        Ok(([median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates], gaps))
+        let (spread, units) = (self.means.spread_of(block), &self.means.units);
+        let spans = self.spans(block, &spread)?;
+        let where_fitted = |values: Vec<f64>| undefined_with(&spans.fits, &values);
+        let limits = |ends: [Vec<f64>; 2]| ordered(ends).map(|ends| where_fitted(units.limited(ends)));
+        let mean = defined(&self.means.at(&spans.fits, &spans.coded, &spread));
+        let [mean_low, mean_high] = limits(self.mean_ends(&spans, &spread, &mean));
+        let [median_low, median_high] = limits(spans.median.each_ref().map(|ends| units.original(ends)));
+        let [low, high] = limits(spans.observation.each_ref().map(|ends| units.original(ends)));
+        let extrapolates = where_fitted(spans.beyond.iter().copied().map(f64::from).collect());
+        let median = where_fitted(units.original(&spans.fits));
+        Ok(([median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates], spans.gaps))
     }
+
+    /// The ends of the intervals of `means`: the means at the ends of the median's, once those are widened for the sample of
+    /// residuals and for the spread.
+    fn mean_ends(&self, spans: &Spans, spread: &RowSpread, means: &[f64]) -> [Vec<f64>; 2] {
+        let (Spans { fits, median, coded, .. }, smearing, weights) =
+            (spans, &self.means.smearing, spread.weights.as_deref());
+        let sampling = |bends: &[f64], weights: Option<&[f64]>| {
+            map(&smearing.sampling_variances(bends, weights), |own| own * self.means.design_effect)
+        };
+        let added = match spans.spread_variances.as_ref().filter(|_| !self.means.units.is_linear()) {
+            None => {
+                // The intervals of saved models rest on weights that are rounded to a quarter of an octave here.
+                let nearest =
+                    weights.map(|weights| each!(weights, |weight| exp(LN_2 / 4.0 * (4.0 / LN_2 * ln(weight)).round())));
+                sampling(&smearing.at([Smeared::Bend], fits, nearest.as_deref())[0], nearest.as_deref())
+            }
+            Some(variances) => {
+                let [bends, slopes, stretches] =
+                    smearing.at([Smeared::Bend, Smeared::Slope, Smeared::Stretch], fits, weights);
+                let moves = zip(&stretches, &slopes, |stretch, slope| (stretch / slope).powi(2).max(0.0));
+                zip(
+                    &sampling(&bends, weights),
+                    &zip(&moves, variances, |moved, variance| moved * variance.max(0.0)),
+                    |own, more| own + more,
+                )
+            }
+        };
+        let ends = [0, 1].map(|side| {
+            let (sign, reach) = ([-1.0, 1.0][side], zip(&median[side], fits, |end, fit| end - fit));
+            let reach =
+                zip(&reach, &added, |reach, added| (reach * reach + self.critical * self.critical * added).sqrt());
+            let ends = self.means.at(&zip(fits, &reach, |fit, reach| fit + sign * reach), coded, spread);
+            // Where smearing fails at an end, the mean there has run off to the side that the end lies on.
+            let limit = if self.means.units.inverse.is_increasing() { sign } else { -sign } * f64::INFINITY;
+            undefined_with(
+                means,
+                &map(&ends, |end| if end.is_nan() && self.critical.is_finite() { limit } else { end }),
+            )
+        });
+        let Some((tilt, (covariance, critical))) = self.means.tilt.as_ref().zip(self.correction.as_ref()) else {
+            return ends;
+        };
+        // The correction's own interval is nearly always the wider. The other still serves a level of a few rows.
+        let (errors, [low, high]) =
+            (map(&quadratic(coded, covariance), |variance| variance.max(0.0).sqrt()), ordered(ends));
+        [(-1.0, low), (1.0, high)].map(|(sign, ends)| {
+            let own = tilt.moved(means, &map(&errors, |error| sign * critical * error));
+            zip(&ends, &own, |end, own| if sign * own > sign * end { own } else { end })
+        })
+    }
+}
+
+/// Two ends for each row, the lower first.
+fn ordered([a, b]: [Vec<f64>; 2]) -> [Vec<f64>; 2] {
+    [zip(&a, &b, |a, b| if a > b { b } else { a }), zip(&a, &b, |a, b| if a > b { a } else { b })]
 }
 
 /// `values`, with NaN wherever `others` has it.

@@ -1,14 +1,21 @@
 //! What predictions need from the fitted rows: the residuals' distribution and the largest leverage.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::data::{Block, Fold};
+use crate::design::Spread;
 use crate::fit::{Evaluator, Residuals};
 use crate::numeric::kernels::{extent, zip};
 
 #[derive(Serialize, Deserialize)]
-pub struct SummariseResiduals(pub Evaluator);
+pub struct SummariseResiduals {
+    pub evaluator: Evaluator,
+    /// A spread that the fit did not allow for, by which the residuals are standardised.
+    pub spread: Option<Arc<Spread>>,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ResidualSummary {
@@ -28,14 +35,18 @@ impl Fold for SummariseResiduals {
     fn start(&self) -> ResidualSummary {
         // Bins σ/32 wide, each with its mean and variance, give smearing to about 1e-10.
         ResidualSummary {
-            residuals: Residuals::new(self.0.df + self.0.rank <= 1_000.0, self.0.sigma(), 8),
+            residuals: Residuals::new(self.evaluator.df + self.evaluator.rank <= 1_000.0, self.evaluator.sigma(), 8),
 
             largest_leverage: 0.0,
         }
     }
 
     fn add(&self, summary: &mut ResidualSummary, block: &Block<'_>) -> Result<()> {
-        let evaluated = self.0.evaluate(block)?;
+        let mut evaluated = self.evaluator.evaluate(block)?;
+        if let Some(spread) = &self.spread {
+            let weights = spread.weights(None, Some(&spread.coded(block, true)?), block.len());
+            evaluated.weighted = zip(&evaluated.weighted, &weights, |residual, weight| residual * weight.sqrt());
+        }
         summary.residuals.add(&evaluated.weighted);
 
         summary.largest_leverage = summary

@@ -7,154 +7,170 @@ use serde::{Deserialize, Serialize};
 use super::Units;
 use crate::numeric::Extent;
 use crate::numeric::chebyshev::Tabulated;
-use crate::numeric::kernels::{dot, map, product};
+use crate::numeric::elementary::ln;
+use crate::numeric::kernels::{dot, each, map, product, zip};
+use crate::numeric::tiles::Tiled;
+
+/// What smearing gives for a fit.
+#[derive(Clone, Copy)]
+pub enum Smeared {
+    /// It is not finite where a back-transform is not.
+    Mean,
+    /// The mean's derivative by the fit.
+    Slope,
+    /// Its derivative by the logarithm of the errors' variance.
+    Stretch,
+    /// The variance of one response.
+    Variance,
+    /// That variance over the part of it that an error in the fit would give.
+    Bend,
+}
+
+const KINDS: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 pub struct Smearing {
     units: Units,
     residuals: Vec<f64>,
-    /// Each residual's share of the rows.
+    /// Each residual's share of the rows, and that times its distance from their mean.
     shares: Vec<f64>,
+    centred: Vec<f64>,
+    variance: f64,
     rows: f64,
-    /// The working values over which the tables are kept.
-    span: Extent,
-    /// The mean and its variance are smooth functions of the fit, so no row needs a pass over the residuals.
+    /// Whether the errors may be taken as normal.
+    are_normal: bool,
+    /// The working values of the responses.
+    observed: Extent,
+    /// All that it gives is a smooth function of the fit and the weight, so no row needs a pass over the residuals.
     #[serde(skip)]
-    tables: OnceLock<[Tabulated; 2]>,
-    /// The centred residuals times their shares, and their variance.
+    tables: [OnceLock<Tabulated>; KINDS],
     #[serde(skip)]
-    spread: OnceLock<(Vec<f64>, f64)>,
-    /// The tables for rows of the weights 2^(k/4), between which others are interpolated.
-    #[serde(skip)]
-    by_weight: OnceLock<Vec<OnceLock<Smearing>>>,
+    tiles: OnceLock<Tiled<KINDS>>,
 }
 
 impl Smearing {
-    /// `atoms` are residuals with their counts, and `observed` spans the response's working values.
-    pub fn new(units: Units, atoms: &[(f64, f64)], observed: Extent) -> Self {
+    /// `atoms` are residuals with their counts.
+    pub fn new(units: Units, atoms: &[(f64, f64)], observed: Extent, are_normal: bool) -> Self {
         let rows: f64 = atoms.iter().map(|(_, count)| count).sum();
-        let (residuals, shares) = atoms.iter().map(|(residual, count)| (residual, count / rows)).unzip();
-        let span = Extent { low: observed.along(-4.0), high: observed.along(5.0) };
+        let (residuals, shares): (Vec<_>, Vec<_>) =
+            atoms.iter().map(|(residual, count)| (residual, count / rows)).unzip();
+        let mean = dot(&residuals, &shares);
+        let centred = zip(&residuals, &shares, |residual, share| (residual - mean) * share);
+        let variance = dot(&centred, &map(&residuals, |residual| residual - mean));
         Self {
             units,
             residuals,
             shares,
+            centred,
+            variance,
             rows,
-            span,
-            tables: OnceLock::new(),
-            spread: OnceLock::new(),
-            by_weight: OnceLock::new(),
+            are_normal,
+            observed,
+            tables: Default::default(),
+            tiles: OnceLock::new(),
         }
     }
 
-    /// For rows of the given weight, whose errors are the residuals over its square root.
-    fn at_weight(&self, weight: f64) -> Self {
-        let atoms: Vec<_> = self
-            .residuals
-            .iter()
-            .zip(&self.shares)
-            .map(|(residual, share)| (residual / weight.sqrt(), share * self.rows))
-            .collect();
-        Self { span: self.span, ..Self::new(self.units.clone(), &atoms, self.span) }
+    /// The same for errors that are all zero, whose means are the medians.
+    pub fn without_errors(&self) -> Self {
+        Self::new(self.units.clone(), &[(0.0, self.rows)], self.observed, true)
     }
 
-    /// `of` for each row at its weight. Many rows share tables, so that none needs a pass over the residuals.
-    fn weighted(&self, fits: &[f64], weights: Option<&[f64]>, of: fn(&Self, &[f64]) -> Vec<f64>) -> Vec<f64> {
-        const NODES: usize = 512;
-        let Some(weights) = weights else { return of(self, fits) };
-        let nodes = self.by_weight.get_or_init(|| (0..NODES).map(|_| OnceLock::new()).collect());
-        let at_node = |node: usize, fit| {
-            of(nodes[node].get_or_init(|| self.at_weight(((node as f64 - NODES as f64 / 2.0) / 4.0).exp2())), &[fit])[0]
-        };
-        let value = |(&fit, &weight): (&f64, &f64)| {
-            if weight.is_nan() {
-                return weight;
-            }
-            let place = 4.0 * weight.log2() + NODES as f64 / 2.0;
-            if !(3.0..NODES as f64 - 4.0).contains(&place) {
-                return of(&self.at_weight(weight), &[fit])[0];
-            }
-            let around = place as usize - 3..=place as usize + 4;
-            let share = |node: usize| {
-                around
-                    .clone()
-                    .filter(|&other| other != node)
-                    .map(|other| (place - other as f64) / (node as f64 - other as f64))
-                    .product::<f64>()
-            };
-            let blend: f64 = if (place - place.round()).abs() < 1e-9 {
-                at_node(place.round() as usize, fit)
-            } else {
-                around.clone().map(|node| share(node) * at_node(node, fit)).sum()
-            };
-            // Near the end of the scale's range, a lighter neighbour can fail where this weight does not.
-            if blend.is_finite() || !at_node(place as usize + 1, fit).is_finite() {
-                blend
-            } else {
-                of(&self.at_weight(weight), &[fit])[0]
-            }
-        };
-        fits.iter().zip(weights).map(value).collect()
+    /// The variance of a squared residual over the square of its mean. It is 2 for normal errors.
+    pub fn variance_of_squares(&self) -> f64 {
+        let squares = map(&self.residuals, |residual| residual * residual / self.variance);
+        (dot(&product(&squares, &squares), &self.shares) / dot(&squares, &self.shares).powi(2) - 1.0).max(1.0)
     }
 
-    /// The mean at each of `fits`. It is not finite where a back-transform is not.
-    pub fn means(&self, fits: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
+    /// Each of the `wanted` values at each fit. A row's errors are the residuals over the square root of its weight.
+    pub fn at<const N: usize>(&self, wanted: [Smeared; N], fits: &[f64], weights: Option<&[f64]>) -> [Vec<f64>; N] {
         if self.units.is_linear() {
-            // The errors have mean zero, whatever the residuals of a weighted fit or one through the origin sum to.
-            return self.units.original(fits);
+            return wanted.map(|kind| self.of_a_line(kind, fits, weights));
         }
-        self.weighted(fits, weights, Self::own_means)
-    }
-
-    /// The variance that the sample of residuals adds to each mean, as the variance of a fit that would add as much.
-    pub fn variances(&self, fits: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
-        if self.units.is_linear() {
-            return vec![0.0; fits.len()];
+        let span = Extent { low: self.observed.along(-4.0), high: self.observed.along(5.0) };
+        let Some(weights) = weights.filter(|_| self.variance > 0.0) else {
+            return wanted.map(|kind| {
+                if matches!(kind, Smeared::Stretch) {
+                    // Without weights there is no spread to move.
+                    return vec![0.0; fits.len()];
+                }
+                let table = self.tables[kind as usize].get_or_init(|| Tabulated::over(span));
+                match kind {
+                    Smeared::Mean => table.at(fits, 1e-11, &|fit| self.mean(fit, &self.values(fit, 1.0))),
+                    _ => table.at(fits, 1e-4, &|fit| self.all(fit, 1.0)[kind as usize]),
+                }
+            });
+        };
+        // A tile costs as much as seventy rows do, and pays only where the rows and the residuals are both many.
+        if self.residuals.len() <= 100 || fits.len() as f64 <= if self.rows <= 1_000.0 { self.rows } else { 16.0 } {
+            let all: Vec<_> =
+                fits.iter().zip(weights).map(|(&fit, weight)| self.all(fit, weight.sqrt().recip())).collect();
+            return wanted.map(|kind| all.iter().map(|own| own[kind as usize]).collect());
         }
-        let nearest = weights.map(|weights| map(weights, |weight| ((4.0 * weight.log2()).round() / 4.0).exp2()));
-        map(
-            &self.weighted(fits, nearest.as_deref(), Self::own_variances),
-            |variance| if variance < 0.0 { 0.0 } else { variance },
-        )
+        let widest = (4.0 * self.observed.width() / self.variance.sqrt()).ln();
+        let spans = [span, Extent { low: widest - 22.0, high: widest }];
+        let tiles = self.tiles.get_or_init(|| Tiled::over(spans, 1e-5));
+        let log_scales = each!(weights, |weight| -0.5 * ln(weight));
+        tiles.at(wanted.map(|kind| kind as usize), fits, &log_scales, &|fit, log_scale| self.all(fit, log_scale.exp()))
     }
 
-    fn values(&self, fit: f64) -> Vec<f64> {
-        self.units.original(&map(&self.residuals, |residual| fit + residual))
+    /// What the sample of residuals adds to the variance of each mean, as the variance of a fit that would add as much. The
+    /// part of the back-transform that is linear in the residual is in the fit's own variance already.
+    pub fn sampling_variances(&self, bends: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
+        let own = map(bends, |bend| (bend - 1.0).max(0.0) * self.variance / self.rows);
+        match weights.filter(|_| !self.units.is_linear() && self.variance > 0.0) {
+            Some(weights) => zip(&own, weights, |own, weight| own / weight),
+            None => own,
+        }
     }
 
-    fn tables(&self) -> &[Tabulated; 2] {
-        self.tables.get_or_init(|| [Tabulated::over(self.span), Tabulated::over(self.span)])
-    }
-
-    fn own_means(&self, fits: &[f64]) -> Vec<f64> {
-        let direct = |fit: f64| match fit.is_finite() {
-            true => dot(&self.values(fit), &self.shares),
-            false => self.units.original(&[fit])[0],
+    /// The errors have mean zero, whatever the residuals of a weighted fit or one through the origin sum to.
+    fn of_a_line(&self, kind: Smeared, fits: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
+        let step = self.observed.low.abs().max(self.observed.high.abs()).max(1.0);
+        let ends = self.units.original(&[0.0, step]);
+        let slope = (ends[1] - ends[0]) / step;
+        let constant = match kind {
+            Smeared::Mean => return self.units.original(fits),
+            Smeared::Slope => slope,
+            Smeared::Stretch => 0.0,
+            Smeared::Variance => slope * slope * self.variance,
+            Smeared::Bend => 1.0,
         };
-        self.tables()[0].at(fits, 1e-11, &direct)
+        match (kind, weights) {
+            (Smeared::Variance, Some(weights)) => map(weights, |weight| constant / weight),
+            _ => vec![constant; fits.len()],
+        }
     }
 
-    /// The part of the back-transform that is linear in the residual is already in the fit's own variance.
-    fn own_variances(&self, fits: &[f64]) -> Vec<f64> {
-        let centred = |values: &[f64]| {
-            let mean = dot(values, &self.shares);
-            map(values, |value| value - mean)
+    fn values(&self, fit: f64, scale: f64) -> Vec<f64> {
+        self.units.original(&map(&self.residuals, |residual| fit + scale * residual))
+    }
+
+    fn mean(&self, fit: f64, values: &[f64]) -> f64 {
+        if fit.is_finite() { dot(values, &self.shares) } else { self.units.original(&[fit])[0] }
+    }
+
+    /// Each of [`Smeared`], for errors that are `scale` times the residuals.
+    fn all(&self, fit: f64, scale: f64) -> [f64; KINDS] {
+        if (fit + scale).is_nan() {
+            return [f64::NAN; KINDS];
+        }
+        let (values, step) = (self.values(fit, scale), 1e-7 * self.observed.width().max(1e-6 * fit.abs()).max(1e-100));
+        let (mean, slopes) = (
+            self.mean(fit, &values),
+            zip(&self.values(fit + step, scale), &values, |after, value| (after - value) / step),
+        );
+        let deviations = map(&values, |value| value - mean);
+        let (covariance, variance) =
+            (dot(&self.centred, &deviations), dot(&product(&deviations, &self.shares), &deviations));
+        // For normal errors the mean slope is that of the back-transforms on the residuals, which is the steadier estimate.
+        let (slope, steady) = (dot(&slopes, &self.shares), covariance / self.variance / scale);
+        let least = if self.are_normal { steady.abs() } else { steady.abs().min(slope.abs()) };
+        let bend = if variance == 0.0 || !fit.is_finite() {
+            1.0
+        } else {
+            variance / (least * scale) / (least * scale * self.variance)
         };
-        let (weighted, variance) = self.spread.get_or_init(|| {
-            let residuals = centred(&self.residuals);
-            let weighted = product(&residuals, &self.shares);
-            let variance = dot(&weighted, &residuals);
-            (weighted, variance)
-        });
-        // 1/r², for the correlation r of the back-transforms with the residuals.
-        let direct = |fit: f64| {
-            if !fit.is_finite() {
-                return 1.0;
-            }
-            let values = centred(&self.values(fit));
-            let (covariance, own) = (dot(weighted, &values), dot(&product(&values, &self.shares), &values));
-            if own == 0.0 { 1.0 } else { own / covariance * (variance / covariance) }
-        };
-        map(&self.tables()[1].at(fits, 1e-4, &direct), |ratio| variance * (ratio - 1.0).max(0.0) / self.rows)
+        [mean, slope, 0.5 * scale * dot(&slopes, &self.centred), variance, bend]
     }
 }

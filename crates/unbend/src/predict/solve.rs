@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Point, Predictor};
+use super::{Caveats, Point, Predictor};
 use crate::data::{Block, Column};
 use crate::fit::ascending;
 use crate::inference::About;
@@ -32,6 +32,9 @@ pub struct Calibration {
     /// The formula, the rows and the notes, which say so if there is no solution or several.
     #[serde(flatten)]
     pub about: About,
+    /// What the checks found, and what was done about it.
+    #[serde(flatten)]
+    pub caveats: Caveats,
     /// The response that was asked for.
     pub target: f64,
     /// Every solution within the predictor's fitted range.
@@ -49,6 +52,7 @@ impl Calibration {
         matters: bool,
     ) {
         let at = if matters { format!(" at {point}") } else { String::new() };
+        let has_errors = self.about.standard_errors.as_ref().is_none_or(|errors| errors.df.is_some());
         let is_inestimable = medians.is_empty();
         let [range, medians] = [range, medians].map(|span| words::range([Some(span.low), Some(span.high)], 4));
         self.about.notes.extend(match found.len() {
@@ -63,8 +67,8 @@ impl Calibration {
                 "There are {count} solutions{at}: the fitted curve turns, and meets the target more than once."
             )),
         });
-        if found.iter().any(|solution| solution.pi.is_none()) && self.about.scope.weights.is_some() {
-            self.about.notes.push(format!("The weight{at} is unknown, so there is no interval for one response. Give the weight's columns with the point."));
+        if has_errors && found.iter().any(|solution| solution.pi.is_none()) {
+            self.about.notes.push(format!("The weight or variance{at} is unknown, so there is no interval for one response. Give its columns with the point."));
         }
         self.solutions.extend(found.into_iter().map(|solution| Solution { at: point.to_string(), ..solution }));
     }
@@ -86,10 +90,11 @@ pub fn solve(
     let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
         let mut block = template.gather(&vec![0; xs.len()]);
         block.columns[input] = Column::Numbers(xs.to_vec().into());
-        let spans = predictor.spans(&block, predictor.weights(&block).as_deref())?;
+        let spans = predictor.spans(&block, &predictor.means.spread_of(&block))?;
         spans.gaps.unseen.clone().reject()?;
         let gap = |working: &Vec<f64>| {
             predictor
+                .means
                 .units
                 .original(working)
                 .into_iter()
@@ -110,7 +115,7 @@ pub fn solve(
             1e-13 * range.width(),
         )
     };
-    let (variable, mut solutions) = (predictor.evaluator.design.input_names[input].spoken(), Vec::new());
+    let (variable, mut solutions) = (predictor.means.evaluator.design.input_names[input].spoken(), Vec::new());
     for point in fitted.clone().filter(|&point| {
         grid[0][point] == 0.0 || (point + 1 < fitted.end && grid[0][point].signum() * grid[0][point + 1] < 0.0)
     }) {

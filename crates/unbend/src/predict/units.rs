@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::design::{Inverse, Scale};
 use crate::fit::Regression;
+use crate::numeric::kernels::map;
 use crate::{Error, Result};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Units {
     pub scale: Scale,
     pub inverse: Inverse,
+    /// Whether the response is transformed and was never negative.
+    pub is_never_negative: bool,
 }
 
 impl Units {
@@ -22,11 +25,17 @@ impl Units {
             ))
             .with_hint("use a monotone transformation, such as yeojohnson()")
         })?;
-        Ok(Self { scale: regression.estimate.scale, inverse })
+        let units = Self { scale: regression.estimate.scale, inverse, is_never_negative: false };
+        Ok(Self { is_never_negative: !units.is_linear() && regression.totals.original.low >= 0.0, ..units })
     }
 
     pub fn original(&self, working: &[f64]) -> Vec<f64> {
         self.inverse.apply(self.scale.invert(working))
+    }
+
+    /// The ends of intervals in the original units, with none below 0 for a response that cannot be.
+    pub fn limited(&self, ends: Vec<f64>) -> Vec<f64> {
+        if self.is_never_negative { map(&ends, |end| if end < 0.0 { 0.0 } else { end }) } else { ends }
     }
 
     pub fn is_linear(&self) -> bool {

@@ -3,9 +3,12 @@
 mod outcomes;
 mod plan;
 mod table;
+mod total;
 
 pub(crate) use outcomes::Outcomes;
 pub use outcomes::{Accuracy, Written};
 pub use plan::{RowPlan, Sink};
 pub(crate) use plan::{Work, keeping};
 pub use table::{Predictions, Residuals, Row, RowGroup, Rows};
+pub(crate) use total::{GroupSum, Totalling};
+pub use total::{GroupTotal, Total};

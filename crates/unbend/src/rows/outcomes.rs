@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Total;
 use crate::design::Unseen;
 use crate::inference::About;
-use crate::predict::{ErrorSums, Errors, Gaps};
+use crate::predict::{Caveats, ErrorSums, Errors, Gaps};
 use crate::{Error, words};
 
 /// What was found while rows were written.
@@ -15,9 +16,26 @@ pub struct Written {
     /// The model, with notes on the rows.
     #[serde(flatten)]
     pub about: About,
+    /// What the checks found and what was done about it, if the rows are predictions.
+    #[serde(flatten)]
+    pub caveats: Option<Caveats>,
+    /// The sum of the predictions, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<Total>,
     /// How the predictions did, if the new rows hold the response.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<Accuracy>,
+}
+
+impl Written {
+    /// The same with the total and the notes of another result for the same rows, if there is one.
+    #[must_use]
+    pub fn with_total(mut self, totalled: Option<Self>) -> Self {
+        let Some(Self { about, total, .. }) = totalled else { return self };
+        let notes: Vec<_> = about.notes.into_iter().filter(|note| !self.about.notes.contains(note)).collect();
+        self.about.notes.extend(notes);
+        Self { total, ..self }
+    }
 }
 
 /// How predictions compare with the responses that the new rows hold.
@@ -104,8 +122,8 @@ impl Outcomes {
             ),
             (
                 self.weightless,
-                "no known weight, and so no prediction interval, nor a mean of a transformed response; give the weight's \
-                 columns beside the predictors",
+                "no known weight or variance, and so no prediction interval, nor a mean of a transformed response; give the columns \
+ of the weights and of variance() beside the predictors",
             ),
             (self.extrapolating, "predictors beyond the fitted data, singly or together, where the model is untested"),
             (self.unbounded, "an unbounded interval: it reaches past the range of the transformation"),
@@ -118,6 +136,6 @@ impl Outcomes {
         let (ErrorSums { rows, .. }, Errors { rmse, mae }) = (self.errors, self.errors.means());
         let pi_coverage = (self.bounded > 0).then(|| self.covered as f64 / self.bounded as f64);
         let accuracy = (rows > 0).then_some(Accuracy { rows, rmse, mae, pi_coverage });
-        Written { about, accuracy }
+        Written { about, caveats: None, total: None, accuracy }
     }
 }

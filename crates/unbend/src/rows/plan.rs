@@ -124,7 +124,7 @@ impl RowPlan {
 
     /// Whether it predicts a response that is not transformed, so that its medians only repeat its means.
     pub fn medians_are_means(&self) -> bool {
-        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.units.is_linear()))
+        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.means.units.is_linear()))
     }
 
     fn value_names(&self) -> &'static [&'static str] {
@@ -141,12 +141,17 @@ impl RowPlan {
         Ok(outcomes)
     }
 
+    /// The rows of `block` that get results.
+    pub(super) fn used<'a>(&self, block: &'a Block<'_>) -> Result<Block<'a>> {
+        match self.work {
+            Work::Predictions { are_fitted: false, .. } => Ok(block.borrowed()),
+            _ => self.selection.select(block, &mut Tally::default()),
+        }
+    }
+
     /// The results for one block of inputs.
     pub(crate) fn results(&self, block: &Block<'_>, outcomes: &mut Outcomes) -> Result<Block<'static>> {
-        let used = match self.work {
-            Work::Predictions { are_fitted: false, .. } => block.borrowed(),
-            _ => self.selection.select(block, &mut Tally::default())?,
-        };
+        let used = self.used(block)?;
         let mut values = match self.selection.by {
             _ if used.len() == 0 => self.blank(0),
             None => self.values("", &used, outcomes)?,
@@ -201,7 +206,7 @@ impl RowPlan {
             }
             return Ok(self.blank(rows.len()));
         };
-        let ((values, gaps), design) = (predictor.predict(rows)?, &predictor.evaluator.design);
+        let ((values, gaps), design) = (predictor.predict(rows)?, &predictor.means.evaluator.design);
         let observed = has_response.then(|| design.response.original.evaluate::<f64>(rows, &design.constants));
         outcomes.add_predictions(&values, gaps, &observed.unwrap_or_default());
         Ok(values.into())

@@ -8,7 +8,7 @@ use super::{RowPlan, Written};
 use crate::check::Residual;
 use crate::data::{Block, Column, Dictionary, Kind, LONG};
 use crate::design::split_by_level;
-use crate::predict::Prediction;
+use crate::predict::{Caveats, Prediction};
 
 /// Each used row's fit, residuals and influence.
 #[derive(Clone, Debug, Serialize)]
@@ -61,14 +61,21 @@ pub struct RowGroup<T> {
     pub group: String,
     /// Its rows.
     pub rows: Rows<T>,
+    /// What the checks found of its model and what was done about it, if the rows are predictions.
+    pub caveats: Option<Caveats>,
     key: &'static str,
 }
 
 impl<T: Serialize> Serialize for RowGroup<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(2))?;
+        let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("group", &self.group)?;
         map.serialize_entry(self.key, &self.rows)?;
+        if let Some(Caveats { verdict, spread, caution, .. }) = &self.caveats {
+            map.serialize_entry("verdict", verdict)?;
+            map.serialize_entry("spread", spread)?;
+            map.serialize_entry("caution", caution)?;
+        }
         map.end()
     }
 }
@@ -136,7 +143,7 @@ impl<T> Rows<T> {
         let members = all.columns.first().map_or(Vec::new(), |groups| split_by_level(groups, &mut labels).0);
         let group = |(label, members): (&String, Vec<u32>)| {
             let rows = Self { kept: self.kept.clone(), blocks: vec![all.gather(&members)], typed: self.typed };
-            RowGroup { group: label.clone(), rows, key }
+            RowGroup { group: label.clone(), rows, caveats: None, key }
         };
         labels.labels().iter().zip(members).filter(|(_, members)| !members.is_empty()).map(group).collect()
     }

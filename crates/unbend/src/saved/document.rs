@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::records::FitRecord;
+use super::answers::ModelRecord;
 use super::{Fitted, version_1};
 use crate::data::{Column, Field, Kind, Table};
 use crate::design::{Design, Group, Options, Rules, Selection, Tally, bind};
@@ -16,7 +16,7 @@ use crate::fit::Regression;
 use crate::formula::Formula;
 use crate::inference::GroupTests;
 use crate::numeric::{hash_text, scatter};
-use crate::predict::ResidualSummary;
+use crate::predict::{Distribution, Footing};
 use crate::{Error, Result};
 
 /// The version of the format that [`Model::to_json`](crate::Model::to_json) writes.
@@ -60,14 +60,19 @@ pub fn write(
     fitted: &Fitted,
     options: &Options,
     fingerprint: u64,
-    residuals: &BTreeMap<String, ResidualSummary>,
+    (footings, distributions): (&BTreeMap<String, Footing>, &BTreeMap<String, Distribution>),
     group_tests: Option<GroupTests>,
 ) -> Result<String> {
     let group = |member: &Member| GroupRecord {
         label: member.label.clone(),
         tally: member.tally.clone(),
         error: member.state.as_ref().err().map(Error::headline),
-        fit: member.state.iter().flatten().next().map(|fit| FitRecord::of(fit, &residuals[&member.label])),
+        fit: member
+            .state
+            .iter()
+            .flatten()
+            .next()
+            .map(|fit| ModelRecord::of(fit, &footings[&member.label], &distributions[&member.label])),
     };
     let mut document = Document {
         format: FORMAT.into(),
@@ -129,7 +134,7 @@ pub fn read(text: &str) -> Result<(Fitted, Options)> {
     if value["version"] == 1 {
         restore(value, |fit: version_1::Fit, design, _| fit.migrated(design))
     } else {
-        restore(value, FitRecord::restored)
+        restore(value, ModelRecord::restored)
     }
 }
 
@@ -156,7 +161,7 @@ fn checksum(document: &Value) -> String {
 /// `fit_of` gives the regression of a record, or `None` if the record does not suit the design.
 fn restore<F: DeserializeOwned>(
     value: Value,
-    fit_of: impl Fn(F, &Design, &Selection) -> Option<(Regression, ResidualSummary)>,
+    fit_of: impl Fn(F, &Design, &Selection) -> Option<(Regression, Footing, Distribution)>,
 ) -> Result<(Fitted, Options)> {
     let document: Document<F> = serde_json::from_value(value).map_err(damaged)?;
     let field = |name: &String| document.fields.get(name).cloned().unwrap_or(Kind::Number.into());
@@ -165,13 +170,14 @@ fn restore<F: DeserializeOwned>(
     let bound = Formula::parse(&document.formula)
         .and_then(|formula| bind(&[formula], &schema, &document.options, document.rules));
     let (selection, designs) = bound.map_err(|error| damaged(error.message()))?;
-    let (mut members, mut residual_summaries) = (Vec::new(), BTreeMap::new());
+    let (mut members, mut footings, mut distributions) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
     for GroupRecord { label, tally, error, fit } in document.groups {
         let state = match fit {
             Some(fit) => {
-                let (regression, residuals) = fit_of(fit, &designs[0], &selection)
+                let (regression, footing, distribution) = fit_of(fit, &designs[0], &selection)
                     .ok_or_else(|| damaged("its numbers do not fit its formula"))?;
-                residual_summaries.insert(label.clone(), residuals);
+                footings.insert(label.clone(), footing);
+                distributions.insert(label.clone(), distribution);
                 Ok(vec![regression])
             }
             None => Err(Error::new(error.unwrap_or_default())),
@@ -183,16 +189,17 @@ fn restore<F: DeserializeOwned>(
         .map(|member| &member.tally)
         .chain([&document.tally])
         .all(|tally| tally.weightless <= tally.rows.excluded);
-    if residual_summaries.is_empty()
+    if footings.is_empty()
         || !tallies_agree
-        || (selection.by.is_none() && (members.len() > 1 || !residual_summaries.contains_key("")))
+        || (selection.by.is_none() && (members.len() > 1 || !footings.contains_key("")))
     {
         return Err(damaged("its groups do not fit its options"));
     }
     let fitted = Fitted {
         fingerprint: Some(u64::from_str_radix(&document.fingerprint, 16).map_err(damaged)?),
         group_tests: document.group_tests.map(OnceLock::from).unwrap_or_default(),
-        residual_summaries: residual_summaries.into(),
+        footings: footings.into(),
+        distributions: distributions.into(),
         formula: document.formula,
         columns: document.columns,
         tally: document.tally,

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use crate::design::{Selection, Tally};
 use crate::estimate::Member;
 use crate::inference::GroupTests;
-use crate::predict::ResidualSummary;
+use crate::predict::{Distribution, Footing};
 
 pub struct Fitted {
     pub formula: String,
@@ -19,6 +19,8 @@ pub struct Fitted {
     pub notes: Vec<String>,
     /// That of the data, if the model was loaded from a file.
     pub fingerprint: Option<u64>,
-    pub residual_summaries: OnceLock<BTreeMap<String, ResidualSummary>>,
+    /// These two are by group, and are found when an answer first needs them.
+    pub footings: OnceLock<BTreeMap<String, Footing>>,
+    pub distributions: OnceLock<BTreeMap<String, Distribution>>,
     pub group_tests: OnceLock<GroupTests>,
 }

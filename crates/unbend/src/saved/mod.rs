@@ -3,6 +3,7 @@
 //! Every later release must open what this one writes. A change to a record, to a type that a record holds, or to how a
 //! formula numbers its inputs and standardisations, needs a new version and a migration.
 
+mod answers;
 mod document;
 mod fitted;
 mod records;

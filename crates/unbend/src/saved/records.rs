@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Interval;
 use crate::data::Dictionary;
-use crate::design::{Constants, Design, Layout, Robustness, Scale, Selection};
+use crate::design::{Constants, Design, Layout, Robustness, Scale, Spread};
 use crate::estimate::with_factorisation;
-use crate::fit::{Estimate, Joint, LambdaEvidence, Regression, Residuals, Sandwich, ScoreTest};
-use crate::linear::{Factorisation, Meat};
+use crate::fit::{Clusters, Estimate, Joint, Knot, LambdaEvidence, Regression, Sandwich, ScoreTest, VarianceFit};
+use crate::linear::{Factorisation, Information, Meat};
 use crate::moments::Totals;
-use crate::numeric::{Dd, finite};
-use crate::predict::ResidualSummary;
+use crate::numeric::{Dd, Extent, finite};
+use crate::predict::FittedSpread;
 
 #[derive(Serialize, Deserialize)]
 pub struct FitRecord {
@@ -23,8 +23,7 @@ pub struct FitRecord {
     profile: Vec<(f64, Option<f64>)>,
     powers: Option<PowersRecord>,
     sandwich: Option<SandwichRecord>,
-    residuals: Residuals,
-    largest_leverage: f64,
+    variance: Option<VarianceRecord>,
 }
 
 /// A fit at one set of powers.
@@ -48,17 +47,34 @@ struct PowersRecord {
     neighbours: Vec<EstimateRecord>,
 }
 
+/// The model that `variance()` asked for.
 #[derive(Serialize, Deserialize)]
-struct SandwichRecord {
-    robustness: Robustness,
-    clusters: Option<u64>,
+struct VarianceRecord {
+    spread: SpreadRecord,
+    lr: f64,
+    knots: Vec<Knot>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SpreadRecord {
+    constants: Constants,
+    levels: Vec<Dictionary>,
+    coefficients: Vec<f64>,
+    range: Option<Extent>,
+    information: Factorisation,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SandwichRecord {
+    pub robustness: Robustness,
+    clusters: Option<Clusters>,
     df: Option<f64>,
     meat: Option<Meat>,
     score_test: Option<ScoreTest>,
 }
 
 impl FitRecord {
-    pub fn of(fit: &Regression, summary: &ResidualSummary) -> Self {
+    pub fn of(fit: &Regression) -> Self {
         let powers = |joint: &Joint| PowersRecord {
             level: joint.level,
             intervals: joint.intervals.clone(),
@@ -66,15 +82,10 @@ impl FitRecord {
             design_effects: joint.design_effects.clone(),
             neighbours: joint.neighbours.iter().map(EstimateRecord::of).collect(),
         };
-        let sandwich = |sandwich: &Sandwich| {
-            let (meat, df) = sandwich.meat.clone().unzip();
-            SandwichRecord {
-                robustness: sandwich.robustness,
-                clusters: sandwich.clusters,
-                df,
-                meat,
-                score_test: sandwich.score_test.clone(),
-            }
+        let variance = |(spread, own): (&Arc<Spread>, &VarianceFit)| VarianceRecord {
+            spread: SpreadRecord::of(spread, &*own.columns),
+            lr: own.lr,
+            knots: own.knots.clone(),
         };
         Self {
             levels: fit.layout.levels.clone(),
@@ -82,40 +93,92 @@ impl FitRecord {
             best: EstimateRecord::of(fit),
             profile: fit.scan.iter().map(|&(lambda, sse)| (lambda, finite(sse))).collect(),
             powers: fit.joint.as_ref().map(powers),
-            sandwich: fit.sandwich.as_ref().map(sandwich),
-            residuals: summary.residuals.clone(),
-            largest_leverage: summary.largest_leverage,
+            sandwich: fit.sandwich.as_ref().map(SandwichRecord::of),
+            variance: fit.design.spread.as_ref().zip(fit.variance.as_ref()).map(variance),
         }
     }
 
-    /// The fit, unless the record does not suit the design and the selection.
-    pub fn restored(self, design: &Design, selection: &Selection) -> Option<(Regression, ResidualSummary)> {
-        let layout = layout_of(design, self.levels, &self.totals)?;
-        let restored = |record: EstimateRecord| record.restored(design, &layout, &self.totals);
+    /// The fit, unless the record does not suit the design.
+    pub fn restored(self, design: &Design) -> Option<Regression> {
+        let (layout, mut design) = (layout_of(design, self.levels, &self.totals)?, design.clone());
+        let variance = match (self.variance, design.variance_terms().cloned()) {
+            (None, None) => None,
+            (Some(VarianceRecord { spread, lr, knots }), Some(terms)) => {
+                let FittedSpread { spread, columns } = spread.restored(&terms.into(), &self.totals)?;
+                let suits =
+                    |knot: &Knot| (knot.coefficients.len(), knot.spread.len()) == (layout.width, spread.layout.width);
+                knots.iter().all(suits).then_some(())?;
+                design.spread = Some(spread);
+                Some(VarianceFit { columns, lr, knots })
+            }
+            _ => return None,
+        };
+        let restored = |record: EstimateRecord| {
+            Some(record.restored(&design, &layout, &self.totals)?.with_variance(variance.clone()))
+        };
         let mut fit = restored(self.best)?;
         fit.scan = self.profile.into_iter().map(|(lambda, sse)| (lambda, sse.unwrap_or(f64::INFINITY))).collect();
         if let Some(PowersRecord { level, intervals, lambda, design_effects, neighbours }) = self.powers {
             let neighbours = neighbours.into_iter().map(restored).collect::<Option<_>>()?;
             fit.joint = Some(Joint { level, intervals, lambda, design_effects, neighbours });
         }
-        let clusters = |robustness: Option<Robustness>| robustness.map(Robustness::cluster);
-        (clusters(self.sandwich.as_ref().map(|own| own.robustness)) == clusters(selection.robustness)).then_some(())?;
-        if let Some(SandwichRecord { robustness, clusters, df, meat, score_test }) = self.sandwich {
-            (meat.iter().all(|meat| meat.is_consistent(layout.width))
-                && score_test.iter().all(|test| test.is_consistent(layout.width)))
-            .then_some(())?;
-            let mut sandwich = Sandwich::new(robustness, meat.zip(df), &*fit.information, 1);
-            (sandwich.clusters, sandwich.score_test) = (clusters, score_test);
-            fit.sandwich = Some(sandwich);
+        if let Some(record) = self.sandwich {
+            fit.sandwich = Some(record.restored(&*fit.information)?);
         }
-        let summary = ResidualSummary { residuals: self.residuals, largest_leverage: self.largest_leverage };
-        is_sound(&fit, &summary).then_some((fit, summary))
+        is_sound(&fit).then_some(fit)
+    }
+}
+
+impl SandwichRecord {
+    pub fn of(sandwich: &Sandwich) -> Self {
+        let (meat, df) = sandwich.meat.clone().unzip();
+        Self {
+            robustness: sandwich.robustness,
+            clusters: sandwich.clusters,
+            df,
+            meat,
+            score_test: sandwich.score_test.clone(),
+        }
+    }
+
+    pub fn restored(self, information: &dyn Information) -> Option<Sandwich> {
+        let (Self { robustness, clusters, df, meat, score_test }, width) = (self, information.shift().len());
+        (meat.iter().all(|meat| meat.is_consistent(width)) && score_test.iter().all(|test| test.is_consistent(width)))
+            .then_some(())?;
+        Some(Sandwich { clusters, score_test, ..Sandwich::new(robustness, meat.zip(df), information, 1) })
+    }
+}
+
+impl SpreadRecord {
+    pub fn of(Spread { design, layout, coefficients, range, .. }: &Spread, columns: &dyn Information) -> Self {
+        Self {
+            constants: design.constants.clone(),
+            levels: layout.levels.clone(),
+            coefficients: coefficients.clone(),
+            range: *range,
+            information: columns.factorisation(),
+        }
+    }
+
+    /// The spread, unless the record does not suit the design of its `terms`.
+    pub fn restored(self, terms: &Design, totals: &Totals) -> Option<FittedSpread> {
+        let (layout, design) = (layout_of(terms, self.levels, totals)?, with_constants(terms, self.constants)?);
+        (self.information.is_consistent(layout.width) && self.coefficients.len() == layout.width).then_some(())?;
+        let columns = self.information.into_information();
+        let spread = Spread {
+            design,
+            layout,
+            shift: columns.shift().to_vec(),
+            coefficients: self.coefficients,
+            range: self.range,
+        };
+        (columns.rank() > 0).then(|| FittedSpread { spread: Arc::new(spread), columns })
     }
 }
 
 impl EstimateRecord {
     fn of(fit: &Regression) -> Self {
-        let Estimate { scale, origin, coefficients } = fit.estimate.clone();
+        let Estimate { scale, origin, coefficients, .. } = fit.estimate.clone();
         Self {
             constants: fit.design.constants.clone(),
             lambda: scale.lambda,
@@ -128,14 +191,12 @@ impl EstimateRecord {
     }
 
     fn restored(self, design: &Design, layout: &Arc<Layout>, totals: &Totals) -> Option<Regression> {
-        let is_consistent = match &self.information {
-            Factorisation::Double(factored) => factored.is_consistent(layout.width),
-            Factorisation::DoubleDouble(factored) => factored.is_consistent(layout.width),
-        };
+        let is_consistent = self.information.is_consistent(layout.width);
         let design = with_constants(design, self.constants)
             .filter(|_| is_consistent && self.coefficients.len() == layout.width)?;
         let scale = Scale { family: design.response.family, lambda: self.lambda, centre: self.centre };
-        let estimate = Estimate { scale, origin: self.origin, coefficients: self.coefficients };
+        let estimate =
+            Estimate { scale, origin: self.origin, coefficients: self.coefficients, spread_gain: Vec::new() };
         Some(Regression::with_estimate(
             with_factorisation(design, layout.clone(), totals.clone(), self.information),
             estimate,
@@ -155,18 +216,18 @@ pub fn layout_of(design: &Design, levels: Vec<Dictionary>, totals: &Totals) -> O
 /// The design with these constants, unless they are not the ones that it needs.
 pub fn with_constants(design: &Design, constants: Constants) -> Option<Design> {
     let lengths = design.standardisations.iter().map(|standardisation| standardisation.method.length());
-    (lengths.eq(constants.standardisations.iter().map(Vec::len)) && constants.powers.len() == design.powers.len())
-        .then(|| Design { constants, ..design.clone() })
+    (lengths.eq(constants.standardisations.iter().map(Vec::len))
+        && constants.powers.len() == design.constants.powers.len())
+    .then(|| Design { constants, ..design.clone() })
 }
 
 /// Whether a fit that was read is one that some data could give.
-pub fn is_sound(fit: &Regression, summary: &ResidualSummary) -> bool {
+pub fn is_sound(fit: &Regression) -> bool {
     let (design, powers) = (&fit.design, fit.design.powers.len());
     let counts = fit.joint.as_ref().map_or([0, 0, design.estimated_powers()], |joint| {
         [joint.intervals.len(), joint.neighbours.len(), joint.design_effects.len()]
     });
     counts == [powers, 2 * powers, design.estimated_powers()]
-        && summary.residuals.is_consistent()
         && fit.free_df() >= f64::from(design.estimated_powers() > 0)
         && !(design.intercept && fit.is_aliased(0))
 }

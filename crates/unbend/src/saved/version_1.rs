@@ -10,7 +10,7 @@ use crate::estimate::least_squares;
 use crate::fit::{Joint, LambdaEvidence, Regression};
 use crate::linear::Stored;
 use crate::moments::Totals;
-use crate::predict::ResidualSummary;
+use crate::predict::{Distribution, Footing, ResidualSummary};
 
 #[derive(Deserialize)]
 pub struct Fit {
@@ -39,8 +39,8 @@ struct Powers {
 }
 
 impl Fit {
-    /// The fit that the sums give, unless they do not suit the design.
-    pub fn migrated(self, design: &Design) -> Option<(Regression, ResidualSummary)> {
+    /// The fit that the sums give, unless they do not suit the design. It has no verdicts, so its answers stay the textbook's.
+    pub fn migrated(self, design: &Design) -> Option<(Regression, Footing, Distribution)> {
         let layout = layout_of(design, self.levels, &self.totals)?;
         let solved = |Sums { lambda, constants, moments }| {
             let is_consistent = match &moments {
@@ -61,6 +61,7 @@ impl Fit {
             );
             fit.joint = Some(Joint { level, intervals, lambda, design_effects, neighbours });
         }
-        is_sound(&fit, &self.survey).then_some((fit, self.survey))
+        (is_sound(&fit) && self.survey.residuals.is_consistent())
+            .then(|| (fit, Footing::default(), Distribution::plain(self.survey)))
     }
 }

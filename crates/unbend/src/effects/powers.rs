@@ -25,7 +25,7 @@ fn unless_lacking(mean: f64, rows: u64, best: &Sums) -> f64 {
 
 /// The fits whose effects are summed over all the rows: the best one, some across λ's interval, and those at the ends
 /// of the predictors' powers' intervals.
-pub struct Spread {
+pub struct Plausible {
     pub band: Band,
     pub folds: Vec<Average>,
     /// The nodes of the band that have folds, which follow the best fit's.
@@ -36,7 +36,7 @@ pub struct Spread {
 /// moves the effect fastest.
 type Tangent = [f64; 4];
 
-impl Spread {
+impl Plausible {
     /// Up to this many rows are held, and their medians are worked out again at each edge of the band.
     pub const HELD_ROWS: u64 = 1_000;
 

@@ -1,0 +1,123 @@
+//! The passes that let the answers follow the data. Each is made once, when an answer first needs it.
+
+use std::collections::BTreeMap;
+
+use super::{Answer, Model};
+use crate::Result;
+use crate::check::Verdict;
+use crate::data::{Data, threads};
+use crate::design::{Group, Robust, Robustness, Selection};
+use crate::estimate::{Fitter, Member, VarianceSearch, correction, spread_of_residuals};
+use crate::fit::Regression;
+use crate::inference::{About, StandardErrors};
+use crate::predict::{Caveats, Distribution, Footing, Means, Misses, SummariseResiduals, Uses};
+
+impl Model {
+    /// Each fitted group's verdicts and, where its variance is unequal, the errors that allow for that.
+    pub(super) fn footings(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, Footing>> {
+        if let Some(footings) = self.fitted.footings.get() {
+            return Ok(footings);
+        }
+        let (fitter, may_adapt) = (self.fitter(data, "the first answer")?, self.first().design.variance.is_none());
+        fitter.data.expect_passes();
+        let found = self.diagnose(fitter, true, |check, diagnosis| {
+            let adapts = may_adapt && check.verdict.variance == Verdict::Problem;
+            let spread_terms = if adapts { diagnosis.spread_terms() } else { Vec::new() };
+            let errors = if diagnosis.has_leverage_of_one() { Robust::Hc1 } else { Robust::Hc3 };
+            (Footing { verdict: Some(check.verdict), spread_terms, robust: None }, adapts.then_some(errors))
+        })?;
+        let (mut footings, mut due) = (BTreeMap::new(), Vec::new());
+        for ((member, regression), found) in self.regressions().zip(found) {
+            let (footing, errors) = found?;
+            footings.insert(member.label.clone(), footing);
+            due.extend(errors.filter(|_| regression.sandwich.is_none()).map(|errors| (errors, member, regression)));
+        }
+        for errors in [Robust::Hc3, Robust::Hc1] {
+            let copy = |&(_, member, regression): &(Robust, &Member, &Regression)| Group {
+                label: member.label.clone(),
+                tally: member.tally.clone(),
+                state: Ok(vec![regression.clone()]),
+            };
+            let mut members: Vec<_> = due.iter().filter(|(own, ..)| *own == errors).map(copy).collect();
+            let selection = Selection { robustness: Some(Robustness::Independent(errors)), ..fitter.selection.clone() };
+            Fitter { selection: &selection, ..fitter }.make_robust(&mut members, self.options.level)?;
+            for Group { label, state, .. } in members {
+                footings.entry(label).or_default().robust = state?.pop();
+            }
+        }
+        Ok(self.fitted.footings.get_or_init(|| footings))
+    }
+
+    /// Each fitted group's residuals, with the spread and the correction that its data call for.
+    pub(super) fn distributions(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, Distribution>> {
+        if let Some(distributions) = self.fitted.distributions.get() {
+            return Ok(distributions);
+        }
+        let (footings, fitter) = (self.footings(data)?, self.fitter(data, "the first prediction")?);
+        let groups = |is_due: &dyn Fn(&String) -> bool| -> Vec<_> {
+            let due = self.regressions().filter(|(member, _)| is_due(&member.label));
+            due.map(|(member, own)| (member.label.as_str(), own.totals.rows, (&member.label, own))).collect()
+        };
+        let unequal = groups(&|label| !footings[label].spread_terms.is_empty());
+        let spreads = fitter.map_groups(unequal, VarianceSearch::SAMPLE, |group, (label, regression)| {
+            let terms =
+                regression.design.of_spread(&footings[label].spread_terms).expect("they were chosen for this design");
+            Ok((label, spread_of_residuals(group, regression, terms)?))
+        })?;
+        let mut spreads = spreads.into_iter().collect::<Result<BTreeMap<_, _>>>()?;
+
+        let summaries = self.pass(fitter, |member, regression| {
+            let spread = spreads.get(&member.label).and_then(|own| Some(own.as_ref()?.spread.clone()));
+            Some(SummariseResiduals { evaluator: regression.evaluator(), spread })
+        })?;
+        let mut distributions = BTreeMap::new();
+        for (label, mut residuals) in summaries {
+            residuals.residuals.forget_order();
+            let spread = spreads.remove(&label).flatten();
+            let departs = footings[&label].verdict.is_some_and(|verdict| verdict.normality == Verdict::Problem);
+            let is_normal = !departs || self.first().design.has_textbook_answers();
+            distributions.insert(label, Distribution { residuals, is_normal, spread, correction: None });
+        }
+
+        let means = threads::map(fitter.data.thread_count(), self.regressions(), |(member, regression)| {
+            Some((&member.label, Means::new(regression, &distributions[&member.label]).ok()?))
+        });
+        let means: BTreeMap<_, _> = means.into_iter().flatten().collect();
+        let misses =
+            self.pass(fitter, |member, regression| Misses::new(regression, means.get(&member.label)?.clone()))?;
+        let mut missing = groups(&|label| misses.contains_key(label));
+        missing.retain(|&(label, _, (_, regression))| Misses::are_significant(regression, &misses[label]));
+        let corrections = fitter.map_groups(missing, VarianceSearch::SAMPLE, |group, (label, regression)| {
+            Ok((label, correction(group, regression, &means[label], misses[label].runs_wild)?))
+        })?;
+        for outcome in corrections {
+            let (label, correction) = outcome?;
+            distributions.entry(label.clone()).and_modify(|own| own.correction = correction);
+        }
+        Ok(self.fitted.distributions.get_or_init(|| distributions))
+    }
+
+    /// What the checks found of each group, and how its predictions and its plots' bands depart from the textbook's.
+    ///
+    /// # Errors
+    /// As for [`Self::plan_predictions`].
+    pub fn caveats(&self, data: Option<&Data<'_>>) -> Result<Answer<Caveats>> {
+        self.distributions(data)?;
+        self.gathered(self.prediction_caveats(true).into_iter().map(|(_, own)| Ok(own)).collect())
+    }
+
+    /// The caveats of each group's predictions, once those have been made.
+    pub(super) fn prediction_caveats(&self, has_means: bool) -> Vec<(&str, Caveats)> {
+        let caveats = |(member, regression): (&'_ Member, &Regression)| {
+            let distribution = self.fitted.distributions.get()?.get(&member.label);
+            let uses = Uses { means: distribution.filter(|_| has_means), prediction_intervals: distribution };
+            Some(self.fitted.footings.get()?.get(&member.label)?.caveats(regression, uses))
+        };
+        self.regressions().filter_map(|own| Some((own.0.label.as_str(), caveats(own)?))).collect()
+    }
+
+    /// `about`, with the errors of the fit that an answer takes its intervals from.
+    pub(super) fn answered_by(&self, regression: &Regression, about: About) -> About {
+        About { standard_errors: StandardErrors::of(&self.fitted.selection, Some(regression)), ..about }
+    }
+}

@@ -1,0 +1,143 @@
+//! What each change does to the mean: the sums of the rows' means before it and after it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::averaging::Change;
+use super::intervals::{Measure, Measured};
+use super::medians::changes;
+use crate::Result;
+use crate::data::{Block, Fold};
+use crate::fit::Regression;
+use crate::numeric::Extent;
+use crate::numeric::kernels::{all_finite, extent};
+use crate::predict::{Distribution, MeanSum, Predictor};
+
+/// Sums the means for some of the changes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AverageMeans {
+    predictor: Arc<Predictor>,
+    changes: Arc<Vec<Change>>,
+    own: Range<usize>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct MeanChange {
+    /// The rows that have a mean on both sides.
+    rows: u64,
+    sides: [MeanSum; 2],
+    /// Of the rows' differences, and of the logarithms of their ratios.
+    ranges: [Extent; 2],
+}
+
+impl MeanChange {
+    fn merge(&mut self, later: &Self) {
+        self.rows += later.rows;
+        self.sides.iter_mut().zip(&later.sides).for_each(|(own, later)| own.merge(later));
+        self.ranges.iter_mut().zip(later.ranges).for_each(|(own, later)| own.include(later));
+    }
+}
+
+impl AverageMeans {
+    /// Folds for all the `changes`, each of which holds about `size` numbers at most.
+    pub fn split(predictor: Predictor, changes: Arc<Vec<Change>>, size: usize) -> Vec<Self> {
+        let (count, predictor) = ((size / (4 * predictor.means.evaluator.layout.width)).max(1), Arc::new(predictor));
+        let fold = |first: usize| Self {
+            predictor: predictor.clone(),
+            changes: changes.clone(),
+            own: first..changes.len().min(first + count),
+        };
+        (0..changes.len()).step_by(count).map(fold).collect()
+    }
+
+    fn sum(&self, block: &Block<'_>) -> Result<(Vec<f64>, MeanSum)> {
+        self.predictor.sum(block, &self.predictor.means.fitted(block)?)
+    }
+
+    /// The change from the first block, whose means and their sum are `before`, to the second, where both are defined.
+    fn between(&self, blocks: &[Block<'_>; 2], before: &(Vec<f64>, MeanSum)) -> Result<MeanChange> {
+        let (means, after) = self.sum(&blocks[1])?;
+        let own = changes(&before.0, &means);
+        if all_finite(&own[0]) {
+            return Ok(MeanChange {
+                rows: means.len() as u64,
+                sides: [before.1.clone(), after],
+                ranges: own.map(|values| extent(&values)),
+            });
+        }
+        let defined = blocks.each_ref().map(|block| block.filter(|row| own[0][row].is_finite()));
+        if defined[0].len() == 0 { Ok(MeanChange::default()) } else { self.between(&defined, &self.sum(&defined[0])?) }
+    }
+
+    /// What its `state` says of each change, at a level of confidence.
+    pub fn measured(
+        &self,
+        state: &[MeanChange],
+        regression: &Regression,
+        distribution: &Distribution,
+        level: f64,
+    ) -> Vec<Measured<'_>> {
+        let measured = self.changes[self.own.clone()].iter().zip(state).map(
+            |(change, MeanChange { rows, sides: [before, after], ranges })| {
+                let combined = |factors: [f64; 2]| {
+                    let mut sum = MeanSum::default();
+                    sum.add(-factors[0], before);
+                    sum.add(factors[1], after);
+                    sum
+                };
+                let measure = |value: f64, sum: &MeanSum, range: Extent| {
+                    let [below, above] = sum.reaches(&self.predictor, regression, distribution, level);
+                    Measure { value, reaches: [-below, above], range }
+                };
+                let (difference, relative) =
+                    (combined([1.0 / *rows as f64; 2]), combined([before, after].map(|sum| 1.0 / sum.value)));
+                let log_ratio = if before.value > 0.0 { (after.value / before.value).ln() } else { f64::NAN };
+                Measured {
+                    change,
+                    rows: *rows,
+                    is_estimable: *rows == 0 || regression.can_estimate(&difference.by_fit),
+                    measures: [
+                        measure(difference.value, &difference, ranges[0]),
+                        measure(log_ratio, &relative, ranges[1]),
+                    ],
+                }
+            },
+        );
+        measured.collect()
+    }
+}
+
+impl Fold for AverageMeans {
+    type State = Vec<MeanChange>;
+
+    fn name() -> String {
+        "average means".into()
+    }
+
+    fn start(&self) -> Self::State {
+        vec![MeanChange::default(); self.own.len()]
+    }
+
+    fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
+        let mut start = None;
+        for (change, sums) in self.changes[self.own.clone()].iter().zip(state) {
+            change.with_sides(block, |sides| {
+                let before = match start.take() {
+                    Some((index, before)) if index == change.start => before,
+                    _ => self.sum(&sides[0])?,
+                };
+                sums.merge(&self.between(sides, &before)?);
+                start = Some((change.start, before));
+                Ok::<_, crate::Error>(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
+        state.iter_mut().zip(&later).for_each(|(own, later)| own.merge(later));
+        Ok(())
+    }
+}

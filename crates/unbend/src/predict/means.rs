@@ -1,0 +1,117 @@
+//! The response's mean at any row: smeared at that row's spread, and corrected where the totals call for it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::smearing::{Smeared, Smearing};
+use super::{Distribution, Tilt, Units};
+use crate::Result;
+use crate::data::Block;
+use crate::design::{Coded, Spread};
+use crate::fit::{Evaluator, Regression, quadratic};
+use crate::moments::Bordered;
+use crate::numeric::kernels::{defined, map};
+use crate::numeric::{Dd, Extent};
+
+/// It can be sent to a cluster's workers.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Means {
+    pub evaluator: Evaluator,
+    pub units: Units,
+    pub(super) smearing: Arc<Smearing>,
+    /// The spread of the formula or of the data, with (U'U)⁻¹ for its columns U.
+    pub spread: Option<(Arc<Spread>, Arc<Bordered<Dd>>)>,
+    /// The variance of a fitted log-variance, over its leverage.
+    pub(super) spread_noise: f64,
+    /// How many times dependence between the rows makes the variance of the smearing larger.
+    pub(super) design_effect: f64,
+    pub tilt: Option<Tilt>,
+}
+
+/// How much some rows vary.
+pub struct RowSpread {
+    /// σ² over each row's variance, unless that is 1 in all. It is NaN where it is unknown.
+    pub weights: Option<Vec<f64>>,
+    /// The columns of the spread, if there is one and the rows have what it reads.
+    pub coded: Option<Coded<f64>>,
+}
+
+/// Some rows with their working fits, which are NaN where they are undefined.
+pub struct FittedRows {
+    pub coded: Coded<f64>,
+    pub fits: Vec<f64>,
+    pub spread: RowSpread,
+}
+
+impl Means {
+    pub fn new(regression: &Regression, distribution: &Distribution) -> Result<Self> {
+        let (units, base) = (Units::of(regression)?, regression.totals.base);
+        let observed = units.scale.apply(&[base.low, base.high]);
+        let smearing = Smearing::new(
+            units.clone(),
+            &distribution.residuals.residuals.atoms(),
+            Extent { low: observed[0], high: observed[1] },
+            distribution.is_normal,
+        );
+        let design_effect = regression.effect_on_squares(regression.design_effect());
+        let means = Self {
+            evaluator: regression.evaluator(),
+            spread: distribution.spread_in(regression).map(|own| (own.spread, own.columns.inverse().clone())),
+            spread_noise: smearing.variance_of_squares() * design_effect,
+            smearing: Arc::new(smearing),
+            tilt: None,
+            design_effect,
+            units,
+        };
+        Ok(match &distribution.correction {
+            Some(correction) => means.tilted(correction.tilt.clone()),
+            None => means,
+        })
+    }
+
+    pub fn tilted(&self, tilt: Tilt) -> Self {
+        let smearing =
+            tilt.of_medians.map_or_else(|| self.smearing.clone(), |_| Arc::new(self.smearing.without_errors()));
+        Self { tilt: Some(tilt), smearing, ..self.clone() }
+    }
+
+    /// That of rows with the `own` weights of the user.
+    pub fn spread_at(&self, block: &Block<'_>, own: Option<Vec<f64>>) -> RowSpread {
+        let Some((spread, _)) = &self.spread else { return RowSpread { weights: own, coded: None } };
+        let coded = spread.coded_new(block);
+        RowSpread { weights: Some(spread.weights(own.as_deref(), coded.as_ref(), block.len())), coded }
+    }
+
+    /// That of rows that hold their own weights.
+    pub fn spread_of(&self, block: &Block<'_>) -> RowSpread {
+        self.spread_at(block, self.evaluator.design.weights.as_ref().map(|weights| weights.of_new(block)))
+    }
+
+    /// The variance of each row's fitted log-variance or, if `beside_typical`, of its distance from a typical row's.
+    pub fn spread_variances(&self, rows: &RowSpread, beside_typical: bool) -> Option<Vec<f64>> {
+        let ((_, inverse), coded) = self.spread.as_ref().zip(rows.coded.as_ref())?;
+        let typical = f64::from(beside_typical) / (self.evaluator.df + self.evaluator.rank);
+        Some(map(&quadratic(coded, inverse), |leverage| self.spread_noise * (leverage - typical).clamp(0.0, 0.5)))
+    }
+
+    pub fn fitted(&self, block: &Block<'_>) -> Result<FittedRows> {
+        let projected = self.evaluator.project(block, &[&self.evaluator.estimate], false)?;
+        Ok(FittedRows { fits: defined(&projected.fits[0]), coded: projected.coded, spread: self.spread_of(block) })
+    }
+
+    /// Each row's mean before any correction, and the variance of its response.
+    pub fn smeared_with_variances(&self, rows: &FittedRows) -> [Vec<f64>; 2] {
+        self.smearing.at([Smeared::Mean, Smeared::Variance], &rows.fits, rows.spread.weights.as_deref())
+    }
+
+    /// The means at these `fits` of some rows.
+    pub fn at(&self, fits: &[f64], coded: &Coded<f64>, spread: &RowSpread) -> Vec<f64> {
+        let [means] = self.smearing.at([Smeared::Mean], fits, spread.weights.as_deref());
+        if let Some(tilt) = &self.tilt {
+            tilt.applied(&means, &coded.times(|column| tilt.coefficients[column]))
+        } else {
+            means
+        }
+    }
+}
