@@ -1,15 +1,17 @@
 """Times unbend beside its peers, in turn, and prints Markdown tables.
 
-Usage: run.py [shapes] [verbs] [scaling]
+Usage: run.py [shapes] [verbs] [spread] [scaling]
 
 Needs GNU time, numpy, scipy and polars; for `verbs` also a release build of the Python package, and R with data.table,
-MASS, car, lmtest, nortest and sandwich. The data, 3 GB in all, are made once in the temporary folder.
+MASS, car, lmtest, nortest and sandwich; for `spread`, R with data.table and nlme. The data, 3 GB in all, are made once
+in the temporary folder.
 """
 
 import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from timing import process, self_timed
@@ -121,6 +123,26 @@ def verbs() -> None:
             row(verb, *command, versus(python, in_memory), versus(rust, in_memory))
 
 
+def spread() -> None:
+    """What an unequal spread costs, as multiples of a plain fit, and a model for the variance beside R's."""
+    header("job", "even: times `fit`", "MB", "unequal: times `fit`", "MB")
+    modelled, paths = f"{ALL} + variance(log(x1))", [data("million.csv"), data("fanning.csv")]
+    plain = [process(BINARY, "fit", ALL, path, "--json").seconds for path in paths]
+    jobs: dict[str, Callable[[Path], list[object]]] = {
+        "fit with `variance(log(x1))`": lambda path: ["fit", modelled, path],
+        "effects": lambda path: ["effects", ALL, path],
+        "effects `--mean`": lambda path: ["effects", ALL, path, "--mean"],
+        "predict `--new`": lambda path: ["predict", ALL, path, "--new", path, "-o", DATA / "output.parquet"],
+    }
+    for name, job in jobs.items():
+        runs = zip((process(BINARY, *job(path), "--json") for path in paths), plain, strict=True)
+        row(name, *(cell for run, fit in runs for cell in (f"{run.seconds / fit:.1f}", f"{run.megabytes:.0f}")))
+    path = data("fanning-small.csv")
+    gls = f"m <- nlme::gls(log(y) ~ ., data.table::fread('{path}'), NULL, nlme::varPower(form = ~x1), method = 'ML')"
+    own, peer = process(BINARY, "fit", "log(y) ~ . + variance(log(x1))", path), process("Rscript", "-e", gls)
+    print(f"\nOn 100,000 rows: {versus(own.seconds, {'nlme::gls': peer.seconds})}")
+
+
 def scaling() -> None:
     """Ten times the rows, as the same file ten times over."""
     header("verb", "10⁷ rows", "10⁸ rows", "ratio", "MB at 10⁷", "MB at 10⁸")
@@ -132,6 +154,6 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    for part in (shapes, verbs, scaling):
+    for part in (shapes, verbs, spread, scaling):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -32,6 +32,12 @@ def with_gaps(data: pl.DataFrame) -> pl.DataFrame:
     return data.select(pl.when(pl.Series(random.random(data.height) > 0.01)).then(name) for name in data.columns)
 
 
+def fanning(data: pl.DataFrame) -> pl.DataFrame:
+    """The response with further errors, which are skewed and grow with the first predictor."""
+    errors = pl.Series(np.random.default_rng(2).gamma(4, 0.25, data.height) - 1)
+    return data.with_columns(y=(pl.col("y") * (1 - pl.col("x1") ** 2 / 4000 * errors).abs() ** 2).round(4) + 1)
+
+
 def in_files(data: pl.DataFrame, folder: Path) -> None:
     """A thousand files."""
     folder.mkdir()
@@ -55,6 +61,8 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "crossed.csv": lambda path: frame(MILLION, 3, (1000, 1000)).write_csv(path),
     "exact.csv": lambda path: frame(MILLION, 10, noise=0.000577).write_csv(path),
     "curve.csv": lambda path: frame(10 * MILLION, 1).write_csv(path),
+    "fanning.csv": lambda path: fanning(frame(MILLION, 10)).write_csv(path),
+    "fanning-small.csv": lambda path: fanning(frame(100_000, 10)).write_csv(path),
     "groups.csv": lambda path: frame(MILLION, 3, (10_000,)).write_csv(path),
 }
 

@@ -162,3 +162,32 @@ fn means_that_would_explode_near_a_pole_add_up_too() {
     assert_close(total.estimate, problem.y.iter().sum::<f64>(), 1e-6);
     assert!(total.pi.unwrap()[1] > total.ci.unwrap()[1]);
 }
+
+#[test]
+fn a_level_of_one_row_keeps_its_uncertainty_and_a_point_below_the_data_its_spread() {
+    let (mut problem, mut random) = (two_levels(9, 400, Random::normal), Random(9));
+    problem.y = random.column(400, |random, row| (0.2 * problem.x[row] * random.normal()).exp());
+    problem.g[7] = 2.0;
+    let table = problem.table();
+    let own = model("log(y) ~ x + factor(g)", &table);
+    let [low, high] = at(&own, &table, "x=3,g=2").median_ci.unwrap().map(Option::unwrap);
+    assert!(high / low > 5.0 && own.caveats(None).unwrap().one().unwrap().spread.unwrap().contains("HC1"));
+    let below = at(&own, &table, "x=-1,g=0");
+    assert!(below.mean.is_some() && below.pi.is_some() && below.extrapolates == Some(true));
+}
+
+#[test]
+fn clusters_do_not_hide_a_spread_that_differs_within_them() {
+    let (mut problem, mut random) = (two_levels(10, 300, Random::normal), Random(10));
+    let (shared, ids) =
+        (random.column(30, |random, _| 0.5 * random.normal()), random.column(300, |_, row| (row / 10) as f64));
+    problem.y.iter_mut().enumerate().for_each(|(row, y)| *y *= shared[row / 10].exp());
+    let table = problem.table().numbers("id", &ids);
+    let model = Model::fit(
+        "log(y) ~ x + factor(g)",
+        &table.data(),
+        &Options { cluster: Some("id".into()), ..Default::default() },
+    )
+    .unwrap();
+    assert_eq!(model.check(&table.data()).unwrap().one().unwrap().verdict.variance, Verdict::Problem);
+}

@@ -96,8 +96,11 @@ fn the_remedy_that_check_gives_passes_the_check_and_wins_the_comparison() {
 
 #[test]
 fn a_level_that_is_fitted_exactly_is_an_error() {
-    let mut problem = uneven(7, 60);
-    problem.g[17] = 9.0;
-    let error = Model::fit(FORMULA, &problem.table().data(), &Options::default()).unwrap_err();
-    assert!(error.message().contains("\"9\" can be fitted exactly"), "{error}");
+    for (seed, level) in (0..6).zip([9.0, -9.0].into_iter().cycle()) {
+        let mut problem = uneven(seed, 60);
+        problem.g[17] = level;
+        let formula = if seed < 2 { FORMULA } else { "log(y) ~ x + factor(g) + variance(factor(g))" };
+        let error = Model::fit(formula, &problem.table().data(), &Options::default()).unwrap_err();
+        assert!(error.message().contains("9\" can be fitted exactly"), "{error}");
+    }
 }

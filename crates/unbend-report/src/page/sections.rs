@@ -127,14 +127,12 @@ pub fn model(report: &Report) -> Markup {
             }
             fit::quality(document, own);
             if let Some(effects) = of_group(report.effects.as_ref(), level).filter(|own| !own.effects.is_empty()) {
-                effects.body(document.heading(format!("Effects on the {}", own.about.centre)), &report.invocation);
-                // The page has opened with these sentences and their caveats, and the table holds any that it left out.
-                let is_caveat = |text: &String| {
-                    [&effects.caveats.spread, &effects.caveats.caution].iter().any(|own| own.as_ref() == Some(text))
-                };
-                document.parts.retain(|part| {
-                    !matches!(part, Part::Bullets(_)) && !matches!(part, Part::Paragraph(text) if is_caveat(text))
-                });
+                // The page has opened with the effects' sentences and caveats, and the table holds any that it left out.
+                views::effects::table(
+                    document.heading(format!("Effects on the {}", own.about.centre)),
+                    effects,
+                    &report.invocation,
+                );
             }
         })
     };

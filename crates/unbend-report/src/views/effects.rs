@@ -26,6 +26,34 @@ pub(crate) fn summed_up(run: &[Effect], about: &About) -> String {
     )
 }
 
+/// The effects' figures, without their sentences.
+pub(crate) fn table(document: &mut Document, effects: &Effects, invocation: &Invocation) {
+    let (ci, skipped) =
+        (ci_name(effects.about.level), usize::from(effects.effects.iter().all(|effect| effect.at.is_none())));
+    let (listed, crowded) = divided(&effects.effects);
+    let rows = listed.iter().map(|own| {
+        let (difference, ratio) = (interval_cell(own.difference_ci, 4), interval_cell(own.ratio_ci, 4));
+        [
+            own.at.clone().unwrap_or_default(),
+            own.variable.clone(),
+            own.change.clone(),
+            cell(own.difference, 4),
+            difference,
+            cell(own.ratio, 4),
+            ratio,
+        ][skipped..]
+            .to_vec()
+    });
+    if !listed.is_empty() {
+        document.table(&["at", "predictor", "change", "difference", &ci, "ratio", &ci][skipped..], 3 - skipped, rows);
+    }
+    for run in crowded {
+        document.paragraph(
+            summed_up(run, &effects.about) + &invocation.interface.worded(" --json has each with its interval."),
+        );
+    }
+}
+
 impl View for Effects {
     fn about(&self) -> Option<&About> {
         Some(&self.about)
@@ -35,35 +63,11 @@ impl View for Effects {
         if self.effects.is_empty() {
             return;
         }
-        let (ci, skipped) =
-            (ci_name(self.about.level), usize::from(self.effects.iter().all(|effect| effect.at.is_none())));
-        let (listed, crowded) = divided(&self.effects);
-        let rows = listed.iter().map(|own| {
-            let (difference, ratio) = (interval_cell(own.difference_ci, 4), interval_cell(own.ratio_ci, 4));
-            [
-                own.at.clone().unwrap_or_default(),
-                own.variable.clone(),
-                own.change.clone(),
-                cell(own.difference, 4),
-                difference,
-                cell(own.ratio, 4),
-                ratio,
-            ][skipped..]
-                .to_vec()
-        });
+        let listed = divided(&self.effects).0;
         if !listed.is_empty() {
             document.push(Part::Bullets(listed.iter().map(|effect| effect.sentence.clone()).collect()));
-            document.table(
-                &["at", "predictor", "change", "difference", &ci, "ratio", &ci][skipped..],
-                3 - skipped,
-                rows,
-            );
         }
-        for run in crowded {
-            document.paragraph(
-                summed_up(run, &self.about) + &invocation.interface.worded(" --json has each with its interval."),
-            );
-        }
+        table(document, self, invocation);
         caveats(document, &self.caveats);
     }
 }

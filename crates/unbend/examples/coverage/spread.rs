@@ -77,7 +77,14 @@ pub fn print() -> Result<()> {
         (2.5, 2_000, plain),
         (2.5, 2_000, textbook),
     ];
-    let cases = cases.map(|(times, rows, added)| (format!("{times} times as wide"), Errors::Wider(times), rows, added));
+    let cases = cases.map(|(times, rows, added)| {
+        (
+            if times == 1.0 { "the same".into() } else { format!("{times} times as wide") },
+            Errors::Wider(times),
+            rows,
+            added,
+        )
+    });
     for (name, errors, rows, added) in
         cases.into_iter().chain([400, 20_000].map(|rows| ("skewed".into(), Errors::Skewed, rows, plain)))
     {

@@ -23,7 +23,8 @@ impl Model {
         let found = self.diagnose(fitter, true, |check, diagnosis| {
             let adapts = may_adapt && check.verdict.variance == Verdict::Problem;
             let spread_terms = if adapts { diagnosis.spread_terms() } else { Vec::new() };
-            let errors = if diagnosis.has_leverage_of_one() { Robust::Hc1 } else { Robust::Hc3 };
+            let errors =
+                if diagnosis.has_leverage_of_one() { Robustness::Mended } else { Robustness::Independent(Robust::Hc3) };
             (Footing { verdict: Some(check.verdict), spread_terms, robust: None }, adapts.then_some(errors))
         })?;
         let (mut footings, mut due) = (BTreeMap::new(), Vec::new());
@@ -32,14 +33,14 @@ impl Model {
             footings.insert(member.label.clone(), footing);
             due.extend(errors.filter(|_| regression.sandwich.is_none()).map(|errors| (errors, member, regression)));
         }
-        for errors in [Robust::Hc3, Robust::Hc1] {
-            let copy = |&(_, member, regression): &(Robust, &Member, &Regression)| Group {
+        for errors in [Robustness::Independent(Robust::Hc3), Robustness::Mended] {
+            let copy = |&(_, member, regression): &(Robustness, &Member, &Regression)| Group {
                 label: member.label.clone(),
                 tally: member.tally.clone(),
                 state: Ok(vec![regression.clone()]),
             };
             let mut members: Vec<_> = due.iter().filter(|(own, ..)| *own == errors).map(copy).collect();
-            let selection = Selection { robustness: Some(Robustness::Independent(errors)), ..fitter.selection.clone() };
+            let selection = Selection { robustness: Some(errors), ..fitter.selection.clone() };
             Fitter { selection: &selection, ..fitter }.make_robust(&mut members, self.options.level)?;
             for Group { label, state, .. } in members {
                 footings.entry(label).or_default().robust = state?.pop();

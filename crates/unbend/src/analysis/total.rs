@@ -71,14 +71,19 @@ impl Model {
                 }),
             );
         }
+        let mut outcomes = Outcomes::default();
+        outcomes.extrapolating = summed.extrapolating;
         let (mut written, total) =
-            (self.predicted(&Outcomes::default()), Total { groups, ..whole.total(critical, is_never_negative) });
+            (self.predicted(&outcomes), Total { groups, ..whole.total(critical, is_never_negative) });
         if total.rows < summed.rows {
             let left_out = words::counted(summed.rows - total.rows, "row");
             written.about.notes.push(format!("The total leaves out {left_out} without a prediction."));
         }
         if total.rows > 0 && total.estimate.is_none() {
-            written.about.notes.push("There is no total, since some row has a median but no mean.".into());
+            written
+                .about
+                .notes
+                .push("There is no total, since some row has no mean, or one that a few residuals make up.".into());
         }
         Ok(Written { total: Some(total), ..written })
     }

@@ -27,7 +27,8 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
 }
 
 /// A `variance()` with the first few of `variables` that it lacks. A spread is usually a power of a positive predictor.
-pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variables: &[usize]) -> Remedy {
+/// Failing that, the `robust` errors of this kind.
+pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variables: &[usize], robust: &str) -> Remedy {
     let design = &regression.design;
     let term = |&variable: &usize| {
         let (own, is_wide) = (
@@ -39,17 +40,13 @@ pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variab
         let forms = [(is_wide || is_positive).then(|| Expr::call("log", [label.clone()])), Some(label.clone())];
         let has =
             |form: &Expr| design.variance.iter().flat_map(|variance| &variance.variables).any(|own| own.label == *form);
-        // Levels of a row or two would be fitted exactly.
-        forms
-            .into_iter()
-            .flatten()
-            .find(|form| !has(form) && 4.0 * regression.layout.levels[variable].len() as f64 <= regression.rows())
+        forms.into_iter().flatten().find(|form| !has(form))
     };
     let terms: Vec<_> = variables.iter().filter_map(term).take(3).collect();
     if terms.is_empty() {
         let robust = (
-            "No term of variance() would mend it: use robust standard errors.".into(),
-            command(regression, "fit", &["--robust", "hc3"]),
+            "No simple term of variance() would mend it: use robust standard errors.".into(),
+            command(regression, "fit", &["--robust", robust]),
         );
         return allowed_for(regression, |_| true).unwrap_or(robust);
     }

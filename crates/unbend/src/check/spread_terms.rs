@@ -19,7 +19,9 @@ pub fn spread_terms(regression: &Regression, regressors: &Regressors, suspects: 
     let curve = |variable: usize| {
         let own = regressors.predictors.iter().find(|own| own.variable == variable && own.degree == 2)?;
         match design.variables[variable].columns() {
-            [(_, Node::Column(_))] if own.has_logarithm() => Some(SpreadTerm::Logarithm(variable)),
+            [(_, Node::Column(input))] if own.has_logarithm() => {
+                Some(SpreadTerm::Logarithm(variable, regression.totals.inputs[*input].low))
+            }
             [_] => Some(SpreadTerm::Square(variable, own.centre)),
             _ => None,
         }

@@ -58,7 +58,8 @@ impl Variance<'_> {
 
     /// How many times dependence between the rows inflates a test of their sizes along a variable.
     fn design_effect(&self, variable: Option<usize>) -> f64 {
-        self.regression.effect_on_squares(self.regression.design_effect_along(variable))
+        let effect = self.regression.design_effect_along(variable);
+        if effect > 1.0 { self.regression.effect_on_squares(effect) } else { 1.0 }
     }
 
     /// How many of the model's columns can vary.
@@ -150,8 +151,9 @@ impl Variance<'_> {
         // A mean square of errors with these tails is about as variable as χ² with this many degrees of freedom a row.
         let df_each =
             (2.0 * all.squares.powi(2) / all.rows / variation(all.squares, self.sums.bounded_fourths, all.rows)?)
-                .min(1.0)
-                / self.design_effect(None);
+                .min(1.0);
+        let effects: Vec<_> =
+            (0..self.sums.levels.len()).map(Some).chain([None]).map(|variable| self.design_effect(variable)).collect();
         let levels = self.sums.levels.iter().enumerate().flat_map(|(variable, levels)| {
             levels.iter().enumerate().map(move |(level, cell)| (Some(variable), Some(level), cell, 10.0))
         });
@@ -168,7 +170,8 @@ impl Variance<'_> {
         surest(parts.iter().filter_map(|&(variable, level, cell, _)| {
             let others = all.rows - cell.rows;
             let f = cell.squares / cell.rows / ((all.squares - cell.squares) / others);
-            let [own_df, other_df] = [cell.rows - 1.0, others * regression.df() / all.rows].map(|rows| df_each * rows);
+            let [own_df, other_df] = [cell.rows - 1.0, others * regression.df() / all.rows]
+                .map(|rows| df_each * rows / effects[variable.unwrap_or(effects.len() - 1)]);
             let p_value = 2.0 * if f > 1.0 { f_tail(f, own_df, other_df) } else { f_tail(1.0 / f, other_df, own_df) };
             (p_value * (parts.len() as f64) < alarm).then(|| {
                 let (name, rows) = (name_of(regression, variable), count(cell.rows as u64));
@@ -221,7 +224,11 @@ impl Variance<'_> {
         if variables.iter().any(is_suspect) {
             variables.retain(is_suspect);
         }
-        let remedy = model_the_spread(self.regression, self.regressors, &variables);
+        // The variance of a level with a row or two would run to zero.
+        variables.retain(|&variable| self.sums.levels[variable].iter().all(|level| level.rows >= 4.0));
+        let has_lone_row = self.sums.levels.iter().flatten().any(|level| level.rows < 2.0);
+        let remedy =
+            model_the_spread(self.regression, self.regressors, &variables, if has_lone_row { "hc1" } else { "hc3" });
         let follows_fits =
             variable.is_none() || tests.iter().any(|&(own, p_value, _)| own.is_none() && p_value < ALARM);
         let remedy =

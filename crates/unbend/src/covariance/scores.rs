@@ -131,11 +131,21 @@ impl<T: Real> Scores<T> {
         let (RowScores { coded, weights, mut scores, mut powers }, evaluator, design) =
             (rows, &self.evaluator, &self.evaluator.design);
         match (sums, self.robustness) {
-            (ScoreSums::Independent(products, squares, with_first), Robustness::Independent(robust)) => {
-                if matches!(robust, Robust::Hc2 | Robust::Hc3) {
-                    let room = zip(&evaluator.leverages(&coded), weights, |leverage, weight| 1.0 - leverage * weight);
-                    let room = map(&room, |room| if room > 1e-10 { room } else { f64::NAN });
-                    let divisors = if robust == Robust::Hc2 { map(&room, f64::sqrt) } else { room };
+            (ScoreSums::Independent(products, squares, with_first), robustness) => {
+                let room = || {
+                    zip(&evaluator.leverages(&coded), weights, |leverage, weight| {
+                        if leverage * weight < 1.0 - 1e-10 { 1.0 - leverage * weight } else { f64::NAN }
+                    })
+                };
+                if robustness == Robustness::Mended {
+                    scores
+                        .iter_mut()
+                        .zip(room().iter().zip(weights))
+                        .filter(|(_, (room, _))| room.is_nan())
+                        .for_each(|(score, (_, weight))| *score = weight.sqrt());
+                }
+                if let Robustness::Independent(robust @ (Robust::Hc2 | Robust::Hc3)) = robustness {
+                    let divisors = if robust == Robust::Hc2 { map(&room(), f64::sqrt) } else { room() };
                     powers
                         .iter_mut()
                         .chain([&mut scores])
@@ -174,7 +184,7 @@ impl<T: Real> Scores<T> {
                 let moments =
                     moments(&regression.design, &regression.layout, regression.information.shift(), *products);
                 df = if moments.weight.0.is_finite() { df } else { f64::NAN };
-                factor = if self.robustness == Robustness::Independent(Robust::Hc1) { factor } else { 1.0 };
+                factor = if self.robustness.independent() == Some(Robust::Hc1) { factor } else { 1.0 };
                 (Meat { entries: moments.gram, shared: Vec::new() }, powers, with_first)
             }
             ScoreSums::Clustered(sums) => {
@@ -248,7 +258,7 @@ impl<T: Real> Fold for Scores<T> {
     fn start(&self) -> ScoreSums<T> {
         let (Evaluator { design, layout, inverse, .. }, powers) = (&self.evaluator, self.power_count());
         match self.robustness {
-            Robustness::Independent(_) => ScoreSums::Independent(
+            Robustness::Independent(_) | Robustness::Mended => ScoreSums::Independent(
                 Box::new(Products::new(design, false)),
                 vec![0.0; powers],
                 vec![T::ZERO; layout.width],

@@ -175,6 +175,9 @@ fn structure(
 /// The terms of a call to `variance`, as a model of the response in its original units.
 fn variance(compiler: &mut Compiler<'_>, call: &Expr, mean: &Structure, reserved: &[String]) -> Result<Structure> {
     let terms = compiler.arguments(call, call.call_to(&["variance"]).unwrap_or_default(), ["x"])?.0;
+    if terms.names().is_empty() && !["1", "."].contains(&terms.to_string().as_str()) {
+        return Err(compiler.error(call, "variance() takes terms, or 1 for a constant variance"));
+    }
     let own = structure(compiler, Formula::new(mean.response.original_label.clone(), terms.clone()), reserved, None)?;
     let fault = match own {
         Structure { intercept: false, .. } => "variance() always has an intercept",

@@ -45,6 +45,8 @@ impl std::str::FromStr for Robust {
 pub enum Robustness {
     /// Each may have its own variance.
     Independent(Robust),
+    /// The same by HC1, but a row of leverage 1, whose residual is zero whatever its error, is given the variance σ².
+    Mended,
     /// They may also be correlated within the levels of the input with this index.
     Clustered(usize),
     /// They may also be correlated with their neighbours. Without a number of lags, a rule chooses it.
@@ -60,6 +62,15 @@ impl Robustness {
             (Some(Robust::Hac), None) => Ok(Some(Self::Serial { lags, is_prewhitened: false })),
             _ if lags.is_some() => Err(Error::new("--lags is for serial errors").with_hint("add --robust hac")),
             _ => Ok(robust.map(Self::Independent).or(cluster.map(Self::Clustered))),
+        }
+    }
+
+    /// The kind of errors, if the rows are independent.
+    pub fn independent(self) -> Option<Robust> {
+        match self {
+            Self::Independent(robust) => Some(robust),
+            Self::Mended => Some(Robust::Hc1),
+            _ => None,
         }
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::structure::Part;
 use super::{Coding, Design, Function, Node, Structure, Term, Variable};
-use crate::formula::Expr;
+use crate::formula::{Expr, Operator};
 
 /// One of its terms. The indices are into the design of the mean.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,8 +14,8 @@ use crate::formula::Expr;
 pub enum SpreadTerm {
     Variable(usize),
     Offset(usize),
-    /// The logarithm of a variable.
-    Logarithm(usize),
+    /// The logarithm of a variable, which is held from going below its least fitted value.
+    Logarithm(usize, f64),
     /// The square of a variable's distance from a centre.
     Square(usize, f64),
     Interaction(usize),
@@ -66,8 +66,16 @@ impl Design {
         let single = match term {
             SpreadTerm::Variable(variable) => self.variables.get(variable)?.clone(),
             SpreadTerm::Offset(offset) => self.offsets.get(offset)?.clone(),
-            SpreadTerm::Logarithm(variable) => curve(variable, &|label, node| {
-                (Expr::call("log", [label]), Node::Function(Function::Log, Box::new(node)))
+            SpreadTerm::Logarithm(variable, least) => curve(variable, &|label, node| {
+                let part = |test: Operator, value: Node| {
+                    (
+                        false,
+                        Node::binary(Operator::Times, Node::binary(test, node.clone(), Node::Constant(least)), value),
+                    )
+                };
+                let held =
+                    Node::Sum(vec![part(Operator::AtLeast, node.clone()), part(Operator::Less, Node::Constant(least))]);
+                (Expr::call("log", [label]), Node::Function(Function::Log, Box::new(held)))
             })?,
             SpreadTerm::Square(variable, centre) => curve(variable, &|label, node| {
                 (

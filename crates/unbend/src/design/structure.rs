@@ -229,6 +229,18 @@ impl Structure {
         inputs.filter(|&input| !std::mem::replace(&mut seen[input], true)).collect()
     }
 
+    /// The same, and then those that only `variance()` reads.
+    pub fn all_predictors(&self) -> Vec<usize> {
+        let own = self.predictors();
+        let more = self.variance.iter().flat_map(|variance| variance.predictors()).filter(|input| !own.contains(input));
+        own.iter().copied().chain(more).collect()
+    }
+
+    /// The variables of the mean, and then those of `variance()`.
+    pub fn all_variables(&self) -> impl Iterator<Item = &Variable> {
+        self.variables.iter().chain(self.variance.iter().flat_map(|variance| &variance.variables))
+    }
+
     /// Each variable whose power is estimated, with that power and what is raised to it.
     pub fn powered(&self) -> impl Iterator<Item = (usize, Power, &Node)> {
         self.powers

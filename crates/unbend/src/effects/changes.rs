@@ -93,7 +93,10 @@ pub fn plan(
     changes: &Changes,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Planned>> {
-    let predictors = regression.design.predictors();
+    // The spread moves the mean of a transformed response, but not its median.
+    let moves_with_spread = changes.mean && regression.centre() == "median";
+    let predictors =
+        if moves_with_spread { regression.design.all_predictors() } else { regression.design.predictors() };
     let predictor = |name: &str| match selection.find(name)? {
         input if predictors.contains(&input) => Ok(input),
         _ => Err(Error::new(format!("{name} is not a predictor in the model"))),
@@ -194,8 +197,10 @@ fn extrapolation_note(regression: &Regression, selection: &Selection, settings: 
 pub fn levels(regression: &Regression, selection: &Selection, input: usize) -> Option<Vec<String>> {
     let is_own =
         |variable: &crate::design::Variable| variable.factor().is_some_and(|factor| factor.of == Node::Column(input));
-    match regression.design.variables.iter().position(is_own) {
-        Some(variable) => Some(regression.layout.levels[variable].labels().to_vec()),
+    let spread = regression.design.spread.iter().map(|spread| (&spread.design, &spread.layout));
+    let mut parts = std::iter::once((&regression.design, &regression.layout)).chain(spread);
+    match parts.find_map(|(design, layout)| Some(&layout.levels[design.variables.iter().position(is_own)?])) {
+        Some(levels) => Some(levels.labels().to_vec()),
         None if selection.inputs[input].field.kind == Kind::Boolean => Some(vec!["FALSE".into(), "TRUE".into()]),
         None => (!selection.inputs[input].want.is_numeric()).then(Vec::new),
     }

@@ -94,19 +94,44 @@ impl AverageMeans {
                 let (difference, relative) =
                     (combined([1.0 / *rows as f64; 2]), combined([before, after].map(|sum| 1.0 / sum.value)));
                 let log_ratio = if before.value > 0.0 { (after.value / before.value).ln() } else { f64::NAN };
+                let mut measures =
+                    [measure(difference.value, &difference, ranges[0]), measure(log_ratio, &relative, ranges[1])];
+                if self.predictor.means.units.is_never_negative && log_ratio.is_finite() {
+                    let widest = |own: &Measure| own.reaches[1].max(-own.reaches[0]);
+                    let halves = [before, after].map(|sum| widest(&measure(0.0, sum, ranges[0])) / sum.value);
+                    let reaches = lognormal_reaches(
+                        [before, after].map(|sum| sum.value / *rows as f64),
+                        halves,
+                        widest(&measures[1]),
+                    );
+                    measures[0].reaches = reaches.unwrap_or(measures[0].reaches);
+                }
                 Measured {
                     change,
                     rows: *rows,
                     is_estimable: *rows == 0 || regression.can_estimate(&difference.by_fit),
-                    measures: [
-                        measure(difference.value, &difference, ranges[0]),
-                        measure(log_ratio, &relative, ranges[1]),
-                    ],
+                    measures,
                 }
             },
         );
         measured.collect()
     }
+}
+
+/// How far the difference of two positive `means` moves within the ellipse of their logarithms, given its half-widths along each of
+/// those and along their difference. It then holds zero just when the ratio's interval holds 1.
+fn lognormal_reaches(means: [f64; 2], [before, after]: [f64; 2], apart: f64) -> Option<[f64; 2]> {
+    const STEPS: u32 = 720;
+    // The first logarithm moves with the difference by this much, and by the rest on its own.
+    let along = ((after * after - before * before - apart * apart) / (2.0 * apart)).max(-before).min(before);
+    let across = (before * before - along * along).sqrt();
+    let moved = |step: u32| {
+        let (sine, cosine) = (std::f64::consts::TAU * f64::from(step) / f64::from(STEPS)).sin_cos();
+        let first = along * cosine + across * sine;
+        means[1] * (first + apart * cosine).exp_m1() - means[0] * first.exp_m1()
+    };
+    let moves: Vec<_> = (0..STEPS).map(moved).collect();
+    all_finite(&moves).then(|| extent(&moves)).map(|span| [span.low, span.high])
 }
 
 impl Fold for AverageMeans {

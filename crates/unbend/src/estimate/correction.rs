@@ -145,7 +145,7 @@ pub fn correction(
         .fold(0.0, f64::max)
         .min(totals.original.high);
     let floor = (totals.original.low >= 0.0)
-        .then(|| 0.01 * if totals.original.low > 0.0 { totals.original.low } else { typical });
+        .then_some(0.01 * if totals.original.low > 0.0 { totals.original.low } else { typical });
     let tilted = |coefficients: &[f64]| {
         TiltSums(means.tilted(Tilt {
             coefficients: coefficients.to_vec(),

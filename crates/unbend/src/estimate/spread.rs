@@ -16,7 +16,7 @@ use crate::fit::{Evaluator, Regression};
 use crate::linear::{Cholesky, Information};
 use crate::moments::Products;
 use crate::numeric::elementary::exp;
-use crate::numeric::kernels::{add_to, dot, each, extent, map, product, zip};
+use crate::numeric::kernels::{add_to, dot, each, extent, map, zip};
 use crate::numeric::{Dd, Extent, Real};
 use crate::predict::FittedSpread;
 
@@ -68,7 +68,9 @@ impl Fold for SpreadScores {
         let logs = spread.log_variances(&coded);
         coded.add_transposed(&vec![1.0; block.len()], &mut sums.columns);
         sums.range.include(extent(&logs));
-        let weights = product(&squares, &each!(&logs, |log| exp(-log)));
+        // Without a floor, a level whose residuals are all zero would drop out of the Hessian, and seem to have settled.
+        let floor = 1e-9 * mean.sigma().powi(2);
+        let weights = each!(&squares, &logs, |square, log| (square * exp(-log)).max(floor));
         sums.products.add(&spread.design, &spread.design.rows(block, true)?, Some(&weights), None, None)
     }
 

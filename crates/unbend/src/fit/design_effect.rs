@@ -2,13 +2,13 @@
 //! of their own.
 
 use super::Regression;
-use crate::design::Robustness;
+
 use crate::numeric::{Dd, Real};
 
 impl Regression {
     /// Whether its errors are clustered or serial.
     pub fn has_dependent_rows(&self) -> bool {
-        self.sandwich.as_ref().is_some_and(|sandwich| !matches!(sandwich.robustness, Robustness::Independent(_)))
+        self.sandwich.as_ref().is_some_and(|sandwich| sandwich.robustness.independent().is_none())
     }
 
     /// That of the average fit. It is 1 for independent rows, and never less.
@@ -27,14 +27,26 @@ impl Regression {
         if self.has_dependent_rows() { ratio().max(1.0) } else { 1.0 }
     }
 
-    /// That of a test along a variable, where `None` is the fitted values. It is 1 for a variable that varies freely between
-    /// dependent rows, and that of the average fit for one that does not.
+    /// That of a test along a variable, where `None` is all of them together. It is 1 for a variable that varies freely between
+    /// dependent rows. The coefficients of levels that each lie within a cluster show none, so theirs is that of the average fit.
     pub fn design_effect_along(&self, variable: Option<usize>) -> f64 {
-        let term = self.design.terms.iter().position(|term| term.variables().map(Some).eq([variable]));
-        match term.map(|term| self.layout.terms[term].clone()).filter(|columns| columns.len() == 1) {
-            Some(columns) => self.design_effect_of(columns.start),
-            None => self.design_effect(),
+        if !self.has_dependent_rows() {
+            return 1.0;
         }
+        let terms = self
+            .design
+            .terms
+            .iter()
+            .zip(&self.layout.terms)
+            .filter(|(term, _)| variable.is_none_or(|own| term.has(own)));
+        let columns: Vec<_> = terms.flat_map(|(_, columns)| columns.clone()).collect();
+        let few = self
+            .sandwich
+            .as_ref()
+            .and_then(|sandwich| sandwich.clusters)
+            .map_or(usize::MAX, |own| own.count as usize / 2);
+        let least = if (1..=few).contains(&columns.len()) { 1.0 } else { self.design_effect() };
+        columns.into_iter().map(|column| self.design_effect_of(column)).fold(least, f64::max)
     }
 
     /// What a design `effect` of the errors is for their squares, whose correlation is the square of theirs.

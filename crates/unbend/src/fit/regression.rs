@@ -311,13 +311,17 @@ impl Regression {
 
     /// Whether the response's power lies in [−1, 0), where a normal error gives it an infinite mean.
     pub fn has_no_mean(&self) -> bool {
+        (-1.0..0.0).contains(&self.response_power())
+    }
+
+    /// The power that the response is raised to, in a family or in the formula.
+    pub fn response_power(&self) -> f64 {
         let response = &self.design.response;
-        let power = match (response.family, &response.fixed) {
+        match (response.family, &response.fixed) {
             (Some(_), _) => self.lambda(),
             (None, Node::Binary(Operator::Over, top, bottom)) if top.constant().is_some() => -degree_of(bottom).1,
             (None, fixed) => degree_of(fixed).1,
-        };
-        (-1.0..0.0).contains(&power)
+        }
     }
 
     pub fn is_aliased(&self, column: usize) -> bool {

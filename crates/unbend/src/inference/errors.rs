@@ -35,11 +35,7 @@ impl StandardErrors {
         let sandwich = regression.and_then(|regression| regression.sandwich.as_ref());
         let robustness = sandwich.map(|sandwich| sandwich.robustness).or(selection.robustness)?;
         Some(Self {
-            robust: match robustness {
-                Robustness::Independent(robust) => Some(robust),
-                Robustness::Serial { .. } => Some(Robust::Hac),
-                Robustness::Clustered(_) => None,
-            },
+            robust: robustness.independent().or(robustness.cluster().is_none().then_some(Robust::Hac)),
             lags: robustness.lags(),
             cluster: robustness.cluster().map(|input| selection.inputs[input].name.clone()),
             clusters: sandwich.and_then(|sandwich| Some(sandwich.clusters?.count)),

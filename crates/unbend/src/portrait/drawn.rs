@@ -50,10 +50,9 @@ impl<'a> Drawn<'a> {
             predictors: regression.design.predictors().into_iter().map(covariate).collect(),
             of_variance: regression
                 .design
-                .variance
-                .iter()
-                .flat_map(|own| own.predictors())
-                .filter(|input| !regression.design.predictors().contains(input))
+                .all_predictors()
+                .into_iter()
+                .skip(regression.design.predictors().len())
                 .map(covariate)
                 .collect(),
             unusual: sample.also,

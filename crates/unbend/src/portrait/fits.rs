@@ -8,7 +8,6 @@ use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::{Node, Scale, Spread, Variable};
 use crate::fit::{Band, Dependencies, Regression, ascending};
-use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{all_finite, extent, product, zip};
 use crate::numeric::{Extent, finite};
 use crate::predict::{Distribution, Predictor};
@@ -17,13 +16,13 @@ use crate::predict::{Distribution, Predictor};
 const MOST_CURVES: usize = 6;
 
 pub struct Fits<'a> {
-    drawn: &'a Drawn<'a>,
-    regression: &'a Regression,
-    spread: Option<Arc<Spread>>,
+    pub(super) drawn: &'a Drawn<'a>,
+    pub(super) regression: &'a Regression,
+    pub(super) spread: Option<Arc<Spread>>,
     /// `None` if the response has no original units.
-    predictor: Option<Predictor>,
+    pub(super) predictor: Option<Predictor>,
     dependencies: Dependencies,
-    level: f64,
+    pub(super) level: f64,
 }
 
 /// The fit along one predictor, with some others at the values that one row has.
@@ -175,7 +174,7 @@ impl<'a> Fits<'a> {
         block
     }
 
-    fn held(&self, free: &[&Covariate]) -> Vec<String> {
+    pub(super) fn held(&self, free: &[&Covariate]) -> Vec<String> {
         let others = self.drawn.predictors.iter().filter(|own| free.iter().all(|free| free.input != own.input));
         others.map(|covariate| covariate.setting(covariate.typical)).collect()
     }
@@ -187,14 +186,14 @@ impl<'a> Fits<'a> {
     }
 
     /// σ² over the variance that the spread gives each row.
-    fn precisions(&self, block: &Block<'_>) -> Vec<f64> {
+    pub(super) fn precisions(&self, block: &Block<'_>) -> Vec<f64> {
         self.spread.as_ref().map_or(vec![1.0; block.len()], |spread| {
             spread.weights(None, spread.coded_new(block).as_ref(), block.len())
         })
     }
 
     /// Each row's fit with all but the `free` predictors made typical, and that plus its residual at the spread there.
-    fn partial_residuals(&self, free: &[&Covariate]) -> Result<(Vec<f64>, Vec<f64>)> {
+    pub(super) fn partial_residuals(&self, free: &[&Covariate]) -> Result<(Vec<f64>, Vec<f64>)> {
         let mut block = self.typical(self.drawn.block.len());
         free.iter().for_each(|own| block.columns[own.input] = self.drawn.block.columns[own.input].clone());
         let (fits, scales) = (
@@ -206,63 +205,13 @@ impl<'a> Fits<'a> {
     }
 
     /// The median of the weights that the user gave.
-    fn typical_weight(&self) -> f64 {
+    pub(super) fn typical_weight(&self) -> f64 {
         let weights = self.regression.design.weights.as_ref().map(|weights| weights.of(&self.drawn.block));
         weights.map_or(1.0, |weights| weights[quantile_row(&weights, 0.5) as usize])
     }
 
-    /// The errors' standard deviation along each column that the spread reads, with the size of each row's residual.
-    pub fn spreads(&self) -> Result<Vec<Scatter>> {
-        let (drawn, Some(spread)) = (self.drawn, &self.spread) else { return Ok(Vec::new()) };
-        let (unit, weight) = (drawn.evaluator.estimate.scale.unit(), self.typical_weight());
-        let own = self.regression.design.weights.as_ref().map(|weights| weights.of(&drawn.block));
-        let plot = |covariate: &Covariate| {
-            let block = self.trace(covariate, extent(&covariate.places), &[], 0)?.block;
-            let means = self.predictor.as_ref().map(|predictor| &predictor.means);
-            let variances = means.and_then(|means| means.spread_variances(&means.spread_at(&block, None), false));
-            let critical = t_critical(self.level, self.regression.df());
-            let point = |(at, precision): (usize, f64)| {
-                let y = unit * drawn.evaluator.sigma() / (precision * weight).sqrt();
-                let factor = variances.as_ref().map(|variances| (0.5 * critical * variances[at].sqrt()).exp());
-                let x = if covariate.is_numeric() { block.columns[covariate.input].numbers()[at] } else { at as f64 };
-                CurvePoint {
-                    x,
-                    y,
-                    confidence: factor.map(|factor| ascending(y / factor, y * factor)),
-                    prediction: None,
-                }
-            };
-            let points = self
-                .precisions(&block)
-                .into_iter()
-                .enumerate()
-                .map(point)
-                .filter(|point| point.y.is_finite())
-                .collect();
-            let (fits, partial) = self.partial_residuals(&[covariate])?;
-            let sizes = zip(&partial, &fits, |partial, fit| unit * (partial - fit).abs());
-            let sizes =
-                own.as_ref().map_or(sizes.clone(), |own| zip(&sizes, own, |size, own| size * (own / weight).sqrt()));
-            Ok(Scatter {
-                x: covariate.axis.clone(),
-                y: format!("Spread of {}", drawn.response_label()),
-                dots: drawn.dots(&covariate.places, &sizes, |_| 0),
-                curves: vec![Curve { label: String::new(), slope: None, points }],
-                held: self.held(&[covariate]),
-                ..Scatter::default()
-            })
-        };
-        let covariates = spread.design.predictors().into_iter();
-        covariates
-            .filter_map(|input| drawn.predictors.iter().chain(&drawn.of_variance).find(|own| own.input == input))
-            .take(6)
-            .map(plot)
-            .collect()
-    }
-
-    /// Along `covariate`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
-    /// With weights, the prediction interval is that of a row of median weight.
-    fn trace(&self, covariate: &Covariate, span: Extent, fixed: &[&Covariate], row: u32) -> Result<Trace> {
+    /// Points along `covariate`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
+    pub(super) fn path(&self, covariate: &Covariate, span: Extent, fixed: &[&Covariate], row: u32) -> Block<'static> {
         const STEPS: u32 = 60;
         let columns = &self.drawn.block.columns;
         // Points crowd toward the ends, where a logarithm or a reciprocal bends the most.
@@ -275,6 +224,13 @@ impl<'a> Fits<'a> {
         let mut block = self.typical(column.len());
         fixed.iter().for_each(|own| block.columns[own.input] = columns[own.input].gather(&vec![row; column.len()]));
         block.columns[covariate.input] = column;
+        block
+    }
+
+    /// The fit along that path.
+    /// With weights, the prediction interval is that of a row of median weight.
+    fn trace(&self, covariate: &Covariate, span: Extent, fixed: &[&Covariate], row: u32) -> Result<Trace> {
+        let block = self.path(covariate, span, fixed, row);
         let label = fixed.iter().map(|own| own.setting(row)).collect::<Vec<_>>().join(", ");
         let weights = vec![self.typical_weight(); block.len()];
         let widened = |predictor: &Predictor| {
@@ -350,8 +306,8 @@ impl<'a> Fits<'a> {
             let heights = trace.widened.as_ref().filter(|_| original).unwrap_or(&trace.heights);
             let [fits, low, high, lowest, highest] = heights.each_ref().map(|own| self.shown(own, original));
             let units = self.predictor.as_ref().filter(|_| original).map(|predictor| &predictor.means.units);
-            let [low, high, lowest, highest] =
-                [low, high, lowest, highest].map(|ends| units.map_or(ends.clone(), |units| units.limited(ends)));
+            let [fits, low, high, lowest, highest] =
+                [fits, low, high, lowest, highest].map(|own| units.map_or(own.clone(), |units| units.limited(own)));
             let band = |a: f64, b: f64| (!a.is_nan() && !b.is_nan()).then(|| ascending(a, b));
             let point = |at: usize| CurvePoint {
                 x: places[at],

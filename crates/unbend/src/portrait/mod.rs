@@ -6,6 +6,7 @@ mod powers;
 mod residuals;
 mod shapes;
 mod smoother;
+mod spread;
 
 pub(crate) use drawn::Drawn;
 pub(crate) use fits::Fits;

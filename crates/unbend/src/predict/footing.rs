@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Distribution;
 use crate::check::{Verdict, Verdicts};
-use crate::design::{Robustness, SpreadTerm};
+use crate::design::SpreadTerm;
 use crate::fit::Regression;
 use crate::words;
 
@@ -71,10 +71,9 @@ impl Footing {
                 words::list(names)
             )
         });
-        let errors = self.robust.iter().flat_map(|fit| &fit.sandwich).find_map(|sandwich| match sandwich.robustness {
-            Robustness::Independent(robust) => Some(format!("the confidence intervals use {} errors", robust.name())),
-            _ => None,
-        });
+        let errors =
+            self.robust.iter().flat_map(|fit| &fit.sandwich).find_map(|sandwich| sandwich.robustness.independent());
+        let errors = errors.map(|robust| format!("the confidence intervals use {} errors", robust.name()));
         let remedies = estimated.into_iter().chain(errors).collect::<Vec<_>>().join(", and ");
         let correction = "means are corrected to add up to the observed totals, which they would otherwise miss.";
         let sentence = match (remedies.is_empty(), means.is_some_and(|own| own.correction.is_some())) {

@@ -26,6 +26,9 @@ pub struct Means {
     pub(super) spread_noise: f64,
     /// How many times dependence between the rows makes the variance of the smearing larger.
     pub(super) design_effect: f64,
+    /// Under a negative power, the square of the range of the responses. A row that is given a greater variance has its mean from
+    /// a residual or two near the pole.
+    pub(super) wildest: Option<f64>,
     pub tilt: Option<Tilt>,
 }
 
@@ -60,6 +63,7 @@ impl Means {
             spread: distribution.spread_in(regression).map(|own| (own.spread, own.columns.inverse().clone())),
             spread_noise: smearing.variance_of_squares() * design_effect,
             smearing: Arc::new(smearing),
+            wildest: (regression.response_power() < 0.0).then(|| regression.totals.original.width().powi(2)),
             tilt: None,
             design_effect,
             units,

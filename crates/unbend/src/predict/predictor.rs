@@ -106,6 +106,8 @@ pub struct Gaps {
     pub inestimable: u64,
     /// How many rows have a fit, but not the weight that the model needs.
     pub weightless: u64,
+    /// How many have a fit below 0, for a response that cannot be.
+    pub negative: u64,
 }
 
 impl Predictor {
@@ -113,8 +115,7 @@ impl Predictor {
         let Regression { design, totals, .. } = regression;
         let only_levels = |input: usize| {
             design
-                .variables
-                .iter()
+                .all_variables()
                 .filter(|v| v.inputs.contains(&input))
                 .all(|v| v.factor().is_some_and(|f| f.of == Node::Column(input)))
         };
@@ -131,7 +132,7 @@ impl Predictor {
                 .map(|own| (own.sandwich.entries.clone(), t_critical(level, own.sandwich.df()))),
             critical: t_critical(level, regression.free_error_df()),
             ranges: design
-                .predictors()
+                .all_predictors()
                 .into_iter()
                 .filter(numeric)
                 .map(|input| (input, totals.inputs[input]))
@@ -154,6 +155,7 @@ impl Predictor {
             unseen: std::mem::take(&mut projected.unseen),
             inestimable: defined_rows - count(&fits),
             weightless: weights.unwrap_or_default().iter().zip(&fits).filter(lacks_weight).count() as u64,
+            negative: 0,
         };
         let neighbour = |other: &Evaluator| {
             Ok(home.at_logs(&other.estimate.scale.logs(&other.project(block, &[&other.estimate], false)?.fits[0])))
@@ -175,16 +177,21 @@ impl Predictor {
             &self.error_variances(block.len(), spread, spread_variances.as_deref()),
             |fit, error| fit + error,
         ));
-        let (median, leverages) = (ends(variances), &projected.leverages);
+        let (median, beyond) = (ends(variances), self.beyond(block, &projected.leverages));
+        Ok(Spans { fits, median, observation, coded: projected.coded, spread_variances, beyond, gaps })
+    }
+
+    /// Whether each row lies beyond the fitted ones.
+    pub fn beyond(&self, block: &Block<'_>, leverages: &[f64]) -> Vec<bool> {
         let mut beyond: Vec<_> =
             leverages.iter().map(|&leverage| leverage > self.largest_leverage * (1.0 + 1e-9)).collect();
         for &(input, range) in &self.ranges {
             beyond
                 .iter_mut()
                 .zip(block.columns[input].numbers())
-                .for_each(|(beyond, &value)| *beyond |= !range.holds(value));
+                .for_each(|(beyond, &value)| *beyond |= !value.is_nan() && !range.holds(value));
         }
-        Ok(Spans { fits, median, observation, coded: projected.coded, spread_variances, beyond, gaps })
+        beyond
     }
 
     /// The variance over σ² that a prediction interval gives each row's error. The weights of a formula are taken as known,
@@ -218,7 +225,12 @@ impl Predictor {
         let [low, high] = limits(spans.observation.each_ref().map(|ends| units.original(ends)));
         let extrapolates = where_fitted(spans.beyond.iter().copied().map(f64::from).collect());
         let median = where_fitted(units.original(&spans.fits));
-        Ok(([median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates], spans.gaps))
+        let negative = median.iter().filter(|&&median| units.is_never_negative && median < 0.0).count() as u64;
+        let [median, mean] = [median, mean].map(|values| units.limited(values));
+        Ok((
+            [median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates],
+            Gaps { negative, ..spans.gaps },
+        ))
     }
 
     /// The ends of the intervals of `means`: the means at the ends of the median's, once those are widened for the sample of

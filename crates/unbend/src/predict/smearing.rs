@@ -31,11 +31,11 @@ const KINDS: usize = 5;
 #[derive(Serialize, Deserialize)]
 pub struct Smearing {
     units: Units,
-    residuals: Vec<f64>,
+    pub(super) residuals: Vec<f64>,
     /// Each residual's share of the rows, and that times its distance from their mean.
-    shares: Vec<f64>,
-    centred: Vec<f64>,
-    variance: f64,
+    pub(super) shares: Vec<f64>,
+    pub(super) centred: Vec<f64>,
+    pub(super) variance: f64,
     rows: f64,
     /// Whether the errors may be taken as normal.
     are_normal: bool,

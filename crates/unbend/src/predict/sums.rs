@@ -103,6 +103,9 @@ impl Predictor {
         let (smearing, weights) = (&means.smearing, spread.weights.as_deref());
         let kinds = [Smeared::Mean, Smeared::Slope, Smeared::Variance, Smeared::Bend, Smeared::Stretch];
         let [mut values, mut slopes, mut variances, bends, stretches] = smearing.at(kinds, fits, weights);
+        if let Some(wildest) = means.wildest {
+            values = zip(&values, &variances, |mean, variance| if variance > wildest { f64::NAN } else { mean });
+        }
         let transposed = |coded: &Coded<f64>, values: &[f64], width: usize| {
             let mut sums = vec![0.0; width];
             coded.add_transposed(values, &mut sums);
@@ -137,6 +140,7 @@ impl Predictor {
             .collect::<Result<_>>()?;
         total.by_fit = transposed(coded, &slopes, means.evaluator.layout.width);
         total.smearing = dot(&slopes, &map(&smearing.sampling_variances(&bends, weights), f64::sqrt));
+        let values = means.units.limited(values);
         (total.value, total.variance) =
             (sum(&values), sum(&variances) * (1.0 + means.evaluator.rank / means.evaluator.df));
         Ok((defined(&values), total))

@@ -33,9 +33,9 @@ impl Units {
         self.inverse.apply(self.scale.invert(working))
     }
 
-    /// The ends of intervals in the original units, with none below 0 for a response that cannot be.
-    pub fn limited(&self, ends: Vec<f64>) -> Vec<f64> {
-        if self.is_never_negative { map(&ends, |end| if end < 0.0 { 0.0 } else { end }) } else { ends }
+    /// Values in the original units, with none below 0 for a response that cannot be.
+    pub fn limited(&self, values: Vec<f64>) -> Vec<f64> {
+        if self.is_never_negative { map(&values, |value| if value < 0.0 { 0.0 } else { value }) } else { values }
     }
 
     pub fn is_linear(&self) -> bool {

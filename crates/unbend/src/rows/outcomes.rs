@@ -56,12 +56,13 @@ pub struct Accuracy {
 pub struct Outcomes {
     /// The rows without a prediction, for whatever reason.
     pub undefined: u64,
-    extrapolating: u64,
+    pub extrapolating: u64,
     unbounded: u64,
     meanless: u64,
     pub unseen: Unseen,
     inestimable: u64,
     weightless: u64,
+    negative: u64,
     errors: ErrorSums,
     /// How many responses have a prediction interval, and how many lie within it.
     bounded: u64,
@@ -79,7 +80,12 @@ impl Outcomes {
         self.errors.merge(other.errors);
         self.covered += other.covered;
         self.bounded += other.bounded;
-        self.add_gaps(Gaps { unseen: other.unseen, inestimable: other.inestimable, weightless: other.weightless });
+        self.add_gaps(Gaps {
+            unseen: other.unseen,
+            inestimable: other.inestimable,
+            weightless: other.weightless,
+            negative: other.negative,
+        });
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
     }
 
@@ -87,6 +93,7 @@ impl Outcomes {
         self.unseen.merge(gaps.unseen);
         self.inestimable += gaps.inestimable;
         self.weightless += gaps.weightless;
+        self.negative += gaps.negative;
     }
 
     /// Counts the rows of some predictions, with their responses if those are known.
@@ -122,10 +129,13 @@ impl Outcomes {
             ),
             (
                 self.weightless,
-                "no known weight or variance, and so no prediction interval, nor a mean of a transformed response; give the columns \
- of the weights and of variance() beside the predictors",
+                "no prediction interval, nor a mean of a transformed response, for lack of a known weight or variance: give each column of the weights and of variance(), at a level that was fitted",
             ),
             (self.extrapolating, "predictors beyond the fitted data, singly or together, where the model is untested"),
+            (
+                self.negative,
+                "a fit below 0, which the response never is: it is given as 0, and the model does not suit such rows",
+            ),
             (self.unbounded, "an unbounded interval: it reaches past the range of the transformation"),
             (self.meanless, "no mean: with some residual added, the fit leaves the range of the transformation"),
         ];

@@ -90,6 +90,7 @@ pub struct Totalling(pub RowPlan);
 pub struct Summed {
     /// How many rows there were, with or without a prediction.
     pub rows: u64,
+    pub extrapolating: u64,
     /// For each group, how many have one, and their sum.
     pub groups: BTreeMap<String, (u64, MeanSum)>,
 }
@@ -102,6 +103,8 @@ impl Totalling {
         if rows.fits.iter().any(|fit| fit.is_nan()) {
             return self.add_group(summed, label, &block.filter(|row| !rows.fits[row].is_nan()));
         }
+        let leverages = predictor.means.evaluator.project(block, &[], true)?.leverages;
+        summed.extrapolating += predictor.beyond(block, &leverages).into_iter().map(u64::from).sum::<u64>();
         let (count, sum) = summed.groups.entry(label.to_owned()).or_default();
         *count += block.len() as u64;
         sum.merge(&predictor.sum(block, &rows)?.1);
@@ -134,6 +137,7 @@ impl Fold for Totalling {
 
     fn merge(&self, summed: &mut Summed, later: Summed) -> Result<()> {
         summed.rows += later.rows;
+        summed.extrapolating += later.extrapolating;
         for (label, (rows, sum)) in later.groups {
             let own = summed.groups.entry(label).or_default();
             own.0 += rows;
