@@ -1,4 +1,4 @@
-//! Models that release 0.1.0 saved give the answers that it gave. The fixtures stand for the files that users hold, so
+//! Models that were saved in each format give the answers that they gave then. The fixtures stand for the files that users hold, so
 //! they are never written again.
 
 use serde_json::Value;
@@ -23,7 +23,17 @@ fn assert_kept(old: &Value, new: &Value, place: &str) {
 
 #[test]
 fn version_1_answers_as_it_did() {
-    let cases: Vec<Value> = serde_json::from_str(include_str!("fixtures/version-1/answers.json")).unwrap();
+    assert!(answered_again(include_str!("fixtures/version-1/answers.json")) > 15);
+}
+
+#[test]
+fn version_2_answers_as_it_did() {
+    assert!(answered_again(include_str!("fixtures/version-2/answers.json")) > 8);
+}
+
+/// How many commands gave the answers that are recorded for them.
+fn answered_again(cases: &str) -> usize {
+    let cases: Vec<Value> = serde_json::from_str(cases).unwrap();
     for case in &cases {
         let arguments: Vec<_> = case["arguments"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_unbend"));
@@ -36,5 +46,5 @@ fn version_1_answers_as_it_did() {
         assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
         assert_kept(&case["answer"], &serde_json::from_slice(&output.stdout).unwrap(), &arguments.join(" "));
     }
-    assert!(cases.len() > 15);
+    cases.len()
 }

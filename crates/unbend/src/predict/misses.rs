@@ -98,7 +98,8 @@ impl Misses {
                 Some(_) => overall,
             };
             let is_significant = |[sums, shown, modelled]: &Sums| {
-                sums[place].powi(2) > critical.powi(2) * effect.max(overall) * shown[place].max(modelled[place])
+                let variance = shown[place].max((shown[place] * modelled[place]).sqrt());
+                sums[place].powi(2) > critical.powi(2) * effect.max(overall) * variance
             };
             whole[0][place].powi(2) > effect * whole[1][place] && sums.iter().any(is_significant)
         })
