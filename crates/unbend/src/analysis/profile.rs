@@ -7,7 +7,7 @@ use crate::estimate::{Member, PowerSearch, VarianceSearch};
 use crate::fit::Regression;
 use crate::formula::Expr;
 use crate::inference::{ProfilePoint, Profiled, describe_lambda};
-use crate::numeric::chebyshev::Tabulated;
+use crate::numeric::chebyshev::{Tabulated, share};
 use crate::numeric::elementary::ln;
 use crate::numeric::kernels::each;
 use crate::numeric::{Extent, finite};
@@ -164,13 +164,8 @@ fn between_knots(powers: &[f64], exact: impl Fn(&[f64]) -> Result<Vec<f64>>) -> 
     let between = |&lambda: &f64| {
         let place = (lambda - span.low) / span.width() * (KNOTS - 1) as f64;
         let first = (place as usize).clamp(1, KNOTS - 3) - 1;
-        let share = |own: usize| {
-            (first..first + 4)
-                .filter(|&other| other != own)
-                .map(|other| (place - other as f64) / (own as f64 - other as f64))
-                .product::<f64>()
-        };
-        (first..first + 4).map(|knot| share(knot) * heights[knot]).sum()
+        let places = [0, 1, 2, 3].map(|knot| (first + knot) as f64);
+        (0..4).map(|knot| share(&places, knot, place) * heights[first + knot]).sum()
     };
     Ok(powers.iter().map(between).collect())
 }

@@ -16,7 +16,7 @@ use crate::words::{number, p_clause};
 /// Below this ratio of the clusters' mean square to the rows', no interval is a tenth too short.
 const SLIGHT: f64 = 1.2;
 
-/// Sums each cluster's weighted columns and residuals, and counts its rows.
+/// Sums each cluster's weighted columns and residuals.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Clustering {
     evaluator: Evaluator,
@@ -40,7 +40,7 @@ impl Clustering {
     pub fn finish(&self, regression: &Regression, sums: &ClusterSums<f64>) -> WithinClusters {
         let (mut between, mut df) = (0.0, 0.0);
         for cluster in sums.each() {
-            let &[sum, rows] = cluster.further else { continue };
+            let (sum, rows) = (cluster.further[0], cluster.rows);
             between += sum * sum / rows;
             df += 1.0 - regression.information.sparse_explained(cluster.outer, &cluster.in_block) / rows;
         }
@@ -107,13 +107,14 @@ impl Fold for Clustering {
     }
 
     fn start(&self) -> Self::State {
-        ClusterSums::new(&self.evaluator.inverse, 2)
+        ClusterSums::new(&self.evaluator.inverse, 1)
     }
 
     fn add(&self, sums: &mut Self::State, block: &Block<'_>) -> Result<()> {
-        let (Misfit { coded, residuals, .. }, ones) = (self.evaluator.misfit::<f64>(block)?, vec![1.0; block.len()]);
-        let roots = self.evaluator.design.weights_of(block).map_or(ones.clone(), |weights| map(&weights, f64::sqrt));
-        sums.add(&block.columns[self.input], &coded, &roots, &[product(&residuals, &roots), ones])
+        let Misfit { coded, residuals, .. } = self.evaluator.misfit::<f64>(block)?;
+        let roots =
+            self.evaluator.design.weights_of(block).map_or(vec![1.0; block.len()], |weights| map(&weights, f64::sqrt));
+        sums.add(&block.columns[self.input], &coded, &roots, &[product(&residuals, &roots)])
     }
 
     fn merge(&self, sums: &mut Self::State, later: Self::State) -> Result<()> {

@@ -33,6 +33,7 @@ pub struct ClusterSums<T: Real> {
 
 /// One cluster's sums.
 pub struct Summed<'a, T> {
+    pub rows: f64,
     pub outer: &'a [T],
     pub in_block: Vec<(usize, T)>,
     pub further: &'a [T],
@@ -150,7 +151,12 @@ impl<T: Real> ClusterSums<T> {
         (0..self.count()).map(move |cluster| {
             let (outer, further) = self.sums[cluster * self.width..][..self.width].split_at(self.outer);
             let own = std::iter::from_fn(|| in_block.next_if(|((own, _), _)| *own as usize == cluster));
-            Summed { outer, further, in_block: own.map(|((_, column), sum)| (column as usize, sum)).collect() }
+            Summed {
+                rows: self.sizes[cluster],
+                outer,
+                further,
+                in_block: own.map(|((_, column), sum)| (column as usize, sum)).collect(),
+            }
         })
     }
 

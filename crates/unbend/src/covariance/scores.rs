@@ -201,7 +201,7 @@ impl<T: Real> Scores<T> {
                 });
                 (df, factor) = (count - 1.0, count / (count - 1.0) * (rows - 1.0) / df);
                 let (mut powers, mut with_first) = (vec![0.0; self.power_count()], vec![T::ZERO; width]);
-                for Summed { outer, in_block, further } in
+                for Summed { outer, in_block, further, .. } in
                     sums.each().take(if powers.is_empty() { 0 } else { usize::MAX })
                 {
                     powers.iter_mut().zip(further).for_each(|(sum, score)| *sum += score.rounded().powi(2));

@@ -257,10 +257,20 @@ impl Structure {
     pub fn right_side_with(&self, label: impl Fn(usize) -> Expr) -> Expr {
         let terms = self.terms.iter().filter_map(|term| term.written(&label));
         let offsets = self.offsets.iter().map(|offset| offset.label.clone());
-        let variance = self.variance.iter().map(|variance| Expr::call("variance", [variance.formula.right.clone()]));
-        let terms: Vec<_> =
-            (!self.intercept).then(|| 0.0.into()).into_iter().chain(terms).chain(offsets).chain(variance).collect();
+
+        let terms: Vec<_> = (!self.intercept)
+            .then(|| 0.0.into())
+            .into_iter()
+            .chain(terms)
+            .chain(offsets)
+            .chain(self.variance_call())
+            .collect();
         if terms.is_empty() { 1.0.into() } else { Expr::sum(terms) }
+    }
+
+    /// The call to `variance`, if the formula has one.
+    pub fn variance_call(&self) -> Option<Expr> {
+        self.variance.as_ref().map(|variance| Expr::call("variance", [variance.formula.right.clone()]))
     }
 
     /// The terms of `variance()`, unless it has none.

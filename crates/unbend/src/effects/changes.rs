@@ -259,8 +259,7 @@ fn natural_steps(
         1.0 if own.want != Want::Days && is_two_valued(regression, input) => {
             vec![pair(&range.low.to_string(), &range.high.to_string())?]
         }
-        // A power of ten from a twentieth to a half of the range.
-        width => vec![Move::Plus(10f64.powi((width / 2.0).log10().floor() as i32))],
+        _ => vec![Move::Plus(range.round_step())],
     })
 }
 

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::data::Block;
 use crate::fit::{Band, furthest, widened};
 use crate::fit::{Estimate, Evaluator, Regression};
+use crate::numeric::chebyshev::share;
 use crate::numeric::kernels::{add_scaled, defined, dot, sum, zip};
 use crate::numeric::{Dd, Real};
 
@@ -119,14 +120,12 @@ impl Plausible {
         if self.summed.len() == self.band.nodes.len() {
             return known.split_off(1);
         }
-        let lambda = |fold: usize| self.folds[fold].curve.evaluator.estimate.scale.lambda;
+        let powers: Vec<_> =
+            self.folds[..known.len()].iter().map(|fold| fold.curve.evaluator.estimate.scale.lambda).collect();
         let between = |(estimate, _): &(Estimate, f64)| {
             let mut blend = vec![[0.0; 4]; known[0].len()];
             for (fold, own) in known.iter().enumerate() {
-                let others = (0..known.len()).filter(|&other| other != fold);
-                let share: f64 = others
-                    .map(|other| (estimate.scale.lambda - lambda(other)) / (lambda(fold) - lambda(other)))
-                    .product();
+                let share = share(&powers, fold, estimate.scale.lambda);
                 if share != 0.0 {
                     add_scaled(blend.as_flattened_mut(), share, own.as_flattened());
                 }

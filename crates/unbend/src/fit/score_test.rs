@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BOUND, Profile};
 use crate::Interval;
+use crate::numeric::chebyshev::share;
 use crate::numeric::search::root;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -85,13 +86,8 @@ impl ScoreTest {
         let lambda = lambda.clamp(self.knots[0].lambda, self.knots[self.knots.len() - 1].lambda);
         let after = self.knots.partition_point(|knot| knot.lambda < lambda);
         let near = &self.knots[after.saturating_sub(2)..self.knots.len().min(after + 2)];
-        let share = |own: &Knot| {
-            let others = near.iter().filter(|other| other.lambda != own.lambda);
-            others
-                .map(|other| (place(lambda) - place(other.lambda)) / (place(own.lambda) - place(other.lambda)))
-                .product::<f64>()
-        };
-        near.iter().map(|knot| share(knot) * knot.log_variance).sum()
+        let places: Vec<_> = near.iter().map(|knot| place(knot.lambda)).collect();
+        near.iter().enumerate().map(|(own, knot)| share(&places, own, place(lambda)) * knot.log_variance).sum()
     }
 
     /// The score at the estimate is zero unless that is at a bound, from where the other powers are then measured.

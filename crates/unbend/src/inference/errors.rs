@@ -69,9 +69,9 @@ pub fn notes(regression: &Regression) -> Vec<String> {
     let Some((meat, _)) = &sandwich.meat else {
         return vec!["HC2 and HC3 standard errors are undefined, because a row has leverage 1, so there are no tests or intervals. HC0 and HC1 are not.".into()];
     };
-    let few = match (sandwich.clusters, sandwich.robustness) {
-        (Some(Clusters { count, .. }), _) if count < FEW_CLUSTERS => Some(format!("With only {count} clusters")),
-        (Some(Clusters { count, effective }), _) if effective < 0.5 * FEW_CLUSTERS as f64 => Some(format!(
+    let few = match sandwich.clusters {
+        Some(Clusters { count, .. }) if count < FEW_CLUSTERS => Some(format!("With only {count} clusters")),
+        Some(Clusters { count, effective }) if effective < 0.5 * FEW_CLUSTERS as f64 => Some(format!(
             "The {} clusters are so unequal in size that they count as about {}. With so few",
             words::count(count),
             effective.round()

@@ -235,14 +235,14 @@ pub fn union_formula(small: &Design, large: &Design) -> Formula {
     };
     let intercept = Expr::from(f64::from(small.intercept || large.intercept));
     let offsets = large.offsets.iter().map(|offset| offset.label.clone());
-    let variance = large.variance.iter().map(|variance| Expr::call("variance", [variance.formula.right.clone()]));
+
     large.formula.with_right(Expr::sum(
         [vec![intercept], terms(large), terms(small)]
             .concat()
             .into_iter()
             .chain(offset_difference(small, large))
             .chain(offsets)
-            .chain(variance),
+            .chain(large.variance_call()),
     ))
 }
 

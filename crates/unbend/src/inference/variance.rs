@@ -106,7 +106,7 @@ fn sentence(
             )
         }
         [(_, Node::Column(input))] => {
-            let step = 10f64.powi((regression.totals.inputs[*input].width() / 2.0).log10().floor() as i32);
+            let step = regression.totals.inputs[*input].round_step();
             format!(
                 "Adding {} to {} makes the spread {} times as large.",
                 number(step, 6),

@@ -68,6 +68,11 @@ impl Extent {
         self.high - self.low
     }
 
+    /// A power of ten from a twentieth to a half of its width, as a change to speak of.
+    pub fn round_step(self) -> f64 {
+        10f64.powi((self.width() / 2.0).log10().floor() as i32)
+    }
+
     /// The value a `fraction` of the way from the low end to the high one.
     pub fn along(self, fraction: f64) -> f64 {
         if fraction == 1.0 { self.high } else { self.low + fraction * self.width() }
