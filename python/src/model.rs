@@ -200,9 +200,11 @@ impl PyModel {
         Ok(Self { model, data: self.data.as_ref().map(|data| data.clone_ref(py)), threads: self.threads })
     }
 
-    fn summary(&self, py: Python<'_>, anova: &str) -> PyResult<Outcome> {
-        let summary = self
-            .run(py, false, |_, data| self.model.summary_with(data, Inference { anova: anova.parse()?, robust: None }));
+    fn summary(&self, py: Python<'_>, anova: Option<&str>) -> PyResult<Outcome> {
+        let summary = self.run(py, false, |_, data| match anova {
+            Some(kind) => self.model.summary_by_likelihood(data, Inference { anova: kind.parse()?, robust: None }),
+            None => self.model.summary_with(data, Inference::default()),
+        });
         summary.map(|result| Outcome::new(result, self.model.options()))
     }
 

@@ -25,7 +25,7 @@ class Model(Fit):
     it predicts without them, and its other methods take the same data again as `data=`.
     """
 
-    _anova = "2"
+    _anova: str | None = None
 
     def __init__(self, native: _native.Model, frame: Frame | None = None, reading: Mapping[str, Any] | None = None):
         self._native, self._frame, self._reading = native, frame, reading or {}
@@ -38,15 +38,17 @@ class Model(Fit):
         return self._native.formula if name == "formula" else super().__getattr__(name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_native": self._native.to_json(), "_reading": self._reading, "_anova": self._anova}
+        # Tests by likelihood ratios need the rows, which a pickle lacks, so their summary goes along.
+        summary = {} if self._anova is None else super().__getstate__()
+        return {**summary, "_native": self._native.to_json(), "_reading": self._reading, "_anova": self._anova}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _native=_native.Model.from_json(state["_native"]), _frame=None)
 
-    def _tested(self, anova: int | str) -> Model:
-        """This model, whose summary is to have this ANOVA. An unusual one is made at once, to show any fault."""
-        self._anova = str(anova)
-        if self._anova != "2":
+    def _tested(self, anova: int | str | None) -> Model:
+        """This model, whose summary is to have this ANOVA. One that is named is made at once, to show any fault."""
+        if anova is not None:
+            self._anova = str(anova)
             self._outcome = self._native.summary(self._anova)
         return self
 
@@ -61,7 +63,7 @@ class Model(Fit):
         """The powers, the equation, the coefficients and the ANOVA, by default with the tests that `fit` was given.
 
         Args:
-            anova: The type of the sums of squares: 1, 2 or 3.
+            anova: The type of the sums of squares, as for `unbend.fit`.
             robust: Robust errors for this summary alone, as in `with_errors`.
             data: The fitted rows, for a model that was loaded.
         """

@@ -77,6 +77,8 @@ def split(options: Options) -> tuple[Settings, dict[str, Any]]:
         **texts,
     )
     for option in rest:
+        if option in ("family", "link"):
+            raise TypeError(f"the {option} is written in the formula, as in 'gamma(y, link=\"inverse\") ~ x'")
         if option not in Reading.__annotations__:
             raise TypeError(f"there is no option {option}=; the options are {', '.join(Options.__annotations__)}")
     return settings, rest

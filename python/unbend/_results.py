@@ -65,6 +65,8 @@ class Result(Fields):
 class Fit(Result):
     """The powers, the equation, the coefficients, the ANOVA and the quality of a fit."""
 
+    family: str | None
+    link: str | None
     lambda_: Record | None
     powers: Table
     variance: Record | None

@@ -18,14 +18,15 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def fit(formula: str, data: Any, *, anova: int = 2, **options: Unpack[Options]) -> Model:
-    """Fit a formula such as "boxcox(y) ~ x + g", estimating any powers that it leaves open.
+def fit(formula: str, data: Any, *, anova: int | None = None, **options: Unpack[Options]) -> Model:
+    """Fit a formula such as "boxcox(y) ~ x + g" or "poisson(y) ~ x", estimating any powers that it leaves open.
 
     Args:
         formula: The model, in R's notation.
         data: A path or a list of paths, a dict of columns, a pandas, polars, pyarrow or DuckDB frame, anything else
             that offers an Arrow stream, or a Dask or Spark data frame. NaN is missing.
-        anova: The type of the sums of squares: 1, 2 or 3.
+        anova: The type of the sums of squares: 1, 2 (the default) or 3. Naming it gives a generalised model
+            likelihood-ratio tests in place of Wald's.
         robust: "hc0" to "hc3", for standard errors that allow unequal variances, or "hac" for serial correlation too.
             Every test and interval of the model follows them.
         lags: How many rows apart "hac" lets errors be correlated. By default a number is chosen for the data.

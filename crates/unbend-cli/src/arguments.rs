@@ -28,7 +28,8 @@ pub enum Command {
         /// Save the model, to use in place of the formula
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
-        /// The type of the sums of squares [default: 2]
+        /// The type of the sums of squares or, in a generalised model, of likelihood-ratio tests in place of Wald's
+        /// [default: 2]
         #[arg(long, value_name = "TYPE", value_parser = one_of::<AnovaType>(&["1", "2", "3"]))]
         anova: Option<AnovaType>,
     },
@@ -149,6 +150,11 @@ pub struct Common {
     pub model: String,
     /// Files with the same columns, a folder of them, or - for standard input
     pub data: Vec<PathBuf>,
+    // Other programs name these as options, and their users are shown where they go here.
+    #[arg(long, hide = true)]
+    pub family: Option<String>,
+    #[arg(long, hide = true)]
+    pub link: Option<String>,
     /// Precision weights: a column, or an expression such as "1/conc^2"
     #[arg(long, value_name = "EXPRESSION", help_heading = "Rows")]
     pub weights: Option<String>,

@@ -44,6 +44,9 @@ impl Common {
 
     /// Opens the files and runs `verb`.
     pub fn open(&self, verb: impl FnOnce(&Session<'_>) -> Result<()>) -> Result<()> {
+        if self.family.is_some() || self.link.is_some() {
+            return Err(unbend::family_in_formula(&self.model, self.family.as_deref(), self.link.as_deref()));
+        }
         if self.is_formula() && self.data.is_empty() {
             return Err(Error::new("a formula needs data to be fitted to")
                 .with_hint("name a file after it, or - for standard input"));

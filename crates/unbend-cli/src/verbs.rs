@@ -13,8 +13,9 @@ pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Fit { common, save, anova } => common.open(|session| {
             let model = if save.is_some() { session.model_for_answers()? } else { session.model()? };
-            let fit = model
-                .summary_with(session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust: None })?;
+            let summary = if anova.is_some() { Model::summary_by_likelihood } else { Model::summary_with };
+            let fit =
+                summary(&model, session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust: None })?;
             save.map_or(Ok(()), |path| session.save(&model, &path))?;
             session.show(&fit, model.options())
         }),

@@ -46,7 +46,8 @@ const OPTIONS: [(&str, Takes); 23] = [
 ];
 
 /// What the command spells in a way of its own, and Python's for it.
-const PHRASES: [(&str, &str); 6] = [
+const PHRASES: [(&str, &str); 7] = [
+    ("--anova 2", "anova=2"),
     ("--json", "to_dict()"),
     ("`fit --save`", "Model.save"),
     ("--grid=-2:2:0.25", "grid=(-2, 2, 0.25)"),

@@ -38,8 +38,8 @@
 //! The notation is R's: `+ - : * /`, `(a + b + c)^2`, `.`, `0` or `-1`, `I()`, `factor()`, `offset()` and back-quoted
 //! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `logit`, `center`, `scale`
 //! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right, and
-//! `variance(terms)` models an unequal spread. Unlike in R,
-//! `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
+//! `variance(terms)` models an unequal spread. `poisson(y)`, `negbin(y)`, `gamma(y)` and `binomial(y, n)` make a generalised
+//! model, which transforms the mean instead. Unlike in R, `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
 //!
 //! # Results
 //!
@@ -75,6 +75,7 @@ pub use data::{Cluster, Data, Progress, Table};
 pub use design::{Options, Robust};
 pub use effects::Changes;
 pub use error::{Error, Result};
+pub use formula::family_in_formula;
 pub use inference::AnovaType;
 pub use interface::Interface;
 pub use predict::Point;
@@ -95,9 +96,9 @@ pub mod results {
     pub use crate::design::RowCounts;
     pub use crate::effects::{Effect, Effects};
     pub use crate::inference::{
-        About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, EqualCoefficients, Fit, FitStatistics,
-        GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range, Scope,
-        StandardErrors, VarianceCoefficient, VarianceModel,
+        About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, DevianceStatistics, EqualCoefficients,
+        Fit, FitStatistics, GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range,
+        Scope, StandardErrors, TermTests, VarianceCoefficient, VarianceModel,
     };
     pub use crate::portrait::{
         Axis, Bar, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,

@@ -173,15 +173,22 @@ impl<'a> Studio<'a> {
 
     fn fit_caption(&self) -> String {
         let is_weighted = self.groups.iter().any(|group| group.portrait.about.scope.weights.is_some());
-        let bands = format!(
-            "The line is the fitted {2}. The inner band is its {0} confidence interval, and the outer one should \
-             hold {0} of new rows{1}.",
-            self.level,
-            if is_weighted { " of median weight" } else { "" },
-            self.groups.first().map_or("median", |group| group.portrait.about.centre)
-        );
+        let weight = if is_weighted { " of median weight" } else { "" };
         let plots =
             |own: &'a Portrait| own.fits.iter().filter_map(|fit| fit.original.as_ref().or(fit.transformed.as_ref()));
+        let curves = self.groups.iter().flat_map(|group| plots(group.portrait)).flat_map(|plot| &plot.curves);
+        let has_outer = curves.flat_map(|curve| &curve.points).any(|point| point.prediction.is_some());
+        let bands = format!(
+            "The line is the fitted {1}. {0}",
+            match has_outer {
+                true => format!(
+                    "The inner band is its {0} confidence interval, and the outer one should hold {0} of new rows{weight}.",
+                    self.level
+                ),
+                false => format!("The band is its {} confidence interval.", self.level),
+            },
+            self.groups.first().map_or("median", |group| group.portrait.about.centre)
+        );
         let held = match &self.names(|own| plots(own).flat_map(|plot| &plot.held))[..] {
             [] => return bands,
             held if held.len() <= 5 && self.groups.len() == 1 => format!(" ({})", words::list(held)),
@@ -266,8 +273,10 @@ impl<'a> Studio<'a> {
         let row = self.row("profile", "The likelihood of each power", |own, title| {
             Some(plot::profile(title, size, own.profile.as_ref()?))
         });
+        let is_of_link = self.groups.iter().flat_map(|group| &group.portrait.profile).any(|own| own.lambda.is_of_link);
+        let subject = if is_of_link { "mean" } else { "response" };
         let caption = format!(
-            "The higher the curve, the better that power of the response suits these terms. The shaded powers, where \
+            "The higher the curve, the better that power of the {subject} suits these terms. The shaded powers, where \
              the curve is above the level line, are the {} interval.",
             self.level
         );

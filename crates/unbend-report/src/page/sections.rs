@@ -89,13 +89,16 @@ fn clearest(mut effects: Vec<&Effect>) -> Vec<&Effect> {
 fn standing(fit: &Fit) -> String {
     let power = fit.lambda.as_ref().map(|lambda| {
         let (estimate, level) = (words::number(lambda.estimate, 3), views::ci_name(fit.about.level));
-        format!("The best power of the response is {estimate} ({level} {}). ", fit::power_range(lambda.ci))
+        let subject = if lambda.is_of_link { "mean" } else { "response" };
+        format!("The best power of the {subject} is {estimate} ({level} {}). ", fit::power_range(lambda.ci))
     });
     let share = fit.fit.r_squared.map(|share| {
         let share = if (0.9995..1.0).contains(&share) { "over 99.9%".into() } else { words::percent(share, 3) };
         format!("On its own scale the model accounts for {share} of the variation.")
     });
-    power.into_iter().chain(share).collect()
+    let family =
+        fit.family.zip(fit.link).map(|(family, link)| format!("The model's family is {family}, with the {link} link."));
+    power.into_iter().chain(share).chain(family).collect()
 }
 
 /// How far the checks bear the answer out.

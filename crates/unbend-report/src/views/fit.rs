@@ -1,7 +1,7 @@
 //! The view of `fit`.
 
 use unbend::Robust;
-use unbend::results::{About, Fit, Lambda};
+use unbend::results::{About, AnovaRow, Fit, FitStatistics, Lambda};
 use unbend::words::{count, figure, number, p_clause, range};
 
 use super::{Invocation, LISTED_LEVELS, View, ci_name, spread};
@@ -24,13 +24,15 @@ pub(crate) fn lambda(document: &mut Document, lambda: &Lambda, level: f64) {
         .filter_map(|test| Some(format!("λ = {}: {}", test.lambda, p_clause(test.p_value?))))
         .collect::<Vec<_>>()
         .join("; ");
+    let heading = if lambda.is_of_link { "Power of the mean" } else { "Power" };
     if lambda.ci == [None; 2] && lambda.rounded.is_none() {
         document
-            .heading("Power")
+            .heading(heading)
             .push(Part::Lines(vec![format!("λ = {}, with no interval", number(lambda.estimate, 4))]));
         return;
     }
     let advice = match (lambda.rounded, &lambda.rounded_formula) {
+        (Some(_), Some(formula)) if lambda.is_of_link => format!("A simple link to use: {formula}"),
         (Some(1.0), Some(formula)) => format!("No transformation is needed: {formula}"),
         (Some(power), Some(formula)) => format!(
             "A simple power to use is {}: {formula}",
@@ -45,7 +47,7 @@ pub(crate) fn lambda(document: &mut Document, lambda: &Lambda, level: f64) {
         power_range(lambda.ci),
         if tests.is_empty() { tests } else { format!("  ({tests})") }
     );
-    document.heading("Power").push(Part::Lines(vec![estimate, advice]));
+    document.heading(heading).push(Part::Lines(vec![estimate, advice]));
 }
 
 pub(crate) fn powers(document: &mut Document, fit: &Fit) {
@@ -75,7 +77,9 @@ pub(crate) fn coefficients(document: &mut Document, fit: &Fit, invocation: &Invo
         None => "std. error".into(),
     };
     let row = |own: &unbend::results::Coefficient| {
-        let estimate = own.estimate.map_or("aliased".into(), |estimate| figure(estimate, 5));
+        let estimate = own
+            .estimate
+            .map_or(if own.is_unbounded { "not finite" } else { "aliased" }.into(), |estimate| figure(estimate, 5));
         vec![
             own.term.clone(),
             estimate,
@@ -92,7 +96,18 @@ pub(crate) fn coefficients(document: &mut Document, fit: &Fit, invocation: &Invo
     let ends = listed[..shown / 2].iter().chain(&listed[all - (shown - shown / 2)..]).copied();
     document.heading("Coefficients");
     if shown > 0 {
-        document.table(&["term", "estimate", &error, "t", "p", &ci_name(fit.about.level)], 1, ends.map(row));
+        document.table(
+            &[
+                "term",
+                "estimate",
+                &error,
+                if fit.has_normal_statistics { "z" } else { "t" },
+                "p",
+                &ci_name(fit.about.level),
+            ],
+            1,
+            ends.map(row),
+        );
     }
     for term in &crowded {
         let name = term[0].factor_term.and_then(|term| fit.anova.get(term)).map_or("", |row| &row.term);
@@ -130,7 +145,33 @@ pub(crate) fn variance(document: &mut Document, fit: &Fit) {
     }
 }
 
+fn has_likelihood_ratios(fit: &Fit) -> bool {
+    fit.anova.iter().any(|row| row.generalised.is_some_and(|tests| tests.lr.is_some()))
+}
+
+/// The tests of a generalised model's terms.
+fn analysis_of_deviance(document: &mut Document, fit: &Fit) {
+    let (method, name, statistic): (_, _, fn(&AnovaRow) -> Option<f64>) = match () {
+        _ if has_likelihood_ratios(fit) => ("likelihood ratios", "χ²", |row| row.generalised?.lr),
+        _ if fit.has_normal_statistics => ("Wald tests", "χ²", |row| row.generalised?.wald),
+        _ => ("Wald tests", "F", |row| row.f),
+    };
+    let rows = fit
+        .anova
+        .iter()
+        .take(120)
+        .map(|row| vec![row.term.clone(), row.df.to_string(), decimals(statistic(row), 2), p_cell(row.p_value)]);
+    document.heading(format!("Terms, type {:?}, by {method}", fit.anova_type)).table(
+        &["term", "df", name, "p"],
+        1,
+        rows,
+    );
+}
+
 pub(crate) fn anova(document: &mut Document, fit: &Fit) {
+    if fit.family.is_some() {
+        return analysis_of_deviance(document, fit);
+    }
     let rows = fit.anova.iter().take(120).map(|row| {
         vec![row.term.clone(), row.df.to_string(), cell(row.sum_sq, 5), decimals(row.f, 2), p_cell(row.p_value)]
     });
@@ -149,20 +190,41 @@ pub(crate) fn anova(document: &mut Document, fit: &Fit) {
     document.heading(heading).table(&["term", "df", "sum of squares", "F", "p"], 1, rows.chain([residuals]));
 }
 
-pub(crate) fn quality(document: &mut Document, Fit { fit, .. }: &Fit) {
+/// The lines on how well a generalised model fits.
+fn deviances(whole @ Fit { fit, .. }: &Fit) -> Option<Vec<String>> {
+    let (own, df) = (fit.generalised?, count(fit.df_residual));
+    let parameter = [("θ", own.theta), ("shape", own.shape)]
+        .into_iter()
+        .find_map(|(name, value)| Some(format!("; {name} = {}", number(value?, 4))));
+    Some(vec![
+        format!("Family {}, link {}{}", whole.family?, whole.link?, parameter.unwrap_or_default()),
+        format!(
+            "Deviance {} on {df} df, against {} without the terms; dispersion {}",
+            number(own.deviance, 5),
+            cell(own.null_deviance, 5),
+            cell(own.dispersion, 4)
+        ),
+    ])
+}
+
+fn sums_of_squares(fit: &FitStatistics) -> String {
     let digits = 4 + fit
         .r_squared
         .filter(|&share| share < 1.0)
         .map_or(0, |share| (-(1.0 - share).log10() - 2.0).clamp(0.0, 8.0) as usize);
     let overall =
         fit.f.zip(fit.p_value).map(|(f, p)| format!("; F = {}, {}", number(f, 4), p_clause(p))).unwrap_or_default();
-    let spread = format!(
+    format!(
         "R² = {} (adjusted {}); σ = {} on {} df{overall}",
         cell(fit.r_squared, digits),
         cell(fit.adj_r_squared, digits),
         cell(fit.sigma, 4),
         count(fit.df_residual)
-    );
+    )
+}
+
+pub(crate) fn quality(document: &mut Document, whole @ Fit { fit, .. }: &Fit) {
+    let lines = deviances(whole).unwrap_or_else(|| vec![sums_of_squares(fit)]);
     let likelihood = fit.log_likelihood.map(|value| {
         format!(
             "In the original units: log-likelihood {value:.2}, AIC {}, BIC {}",
@@ -170,7 +232,7 @@ pub(crate) fn quality(document: &mut Document, Fit { fit, .. }: &Fit) {
             decimals(fit.bic, 2)
         )
     });
-    document.heading("Fit").push(Part::Lines(std::iter::once(spread).chain(likelihood).collect()));
+    document.heading("Fit").push(Part::Lines(lines.into_iter().chain(likelihood).collect()));
 }
 
 impl View for Fit {
@@ -185,7 +247,9 @@ impl View for Fit {
         coefficients(document, self, invocation);
         variance(document, self);
         // Where every term is one column, the default table only repeats the t tests.
-        if self.anova.iter().any(|row| row.df > 1 || row.term.contains(':')) || self.anova_type != unbend::AnovaType::II
+        if self.anova.iter().any(|row| row.df > 1 || row.term.contains(':'))
+            || self.anova_type != unbend::AnovaType::II
+            || has_likelihood_ratios(self)
         {
             anova(document, self);
         }
@@ -195,10 +259,10 @@ impl View for Fit {
     fn digest(&self) -> Vec<(String, String)> {
         let lambda = self.lambda.as_ref().map(|lambda| ("λ".to_owned(), decimals(Some(lambda.estimate), 3)));
         let coefficients = self.coefficients.iter().take(6).map(|own| (own.term.clone(), cell(own.estimate, 4)));
-        lambda
-            .into_iter()
-            .chain([("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 4))])
-            .chain(coefficients)
-            .collect()
+        let quality = match self.fit.generalised {
+            Some(own) => [("deviance".into(), number(own.deviance, 4)), ("dispersion".into(), cell(own.dispersion, 3))],
+            None => [("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 4))],
+        };
+        lambda.into_iter().chain(quality).chain(coefficients).collect()
     }
 }

@@ -82,7 +82,9 @@ impl View for Predictions {
         document.heading(format!("Predicted {}", self.written.about.response));
         // Without a transformation the median is the mean, and is not shown twice.
         let has_median = self.written.about.centre == "median";
+        let has_interval = has_median || self.predictions.iter().take(MOST_ROWS).any(|own| own.pi.is_some());
         let without_median = |mut cells: Vec<String>| {
+            cells.drain(5..if has_interval { 5 } else { 6 });
             cells.drain(1..if has_median { 1 } else { 3 });
             cells
         };
@@ -104,7 +106,9 @@ impl View for Predictions {
         } else {
             ""
         };
-        document.aside(format!("{centres}The prediction interval is for one new response."));
+        if has_interval {
+            document.aside(format!("{centres}The prediction interval is for one new response."));
+        }
         self.written.body(document, invocation);
     }
 }
@@ -115,23 +119,22 @@ impl View for Residuals {
     }
 
     fn body(&self, document: &mut Document, _: &Invocation) {
-        row_table(
-            document,
-            &self.residuals,
-            &["row", "fitted", "residual", "internal", "external", "leverage", "Cook's distance", "DFFITS"],
-            |own| {
-                let values = [
-                    own.fitted,
-                    own.residual,
-                    own.internal,
-                    own.external,
-                    own.leverage,
-                    own.cooks_distance,
-                    own.dffits,
-                ];
-                std::iter::once(own.row.to_string()).chain(values.map(|value| cell(value, 5))).collect()
-            },
-        );
+        let header =
+            ["row", "fitted", "residual", "internal", "external", "leverage", "Cook's distance", "DFFITS", "quantile"];
+        let count = header.len() - usize::from(self.residuals.iter().take(MOST_ROWS).all(|own| own.quantile.is_none()));
+        row_table(document, &self.residuals, &header[..count], |own| {
+            let values = [
+                own.fitted,
+                own.residual,
+                own.internal,
+                own.external,
+                own.leverage,
+                own.cooks_distance,
+                own.dffits,
+                own.quantile,
+            ];
+            std::iter::once(own.row.to_string()).chain(values.map(|value| cell(value, 5))).take(count).collect()
+        });
     }
 }
 
@@ -150,15 +153,16 @@ impl View for Calibration {
             &format!("{} for the {}", ci_name(level), self.about.centre),
             &format!("{} interval for one response", percent(level, 8)),
         ];
-        let skipped = usize::from(first.at.is_empty());
+        let shown = usize::from(first.at.is_empty())
+            ..header.len() - usize::from(self.solutions.iter().all(|own| own.pi.is_none()));
         let rows = self.solutions.iter().map(|own| {
             [own.at.clone(), cell(Some(own.value), 5), interval_cell(Some(own.ci), 5), interval_cell(own.pi, 5)]
-                [skipped..]
-                .to_vec()
+                [shown.clone()]
+            .to_vec()
         });
         document
             .heading(format!("Where the {} {} is {}", self.about.centre, self.about.response, number(self.target, 8)))
-            .table(&header[skipped..], 1 - skipped, rows);
+            .table(&header[shown.clone()], 1 - shown.start, rows);
         caveats(document, &self.caveats);
     }
 }

@@ -81,7 +81,7 @@ pub fn better_tool(space: &Space<'_>) -> Option<String> {
     let (values, y) = (&space.original, &space.base.design.response.original_label);
     match values.distinct[..] {
         [_, _] => Some(format!(
-            "{y} takes only two values, which no transformation changes. Logistic regression is the better tool."
+            "{y} takes only two values, which no transformation changes. Logistic regression is the better tool: write binomial({y})."
         )),
         _ if values.are_whole()
             && (values.range.low == 0.0
@@ -89,11 +89,11 @@ pub fn better_tool(space: &Space<'_>) -> Option<String> {
         {
             Some(format!(
                 "If {y} is a count, Poisson or negative binomial regression is the better tool: small counts are not \
-                 normal on any scale."
+                 normal on any scale. Write poisson({y}) or negbin({y})."
             ))
         }
         _ if values.are_proportions() && (values.range.high > 0.6 || values.range.low == 0.0) => Some(format!(
-            "If {y} is a proportion of known totals, logistic regression on the counts is the better tool."
+            "If {y} is a proportion of known totals, logistic regression on the counts is the better tool: write binomial(successes, trials)."
         )),
         _ => None,
     }

@@ -21,10 +21,15 @@ impl Model {
     /// # Errors
     /// If `data` are not those that the model was fitted to.
     pub fn advise(&self, data: &Data<'_>) -> Result<Answer<Advice>> {
-        let groups: Vec<_> = self
-            .regressions()
-            .map(|(member, base)| (member.label.as_str(), base.totals.rows, (member, base)))
-            .collect();
+        if let Some(glm) = &self.first().design.response.glm {
+            let hint = format!(
+                "`check` says what this model lacks; for transformations of the response, advise on {} itself",
+                glm.subject
+            );
+            return Err(crate::Error::new("advice starts from a plain or transformed response, and not from a family")
+                .with_hint(hint));
+        }
+        let groups = self.groups_with_rows();
         let threads = if groups.len() > 1 { 1 } else { data.thread_count() };
         self.gathered(self.fitter(Some(data), "advice")?.map_groups(
             groups,

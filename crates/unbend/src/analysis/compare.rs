@@ -1,14 +1,17 @@
 //! The verb `compare`.
 
+use std::collections::BTreeMap;
+
 use super::{Answer, Model};
 use crate::data::Data;
-use crate::design::{Options, Rules, Selection, bind};
+use crate::design::{Group, Options, Rules, Selection, bind};
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
 use crate::formula::Formula;
 use crate::inference::{
     Comparison, Nesting, compared, model_notes, nested_test, nesting, spanning_columns, union_formula, with_coding_of,
 };
+use crate::predict::{Distribution, ErrorSums, LeftOut, Means, SummariseResiduals};
 use crate::{Error, Result};
 
 /// Fits several models of one response to the rows that all of them can use, and tests each against the one before.
@@ -42,6 +45,10 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
         return Err(Error::new(message).with_hint("likelihoods compare only for one response, on any of its scales"));
     }
     let model = Model::fit_all(&formulas, data, options, Rules::CURRENT)?;
+    // A response with levels now has its event written in.
+    let fitted = model.fitted.members.iter().find_map(|member| member.state.as_ref().ok());
+    let formulas: Vec<_> = fitted.into_iter().flatten().map(|fit| fit.design.formula.clone()).collect();
+    let left_out = model.left_out(data)?;
     let unions = (1..formulas.len()).map(|index| model.union_of(&formulas, index, data)).collect::<Result<Vec<_>>>()?;
     model.answer(Some(data), |member, _, mut about| {
         let fits = member.state.as_ref().map_err(Error::clone)?;
@@ -68,15 +75,17 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
                     .map(|note| format!("Model {}: {note}", index + 1)),
             );
         }
-        if tests.iter().any(Option::is_none) {
-            about.notes.push(
-                "Models that are not nested, or that are one model written two ways, have no F test; compare them by \
-                 AIC or BIC."
-                    .into(),
-            );
-        }
-        Ok(Comparison { about, models: fits.iter().map(compared).collect(), tests })
-    })
+        let mut models: Vec<_> = fits.iter().map(compared).collect();
+for (model, sums) in models.iter_mut().zip(left_out.get(&member.label).into_iter().flatten()) {
+model.out_of_sample = Some(sums.means()); }
+
+if fits.iter().any(Regression::has_known_dispersion) && !fits.iter().all(Regression::has_known_dispersion) {
+models.iter_mut().for_each(|model| (model.log_likelihood, model.aic, model.bic) = (None, None, None));
+about.notes.push("The probability of a count and the density of a measurement are not comparable, so there are no likelihoods; compare the errors out of sample.".into());
+} else if tests.iter().any(Option::is_none) {
+let criteria = if models.iter().all(|model| model.aic.is_none() && model.out_of_sample.is_some()) { "their errors out of sample" } else { "AIC or BIC" };
+about.notes.push(format!("Models that are not nested, or that are one model written two ways, have no F test; compare them by {criteria}.")); }
+Ok(Comparison { about, models, tests }) })
 }
 
 /// Two fits, the one with fewer parameters first.
@@ -85,6 +94,29 @@ fn in_order(pair: &[Regression]) -> [&Regression; 2] {
 }
 
 impl Model {
+    /// For each group, each model's errors on rows that it is fitted without, if any of the models is a generalised one.
+    fn left_out(&self, data: &Data<'_>) -> Result<BTreeMap<String, Vec<ErrorSums>>> {
+        let fitter = Fitter { data, selection: &self.fitted.selection };
+        let groups =
+            self.fitted.members.iter().filter_map(|member| Some((member.label.as_str(), member.state.as_ref().ok()?)));
+        let groups: BTreeMap<_, _> = groups
+            .filter(|(_, fits)| {
+                fits.iter().any(|fit| fit.glm.is_some()) && fits.iter().all(|fit| fit.inverse().is_some())
+            })
+            .collect();
+        let summarise = |fit: &Regression| SummariseResiduals { evaluator: fit.evaluator(), spread: None };
+        let mut folds = Vec::new();
+        for Group { label, state, .. } in
+            fitter.each(groups.iter().map(|(label, fits)| (*label, fits.iter().map(summarise).collect::<Vec<_>>())))?
+        {
+            let Some((label, fits)) = groups.get_key_value(label.as_str()) else { continue };
+            let means =
+                fits.iter().zip(state?).map(|(fit, residuals)| Means::new(fit, &Distribution::plain(residuals)));
+            folds.push((*label, LeftOut(means.collect::<Result<_>>()?)));
+        }
+        fitter.each(folds)?.into_iter().map(|Group { label, state, .. }| Ok((label, state?))).collect()
+    }
+
     /// Each group's fit of the columns of the formula with this index and of the one before, if that is needed. Its rank
     /// shows whether they are nested where the formulas do not, and its aliases give a Wald test its hypothesis.
     fn union_of(&self, formulas: &[Formula], index: usize, data: &Data<'_>) -> Result<Vec<Member>> {

@@ -39,7 +39,11 @@ impl Model {
         if let Some(Err(error)) = planned.next().filter(|first| first.is_err() && planned.all(|other| other.is_err())) {
             return Err(error);
         }
-        if changes.mean { self.effects_on_means(fitter, changes) } else { self.effects_on_medians(fitter, changes) }
+        if changes.mean || self.first().glm.is_some() {
+            self.effects_on_means(fitter, changes)
+        } else {
+            self.effects_on_medians(fitter, changes)
+        }
     }
 
     fn effects_on_medians(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {

@@ -22,7 +22,7 @@ impl Model {
         fitter.data.expect_passes();
         let found = self.diagnose(fitter, true, |check, diagnosis| {
             let adapts = may_adapt && check.verdict.variance == Verdict::Problem;
-            let spread_terms = if adapts { diagnosis.spread_terms() } else { Vec::new() };
+            let spread_terms = if adapts && self.first().glm.is_none() { diagnosis.spread_terms() } else { Vec::new() };
             let errors =
                 if diagnosis.has_leverage_of_one() { Robustness::Mended } else { Robustness::Independent(Robust::Hc3) };
             (Footing { verdict: Some(check.verdict), spread_terms, robust: None }, adapts.then_some(errors))
@@ -80,7 +80,8 @@ impl Model {
             distributions.insert(label, Distribution { residuals, is_normal, spread, correction: None });
         }
 
-        let means = threads::map(fitter.data.thread_count(), self.regressions(), |(member, regression)| {
+        let smeared = self.regressions().filter(|(_, regression)| regression.glm.is_none());
+        let means = threads::map(fitter.data.thread_count(), smeared, |(member, regression)| {
             Some((&member.label, Means::new(regression, &distributions[&member.label]).ok()?))
         });
         let means: BTreeMap<_, _> = means.into_iter().flatten().collect();

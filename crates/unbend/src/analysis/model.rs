@@ -57,6 +57,10 @@ impl Model {
     /// Fits several formulas to the rows that all of them can use. The verbs of the result are those of the first.
     pub(super) fn fit_all(formulas: &[Formula], data: &Data<'_>, options: &Options, rules: Rules) -> Result<Self> {
         let (selection, designs) = bind(formulas, data.source(), options, rules)?;
+        if designs.iter().any(|design| design.response.glm.as_ref().is_some_and(|glm| glm.levels.is_some())) {
+            let named = designs.iter().map(|design| Fitter { data, selection: &selection }.naming_the_event(design));
+            return Self::fit_all(&named.collect::<Result<Vec<_>>>()?, data, options, rules);
+        }
         let formula = designs[0].formula.to_string();
         let (members, tally) = Fitter { data, selection: &selection }.fit(designs, options.level)?;
         if let (Some(Member { label, state: Err(error), .. }), false) =
@@ -183,6 +187,13 @@ impl Model {
     /// The groups that could be fitted.
     pub(super) fn regressions(&self) -> impl Iterator<Item = (&Member, &Regression)> {
         self.fitted.members.iter().filter_map(|member| Some((member, member.state.as_ref().ok()?.first()?)))
+    }
+
+    /// The same as [`Fitter::map_groups`] takes them.
+    pub(super) fn groups_with_rows(&self) -> Vec<(&str, u64, (&Member, &Regression))> {
+        self.regressions()
+            .map(|own @ (member, regression)| (member.label.as_str(), regression.totals.rows, own))
+            .collect()
     }
 
     /// The first group's fit, whose design all the groups share.

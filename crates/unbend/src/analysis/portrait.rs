@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Answer, Grid, Model};
 use crate::check::Check;
 use crate::data::{Data, Sample};
+use crate::design::Family;
 use crate::estimate::Member;
 use crate::fit::Regression;
 use crate::inference::{About, Profiled, describe_lambda};
@@ -45,7 +46,7 @@ impl Model {
         let powered = self.with_estimated_power(Some(data));
         let profiles = powered.as_ref().ok().and_then(|model| model.profile_for_plots(data));
         let plain = match &powered {
-            _ if !design.response.is_transformed() => None,
+            _ if !design.response.is_transformed() || design.response.glm.is_some() => None,
             Ok(model) => Some(model.clone()),
             Err(_) => self.refitted(design.formula.with_response(design.response.original_label.clone()), data).ok(),
         };
@@ -58,11 +59,13 @@ impl Model {
             let profiled = profiles.iter().flat_map(Answer::each).find(|(group, _)| group.unwrap_or_default() == label);
             let profile = free.zip(profiled).and_then(|(free, (_, profiled))| portrait::power_profile(free, profiled));
             let sweep = free
+                .filter(|free| free.glm.is_none())
                 .zip(profile.as_ref())
                 .map(|(free, own)| portrait::sweep(drawn, free, &own.lambda, frame_rows, level));
             let before = plain.as_ref().and_then(|model| model.regression_of(label));
             about.notes = drawn.omissions();
-            if let Err(error) = &powered {
+            if let Some(error) = powered.as_ref().err().filter(|_| drawn.regression.family() != Some(Family::Binomial))
+            {
                 about.notes.push(format!("There is no profile of λ: {}.", error.headline()));
             }
             let rows = drawn.block.len() as u64;
@@ -127,10 +130,12 @@ impl Model {
 
     /// The profile on one fine grid that suits all the groups that are drawn.
     fn profile_for_plots(&self, data: &Data<'_>) -> Option<Answer<Profiled>> {
+        // Each point of a link's profile takes passes of its own.
+        let steps = if self.first().glm.is_some() && self.fitted.tally.rows.used > 100_000 { 12.0 } else { 60.0 };
         let mut span = Extent::default();
         for (_, regression) in self.regressions().take(GROUPS) {
             describe_lambda(regression, self.options.level).inspect(|own| span.include(portrait::power_grid(own)));
         }
-        self.profile(Some(data), Some(Grid::new(span.low, span.high, span.width() / 60.0).ok()?)).ok()
+        self.profile(Some(data), Some(Grid::new(span.low, span.high, span.width() / steps).ok()?)).ok()
     }
 }

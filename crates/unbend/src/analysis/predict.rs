@@ -101,6 +101,8 @@ impl Model {
                 .flatten(),
         );
         read.extend(design.response.inputs.iter().filter(|_| has_response));
+        let trials = design.response.glm.iter().flat_map(|glm| &glm.trials);
+        read.extend(trials.filter(|own| own.inputs.iter().all(is_present)).flat_map(|own| &own.inputs));
         for (index, input) in selection.inputs.iter_mut().enumerate() {
             if !read.contains(&index) {
                 input.want = Want::Nothing;

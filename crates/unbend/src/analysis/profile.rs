@@ -2,11 +2,11 @@
 
 use super::{Answer, Model};
 use crate::data::Data;
-use crate::design::PowerFamily;
-use crate::estimate::{Member, PowerSearch, VarianceSearch};
+use crate::design::{Family, PowerFamily};
+use crate::estimate::{Member, PowerSearch, SAMPLE, VarianceSearch, link_profile};
 use crate::fit::Regression;
 use crate::formula::Expr;
-use crate::inference::{ProfilePoint, Profiled, describe_lambda};
+use crate::inference::{ProfilePoint, Profiled, describe_lambda, overdispersion_note};
 use crate::numeric::chebyshev::{Tabulated, share};
 use crate::numeric::elementary::ln;
 use crate::numeric::kernels::each;
@@ -72,7 +72,8 @@ impl Model {
     /// is.
     ///
     /// A model whose response has no estimated power is profiled as `boxcox(y)`. That needs `data`, as do estimated
-    /// powers of predictors and `variance()`, which are estimated again at each point.
+    /// powers of predictors and `variance()`, which are estimated again at each point. A generalised model is profiled along
+    /// the power of its link, which needs `data` too.
     ///
     /// # Errors
     /// If `data` is needed and lacking, or the response is not positive.
@@ -81,12 +82,15 @@ impl Model {
         if !design.response.estimates_lambda() {
             return self.with_estimated_power(data)?.profile(data, grid);
         }
+        if design.response.glm.is_some() {
+            return self.profile_of_link(data, grid);
+        }
         let profiled = |member: &Member, regression: &Regression, log_sses: &dyn Fn(&[f64]) -> Result<Vec<f64>>| {
-            let (reach, step) = if regression.lambda().abs() > 1.75 { (5.0, 0.5) } else { (2.0, 0.25) };
-            let powers = grid.map_or_else(|| Grid::new(-reach, reach, step), Ok)?.powers();
+            let powers = powers_for(regression, grid)?;
             let point = |(&lambda, log_sse): (&f64, f64)| ProfilePoint {
                 lambda,
                 sse: finite(log_sse.exp()),
+                deviance: None,
                 log_likelihood: finite(regression.log_likelihood_at(log_sse)),
             };
             let profile = powers.iter().zip(log_sses(&powers)?).map(point).collect();
@@ -104,10 +108,7 @@ impl Model {
                 profiled(member, regression, &|powers| Ok(over_grid(powers, regression, (2_000, 1e-11), log_sse)))
             });
         }
-        let groups = self
-            .regressions()
-            .map(|(member, regression)| (member.label.as_str(), regression.totals.rows, (member, regression)))
-            .collect();
+        let groups = self.groups_with_rows();
         let fitter = self.fitter(data, "a profile along which other parameters are estimated again")?;
         self.gathered(fitter.map_groups(groups, PowerSearch::SAMPLE, |group, (member, regression)| {
             profiled(member, regression, &|powers| {
@@ -121,13 +122,40 @@ impl Model {
         })?)
     }
 
+    /// The profile of a generalised model, which is fitted again at each power of its link.
+    fn profile_of_link(&self, data: Option<&Data<'_>>, grid: Option<Grid>) -> Result<Answer<Profiled>> {
+        let fitter = self.fitter(data, "the profile of a link")?;
+        self.gathered(fitter.map_groups(self.groups_with_rows(), SAMPLE, |group, (member, regression)| {
+            let (glm, powers) =
+                (regression.glm.as_ref().expect("every group has the family"), powers_for(regression, grid)?);
+            let rises = between_knots(&powers, |knots| link_profile(group, regression, glm, knots))?;
+            let point = |(lambda, rise): (f64, f64)| ProfilePoint {
+                lambda,
+                sse: None,
+                deviance: finite(glm.deviance + rise),
+                log_likelihood: finite(regression.log_likelihood() - 0.5 * regression.likelihood_ratio(rise)),
+            };
+            let mut about = self.about_group(member, regression);
+            about.notes.extend(overdispersion_note(regression));
+            Ok(Profiled {
+                about,
+                lambda: describe_lambda(regression, self.options.level),
+                profile: powers.into_iter().zip(rises).map(point).collect(),
+            })
+        })?)
+    }
+
     /// This model if it estimates the response's power, and otherwise the same terms fitted so.
     pub(super) fn with_estimated_power(&self, data: Option<&Data<'_>>) -> Result<Self> {
         let design = &self.first().design;
         if design.response.estimates_lambda() {
             return Ok(self.clone());
         }
-        let formula = match design.response.family {
+        if self.first().family() == Some(Family::Binomial) {
+            return Err(Error::new("the link of a probability has no power to profile")
+                .with_hint("`compare` the links \"logit\", \"probit\" and \"cloglog\""));
+        }
+        let formula = match design.response.transformation() {
             Some(family) => {
                 design.formula.with_response(Expr::call(family.name(), [design.response.fixed_label.clone()]))
             }
@@ -135,6 +163,12 @@ impl Model {
         };
         self.refitted(formula, self.fitter(data, "the profile of a fixed response")?.data)
     }
+}
+
+/// The points of the `grid`, or of the default one.
+fn powers_for(regression: &Regression, grid: Option<Grid>) -> Result<Vec<f64>> {
+    let (reach, step) = if regression.lambda().abs() > 1.75 { (5.0, 0.5) } else { (2.0, 0.25) };
+    Ok(grid.map_or_else(|| Grid::new(-reach, reach, step), Ok)?.powers())
 }
 
 /// `log_sse` at each of `powers`. SSE is smooth, so more than `most` of them are interpolated, to `tolerance`.

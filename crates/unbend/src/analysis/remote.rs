@@ -6,11 +6,12 @@ use crate::covariance::{Scores, Unweighted};
 use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Pass, SumPowers};
 use crate::effects::{Average, AverageMeans};
+use crate::estimate::{FirstLevels, Scoring, ShapeSums};
 use crate::estimate::{Ranges, SpreadScores, TiltScores, TiltSums};
 use crate::fit::{Fingerprint, Witness};
 use crate::moments::Summarise;
 use crate::numeric::Dd;
-use crate::predict::{Misses, SummariseResiduals};
+use crate::predict::{LeftOut, Misses, SummariseResiduals};
 use crate::rows::{RowPlan, Totalling, keeping};
 use crate::{Error, Result};
 
@@ -37,6 +38,12 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
         run::<Describe>,
         run::<Totalling>,
         run::<Pass<TiltSums>>,
+        run::<Pass<LeftOut>>,
+        run::<Pass<Vec<SummariseResiduals>>>,
+        run::<Pass<Scoring<f64>>>,
+        run::<Pass<Scoring<Dd>>>,
+        run::<Pass<ShapeSums>>,
+        run::<Pass<FirstLevels>>,
         run::<Pass<TiltScores>>,
         run::<Pass<(Misses, Witness)>>,
         run::<Pass<(Vec<AverageMeans>, Witness)>>,

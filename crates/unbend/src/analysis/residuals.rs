@@ -5,6 +5,7 @@ use super::model::other_data;
 use crate::Result;
 use crate::data::{Block, Data};
 use crate::design::Selection;
+use crate::fit::{Evaluator, Regression};
 
 use crate::predict::Caveats;
 use crate::rows::{Outcomes, Residuals, RowGroup, RowPlan, Rows, Sink, Work, Written, keeping};
@@ -16,8 +17,10 @@ impl Model {
     /// If a column to keep is unknown, or `data` are not the model's.
     pub fn plan_residuals(&self, data: &Data<'_>, keep: &[String]) -> Result<RowPlan> {
         self.verify(data)?;
+        // The quantile residuals are the family's own, in which overdispersion shows.
+        let evaluator = |regression: &Regression| Evaluator { overdispersion: 0.0, ..regression.evaluator() };
         let evaluators =
-            self.regressions().map(|(member, regression)| (member.label.clone(), regression.evaluator())).collect();
+            self.regressions().map(|(member, regression)| (member.label.clone(), evaluator(regression))).collect();
         RowPlan::new(self.fitted_rows(), Work::Residuals(evaluators)).keeping(data, keep)
     }
 

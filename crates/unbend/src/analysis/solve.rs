@@ -2,7 +2,7 @@
 
 use super::{Answer, Model};
 use crate::data::{Column, Data, Want};
-use crate::design::Node;
+use crate::design::{Family, Node};
 use crate::predict::{Calibration, Point, point_block, solve};
 use crate::{Error, Result};
 
@@ -31,6 +31,12 @@ impl Model {
                 "{variable} is not a numeric predictor of the model, or the target is not a number"
             )));
         }
+        if self.first().family() == Some(Family::Binomial) && !(0.0 < target && target < 1.0) {
+            return Err(Error::new(format!(
+                "the target is a proportion, which lies strictly between 0 and 1, and not {target}"
+            ))
+            .with_hint("write 0.5 for 50%"));
+        }
         others.retain(|&other| other != input);
         let (predictors, anywhere) = (self.predictors(data)?, [Point::new()]);
         let (footings, caveats) =
@@ -38,7 +44,8 @@ impl Model {
         self.answer(data, |member, regression, about| {
             let caveats = caveats.get(member.label.as_str()).cloned().unwrap_or_default();
             let about = self.answered_by(footings[&member.label].regression(regression), about);
-            let mut calibration = Calibration { about, caveats, target, solutions: Vec::new() };
+            let expects_intervals = regression.family() != Some(Family::Binomial);
+            let mut calibration = Calibration { about, caveats, target, solutions: Vec::new(), expects_intervals };
             for point in if points.is_empty() { &anywhere } else { points } {
                 let mut template = point_block(selection, point, &others, 1, 1)?;
                 if template.columns[input].len() > 0 {

@@ -5,8 +5,8 @@ use super::{Answer, Model};
 use crate::Result;
 use crate::data::Data;
 use crate::design::{Design, Robust};
-use crate::estimate::Fitter;
-use crate::inference::{AnovaType, Fit, GroupTests, Pooled, describe, group_tests};
+use crate::estimate::{Fitter, SAMPLE, constrained_deviance};
+use crate::inference::{AnovaType, Fit, GroupTests, Pooled, add_likelihood_ratios, describe, group_tests};
 
 /// How a model's terms are to be tested.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,10 +33,27 @@ impl Model {
     /// # Errors
     /// If robust errors are asked for without the model's data.
     pub fn summary_with(&self, data: Option<&Data<'_>>, inference: Inference) -> Result<Answer<Fit>> {
+        self.summarised(data, inference, false)
+    }
+
+    /// [`Self::summary_with`], in which a generalised model's terms are tested by likelihood ratios. Those take a fit to
+    /// `data` for each term, where Wald's tests take none. With robust errors the tests stay Wald's, and in least squares
+    /// the two are one.
+    ///
+    /// # Errors
+    /// If `data` are needed and are lacking or not the model's own.
+    pub fn summary_by_likelihood(&self, data: Option<&Data<'_>>, inference: Inference) -> Result<Answer<Fit>> {
+        self.summarised(data, inference, true)
+    }
+
+    fn summarised(&self, data: Option<&Data<'_>>, inference: Inference, by_likelihood: bool) -> Result<Answer<Fit>> {
         if inference.robust.is_some() && inference.robust != self.options.robust {
-            return self.with_errors(data, inference.robust, None, None)?.summary_with(data, inference);
+            return self.with_errors(data, inference.robust, None, None)?.summarised(data, inference, by_likelihood);
         }
-        let mut answer = self.answer(data, |_, regression, about| Ok(describe(regression, about, inference.anova)))?;
+        let mut answer = match by_likelihood && self.first().glm.is_some() {
+            true => self.with_likelihood_ratios(data, inference.anova)?,
+            false => self.answer(data, |_, regression, about| Ok(describe(regression, about, inference.anova)))?,
+        };
         if let Answer::Groups(groups) = &mut answer {
             groups.tests = Some(self.group_tests(data)?);
             groups.about.notes.extend((!self.has_group_tests()).then(|| {
@@ -47,8 +64,26 @@ model with another in which the groups interact with its terms.".into()
         Ok(answer)
     }
 
+    fn with_likelihood_ratios(&self, data: Option<&Data<'_>>, kind: AnovaType) -> Result<Answer<Fit>> {
+        let fitter = self.fitter(data, "a test by likelihood ratios")?;
+        fitter.data.expect_passes();
+        self.gathered(fitter.map_groups(self.groups_with_rows(), SAMPLE, |group, (member, regression)| {
+            let mut fit = describe(regression, self.about_group(member, regression), kind);
+            match regression.sandwich {
+                Some(_) => fit
+                    .about
+                    .notes
+                    .push("Robust errors do not trust the likelihood, so the terms have Wald's tests.".into()),
+                None => add_likelihood_ratios(regression, kind, &mut fit.anova, |constraint| {
+                    constrained_deviance(group, regression, constraint)
+                })?,
+            }
+            Ok(fit)
+        })?)
+    }
+
     fn has_group_tests(&self) -> bool {
-        self.fitted.selection.robustness.is_none() && self.first().variance.is_none()
+        self.regressions().all(|(_, regression)| regression.sandwich.is_none() && regression.variance.is_none())
     }
 
     fn pooled(&self, data: &Data<'_>) -> Result<Pooled> {

@@ -39,7 +39,7 @@ impl Clustering {
     /// The part of the clusters' variation that the model's columns have taken up comes off its degrees of freedom.
     pub fn finish(&self, regression: &Regression, sums: &ClusterSums<f64>) -> WithinClusters {
         let (mut between, mut df) = (0.0, 0.0);
-        for cluster in sums.each() {
+        for cluster in sums.each().filter(|cluster| cluster.rows > 1e-100) {
             let (sum, rows) = (cluster.further[0], cluster.rows);
             between += sum * sum / rows;
             df += 1.0 - regression.information.sparse_explained(cluster.outer, &cluster.in_block) / rows;
@@ -111,9 +111,8 @@ impl Fold for Clustering {
     }
 
     fn add(&self, sums: &mut Self::State, block: &Block<'_>) -> Result<()> {
-        let Misfit { coded, residuals, .. } = self.evaluator.misfit::<f64>(block)?;
-        let roots =
-            self.evaluator.design.weights_of(block).map_or(vec![1.0; block.len()], |weights| map(&weights, f64::sqrt));
+        let Misfit { coded, residuals, weights, .. } = self.evaluator.misfit::<f64>(block)?;
+        let roots = weights.map_or(vec![1.0; block.len()], |weights| map(&weights, f64::sqrt));
         sums.add(&block.columns[self.input], &coded, &roots, &[product(&residuals, &roots)])
     }
 

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::regressors::Regressors;
 use super::statistics::{ALARM, Test};
-use crate::fit::{Evaluated, Regression};
+use crate::design::Design;
+use crate::fit::{Evaluated, Regression, Sampling};
 use crate::numeric::distributions::f_tail;
 use crate::numeric::kernels::{add_scaled, add_to, dot, packed, product};
 use crate::numeric::{Dd, Real};
@@ -17,6 +18,8 @@ pub struct CurveSums {
     with_residuals: Vec<f64>,
     /// With each other, as a packed lower triangle.
     gram: Vec<f64>,
+    /// In a generalised model, the sum of the squared terms of each of `with_residuals`.
+    squared_scores: Vec<f64>,
 }
 
 impl CurveSums {
@@ -24,12 +27,13 @@ impl CurveSums {
         Self {
             with_columns: vec![vec![0.0; width]; curves],
             with_residuals: vec![0.0; curves],
+            squared_scores: vec![0.0; curves],
             gram: vec![0.0; packed(curves, 0)],
         }
     }
 
-    pub fn add(&mut self, curves: &[Vec<f64>], evaluated: &Evaluated, is_weighted: bool) {
-        let weights = is_weighted.then(|| product(&evaluated.roots, &evaluated.roots));
+    pub fn add(&mut self, curves: &[Vec<f64>], evaluated: &Evaluated, design: &Design) {
+        let weights = design.is_weighted().then(|| product(&evaluated.roots, &evaluated.roots));
         let weighted: Option<Vec<_>> =
             weights.map(|weights| curves.iter().map(|curve| product(curve, &weights)).collect());
         let [left, right] = [weighted.as_deref().unwrap_or(curves), curves]
@@ -41,12 +45,17 @@ impl CurveSums {
             evaluated.coded.add_transposed(curve, with_columns);
             *with_residuals += dot(curve, &evaluated.residuals);
         }
+        for (curve, squares) in left.iter().zip(&mut self.squared_scores).filter(|_| design.response.glm.is_some()) {
+            let scores = product(curve, &evaluated.residuals);
+            *squares += dot(&scores, &scores);
+        }
     }
 
     pub fn merge(&mut self, later: &Self) {
         self.with_columns.iter_mut().zip(&later.with_columns).for_each(|(own, later)| add_to(own, later));
         add_to(&mut self.with_residuals, &later.with_residuals);
         add_to(&mut self.gram, &later.gram);
+        add_to(&mut self.squared_scores, &later.squared_scores);
     }
 
     fn wide(&self, curve: usize) -> Vec<Dd> {
@@ -100,7 +109,11 @@ impl<'a> Extended<'a> {
     /// The F test of a further `gain` from so many curves.
     fn test(&self, gain: f64, curves: f64) -> Result<Test, String> {
         let df = self.regression.df() - self.added.len() as f64 - curves;
-        let f = gain / curves / ((self.sse - gain).max(1e-16 * self.regression.deviance) / df);
+        // Pearson's χ² of rare events is mostly under its mean, and would overstate the evidence.
+        let is_family =
+            self.regression.has_known_dispersion() && self.regression.sampling() != Some(Sampling::Fractions);
+        let f =
+            gain / curves / ((self.sse - gain).max(1e-16 * self.regression.deviance) / df).max(f64::from(is_family));
         (df > 0.0)
             .then(|| Test { statistic: f, p_value: f_tail(f, curves, df) })
             .ok_or_else(|| "there are too few rows".to_owned())
@@ -154,12 +167,20 @@ pub struct Straightening {
 impl<'a> Curvature<'a> {
     pub fn new(regression: &'a Regression, regressors: &Regressors, sums: &'a CurveSums) -> Self {
         let model = Extended::new(regression, sums);
-        let bend = |(variable, is_logarithm), gain: f64, curves| {
+        // Where the variance is not the family's, it may be greatest in just the rows that a curve stresses.
+        let is_uneven = regression.overdispersion() > 0.0 || regression.sampling() == Some(Sampling::Fractions);
+        let inflation = |curve: usize| {
+            (sums.squared_scores[curve] / sums.gram[packed(curve, curve)] * regression.df() / regression.deviance)
+                .max(1.0)
+        };
+        let bend = |curve: usize, (variable, is_logarithm), gain: f64, curves| {
             model.test(gain, curves).ok().map(|test| Bend {
                 variable,
                 is_logarithm,
-                p_value: if regression.has_dependent_rows() {
-                    f_tail(test.statistic / regression.design_effect_along(variable), curves, regression.error_df())
+                p_value: if regression.has_dependent_rows() || is_uneven {
+                    let effect =
+                        regression.design_effect_along(variable).max(if is_uneven { inflation(curve) } else { 1.0 });
+                    f_tail(test.statistic / effect, curves, regression.error_df().min(regression.df()))
                 } else {
                     test.p_value
                 },
@@ -167,7 +188,7 @@ impl<'a> Curvature<'a> {
             })
         };
         let own = regressors.curve_kinds().into_iter().enumerate().filter(|(_, (variable, _))| variable.is_some());
-        let mut bends: Vec<_> = own.filter_map(|(curve, kind)| bend(kind, model.gain(curve)?, 1.0)).collect();
+        let mut bends: Vec<_> = own.filter_map(|(curve, kind)| bend(curve, kind, model.gain(curve)?, 1.0)).collect();
         let (square, cube) = (0, 1);
         let Some(square_gain) = model.gain(square) else {
             let reason = "the model already holds the square of its fits".to_owned();
@@ -175,7 +196,11 @@ impl<'a> Curvature<'a> {
         };
         let (gain, curves) =
             model.clone().with(square).gain(cube).map_or((square_gain, 1.0), |more| (square_gain + more, 2.0));
-        bends.extend([bend((None, false), square_gain, 1.0), bend((None, false), gain, curves)].into_iter().flatten());
+        bends.extend(
+            [bend(square, (None, false), square_gain, 1.0), bend(cube, (None, false), gain, curves)]
+                .into_iter()
+                .flatten(),
+        );
         let signed =
             |test: Test| Test { statistic: test.statistic.sqrt().copysign(sums.with_residuals[square]), ..test };
         Self { tukey: model.test(square_gain, 1.0).map(signed), reset: model.test(gain, curves), bends, model }

@@ -6,6 +6,7 @@ use super::clustering::WithinClusters;
 use super::curvature::{Bend, Curvature};
 use super::durbin_watson::DurbinWatson;
 use super::examine::{Evidence, Examine, Pattern, Reexamine};
+use super::family::{judge_dispersion, judge_shape, without_a_sample};
 use super::findings::{ASSUMPTIONS, Finding, Outcome, Verdicts, untested};
 use super::independence::{Independence, WithoutCurve};
 use super::influence::{Influence, NO_FLOORS, UnusualRow, leaders, unusual};
@@ -20,7 +21,7 @@ use super::vif::{Vif, vifs};
 use crate::Result;
 use crate::data::Block;
 use crate::design::SpreadTerm;
-use crate::fit::{LambdaEvidence, Regression};
+use crate::fit::{LambdaEvidence, Regression, Sampling};
 use crate::inference::About;
 use crate::numeric::{Dd, finite};
 
@@ -87,11 +88,7 @@ impl<'a> Diagnosis<'a> {
     pub fn new(regression: &'a Regression, examine: &'a Examine, evidence: &'a Evidence) -> Self {
         Self {
             curvature: Curvature::new(regression, &examine.regressors, &evidence.curves),
-            lack_of_fit: evidence.replicates.lack_of_fit(
-                regression.deviance,
-                examine.evaluator.rank,
-                regression.rows(),
-            ),
+            lack_of_fit: evidence.replicates.lack_of_fit(regression),
             regression,
             examine,
             evidence,
@@ -104,7 +101,11 @@ impl<'a> Diagnosis<'a> {
             .lack_of_fit
             .as_ref()
             .ok()
-            .filter(|_| !self.regression.has_dependent_rows())
+            .filter(|_| {
+                !self.regression.has_dependent_rows()
+                    && self.regression.overdispersion() == 0.0
+                    && self.regression.sampling() != Some(Sampling::Fractions)
+            })
             .map(|&(test, share)| Bend { variable: None, is_logarithm: false, p_value: test.p_value, share });
         Linearity {
             regression: self.regression,
@@ -151,7 +152,7 @@ impl<'a> Diagnosis<'a> {
         let Self { regression, examine, evidence, .. } = *self;
         let (evaluator, kept) = (&examine.evaluator, Block::concatenate(&evidence.rows));
         let evaluated = evaluator.evaluate(&kept)?;
-        let influence = Influence::new(evaluator, &evaluated);
+        let influence = Influence::new(evaluator, &kept, &evaluated);
         let mut check = Check {
             about,
             verdict: Verdicts::default(),
@@ -199,14 +200,17 @@ impl<'a> Diagnosis<'a> {
             ),
             within_clusters: clusters.as_ref().and_then(|own| computed("The test within clusters", own.test())),
         };
-        check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
-        check.predicted_r_squared = finite(1.0 - evidence.press / regression.null_deviance().0);
+        if regression.glm.is_none() {
+            check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
+            check.predicted_r_squared = finite(1.0 - evidence.press / regression.null_deviance().0);
+        }
         if self.has_leverage_of_one() {
             let consequence = "so it has no studentized residual and there is no PRESS";
             notes.push(format!("A row has leverage 1: the model fits it whatever its value, {consequence}."));
         }
-        if let Some(LambdaEvidence { ci, .. }) =
-            regression.lambda_evidence(check.about.level).filter(|_| regression.variance.is_none() && !is_brief)
+        if let Some(LambdaEvidence { ci, .. }) = regression
+            .lambda_evidence(check.about.level)
+            .filter(|_| regression.variance.is_none() && regression.glm.is_none() && !is_brief)
         {
             let leading = (regression.totals.rows > 60)
                 .then(|| leaders(evaluator, &kept, &evaluated, &influence, &mut NO_FLOORS.clone()));
@@ -216,6 +220,14 @@ impl<'a> Diagnosis<'a> {
 
         let outliers = Outliers::new(regression, evidence.outliers, &kept.rows, &influence);
         check.findings = untested("There are too few rows beyond the coefficients to tell.");
+        if regression.df() < 3.0
+            && let Some(outcome) = judge_dispersion(regression, false)
+        {
+            check.findings[1] = outcome.finding(ASSUMPTIONS[1], notes);
+        }
+        if regression.overdispersion() > 0.0 {
+            notes.push("The other verdicts allow for the overdispersion: their quantile residuals are those of a distribution with the variance that was found.".into());
+        }
         if regression.df() >= 3.0 {
             let fold = self.straightening_fold();
             let again = fold.as_ref().filter(|_| examine.keeps_rows).map(|fold| kept.fold(fold)).transpose()?;
@@ -225,18 +237,19 @@ impl<'a> Diagnosis<'a> {
                 left: own.sse / regression.deviance,
                 is_certain: self.curvature.bends.iter().any(|bend| bend.p_value < 1e-4),
             });
-            let variance = judge_variance(&variance, straightened.as_ref(), &check.tests);
+            let variance = judge_dispersion(regression, self.linearity().is_curved())
+                .unwrap_or_else(|| judge_variance(&variance, straightened.as_ref(), &check.tests));
             let in_order =
                 self.judge_independence(durbin_watson.ok().zip(check.tests.durbin_watson), straightened.as_ref());
             let outcomes = [
                 self.linearity().judge(&check.tests, variance.is_problem()),
                 variance,
-                shape.judge(regression, &check.tests),
+                judge_shape(regression, evidence.zeros).unwrap_or_else(|| shape.judge(regression, &check.tests)),
                 match &clusters {
                     Some(own) => own.judge(regression, in_order),
                     None => in_order,
                 },
-                outliers.judge(regression),
+                without_a_sample(regression).unwrap_or_else(|| outliers.judge(regression)),
             ];
             check.findings =
                 ASSUMPTIONS.into_iter().zip(outcomes).map(|(name, outcome)| outcome.finding(name, notes)).collect();
@@ -251,6 +264,11 @@ impl<'a> Diagnosis<'a> {
         test: Option<(DurbinWatson, Test)>,
         straightened: Option<&Straightened<'_>>,
     ) -> Outcome {
+        if let Some(untested) =
+            without_a_sample(self.regression).filter(|_| self.regression.sampling() == Some(Sampling::Frequencies))
+        {
+            return untested;
+        }
         let Some((distribution, test)) = test else {
             return Outcome::Untested("There are too few rows to tell.".into());
         };

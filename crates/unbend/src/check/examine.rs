@@ -9,13 +9,14 @@ use super::durbin_watson::EXACT_WIDTH;
 use super::influence::{Floors, Influence, NO_FLOORS, leaders};
 use super::order::OrderSums;
 use super::outliers::OutlierSums;
+use super::quantiles::{Quantiles, Zeros};
 use super::regressors::Regressors;
 use super::replicates::Replicates;
 use super::spread::SpreadSums;
 use crate::Result;
 use crate::data::{Block, Fold};
 use crate::fit::{Evaluated, Evaluator, Regression, Residuals};
-use crate::numeric::kernels::{add_scaled, dot, each, map, zip};
+use crate::numeric::kernels::{add_scaled, add_to, dot, each, map, zip};
 
 /// Up to this many rows are kept, for the tests that need them all.
 const KEPT_ROWS: u64 = 5_000;
@@ -45,10 +46,21 @@ pub struct Evidence {
     pub curves: CurveSums,
     pub outliers: OutlierSums,
     pub press: f64,
+    pub zeros: Zeros,
     pub replicates: Replicates,
     /// Every row if they are few, and otherwise the leading ones.
     pub rows: Vec<Block<'static>>,
     floors: Floors,
+}
+
+/// The residuals that the verdicts rest on, and the same over their standard errors. They are in units of σ, so that their
+/// fourth powers cannot overflow.
+type Judged = [Vec<f64>; 2];
+
+fn of_least_squares(residuals: Vec<f64>, leverages: &[f64]) -> Judged {
+    let studentized =
+        each!(&residuals, leverages, |e, leverage| e / if leverage < 1.0 { 1.0 - leverage } else { f64::NAN }.sqrt());
+    [residuals, studentized]
 }
 
 impl Pattern {
@@ -57,21 +69,14 @@ impl Pattern {
         Self { spread: SpreadSums::new(1 + predictors, &evaluator.layout), order: OrderSums::new(predictors) }
     }
 
-    /// `residuals` are weighted and in units of σ, so that their fourth powers cannot overflow.
     fn add(
         &mut self,
         hat: Option<&Evaluator>,
         evaluated: &Evaluated,
         mut standardised: Vec<Vec<f64>>,
-        residuals: Vec<f64>,
+        [residuals, studentized]: Judged,
         settings: Vec<u64>,
     ) {
-        let studentized = each!(&residuals, &evaluated.leverages, |e, leverage| e / if leverage < 1.0 {
-            1.0 - leverage
-        } else {
-            f64::NAN
-        }
-        .sqrt());
         self.spread.add(&evaluated.coded, &standardised, &residuals, &studentized);
         self.order.add(hat, evaluated, residuals, standardised.split_off(1), settings);
     }
@@ -115,7 +120,7 @@ impl Examine {
                 &self.evaluator,
                 &rows,
                 &evaluated,
-                &Influence::new(&self.evaluator, &evaluated),
+                &Influence::new(&self.evaluator, &rows, &evaluated),
                 &mut evidence.floors,
             )];
         }
@@ -132,11 +137,16 @@ impl Fold for Examine {
 
     fn start(&self) -> Evidence {
         Evidence {
-            residuals: Residuals::new(self.keeps_residuals, self.evaluator.sigma(), 13),
+            residuals: Residuals::new(
+                self.keeps_residuals,
+                if self.evaluator.glm.is_some() { 1.0 } else { self.evaluator.sigma() },
+                13,
+            ),
             pattern: Pattern::new(&self.evaluator, &self.regressors),
             curves: CurveSums::new(self.regressors.curve_kinds().len(), self.evaluator.layout.width),
             outliers: OutlierSums::default(),
             press: 0.0,
+            zeros: [0.0; 3],
             replicates: Replicates::default(),
             rows: Vec::new(),
             floors: NO_FLOORS,
@@ -147,9 +157,16 @@ impl Fold for Examine {
         let (evaluator, sigma) = (&self.evaluator, self.evaluator.sigma());
         let evaluated = evaluator.evaluate(block)?;
         let (influence, standardised) =
-            (Influence::new(evaluator, &evaluated), self.regressors.standardised(&evaluated));
-        evidence.residuals.add(&evaluated.weighted);
-        evidence.curves.add(&self.regressors.curves(block, &standardised), &evaluated, evaluator.design.is_weighted());
+            (Influence::new(evaluator, block, &evaluated), self.regressors.standardised(&evaluated));
+        let judged = match &influence.quantiles {
+            Some(own) => {
+                add_to(&mut evidence.zeros, &own.zeros);
+                [own.residuals.clone(), own.studentized.clone()]
+            }
+            None => of_least_squares(map(&evaluated.weighted, |e| e / sigma), &evaluated.leverages),
+        };
+        evidence.residuals.add(if evaluator.glm.is_some() { &judged[0] } else { &evaluated.weighted });
+        evidence.curves.add(&self.regressors.curves(block, &standardised), &evaluated, &evaluator.design);
         evidence.outliers.add(evaluator, &evaluated, &influence);
         let deleted = zip(&evaluated.weighted, &evaluated.leverages, |e, leverage| e / (1.0 - leverage));
         evidence.press += dot(&deleted, &deleted);
@@ -161,7 +178,7 @@ impl Fold for Examine {
             settings = block.row_hashes(evaluator.design.predictors().into_iter().map(|input| (input, false)));
             evidence.replicates.add(&settings, &evaluated);
         }
-        evidence.pattern.add(self.hat(), &evaluated, standardised, map(&evaluated.weighted, |e| e / sigma), settings);
+        evidence.pattern.add(self.hat(), &evaluated, standardised, judged, settings);
         evidence.rows.push(match self.keeps_rows {
             true => block.borrowed().into_owned(),
             false => leaders(evaluator, block, &evaluated, &influence, &mut evidence.floors),
@@ -175,6 +192,7 @@ impl Fold for Examine {
         evidence.curves.merge(&later.curves);
         evidence.outliers.merge(later.outliers);
         evidence.press += later.press;
+        add_to(&mut evidence.zeros, &later.zeros);
         evidence.replicates.merge(later.replicates);
         self.too_many.fetch_or(evidence.replicates.are_too_many(), Ordering::Relaxed);
         evidence.rows.extend(later.rows);
@@ -213,14 +231,22 @@ impl Fold for Reexamine {
             .iter()
             .for_each(|&(curve, coefficient)| add_scaled(&mut bend, coefficient, &curves[curve]));
         let sigma = (straightening.sse / (evaluator.df - straightening.curves.len() as f64)).sqrt();
-        let left = zip(&evaluated.residuals, &bend, |residual, bend| residual - bend);
-        pattern.add(
-            None,
-            &evaluated,
-            standardised,
-            zip(&left, &evaluated.roots, |left, root| left * root / sigma),
-            Vec::new(),
-        );
+        let judged = match evaluator.glm.as_deref() {
+            Some(glm) => {
+                // One step toward the curved fit can leave the link's range, and such a row keeps its own fit.
+                let mut fits = zip(&evaluated.fits, &bend, |fit, bend| fit + bend);
+                let means = glm.conditional.link.means(&evaluator.estimate.scale, &fits).means;
+                (0..fits.len()).filter(|&row| !means[row].is_normal()).for_each(|row| fits[row] = evaluated.fits[row]);
+                let rows = glm.conditional.at(&evaluator.design, block, &evaluator.estimate.scale, &fits);
+                let own = Quantiles::new(evaluator, glm, block, &rows, &evaluated.leverages);
+                [own.residuals, own.studentized]
+            }
+            None => {
+                let left = zip(&evaluated.residuals, &bend, |residual, bend| residual - bend);
+                of_least_squares(zip(&left, &evaluated.roots, |left, root| left * root / sigma), &evaluated.leverages)
+            }
+        };
+        pattern.add(None, &evaluated, standardised, judged, Vec::new());
         Ok(())
     }
 

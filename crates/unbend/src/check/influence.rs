@@ -2,23 +2,24 @@
 
 use serde::Serialize;
 
+use super::quantiles::Quantiles;
 use crate::data::Block;
-use crate::fit::{Evaluated, Evaluator};
+use crate::fit::{Evaluated, Evaluator, GlmFit, Linearised};
 use crate::numeric::finite;
-use crate::numeric::kernels::{each, extent, map};
+use crate::numeric::kernels::{each, extent, map, zip};
 
-/// The columns that `residuals` writes after `row`.
-pub const RESIDUAL_COLUMNS: [&str; 7] =
-    ["fitted", "residual", "internal", "external", "leverage", "cooks_distance", "dffits"];
+/// The columns that `residuals` writes after `row`. Only a generalised model has the last.
+pub const RESIDUAL_COLUMNS: [&str; 8] =
+    ["fitted", "residual", "internal", "external", "leverage", "cooks_distance", "dffits", "quantile"];
 
 /// One row's fit and influence, on the coefficients' scale.
 #[derive(Clone, Debug, Serialize)]
 pub struct Residual {
     /// Its number in the data.
     pub row: u64,
-    /// The fitted value.
+    /// The fitted value or, in a generalised model, the mean.
     pub fitted: Option<f64>,
-    /// The observed value less that.
+    /// The observed value less that or, in a generalised model, the deviance residual.
     pub residual: Option<f64>,
     /// The residual over its standard error (R's `rstandard`).
     pub internal: Option<f64>,
@@ -30,14 +31,17 @@ pub struct Residual {
     pub cooks_distance: Option<f64>,
     /// How far its own fit moves without it, in standard errors.
     pub dffits: Option<f64>,
+    /// A generalised model's quantile residual, which is standard normal where the model holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quantile: Option<f64>,
 }
 
 impl Residual {
     /// `value` gives each of [`RESIDUAL_COLUMNS`] by its index.
     pub(crate) fn new(row: u64, value: &dyn Fn(usize) -> f64) -> Self {
-        let [fitted, residual, internal, external, leverage, cooks_distance, dffits] =
+        let [fitted, residual, internal, external, leverage, cooks_distance, dffits, quantile] =
             std::array::from_fn(|index| finite(value(index)));
-        Self { row, fitted, residual, internal, external, leverage, cooks_distance, dffits }
+        Self { row, fitted, residual, internal, external, leverage, cooks_distance, dffits, quantile }
     }
 }
 
@@ -62,10 +66,15 @@ pub struct Influence {
     pub leverage: Vec<f64>,
     pub cooks_distance: Vec<f64>,
     pub dffits: Vec<f64>,
+    pub quantiles: Option<Quantiles>,
 }
 
 impl Influence {
-    pub fn new(evaluator: &Evaluator, evaluated: &Evaluated) -> Self {
+    pub fn new(evaluator: &Evaluator, block: &Block<'_>, evaluated: &Evaluated) -> Self {
+        if let Some((glm, rows)) = evaluator.glm.as_deref().zip(evaluator.linearised(block, &evaluated.fits)) {
+            let quantiles = Quantiles::new(evaluator, glm, block, &rows, &evaluated.leverages);
+            return Self { quantiles: Some(quantiles), ..Self::generalised(evaluator, glm, rows, evaluated) };
+        }
         let (scale, sigma, df, rank) = (evaluator.estimate.scale, evaluator.sigma(), evaluator.df, evaluator.rank);
         let (unit, leverage) = (scale.unit(), evaluated.leverages.clone());
         let internal =
@@ -81,18 +90,58 @@ impl Influence {
             internal,
             external,
             leverage,
+            quantiles: None,
         }
     }
 
+    /// The one-step approximations that R makes (Pregibon 1981; Williams 1987).
+    fn generalised(evaluator: &Evaluator, glm: &GlmFit, rows: Linearised<'_>, evaluated: &Evaluated) -> Self {
+        let (sigma, leverage, is_known) =
+            (evaluator.sigma(), evaluated.leverages.clone(), glm.conditional.has_known_dispersion());
+        let squares = map(&glm.conditional.deviances(&rows), |own| if glm.deviance > 0.0 { own.max(0.0) } else { 0.0 });
+        let (residual, room) = (
+            zip(&squares, &rows.misses, |square, miss| square.sqrt().copysign(miss) + 0.0),
+            map(&leverage, |h| if h < 1.0 { 1.0 - h } else { f64::NAN }),
+        );
+        let odds = zip(&leverage, &room, |h, room| h / room);
+        let moved = zip(&evaluated.weighted, &odds, |pearson, odds| pearson * pearson * odds);
+        let sigmas =
+            zip(&squares, &room, |square, room| ((glm.deviance - square / room) / (evaluator.df - 1.0)).sqrt());
+        let deleted = zip(&residual, &moved, |own, moved| (own * own + moved).sqrt().copysign(own));
+        let standardised = zip(&residual, &room, |own, room| own / room.sqrt());
+        Self {
+            fitted: rows.linked.means,
+            internal: map(&standardised, |own| own / sigma),
+            external: if is_known { deleted } else { zip(&deleted, &sigmas, |own, sigma| own / sigma) },
+            cooks_distance: zip(&moved, &room, |moved, room| moved / (room * sigma * sigma * evaluator.rank)),
+            dffits: zip(&zip(&standardised, &odds, |own, odds| own * odds.sqrt()), &sigmas, |own, sigma| own / sigma),
+            quantiles: None,
+            residual,
+            leverage,
+        }
+    }
+
+    /// How far out each row lies, as a value of t.
+    pub fn extremities(&self) -> &[f64] {
+        self.quantiles.as_ref().map_or(&self.external, |own| &own.extremities)
+    }
+
     /// In the order of [`RESIDUAL_COLUMNS`].
-    pub fn into_columns(self) -> [Vec<f64>; 7] {
-        [self.fitted, self.residual, self.internal, self.external, self.leverage, self.cooks_distance, self.dffits]
+    pub fn into_columns(self) -> Vec<Vec<f64>> {
+        let own =
+            [self.fitted, self.residual, self.internal, self.external, self.leverage, self.cooks_distance, self.dffits];
+        own.into_iter().chain(self.quantiles.map(|own| own.residuals)).collect()
     }
 
     fn row(&self, index: usize, number: u64) -> Residual {
-        let Self { fitted, residual, internal, external, leverage, cooks_distance, dffits } = self;
+        let Self { fitted, residual, internal, external, leverage, cooks_distance, dffits, quantiles } = self;
+        let columns = [fitted, residual, internal, external, leverage, cooks_distance, dffits];
         Residual::new(number, &|column| {
-            [fitted, residual, internal, external, leverage, cooks_distance, dffits][column][index]
+            columns
+                .get(column)
+                .copied()
+                .or(quantiles.as_ref().map(|own| &own.residuals))
+                .map_or(f64::NAN, |own| own[index])
         })
     }
 }
@@ -123,7 +172,7 @@ pub fn leaders(
     influence: &Influence,
     floors: &mut Floors,
 ) -> Block<'static> {
-    let Influence { external, leverage, cooks_distance, .. } = influence;
+    let (Influence { leverage, cooks_distance, .. }, external) = (influence, influence.extremities());
     let (mut chosen, [large, high, _]) = (vec![false; block.len()], thresholds(evaluator));
     let excess = each!(external, leverage, |t, leverage| (t.abs() - large).max(leverage - high));
     let if_unusual = each!(&excess, cooks_distance, |excess, distance| if excess > 0.0 {
@@ -131,7 +180,7 @@ pub fn leaders(
     } else {
         f64::NEG_INFINITY
     });
-    let (sizes, lowness) = (map(&influence.internal, f64::abs), map(&evaluated.original, |y| -y));
+    let (sizes, lowness) = (map(external, f64::abs), map(&evaluated.original, |y| -y));
     let scores = [&sizes, cooks_distance, leverage, &evaluated.original, &lowness, &if_unusual];
     for (scores, floor) in scores.into_iter().zip(floors).filter(|(scores, floor)| extent(scores).high > **floor) {
         let mut leading: Vec<usize> = Vec::with_capacity(LEADERS + 1);
@@ -157,7 +206,7 @@ pub fn unusual(
     let [large, high, influential] = thresholds(evaluator);
     let describe = |index: usize| {
         let reasons = [
-            (influence.external[index].abs() > large, "large residual"),
+            (influence.extremities()[index].abs() > large, "large residual"),
             (influence.leverage[index] > high, "high leverage"),
             (influence.cooks_distance[index] > influential, "influential"),
         ];

@@ -3,9 +3,10 @@
 use super::curvature::Bend;
 use super::findings::Outcome;
 use super::regressors::Regressors;
-use super::remedies::{bend_predictor, command, name_of};
+use super::remedies::{bend_predictor, name_of, search_scales};
 use super::spread::SpreadSums;
 use super::statistics::{ALARM, Tests};
+use crate::design::Link;
 use crate::fit::Regression;
 use crate::words::p_clause;
 
@@ -37,7 +38,17 @@ impl Linearity<'_> {
     /// A curve that is slight over all the rows still matters if it leaves some stretch of them half a σ from the fit.
     fn matters(&self, bend: &Bend) -> bool {
         let mut trends = self.regressors.variables().zip(&self.spread.trends);
-        bend.share >= SLIGHT || trends.any(|(variable, trend)| variable == bend.variable && trend.rows_missed() > 0.0)
+        self.moves_rates(bend)
+            || bend.share >= SLIGHT
+            || trends.any(|(variable, trend)| variable == bend.variable && trend.rows_missed() > 0.0)
+    }
+
+    /// Whether a curve changes a typical rate or odds by a tenth. Where events are rare, that is no large share of the variance.
+    fn moves_rates(&self, bend: &Bend) -> bool {
+        let Regression { glm, deviance, information, .. } = self.regression;
+        let is_relative = |link| matches!(link, Link::Log | Link::Logit | Link::Probit | Link::Cloglog);
+        glm.as_ref().is_some_and(|glm| is_relative(glm.conditional.link))
+            && bend.share * deviance / information.weight() >= 0.01
     }
 
     /// The clearest significant curve, preferring those that matter.
@@ -68,7 +79,7 @@ impl Linearity<'_> {
     pub fn judge(&self, tests: &Tests, is_spread_uneven: bool) -> Outcome {
         let regression = self.regression;
         let lack = self.lack_of_fit.filter(|lack| self.is_significant(lack));
-        let advise = |why: &str| (why.to_owned(), command(regression, "advise", &[]));
+        let advise = |why: &str| (why.to_owned(), search_scales(regression));
         match (self.bend().filter(|bend| self.matters(bend) || lack.is_none()), lack) {
             (Some(bend), _) => Outcome::Departs {
                 seen: format!(
@@ -84,8 +95,11 @@ impl Linearity<'_> {
                     .iter()
                     .find(|regressor| Some(regressor.variable) == bend.variable)
                 {
-                    _ if is_spread_uneven => advise("Their spread changes too, so both sides may need another scale."),
+                    _ if is_spread_uneven && regression.glm.is_none() => {
+                        advise("Their spread changes too, so both sides may need another scale.")
+                    }
                     Some(regressor) => bend_predictor(regression, regressor.variable, regressor.degree, &bend),
+                    None if regression.glm.is_some() => advise("That points to a missing interaction or to the link."),
                     None => advise("That points to a missing interaction or to the response's scale."),
                 },
             },

@@ -31,7 +31,7 @@ pub struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub fn new(regression: &Regression, evidence: &'a Evidence) -> Self {
-        let (count, sigma) = (regression.rows(), regression.sigma());
+        let (count, sigma) = (regression.rows(), if regression.glm.is_some() { 1.0 } else { regression.sigma() });
         let [mean, squares, cubes, fourths] = evidence.pattern.spread.powers.map(|sum| sum / count);
         let variance = squares - mean * mean;
         let mut sorted = if let Residuals::Exact(kept) = &evidence.residuals { kept.clone() } else { Vec::new() };
@@ -65,9 +65,14 @@ impl<'a> Shape<'a> {
             Some(test) if test.p_value < ALARM || distance.p_value >= ALARM / 2.0 => test.p_value,
             _ => distance.p_value,
         };
+        let residuals = if regression.glm.is_some() { "quantile residuals" } else { "residuals" };
         if p_value >= ALARM {
             let printed = [("Anderson-Darling", Some(distance)), ("Shapiro-Wilk", tests.shapiro_wilk)];
-            return Outcome::sound(regression, "The residuals are consistent with a normal distribution.", &printed);
+            return Outcome::sound(
+                regression,
+                &format!("The {residuals} are consistent with a normal distribution."),
+                &printed,
+            );
         }
         let Self { skewness, kurtosis, .. } = *self;
         let skewed = skewness.powi(2) / 6.0 > kurtosis.powi(2) / 48.0 || skewness.abs() > 1.0;
@@ -88,7 +93,7 @@ impl<'a> Shape<'a> {
             command(regression, "residuals", &[]),
         );
         Outcome::Departs {
-            seen: format!("The residuals {shape}; {})", p_clause(p_value)),
+            seen: format!("The {residuals} {shape}; {})", p_clause(p_value)),
             matters: distance.statistic / self.count >= SLIGHT,
             remedy: if skewed { transform_response(regression, look) } else { look },
         }

@@ -22,7 +22,8 @@ const SLIGHT_ROWS: f64 = 1e-4;
 pub struct Outlier {
     /// Its number in the data.
     pub row: u64,
-    /// Its externally studentized residual, or `None` if the other rows fit perfectly.
+    /// Its externally studentized residual, or `None` if the other rows fit perfectly. In a generalised model it is the
+    /// quantile residual, with no random part.
     pub external: Option<f64>,
     /// The number of rows times its two-sided p-value, at most 1.
     pub p_bonferroni: f64,
@@ -40,13 +41,13 @@ pub struct OutlierSums {
 
 impl OutlierSums {
     pub fn add(&mut self, evaluator: &Evaluator, evaluated: &Evaluated, influence: &Influence) {
-        let range = extent(&influence.external);
+        let range = extent(influence.extremities());
         // No bound is under this, and most blocks are spared the quantile.
         if range.high.max(-range.low) < 2.5 {
             return;
         }
         let bound = t_critical(1.0 - ALARM / (evaluator.df + evaluator.rank), evaluator.df - 1.0);
-        for (row, _) in influence.external.iter().enumerate().filter(|(_, external)| external.abs() > bound) {
+        for (row, _) in influence.extremities().iter().enumerate().filter(|(_, external)| external.abs() > bound) {
             self.merge(Self {
                 rows: 1,
                 squares: evaluated.weighted[row].powi(2),
@@ -72,7 +73,7 @@ pub struct Outliers {
 impl Outliers {
     /// `numbers` and `influence` are those of some rows that include the ones with the largest residuals.
     pub fn new(regression: &Regression, sums: OutlierSums, numbers: &[u64], influence: &Influence) -> Self {
-        let external = &influence.external;
+        let external = influence.extremities();
         let mut extreme: Vec<_> = (0..numbers.len()).filter(|&row| !external[row].is_nan()).collect();
         extreme.sort_by(|&a, &b| external[b].abs().total_cmp(&external[a].abs()));
         let worst = extreme.first().map(|&row| Outlier {
@@ -112,10 +113,11 @@ impl Outliers {
                 command(regression, "residuals", &[]),
             )
         };
+        let kind = if regression.glm.is_some() { "quantile" } else { "studentized" };
         let size = number(worst.external.unwrap_or(f64::INFINITY), 3);
         Outcome::Departs {
             seen: format!(
-                "Row {} lies far from the fit (studentized residual {size}; Bonferroni {}){others}",
+                "Row {} lies far from the fit ({kind} residual {size}; Bonferroni {}){others}",
                 worst.row,
                 p_clause(worst.p_bonferroni)
             ),

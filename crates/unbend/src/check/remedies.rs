@@ -3,7 +3,7 @@
 use super::curvature::Bend;
 use super::findings::{Remedy, Suggestion};
 use super::regressors::Regressors;
-use crate::design::{Node, PowerFamily, Robustness};
+use crate::design::{Link, Node, PowerFamily, Robustness};
 use crate::fit::Regression;
 use crate::formula::Expr;
 
@@ -16,10 +16,28 @@ pub fn command(regression: &Regression, verb: &'static str, options: &[&str]) ->
     }
 }
 
+/// The command that looks for better scales: `advise`, or in a generalised model another link.
+pub fn search_scales(regression: &Regression) -> Suggestion {
+    let design = &regression.design;
+    let Some(glm) = &design.response.glm else { return command(regression, "advise", &[]) };
+    let link = match glm.link {
+        Link::Logit | Link::Probit => Link::Cloglog,
+        Link::Cloglog => Link::Logit,
+        _ => Link::BoxCox,
+    };
+    match design.response.estimates_lambda() {
+        true => command(regression, "report", &[]),
+        false => Suggestion {
+            formula: design.formula.with_response(glm.with_link(link)).to_string(),
+            ..command(regression, "check", &[])
+        },
+    }
+}
+
 /// An estimated power of the response, unless it has one already.
 pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy {
     let design = &regression.design;
-    if design.response.estimates_lambda() || !design.offsets.is_empty() {
+    if design.response.estimates_lambda() || regression.glm.is_some() || !design.offsets.is_empty() {
         return otherwise;
     }
     let formula = design.with_power(PowerFamily::for_values_from(regression.totals.original.low)).to_string();
@@ -43,11 +61,14 @@ pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variab
         forms.into_iter().flatten().find(|form| !has(form))
     };
     let terms: Vec<_> = variables.iter().filter_map(term).take(3).collect();
-    if terms.is_empty() {
-        let robust = (
-            "No simple term of variance() would mend it: use robust standard errors.".into(),
-            command(regression, "fit", &["--robust", robust]),
-        );
+    if terms.is_empty() || regression.glm.is_some() {
+        let cause = if regression.glm.is_some() {
+            "The family's variance does not suit these data"
+        } else {
+            "No simple term of variance() would mend it"
+        };
+        let robust =
+            (format!("{cause}: use robust standard errors."), command(regression, "fit", &["--robust", robust]));
         return allowed_for(regression, |_| true).unwrap_or(robust);
     }
     let formula = design.with_variance(terms).to_string();
@@ -62,11 +83,12 @@ pub fn bend_predictor(regression: &Regression, variable: usize, degree: i32, ben
         Node::Column(input)
             if degree == 2
                 && regression.totals.inputs[*input].low > 0.0
-                && (bend.is_logarithm || is_monotone_in(regression, variable, bend.share)) =>
+                && (bend.is_logarithm
+                    || regression.glm.is_none() && is_monotone_in(regression, variable, bend.share)) =>
         {
             let powered = |other: usize| {
                 if other == variable {
-                    Expr::call("boxcox", [label.clone()])
+                    Expr::call(if regression.glm.is_some() { "log" } else { "boxcox" }, [label.clone()])
                 } else {
                     design.variables[other].label.clone()
                 }
@@ -78,7 +100,7 @@ pub fn bend_predictor(regression: &Regression, variable: usize, degree: i32, ben
     };
     let suggestion = match formula {
         Some(formula) => Suggestion { formula: formula.to_string(), ..command(regression, "check", &[]) },
-        None => command(regression, "advise", &[]),
+        None => search_scales(regression),
     };
     ("That points to the predictor's form.".into(), suggestion)
 }

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::statistics::Test;
-use crate::fit::Evaluated;
+use crate::design::Family;
+use crate::fit::{Evaluated, Regression, Sampling};
 use crate::numeric::distributions::f_tail;
 
 /// The most distinct combinations of the predictors that are tracked.
@@ -51,22 +52,37 @@ impl Replicates {
     }
 
     /// The test, and the share of the residual variance that is lack of fit.
-    pub fn lack_of_fit(&self, sse: f64, rank: f64, rows: f64) -> Result<(Test, f64), String> {
+    pub fn lack_of_fit(&self, regression: &Regression) -> Result<(Test, f64), String> {
+        let (sse, rank, rows) = (regression.deviance, regression.rank() as f64, regression.rows());
         let sums = self.0.as_ref().ok_or_else(|| {
             format!("the predictors take more than {} distinct values", crate::words::count(MOST as u64))
         })?;
-        let mut squares: Vec<_> = sums.values().map(|[weight, sum]| sum * sum / weight).collect();
+        let mut squares: Vec<_> =
+            sums.values().map(|[weight, sum]| if *weight > 0.0 { sum * sum / weight } else { 0.0 }).collect();
         squares.sort_unstable_by(f64::total_cmp);
         let (lack, lack_df, pure_df) =
             (squares.iter().sum::<f64>(), sums.len() as f64 - rank, rows - sums.len() as f64);
         match (pure_df, lack_df) {
             (0.0, _) => Err("no two rows have the same predictors".into()),
             (_, ..1.0) => Err("the model has a coefficient for every combination of the predictors".into()),
+            _ if events(regression).is_some_and(|events| events < 5.0 * sums.len() as f64) => {
+                Err("there are too few events for each combination of the predictors".into())
+            }
             _ if sse - lack <= 1e-12 * sse => Err("rows with the same predictors have the same response".into()),
             _ => {
-                let f = lack / lack_df / ((sse - lack) / pure_df);
+                let f = lack / lack_df / ((sse - lack) / pure_df).max(f64::from(events(regression).is_some()));
                 Ok((Test { statistic: f, p_value: f_tail(f, lack_df, pure_df) }, (f - 1.0) * lack_df / rows))
             }
         }
+    }
+}
+
+/// The total of some counts, or the number of the rarer outcomes among some trials.
+fn events(regression: &Regression) -> Option<f64> {
+    let totals = regression.totals.responses.filter(|_| regression.sampling() != Some(Sampling::Fractions))?;
+    match regression.family()? {
+        Family::Gamma => None,
+        Family::Binomial => Some(totals.sum.min(totals.weight - totals.sum)),
+        _ => Some(totals.sum),
     }
 }

@@ -27,7 +27,14 @@ pub struct Path {
 impl Path {
     pub fn at(regression: &Regression, powers: &[f64]) -> Self {
         let Regression { likelihood, totals, .. } = regression;
-        let fit = |&lambda: &f64| (likelihood.estimate_at(lambda), likelihood.deviance(lambda).0 / regression.rows());
+        let variance = |lambda| {
+            if regression.glm.is_some() {
+                regression.deviance_unit()
+            } else {
+                likelihood.deviance(lambda).0 / regression.rows()
+            }
+        };
+        let fit = |&lambda: &f64| (likelihood.estimate_at(lambda), variance(lambda));
         Self {
             evaluator: regression.evaluator(),
             fits: powers.iter().map(fit).collect(),
@@ -199,7 +206,9 @@ impl<T: Real> Scores<T> {
                     count: count as u64,
                     effective: rows * rows / sums.sizes.iter().map(|size| size * size).sum::<f64>(),
                 });
-                (df, factor) = (count - 1.0, count / (count - 1.0) * (rows - 1.0) / df);
+                // As in `sandwich::vcovCL`, only least squares allows for its coefficients here.
+                let for_coefficients = if regression.glm.is_some() { 1.0 } else { (rows - 1.0) / df };
+                (df, factor) = (count - 1.0, count / (count - 1.0) * for_coefficients);
                 let (mut powers, mut with_first) = (vec![0.0; self.power_count()], vec![T::ZERO; width]);
                 for Summed { outer, in_block, further, .. } in
                     sums.each().take(if powers.is_empty() { 0 } else { usize::MAX })
@@ -271,9 +280,10 @@ impl<T: Real> Fold for Scores<T> {
     }
 
     fn add(&self, sums: &mut ScoreSums<T>, block: &Block<'_>) -> Result<()> {
-        let (evaluator, design) = (&self.evaluator, &self.evaluator.design);
-        let (Misfit { coded, residuals, .. }, powers) = (evaluator.misfit::<T>(block)?, self.power_scores(block)?);
-        let weights = design.weights_of(block).unwrap_or_else(|| vec![1.0; block.len()].into());
+        let evaluator = &self.evaluator;
+        let (Misfit { coded, residuals, weights, .. }, powers) =
+            (evaluator.misfit::<T>(block)?, self.power_scores(block)?);
+        let weights = weights.unwrap_or_else(|| vec![1.0; block.len()].into());
         let per_sigma = if evaluator.deviance > 0.0 { 1.0 / evaluator.sigma() } else { 0.0 };
         let scores = zip(&residuals, &weights, |residual, weight| weight * (residual * per_sigma));
         self.add_scores(sums, block, RowScores { coded, weights: &weights, scores, powers })

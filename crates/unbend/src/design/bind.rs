@@ -120,6 +120,12 @@ fn structure(
         }
         let alone = expansion.intercept && expansion.terms.iter().all(|term| term.len() == 1 || !term.contains(&index));
         let values = match compiler.power_call(expr)? {
+            Some((_, of, None)) if response.glm.is_some() => {
+                let hint = format!("give the power, as in log({of}) or boxcox({of}, 0.5), and `compare` the models");
+                return Err(compiler
+                    .error(expr, "a predictor's power is not estimated in a generalised model")
+                    .with_hint(hint));
+            }
             Some((family, of, None)) => {
                 powers.push(variables.len());
                 estimated_power(compiler, expr, family, of, powers.len() - 1, alone)?
@@ -178,7 +184,14 @@ fn variance(compiler: &mut Compiler<'_>, call: &Expr, mean: &Structure, reserved
     if terms.names().is_empty() && !["1", "."].contains(&terms.to_string().as_str()) {
         return Err(compiler.error(call, "variance() takes terms, or 1 for a constant variance"));
     }
-    let own = structure(compiler, Formula::new(mean.response.original_label.clone(), terms.clone()), reserved, None)?;
+    if mean.response.glm.is_some() && terms.to_string() != "1" {
+        return Err(compiler
+            .error(call, "a generalised model has its family's variance, and takes only variance(1)")
+            .with_hint("negbin() lets counts vary more, and --robust hc3 allows for any variance"));
+    }
+
+    let response = if mean.response.glm.is_some() { &mean.response.label } else { &mean.response.original_label };
+    let own = structure(compiler, Formula::new(response.clone(), terms.clone()), reserved, None)?;
     let fault = match own {
         Structure { intercept: false, .. } => "variance() always has an intercept",
         Structure { variance: Some(_), .. } => "variance() cannot hold another",
@@ -200,6 +213,9 @@ fn variance(compiler: &mut Compiler<'_>, call: &Expr, mean: &Structure, reserved
 }
 
 fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
+    if let Some(response) = super::generalised::response(compiler, left)? {
+        return Ok(response);
+    }
     let (family, inner, lambda) = match compiler.power_call(left)? {
         // The summary's series serve only the powers that are searched; others are plain arithmetic.
         Some((family, inner, lambda)) if lambda.is_none_or(|lambda| lambda.abs() <= 5.0) => {
@@ -229,6 +245,7 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
         fixed_label: inner.clone(),
         family,
         lambda,
+        glm: None,
     })
 }
 

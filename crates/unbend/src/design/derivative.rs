@@ -43,6 +43,11 @@ impl Node {
                     Function::Abs => sign(x),
                     Function::Asin => call(Function::Sqrt, &sum(number(1.0), true, x.raised(2.0))),
                     Function::Logit => times(x.clone(), sum(number(1.0), true, x)),
+                    Function::Probit => times(
+                        call(Function::Exp, &times(self.clone().raised(2.0), number(-0.5))),
+                        number(std::f64::consts::TAU.sqrt().recip()),
+                    ),
+                    Function::Cloglog => times(call(Function::Exp, self), sum(number(1.0), true, x)),
                 };
                 binary(Over, of.derivative()?, reciprocal)
             }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use super::Family;
 use super::node::Function;
 use super::structure::{Method, Standardisation};
 use super::{Constants, Input, Node, Power, PowerFamily, Rules};
@@ -10,7 +11,7 @@ use crate::data::{Field, Kind, Moment, Source, Storage, Tidying, Want, find_colu
 use crate::formula::{Argument, Expr, Operator, Syntax, reject_foreign_calls};
 use crate::{Error, Result, words};
 
-const FUNCTIONS: [(&str, Function); 10] = [
+const FUNCTIONS: [(&str, Function); 12] = [
     ("log", Function::Log),
     ("ln", Function::Log),
     ("log10", Function::Log10),
@@ -21,6 +22,8 @@ const FUNCTIONS: [(&str, Function); 10] = [
     ("abs", Function::Abs),
     ("asin", Function::Asin),
     ("logit", Function::Logit),
+    ("probit", Function::Probit),
+    ("cloglog", Function::Cloglog),
 ];
 pub const FACTOR: [&str; 3] = ["factor", "C", "as.factor"];
 pub const POWERS: [&str; 2] = ["boxcox", "yeojohnson"];
@@ -81,7 +84,7 @@ impl<'a> Compiler<'a> {
             // R's short forms of TRUE and FALSE, and an unquoted level, are not columns.
             return arguments
                 .iter_mut()
-                .filter(|a| !matches!(a.name.as_deref(), Some("ref" | "raw")))
+                .filter(|a| !matches!(a.name.as_deref(), Some("ref" | "raw" | "link")))
                 .try_for_each(|a| self.resolve_names(&mut a.value));
         }
         expr.children_mut().into_iter().try_for_each(|child| self.resolve_names(child))
@@ -360,6 +363,9 @@ impl<'a> Compiler<'a> {
         if name == "variance" {
             return Err(self.error(call, "variance() can only be added to the terms right of ~"));
         }
+        if Family::named(name).is_some() {
+            return Err(self.error(call, format!("{name}() can only be the whole response, left of ~")));
+        }
         if whole_terms.contains(&name) {
             return Err(
                 self.error(call, format!("{name}() can only be a term right of ~, or part of an interaction there"))
@@ -373,6 +379,7 @@ impl<'a> Compiler<'a> {
                 .chain(whole_terms)
                 .chain(POWERS)
                 .chain(["variance"])
+                .chain(Family::ALL.map(Family::name))
                 .collect();
             let hint = words::nearest(name, known.iter().copied())
                 .map_or(format!("the functions are {}", known.join(", ")), |near| format!("did you mean {near}()?"));

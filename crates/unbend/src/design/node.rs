@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{PowerFamily, Scale};
 use crate::data::{Block, Column, Dictionary, year_and_month};
 use crate::formula::Operator;
+use crate::numeric::distributions::{normal_cdf, normal_quantile};
 use crate::numeric::kernels::{each, map, zip};
 use crate::numeric::{Real, elementary};
 
@@ -51,6 +52,8 @@ pub enum Function {
     Abs,
     Asin,
     Logit,
+    Probit,
+    Cloglog,
 }
 
 /// A Box-Cox or Yeo-Johnson transformation inside an expression.
@@ -96,6 +99,8 @@ impl Function {
             Self::Abs => x.abs(),
             Self::Asin => x.asin(),
             Self::Logit => (x / (1.0 - x)).ln(),
+            Self::Probit => normal_quantile(x),
+            Self::Cloglog => (-(-x).ln_1p()).ln(),
         }
     }
 
@@ -112,6 +117,8 @@ impl Function {
             Self::Abs => map(values, |z| z.clamp(0.0, f64::INFINITY)),
             Self::Asin => map(values, |z| z.clamp(-FRAC_PI_2, FRAC_PI_2).sin()),
             Self::Logit => each!(values, |z| 1.0 / (1.0 + elementary::exp(-z))),
+            Self::Probit => map(values, normal_cdf),
+            Self::Cloglog => each!(values, |z| -elementary::exp_m1(-elementary::exp(z))),
         }
     }
 }

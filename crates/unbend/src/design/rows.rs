@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::node::Function;
 use super::{Coding, Design, Node, PowerFamily, Variable};
 use crate::data::{Block, Column};
-use crate::formula::{Expr, Operator};
+use crate::formula::{Expr, Operator, Syntax};
 use crate::numeric::Real;
 use crate::numeric::kernels::{all_finite, extent, product, zip};
 use crate::{Error, Result, words};
@@ -18,6 +18,17 @@ pub struct DesignRows<'a, T: Real> {
     /// Each factor's levels, by variable.
     pub factors: Vec<Column<'a>>,
     pub offset: Option<Cow<'a, [T]>>,
+}
+
+impl<T: Real> DesignRows<'_, T> {
+    pub fn borrowed(&self) -> DesignRows<'_, T> {
+        DesignRows {
+            numbers: self.numbers,
+            monomials: self.monomials.iter().map(|values| values.as_deref().map(Cow::Borrowed)).collect(),
+            factors: self.factors.iter().map(|column| column.slice(0..column.len())).collect(),
+            offset: self.offset.as_deref().map(Cow::Borrowed),
+        }
+    }
 }
 
 /// The left side, for the same rows.
@@ -68,6 +79,9 @@ impl Design {
 
     pub fn response_rows<'a, T: Real>(&self, block: &'a Block<'_>) -> Result<ResponseRows<'a, T>> {
         let response = &self.response;
+        if let Some(glm) = &response.glm {
+            return self.generalised_rows(glm, block);
+        }
         let original = self.checked::<f64>(&response.original, block, &response.original_label, false)?;
         let own = Block { rows: (&*block.rows).into(), columns: vec![Column::Numbers((&*original).into())] };
         let base = match response.has_fixed_part() {
@@ -123,12 +137,22 @@ impl Design {
                 )
             }
             POSITIVE | NOT_NEGATIVE => "shift the values, as in log(x + 1), or leave the rows out with --where".into(),
+            PROPORTION if of_response && (found.ends_with(" is 0") || found.ends_with(" is 1")) => match &y.bare().kind
+            {
+                Syntax::Binary(Operator::Over, events, trials) => {
+                    format!("binomial({}, {}) takes proportions of 0 and 1 too", events.bare(), trials.bare())
+                }
+                _ => format!(
+                    "binomial({y}) takes 0 and 1 too; for successes out of n trials write binomial(successes, n)"
+                ),
+            },
             _ => "rescale the values, or leave the rows out with --where".into(),
         };
         Error::new(format!("{label} needs {requirement}, but {found}")).with_hint(hint)
     }
 }
 
+const PROPORTION: &str = "a value strictly between 0 and 1";
 const POSITIVE: &str = "a positive value";
 const NOT_NEGATIVE: &str = "a value that is zero or positive";
 
@@ -139,7 +163,7 @@ fn requirement(node: &Node) -> &'static str {
         Node::Function(Function::Sqrt, _) => NOT_NEGATIVE,
         Node::Function(Function::Log1p, _) => "a value above -1",
         Node::Function(Function::Asin, _) => "a value from -1 to 1",
-        Node::Function(Function::Logit, _) => "a value strictly between 0 and 1",
+        Node::Function(Function::Logit | Function::Probit | Function::Cloglog, _) => PROPORTION,
         Node::Binary(Operator::Over, ..) => "a divisor other than zero",
         Node::Binary(Operator::Power, _, power) if power.constant().is_some_and(|power| power < 0.0) => POSITIVE,
         Node::Binary(Operator::Power, _, power) if power.constant().is_some_and(|power| power.fract() != 0.0) => {

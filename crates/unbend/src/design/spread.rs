@@ -41,8 +41,9 @@ impl Spread {
 }
 
 impl Design {
+    /// Whether the rows differ in their weights in the information.
     pub fn is_weighted(&self) -> bool {
-        self.weights.is_some() || self.spread.is_some()
+        self.weights.is_some() || self.spread.is_some() || self.response.glm.is_some()
     }
 
     /// The weight of each fitted row, unless all are 1.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Glm, Link};
 use super::{Node, Power, PowerFamily, Weights};
 use crate::formula::{Expr, Formula, Operator};
 
@@ -51,6 +52,8 @@ pub struct Response {
     pub family: Option<PowerFamily>,
     /// The family's power, unless it is estimated.
     pub lambda: Option<f64>,
+    /// For a generalised model, in which those functions are applied to the mean.
+    pub glm: Option<Glm>,
 }
 
 impl Response {
@@ -60,6 +63,11 @@ impl Response {
 
     pub fn is_transformed(&self) -> bool {
         self.family.is_some() || self.has_fixed_part()
+    }
+
+    /// The family of powers that the responses themselves are raised to, which is none in a generalised model.
+    pub fn transformation(&self) -> Option<PowerFamily> {
+        self.family.filter(|_| self.glm.is_none())
     }
 
     pub fn has_fixed_part(&self) -> bool {
@@ -293,8 +301,10 @@ impl Structure {
         self.formula.with_right(self.formula.right.replacing(&|part| part.call_to(&["variance"]).map(|_| call.clone())))
     }
 
-    /// The same terms, with the power of the response in its original units estimated in `family`.
+    /// The same terms, with the power of the response in its original units estimated in `family`. In a generalised model
+    /// that is the power of its mean.
     pub fn with_power(&self, family: PowerFamily) -> Formula {
-        self.formula.with_response(Expr::call(family.name(), [self.response.original_label.clone()]))
+        let powered = || Expr::call(family.name(), [self.response.original_label.clone()]);
+        self.formula.with_response(self.response.glm.as_ref().map_or_else(powered, |glm| glm.with_link(Link::BoxCox)))
     }
 }

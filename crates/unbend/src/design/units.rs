@@ -17,7 +17,7 @@ pub fn quantity(response: &Expr, rules: Rules) -> &Expr {
     let linear = path.iter().rev().skip(1).take_while(|expr| is_linear(expr)).count();
     let (outer, around) = path.split_at(path.len() - 1 - linear);
     // A function of proportions is given one by its scaling, and a shift inside a function only serves that function.
-    if outer.iter().any(|expr| expr.call_to(&["logit", "asin"]).is_some()) {
+    if outer.iter().any(|expr| expr.call_to(&["logit", "asin", "probit", "cloglog"]).is_some()) {
         return smallest;
     }
     let is_unit = |expr: &&&Expr| match expr.kind {

@@ -121,7 +121,15 @@ pub fn plan(
         return Err(Error::new(format!("a change in {name} is asked for, but --of leaves {name} out"))
             .with_hint("name it there too"));
     }
-    for input in if named.is_empty() && steps.is_empty() { predictors.clone() } else { named } {
+    // An exposure has no effect to report: the mean is proportional to it by assumption.
+    let is_natural = |input: &usize| {
+        regression.glm.is_none() || regression.design.variables.iter().any(|own| own.inputs.contains(input))
+    };
+    for input in if named.is_empty() && steps.is_empty() {
+        predictors.iter().copied().filter(is_natural).collect()
+    } else {
+        named
+    } {
         if steps.iter().any(|(own, _)| *own == input) {
             continue;
         }

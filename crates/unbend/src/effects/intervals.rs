@@ -69,7 +69,7 @@ pub fn effects(regression: &Regression, measured: Vec<Measured<'_>>, mut about: 
         let shown = |&Measure { value, reaches, range }: &Measure, back: fn(f64) -> f64| {
             let estimate = finite(value).filter(|_| is_estimable).and_then(|value| finite(back(value)));
             let interval = |ends: [f64; 2]| estimate.map(|_| ends.map(|end| finite(back(end))));
-            let has_errors = regression.sandwich.is_none() || regression.error_df().is_finite();
+            let has_errors = regression.sandwich.is_none() || !regression.error_df().is_nan();
             (
                 estimate,
                 interval(reaches.map(|reach| value + reach)).filter(|_| has_errors),

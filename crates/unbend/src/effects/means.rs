@@ -96,7 +96,7 @@ impl AverageMeans {
                 let log_ratio = if before.value > 0.0 { (after.value / before.value).ln() } else { f64::NAN };
                 let mut measures =
                     [measure(difference.value, &difference, ranges[0]), measure(log_ratio, &relative, ranges[1])];
-                if self.predictor.means.units.is_never_negative && log_ratio.is_finite() {
+                if self.predictor.means.units.is_never_negative && regression.glm.is_none() && log_ratio.is_finite() {
                     let widest = |own: &Measure| own.reaches[1].max(-own.reaches[0]);
                     let halves = [before, after].map(|sum| widest(&measure(0.0, sum, ranges[0])) / sum.value);
                     let reaches = lognormal_reaches(
@@ -109,7 +109,11 @@ impl AverageMeans {
                 Measured {
                     change,
                     rows: *rows,
-                    is_estimable: *rows == 0 || regression.can_estimate(&difference.by_fit),
+                    is_estimable: *rows == 0
+                        || regression.can_estimate(&difference.by_fit)
+                            && (regression.glm.is_none()
+                                || !log_ratio.is_finite()
+                                || regression.can_estimate(&relative.by_fit)),
                     measures,
                 }
             },

@@ -3,8 +3,9 @@
 use super::Effect;
 use super::changes::Move;
 use crate::Interval;
-use crate::design::{Node, PowerFamily};
+use crate::design::{Family, Function, Glm, Link, Node, PowerFamily};
 use crate::fit::{Regression, overlaps};
+use crate::formula::Syntax;
 use crate::inference::About;
 use crate::words::{number, percent, range};
 
@@ -28,7 +29,7 @@ pub fn sentence(
     };
     let subject =
         effect.at.as_ref().map_or_else(|| change[..1].to_uppercase() + &change[1..], |at| format!("At {at}, {change}"));
-    let centre = format!("the {} {}", about.centre, response.original_label.spoken());
+    let centre = centre_of(regression, input, about);
     let is_log = match (&response.fixed, response.family) {
         (fixed, None) => fixed.logged() == Some(&Node::Column(0)),
         (Node::Column(_), Some(PowerFamily::BoxCox)) => regression.lambda() == 0.0,
@@ -50,6 +51,10 @@ pub fn sentence(
     let (Some(difference), ci) = (effect.difference, effect.difference_ci) else {
         return match estimable {
             true => format!("{subject} leaves {centre} undefined in every row."),
+            false if regression.glm.as_ref().is_some_and(|glm| glm.limits.lost_rank > 0) => format!(
+                "{subject} has an effect with no finite estimate, because {} never varies on one side of it.",
+                response.original_label.spoken()
+            ),
             false => format!(
                 "{subject} has an effect that these data cannot separate from the other terms, because a column is aliased."
             ),
@@ -66,6 +71,29 @@ pub fn sentence(
         interval(ci, 3),
         variation("change", effect.difference_range, &signed)
     )
+}
+
+/// What a change in `input` moves, as a sentence names it.
+fn centre_of(regression: &Regression, input: usize, about: &About) -> String {
+    let (design, y) = (&regression.design, &regression.design.response.original_label);
+    let exposure = match &design.offsets[..] {
+        [offset] if !offset.inputs.contains(&input) => {
+            offset.columns().iter().find(|(_, node)| matches!(node, Node::Function(Function::Log, _)))
+        }
+        _ => None,
+    };
+    match (&design.response.glm, exposure) {
+        (Some(Glm { link: Link::Log, .. }), Some((label, _))) => {
+            format!("the rate of {} per {}", y.spoken(), label.subject().spoken())
+        }
+        (Some(Glm { family: Family::Binomial, .. }), _) if !regression.is_binary() => {
+            format!("the proportion {}", y.spoken())
+        }
+        (Some(Glm { family: Family::Binomial, .. }), _) => {
+            format!("the probability {} {}", if matches!(y.kind, Syntax::Name(_)) { "of" } else { "that" }, y.spoken())
+        }
+        _ => format!("the {} {}", about.centre, y.spoken()),
+    }
 }
 
 /// A sentence on how the rows' own effects vary, unless they are one as `shown`.

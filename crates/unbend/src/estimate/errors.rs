@@ -16,33 +16,26 @@ impl Fitter<'_> {
         self.allow_for_errors(members)
     }
 
-    /// Gives each regression the sandwich that the selection asks for, if it asks for one.
+    /// Gives each regression the sandwich that the selection asks for or, failing that, the one that it needs.
     pub(super) fn allow_for_errors(&self, members: &mut [Member]) -> Result<()> {
-        let Some(robustness) = self.selection.robustness else { return Ok(()) };
-        self.sandwiches::<f64>(robustness, members)?;
-        self.sandwiches::<Dd>(robustness, members)
+        self.sandwiches::<f64>(members)?;
+        self.sandwiches::<Dd>(members)
     }
 
-    /// Those of the groups that were fitted in the precision `T`.
-    fn sandwiches<T: Real>(&self, robustness: Robustness, members: &mut [Member]) -> Result<()> {
+    /// The errors that a fit is to have, if it lacks them and was fitted in the precision `T`.
+    fn errors_due<T: Real>(&self, fit: &Regression) -> Option<Robustness> {
+        self.selection.robustness.or(fit.needed_errors()).filter(|_| fit.information.is_precise() == T::PRECISE)
+    }
+
+    fn sandwiches<T: Real>(&self, members: &mut [Member]) -> Result<()> {
         let mut folds = BTreeMap::new();
         for member in members.iter_mut() {
-            let Some(fits) = member
-                .state
-                .as_ref()
-                .ok()
-                .filter(|fits| fits.first().is_some_and(|fit| fit.information.is_precise() == T::PRECISE))
-            else {
-                continue;
-            };
             let fold = |fit: &Regression| {
-                Scores::<T>::new(
-                    fit,
-                    robustness,
-                    vec![Path::at(fit, ScoreTest::probes(fit.lambda_span()).as_flattened())],
-                )
+                let paths = || vec![Path::at(fit, ScoreTest::probes(fit.lambda_span()).as_flattened())];
+                self.errors_due::<T>(fit).map(|robustness| Scores::<T>::new(fit, robustness, paths()))
             };
-            match fits.iter().map(fold).collect::<Result<Vec<_>>>() {
+            match member.state.iter().flatten().filter_map(fold).collect::<Result<Vec<_>>>() {
+                Ok(own) if own.is_empty() => {}
                 Ok(own) => _ = folds.insert(member.label.clone(), own),
                 Err(error) => member.state = Err(error),
             }
@@ -55,9 +48,13 @@ impl Fitter<'_> {
                 fit.sandwich = Some(fold.finish(fit, state)?.into_sandwich(fit, self.data.thread_count()));
                 Ok(())
             };
-            if let Err(error) =
-                states.and_then(|states| fits.iter_mut().zip(&folds[&member.label]).zip(states).try_for_each(finish))
-            {
+            if let Err(error) = states.and_then(|states| {
+                fits.iter_mut()
+                    .filter(|fit| self.errors_due::<T>(fit).is_some())
+                    .zip(&folds[&member.label])
+                    .zip(states)
+                    .try_for_each(finish)
+            }) {
                 member.state = Err(error);
             }
         }

@@ -4,7 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::fitter::only;
+use super::generalised::generalised;
 use super::refusals::checked;
+use crate::fit::Conditional;
 
 use super::{Fitter, GroupRows, Member, PowerSearch, VarianceSearch};
 use crate::data::threads;
@@ -25,7 +27,7 @@ impl Fitter<'_> {
 
     /// Fits every design to every group. Intervals for estimated powers of predictors are at `level`.
     pub fn fit(&self, designs: Vec<Design>, level: f64) -> Result<(Vec<Member>, Tally)> {
-        if designs.iter().any(|design| design.variance_terms().is_some()) {
+        if designs.iter().any(|design| design.variance_terms().is_some() || design.response.glm.is_some()) {
             self.data.expect_passes();
         }
         let (designs, faults) = self.learn(designs)?;
@@ -119,25 +121,30 @@ impl Fitter<'_> {
         Ok(())
     }
 
-    /// Estimates what one summary cannot give: the predictors' powers, and the models for the variance.
+    /// Estimates what one summary cannot give: the predictors' powers, the models for the variance, and generalised models.
     pub(super) fn iterate(&self, members: &mut [Member], level: f64) -> Result<()> {
         let has_variance = |regression: &Regression| regression.design.variance_terms().is_some();
-        let is_due = |regression: &Regression| !regression.design.powers.is_empty() || has_variance(regression);
+        let is_start = |regression: &Regression| regression.design.response.glm.is_some() && regression.glm.is_none();
+        let is_due = |regression: &Regression| {
+            !regression.design.powers.is_empty() || has_variance(regression) || is_start(regression)
+        };
         let mut due: Vec<_> = members.iter_mut().filter(|member| member.state.iter().flatten().any(is_due)).collect();
-        let has_any = due.iter().any(|member| member.state.iter().flatten().any(has_variance));
+        let has_any =
+            |holds: &dyn Fn(&Regression) -> bool| due.iter().any(|member| member.state.iter().flatten().any(holds));
+        let sample = match () {
+            _ if has_any(&has_variance) => VarianceSearch::SAMPLE,
+            _ if has_any(&|regression| !regression.design.powers.is_empty()) => PowerSearch::SAMPLE,
+            _ => super::SAMPLE,
+        };
         let groups = due
             .iter_mut()
             .filter_map(|Group { label, tally, state }| Some((label.as_str(), tally.rows.used, state.as_mut().ok()?)));
-        let outcomes = self.map_groups(
-            groups.collect(),
-            if has_any { VarianceSearch::SAMPLE } else { PowerSearch::SAMPLE },
-            |group, regressions| {
-                regressions
-                    .iter_mut()
-                    .filter(|regression| is_due(regression))
-                    .try_for_each(|regression| iterated(group, regression, level).map(|fit| *regression = fit))
-            },
-        )?;
+        let outcomes = self.map_groups(groups.collect(), sample, |group, regressions| {
+            regressions
+                .iter_mut()
+                .filter(|regression| is_due(regression))
+                .try_for_each(|regression| iterated(group, regression, level).map(|fit| *regression = fit))
+        })?;
         due.into_iter()
             .zip(outcomes)
             .for_each(|(member, outcome)| outcome.unwrap_or_else(|error| member.state = Err(error)));
@@ -153,8 +160,11 @@ impl Fitter<'_> {
     }
 }
 
-/// The fit with its predictors' powers and its variance estimated.
+/// The fit with its family's likelihood maximised, or with its predictors' powers and its variance estimated.
 fn iterated(group: &GroupRows<'_>, start: &Regression, level: f64) -> Result<Regression> {
+    if let Some(conditional) = Conditional::of(&start.design, &start.totals) {
+        return generalised(group, start, conditional);
+    }
     let powers = PowerSearch::new(group, start);
     let constant = if start.design.powers.is_empty() { start.clone() } else { powers.best()? };
     match VarianceSearch::new(group, &constant)? {

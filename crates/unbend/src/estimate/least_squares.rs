@@ -56,7 +56,7 @@ impl<T: Real> LeastSquares<T> {
         let spans_constant = !constant.is_empty()
             && !cholesky.aliases.iter().any(|alias| constant.contains(&alias.column) && !alias.depends_on.is_empty());
         let mean_log = totals.log_values.0 / totals.rows as f64;
-        let centre = match structure.response.family {
+        let centre = match structure.response.transformation() {
             Some(PowerFamily::BoxCox) => mean_log.exp(),
             Some(PowerFamily::YeoJohnson) if totals.base.low >= 0.0 || totals.base.high < 0.0 => {
                 mean_log.abs().exp().copysign(totals.base.low + 0.0)
@@ -64,7 +64,7 @@ impl<T: Real> LeastSquares<T> {
             _ => 1.0,
         };
         let logs = moments.bins.centres.iter().map(|bin| (T::of(bin.abs()) / T::of(centre.abs())).log()).collect();
-        let scale = Scale { family: structure.response.family, lambda: 1.0, centre };
+        let scale = Scale { family: structure.response.transformation(), lambda: 1.0, centre };
         let mean_log = totals.log_values / Dd::of(totals.rows as f64);
         let log_centre = T::of(centre.abs()).log().wide();
         let factored = Arc::new(factored);

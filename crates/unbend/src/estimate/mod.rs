@@ -3,23 +3,36 @@
 
 mod correction;
 mod errors;
+mod events;
+mod fisher;
 mod fitter;
 mod fitting;
+mod generalised;
 mod groups;
 mod least_squares;
+mod link_power;
 mod patch;
 mod powers;
 mod refusals;
 mod reweighting;
+mod scoring;
+mod separation;
+mod shape;
 mod spread;
+mod submodels;
 mod variance;
 mod weighted;
 
 pub use correction::{TiltScores, TiltSums, correction};
+pub use events::FirstLevels;
 pub use fitter::{Fitter, Member};
+pub use generalised::SAMPLE;
 pub use groups::GroupRows;
 pub use least_squares::{least_squares, with_factorisation};
 pub use patch::Ranges;
 pub use powers::PowerSearch;
+pub use scoring::Scoring;
+pub use shape::ShapeSums;
 pub use spread::{SpreadScores, spread_of_residuals};
+pub use submodels::{constrained_deviance, link_profile};
 pub use variance::VarianceSearch;

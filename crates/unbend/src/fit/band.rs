@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BOUND, Estimate, Evaluator, Profile, Regression};
+use super::{BOUND, Estimate, Evaluator, Regression};
 use crate::design::{Coded, Scale};
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{add_scaled, dot, each, product, vectorised, zip};
@@ -22,6 +22,9 @@ pub struct Band {
     pub radius: f64,
     /// The part of the coefficients' error that goes with λ's, which the nodes have taken in. Classical errors have none.
     tie: Vec<f64>,
+    /// Whether the fits' errors are those of the best fit's scale at every node, as in a generalised model. Under least
+    /// squares they are those of each node's own.
+    has_home_errors: bool,
 }
 
 impl Band {
@@ -31,7 +34,13 @@ impl Band {
     }
 
     fn around(regression: &Regression, radius: f64) -> Self {
-        Self { nodes: vec![(regression.estimate.clone(), radius)], neighbours: Vec::new(), radius, tie: Vec::new() }
+        Self {
+            nodes: vec![(regression.estimate.clone(), radius)],
+            neighbours: Vec::new(),
+            radius,
+            tie: Vec::new(),
+            has_home_errors: regression.glm.is_some(),
+        }
     }
 
     /// The nodes are evenly spaced in the angle whose sine is λ, in which the radius is smooth. Where λ's interval is
@@ -41,7 +50,7 @@ impl Band {
         let (critical, likelihood) = (t_critical(level, regression.free_error_df()), &regression.likelihood);
         // A robust covariance does not shrink for the estimated powers as σ does.
         let df = if regression.sandwich.is_some() { regression.df() } else { regression.free_df() };
-        let mut band = Self::around(regression, critical * (regression.deviance / df).sqrt());
+        let mut band = Self::around(regression, critical * regression.sigma_on(df));
         band.neighbours = regression
             .joint
             .iter()
@@ -54,22 +63,26 @@ impl Band {
         let Some([low, high]) = interval.flatten() else { return band };
         let (profile, span) =
             (regression.profile(), Extent { low: low.unwrap_or(-BOUND), high: high.unwrap_or(BOUND) });
-        let cut = profile.relative(regression.lambda()) * Profile::allowance(level, df);
+        let least = profile.relative(regression.lambda());
+        let (cut, is_generalised) = (least * regression.allowance(level, df), regression.glm.is_some());
         let test = regression.sandwich.as_ref().and_then(|sandwich| sandwich.score_test.as_ref());
         let steps = ((8.0 * span.width() * profile.log_range.max(1.0)).ceil() as u32).clamp(fewest, 24);
         let node = |step: u32| {
             let lambda = span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(steps)).cos());
             let mut estimate = likelihood.estimate_at(lambda);
             let Some(test) = test else {
-                return (
-                    estimate,
-                    ((cut - profile.relative(lambda)).max(0.0) / likelihood.standardiser(lambda).0).sqrt(),
-                );
+                let room = (cut - profile.relative(lambda)).max(0.0);
+                let unit = if is_generalised {
+                    (cut - least) / band.radius.powi(2)
+                } else {
+                    likelihood.standardiser(lambda).0
+                };
+                return (estimate, (room / unit).sqrt());
             };
             // The joint region is an ellipse in the coefficients and λ's statistic, and this is one slice of it.
             let (place, radius) = (
                 (test.statistic(&profile, lambda) / critical).clamp(-1.0, 1.0),
-                critical * (likelihood.deviance(lambda).0 / df).sqrt(),
+                if is_generalised { band.radius } else { critical * (likelihood.deviance(lambda).0 / df).sqrt() },
             );
             add_scaled(&mut estimate.coefficients, Dd::of(place * radius), &Dd::widen((&test.tie[..]).into()));
             (estimate, radius * (1.0 - place * place).sqrt())
@@ -114,7 +127,10 @@ impl Band {
     /// One end of the union on the scale `home`, given each node's fits and each row's standard error over σ.
     pub fn end(&self, home: Scale, fits: &[Vec<f64>], roots: &[f64], side: f64) -> Vec<f64> {
         let reach = |((estimate, radius), fits): (&(Estimate, f64), &Vec<f64>)| {
-            (estimate.scale, each!(fits, roots, |fit, root| root.mul_add(side * radius, fit)))
+            let moved =
+                (self.has_home_errors && self.nodes.len() > 1).then(|| home.at_logs(&estimate.scale.logs(fits)));
+            let (scale, fits) = moved.as_ref().map_or((estimate.scale, fits), |moved| (home, moved));
+            (scale, each!(fits, roots, |fit, root| root.mul_add(side * radius, fit)))
         };
         let mut ends = self.nodes.iter().zip(fits).map(reach);
         if self.nodes.len() == 1 {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Estimate;
+use super::GlmFit;
+use super::Linearised;
 use crate::Result;
 use crate::data::Block;
 use crate::design::{Coded, Design, Layout, PowerFamily, Scale, Unseen};
@@ -27,9 +29,13 @@ pub struct Evaluator {
     pub deviance: f64,
     pub rank: f64,
     pub df: f64,
+    pub glm: Option<Arc<GlmFit>>,
+    /// That which a generalised model's residuals are judged by.
+    pub overdispersion: f64,
 }
 
-/// Fitted rows, on the working scale.
+/// Fitted rows, on the working scale. A generalised model has its working residuals and weights here, so that its weighted
+/// residuals are Pearson's.
 pub struct Evaluated {
     pub coded: Coded<f64>,
     pub original: Vec<f64>,
@@ -48,6 +54,8 @@ pub struct Misfit<'a, T> {
     original: std::borrow::Cow<'a, [f64]>,
     fits: Vec<T>,
     pub residuals: Vec<f64>,
+    /// Unless all are 1.
+    pub weights: Option<std::borrow::Cow<'a, [f64]>>,
 }
 
 /// New rows, on the working scale of each estimate.
@@ -62,7 +70,16 @@ pub struct Projected {
 
 impl Evaluator {
     pub fn sigma(&self) -> f64 {
-        (self.deviance / self.df).sqrt()
+        if self.glm.as_ref().is_some_and(|fit| fit.conditional.has_known_dispersion()) {
+            1.0
+        } else {
+            (self.deviance / self.df).sqrt()
+        }
+    }
+
+    /// The fitted rows of a generalised model, around their means at these `fits`.
+    pub fn linearised<'a>(&self, block: &'a Block<'_>, fits: &[f64]) -> Option<Linearised<'a>> {
+        Some(self.glm.as_ref()?.conditional.at(&self.design, block, &self.estimate.scale, fits))
     }
 
     /// The fits, residuals and leverages of rows that the model was fitted to.
@@ -127,9 +144,11 @@ impl Evaluator {
 
     /// The terms of that sum.
     pub fn squared_residuals(&self, block: &Block<'_>) -> Result<Vec<f64>> {
-        let residuals =
-            if self.precise { self.misfit::<Dd>(block)?.residuals } else { self.misfit::<f64>(block)?.residuals };
-        Ok(match self.design.weights_of(block) {
+        let (residuals, weights) = match self.precise {
+            true => self.misfit::<Dd>(block).map(|own| (own.residuals, own.weights))?,
+            false => self.misfit::<f64>(block).map(|own| (own.residuals, own.weights))?,
+        };
+        Ok(match weights {
             Some(weights) => zip(&residuals, &weights, |residual, weight| weight * residual * residual),
             None => product(&residuals, &residuals),
         })
@@ -138,10 +157,18 @@ impl Evaluator {
     /// The log-density of each row's response under each of `fits`, which are an estimate with its variance of the
     /// errors. It is up to terms that are the same in every row, or under every fit.
     pub fn log_densities(&self, block: &Block<'_>, fits: &[(Estimate, f64)], mean_log: f64) -> Result<Vec<Vec<f64>>> {
+        let projected = self.project(block, &fits.iter().map(|(estimate, _)| estimate).collect::<Vec<_>>(), false)?;
+        if let Some(GlmFit { conditional, .. }) = self.glm.as_deref() {
+            let density = |((estimate, unit), fits): (&(Estimate, f64), &Vec<f64>)| {
+                map(&conditional.deviances(&conditional.at(&self.design, block, &estimate.scale, fits)), |own| {
+                    -0.5 * own / unit
+                })
+            };
+            return Ok(fits.iter().zip(&projected.fits).map(density).collect());
+        }
         let (bases, scale) = (self.design.response_rows::<f64>(block)?.base, self.estimate.scale);
         let logs = Scale { lambda: 0.0, ..scale }.logs(&Scale { lambda: 0.0, ..scale }.apply(&bases));
         let centre = if scale.family == Some(PowerFamily::BoxCox) { mean_log - scale.centre.ln() } else { mean_log };
-        let projected = self.project(block, &fits.iter().map(|(estimate, _)| estimate).collect::<Vec<_>>(), false)?;
         let weights = self.design.weights_of(block);
         let spread = self.design.spread.as_ref().map(|spread| spread.coded(block, true)).transpose()?;
         let density = |((estimate, variance), fits): (&(Estimate, f64), &Vec<f64>)| {
@@ -162,25 +189,29 @@ impl Evaluator {
     }
 
     pub fn misfit<'a, T: Real>(&self, block: &'a Block<'_>) -> Result<Misfit<'a, T>> {
-        let response = self.design.response_rows::<T>(block)?;
         let (coded, offset, unseen) = self.coded::<T>(block, true)?;
         unseen.reject()?;
         let fits = self.estimate.fits(&coded, offset.as_deref());
+        if let Some(rows) = self.glm.as_ref().and_then(|_| self.linearised(block, &T::round_all((&fits[..]).into()))) {
+            let ([weights, _], residuals) = (rows.weights_and_scores(), rows.working_residuals());
+            return Ok(Misfit { coded, original: rows.responses, fits, residuals, weights: Some(weights.into()) });
+        }
+        let response = self.design.response_rows::<T>(block)?;
         let working = match self.estimate.scale.family {
             None => response.base,
             Some(_) => T::widen(self.estimate.scale.apply(&T::round_all(response.base)).into()),
         };
         let residuals = T::round_all(zip(&working, &fits, |value, fit| value - fit).into()).into_owned();
-        Ok(Misfit { coded, original: response.original, fits, residuals })
+        Ok(Misfit { coded, original: response.original, fits, residuals, weights: self.design.weights_of(block) })
     }
 
     fn evaluate_in<T: Real>(&self, block: &Block<'_>) -> Result<Evaluated> {
-        let Misfit { coded, original, fits, mut residuals } = self.misfit::<T>(block)?;
+        let Misfit { coded, original, fits, mut residuals, weights } = self.misfit::<T>(block)?;
         if self.deviance == 0.0 {
             residuals.fill(0.0);
         }
         let (mut leverages, mut roots) = (self.leverages(&coded), vec![1.0; block.len()]);
-        if let Some(weights) = self.design.weights_of(block) {
+        if let Some(weights) = weights {
             (leverages, roots) = (product(&leverages, &weights), map(&weights, f64::sqrt));
         }
         Ok(Evaluated {

@@ -16,6 +16,12 @@ pub trait Likelihood: Send + Sync {
     fn standardiser(&self, lambda: f64) -> Dd;
     /// What is added to the logarithm of that product to compare with other models of the response.
     fn log_unit(&self) -> f64;
+    /// That logarithm with that added. It is infinite where the product overflows.
+    fn log_deviance(&self, lambda: f64) -> f64 {
+        let product = (self.deviance(lambda) * self.standardiser(lambda)).0;
+        if product.is_finite() { product.max(0.0).ln() + self.log_unit() } else { f64::INFINITY }
+    }
+
     /// The log-likelihood, in the original units, that goes with such a logarithm.
     fn log_likelihood(&self, log_deviance: f64) -> f64;
     /// The fit to the columns that `keep` holds for.
@@ -47,7 +53,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// The fitted working values.
-    pub(super) fn fits<T: Real>(&self, coded: &Coded<T>, offset: Option<&[T]>) -> Vec<T> {
+    pub fn fits<T: Real>(&self, coded: &Coded<T>, offset: Option<&[T]>) -> Vec<T> {
         let mut fits = coded.times(|column| T::narrow(self.coefficients[column]));
         if let Some(offset) = offset {
             add_scaled(&mut fits, T::of(1.0 / self.scale.unit()), offset);

@@ -1,10 +1,13 @@
 //! A fit as the verbs see it: coefficients, a covariance, a likelihood, and the response's distribution at a row.
 
 mod band;
+mod conditional;
 mod design_effect;
+mod dispersion;
 mod estimable;
 mod evaluator;
 mod fingerprint;
+mod generalised;
 mod likelihood;
 mod profile;
 mod regression;
@@ -15,9 +18,12 @@ mod variance;
 mod witness;
 
 pub use band::{Band, furthest, widened};
+pub use conditional::{Conditional, Linearised, Sampling};
+pub use dispersion::{Dispersion, DispersionRows, DispersionSums};
 pub use estimable::Dependencies;
 pub use evaluator::{Evaluated, Evaluator, Misfit, quadratic};
 pub use fingerprint::Fingerprint;
+pub use generalised::{GlmFit, Limits, LinkKnot};
 pub use likelihood::{Estimate, Likelihood, Submodel};
 pub use profile::{BOUND, LambdaEvidence, Profile, ascending, overlaps};
 pub use regression::{Joint, Regression, Solved};

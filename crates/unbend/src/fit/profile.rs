@@ -72,7 +72,7 @@ impl Profile<'_> {
     }
 
     pub fn log_sse(&self, lambda: f64) -> f64 {
-        self.relative(lambda).ln() + self.likelihood.log_unit()
+        self.likelihood.log_deviance(lambda)
     }
 
     /// [`Self::relative`] at half steps over the whole range.

@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::GlmFit;
 use super::{Estimate, Evaluator, LambdaEvidence, Likelihood, Profile, Reweighted, Sandwich, VarianceFit};
 use crate::Interval;
+use crate::design::Family;
 use crate::design::{Design, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
 use crate::formula::Operator;
 use crate::linear::Information;
 use crate::moments::{Bordered, Totals};
 use crate::numeric::Dd;
+use crate::numeric::Extent;
 use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
 
 use crate::numeric::search::Probe;
@@ -34,7 +37,8 @@ pub struct Regression {
     pub likelihood: Arc<dyn Likelihood>,
     pub spans_constant: bool,
     pub estimate: Estimate,
-    /// On the working scale, and exactly 0 for a perfect fit.
+    /// The weighted sum of the squared residuals on the working scale, which in a generalised model is Pearson's χ². It is
+    /// exactly 0 for a perfect fit.
     pub deviance: f64,
     /// The coarse profile, if λ was estimated. It is empty where every power fits perfectly.
     pub scan: Vec<Probe>,
@@ -44,6 +48,8 @@ pub struct Regression {
     pub sandwich: Option<Sandwich>,
     /// What is known of the design's spread, if it has one.
     pub variance: Option<VarianceFit>,
+    /// What is known of a generalised model.
+    pub glm: Option<Arc<GlmFit>>,
     inverse: OnceLock<Option<Inverse>>,
 }
 
@@ -78,7 +84,7 @@ impl Regression {
         let mut regression = self;
         let always_perfect = || regression.is_perfect_at(1.0) && regression.is_perfect_at(0.5);
         let lambda = match lambda.or(regression.design.response.lambda) {
-            None if regression.design.response.family.is_some() && !always_perfect() => {
+            None if regression.design.response.transformation().is_some() && !always_perfect() => {
                 regression.scan = regression.profile().scan();
                 regression.profile().minimiser(&regression.scan)
             }
@@ -105,6 +111,7 @@ impl Regression {
             joint: None,
             sandwich: None,
             variance: None,
+            glm: None,
             inverse: OnceLock::new(),
         }
     }
@@ -118,10 +125,16 @@ impl Regression {
         Self { variance, ..self }
     }
 
-    /// How many parameters it has, with σ, each estimated power and the coefficients of `variance()`.
+    /// How many parameters it has, with σ or a family's θ or shape, each estimated power and the coefficients of `variance()`.
     pub fn parameters(&self) -> u64 {
-        (self.information.rank() + 1 + self.design.estimated_powers()) as u64
+        let has_dispersion = !matches!(self.family(), Some(Family::Poisson | Family::Binomial));
+        (self.rank() + usize::from(has_dispersion) + self.design.estimated_powers()) as u64
             + self.variance.as_ref().map_or(0, VarianceFit::df)
+    }
+
+    /// How many independent columns it has.
+    pub fn rank(&self) -> usize {
+        self.information.rank() + self.glm.as_ref().map_or(0, |fit| fit.limits.lost_rank)
     }
 
     pub fn is_perfect_at(&self, lambda: f64) -> bool {
@@ -140,6 +153,8 @@ impl Regression {
         let cheap = self.rows() * (self.information.rank() as f64 + 2.0).powi(2) <= 2e6;
         match (self.design.response.family, self.design.response.lambda) {
             _ if self.information.is_precise() => false,
+            // Newton's steps mend the rounding of the coefficients, so only that of their covariance matters.
+            _ if self.design.response.glm.is_some() => self.likelihood.loss(lambda) > 4e6,
             (None, _) => self.likelihood.loss(lambda) > if cheap { 200.0 } else { 4e6 },
             // The wider bins of the fast summary cut each series off at about 1e-12.
             (Some(_), Some(_)) => cheap || self.likelihood.loss(lambda) > 4e6,
@@ -175,7 +190,7 @@ impl Regression {
 
     /// The residual degrees of freedom, with the powers taken as known.
     pub fn df(&self) -> f64 {
-        self.rows() - self.information.rank() as f64
+        self.rows() - self.rank() as f64
     }
 
     /// The degrees of freedom that are left once the powers are estimated too.
@@ -183,19 +198,31 @@ impl Regression {
         self.df() - self.design.estimated_powers() as f64
     }
 
-    /// The residual standard deviation on the working scale.
+    /// The residual standard deviation on the working scale, or 1 where a family fixes the variance.
     pub fn sigma(&self) -> f64 {
-        (self.deviance / self.df()).sqrt()
+        self.sigma_on(self.df())
     }
 
-    /// The degrees of freedom of the coefficients' covariance. They are NaN where robust errors are undefined.
+    /// The same on other degrees of freedom.
+    pub fn sigma_on(&self, df: f64) -> f64 {
+        if self.has_known_dispersion() { 1.0 } else { (self.deviance / df).sqrt() }
+    }
+
+    /// The degrees of freedom of the coefficients' covariance. They are infinite where its statistics are
+    /// normal, and NaN where robust errors are undefined.
     pub fn error_df(&self) -> f64 {
-        self.sandwich.as_ref().map_or(self.df(), Sandwich::df)
+        match self.sandwich.as_ref().map_or(self.df(), Sandwich::df) {
+            df if self.has_known_dispersion() && !self.has_dependent_rows() && !df.is_nan() => f64::INFINITY,
+            df => df,
+        }
     }
 
     /// The same for an answer that allows for the estimated powers.
     pub fn free_error_df(&self) -> f64 {
-        self.sandwich.as_ref().map_or(self.free_df(), |sandwich| sandwich.df().clamp(f64::MIN, self.free_df()))
+        match self.error_df() {
+            f64::INFINITY => f64::INFINITY,
+            df => df.clamp(f64::MIN, self.free_df()),
+        }
     }
 
     /// The coefficients' covariance over σ², without the entries between two levels of the large factor.
@@ -226,7 +253,11 @@ impl Regression {
 
     /// ln SSE on the scale W, where it compares across powers.
     pub fn log_sse(&self) -> f64 {
-        if self.deviance == 0.0 { f64::NEG_INFINITY } else { self.profile().log_sse(self.lambda()) }
+        if self.deviance == 0.0 && self.glm.is_none() {
+            f64::NEG_INFINITY
+        } else {
+            self.profile().log_sse(self.lambda())
+        }
     }
 
     pub fn log_likelihood(&self) -> f64 {
@@ -240,15 +271,15 @@ impl Regression {
 
     /// The inverse of the response's fixed transformation, unless that is not monotone over the data.
     pub fn inverse(&self) -> Option<&Inverse> {
-        self.inverse
-            .get_or_init(|| Inverse::of(&self.design.response.fixed, &self.design.constants, self.totals.original))
-            .as_ref()
+        // Every link is monotone over the means that it allows, and allows these.
+        let data = if self.glm.is_some() { Extent { low: 0.25, high: 0.75 } } else { self.totals.original };
+        self.inverse.get_or_init(|| Inverse::of(&self.design.response.fixed, &self.design.constants, data)).as_ref()
     }
 
     /// What a back-transformed fit is of the response.
     pub fn centre(&self) -> &'static str {
         let is_linear = self.design.response.family.is_none() && self.inverse().is_some_and(Inverse::is_linear);
-        if is_linear { "mean" } else { "median" }
+        if is_linear || self.glm.is_some() { "mean" } else { "median" }
     }
 
     /// The estimate of λ and the distance over which the variance of its score changes, if λ was estimated.
@@ -277,7 +308,16 @@ impl Regression {
 
     /// The same at a level of confidence.
     pub fn lambda_interval(&self, level: f64) -> Option<Interval> {
-        self.lambda_interval_at(t_critical(level, self.free_error_df()), Profile::allowance(level, self.free_df()))
+        self.lambda_interval_at(t_critical(level, self.free_error_df()), self.allowance(level, self.free_df()))
+    }
+
+    /// The factor by which SSE may exceed its least within λ's interval, where σ has these degrees of freedom.
+    pub fn allowance(&self, level: f64, df: f64) -> f64 {
+        if self.has_known_dispersion() {
+            Profile::chi2_allowance(level, self.rows())
+        } else {
+            Profile::allowance(level, df)
+        }
     }
 
     pub fn lambda_evidence(&self, level: f64) -> Option<LambdaEvidence> {
@@ -298,7 +338,8 @@ impl Regression {
     /// The F statistic, on 1 and [`Self::free_error_df`] degrees of freedom, that the response's power is `lambda`, where
     /// ln SSE is higher by `rise`.
     pub fn lambda_statistic(&self, lambda: f64, rise: f64) -> f64 {
-        let classical = f_of_rise(rise, 1.0, self.free_df());
+        let classical =
+            if self.has_known_dispersion() { self.rows() * rise } else { f_of_rise(rise, 1.0, self.free_df()) };
         match (&self.joint, &self.sandwich) {
             (Some(joint), _) => classical / joint.design_effects.last().copied().flatten().unwrap_or(f64::NAN),
             (None, Some(sandwich)) if self.deviance > 0.0 => sandwich
@@ -311,7 +352,7 @@ impl Regression {
 
     /// Whether the response's power lies in [−1, 0), where a normal error gives it an infinite mean.
     pub fn has_no_mean(&self) -> bool {
-        (-1.0..0.0).contains(&self.response_power())
+        self.glm.is_none() && (-1.0..0.0).contains(&self.response_power())
     }
 
     /// The power that the response is raised to, in a family or in the formula.
@@ -338,7 +379,9 @@ impl Regression {
             sandwich: self.sandwich.as_ref().map(|sandwich| sandwich.entries.clone()),
             precise: self.information.is_precise(),
             deviance: self.deviance,
-            rank: self.information.rank() as f64,
+            rank: self.rank() as f64,
+            glm: self.glm.clone(),
+            overdispersion: self.overdispersion(),
             df: self.df(),
         }
     }

@@ -39,6 +39,17 @@ fn our_spelling(name: &str, arguments: &[Argument]) -> Option<String> {
             }
             None => return None,
         },
+        ("cbind", Some(failures)) => match failures.kind {
+            Syntax::Sum(ref parts) if parts.len() == 2 && parts[1].0 && parts[1].1 == *first => {
+                format!("binomial({first}, {})", parts[0].1)
+            }
+            _ => format!("binomial({first}, {first} + {failures}), with the successes and then all the trials"),
+        },
+        ("Gamma" | "Poisson" | "Binomial", _) => format!("{}({first})", name.to_lowercase()),
+        ("quasipoisson" | "quasibinomial", _) => {
+            format!("{}({first}), whose answers allow for overdispersion", &name["quasi".len()..])
+        }
+        ("nbinom" | "negative.binomial", _) => format!("negbin({first})"),
         ("i", _) => format!("factor({first})"),
         ("standardize", _) => format!("scale({first})"),
         ("as.numeric", _) => first.to_string(),
@@ -64,4 +75,23 @@ pub fn grouping_bar(text: &str, whole: &Expr) -> Option<Error> {
     let error =
         Error::new("| does not name groups here, and there are no random effects").pointing_at(text, &whole.span);
     Some(error.with_hint(format!("for an intercept in each group, write {ours}; a condition goes inside I()")))
+}
+
+/// The error for a `family` or a `link` that is given as an option, which shows how `formula` would hold them.
+pub fn family_in_formula(formula: &str, family: Option<&str>, link: Option<&str>) -> Error {
+    let (y, right) = formula.split_once('~').map_or(("y", "x"), |(left, right)| (left.trim(), right.trim()));
+    let (spelled, link) =
+        (family.unwrap_or("poisson").to_lowercase(), link.map_or(String::new(), |link| format!(", link=\"{link}\"")));
+    let known = [
+        ("neg", "negbin"),
+        ("nb", "negbin"),
+        ("poisson", "poisson"),
+        ("gamma", "gamma"),
+        ("binomial", "binomial"),
+        ("logi", "binomial"),
+    ];
+    let hint = match known.into_iter().find(|(part, _)| spelled.contains(part)) {
+Some((_, family)) if !y.contains('(') => format!("write {family}({y}{link}) ~ {right}"),
+_ => "write poisson(y), negbin(y), gamma(y, link=\"inverse\"), binomial(y) or binomial(successes, trials); a plain response is normal".into(), };
+    Error::new("the family and the link are written in the formula, around the response").with_hint(hint)
 }

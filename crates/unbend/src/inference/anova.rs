@@ -42,18 +42,33 @@ pub struct AnovaRow {
     pub term: String,
     /// How many independent columns it adds.
     pub df: u64,
-    /// How much it lowers the residual sum of squares, unless the errors are robust.
+    /// How much it lowers the residual sum of squares, unless the errors are robust or the model is generalised.
     pub sum_sq: Option<f64>,
     /// Its mean square over the residuals', or Wald's statistic over `df`.
     pub f: Option<f64>,
     /// The p-value.
     pub p_value: Option<f64>,
+    /// The statistics of a generalised model's term. The p-value is that of `lr` if there is one.
+    #[serde(flatten)]
+    pub generalised: Option<TermTests>,
+}
+
+/// The χ² statistics of one term of a generalised model.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct TermTests {
+    /// Wald's.
+    pub wald: Option<f64>,
+    /// The rise in deviance without the term, over a gamma response's dispersion, if that was asked for.
+    pub lr: Option<f64>,
 }
 
 /// `notes` gains what the reader of the table should know.
 pub fn table(regression: &Regression, kind: AnovaType, notes: &mut Vec<String>) -> Vec<AnovaRow> {
     let Regression { design, layout, estimate, .. } = regression;
-    let tests = tests(regression, kind, regression.sandwich.is_some());
+    let is_standing_in = !design.intercept && regression.spans_constant && estimate.scale.family.is_some();
+    let tests = tests(regression, kind, regression.sandwich.is_some() || regression.glm.is_some() && is_standing_in);
+    // A coefficient that runs off to infinity has a Wald statistic of 0, and takes those of the terms that it is part of along.
+    let unbounded = |term: usize| layout.terms[term].clone().filter(|&column| regression.is_unbounded(column));
     let labels = |holds: &dyn Fn(&Wald, usize) -> bool| {
         let terms =
             (0..tests.len()).filter(|&term| tests[term].df > 0 && holds(&tests[term], layout.terms[term].len()));
@@ -66,13 +81,24 @@ pub fn table(regression: &Regression, kind: AnovaType, notes: &mut Vec<String>) 
     let partial = labels(&|test, columns| kind == AnovaType::III && test.df < columns);
     notes
         .extend(partial.map(|labels| format!("Only the contrasts that the data can estimate are tested in {labels}.")));
-    let row = |(term, test): (&crate::design::Term, &Wald)| {
-        let (sum, (f, p_value)) =
-            (test.sum.ok().filter(|_| test.df > 0 && regression.sandwich.is_none()), test.f_test(regression));
+    let row = |(index, test): (usize, &Wald)| {
+        let (term, is_generalised) = (&design.terms[index], regression.glm.is_some());
+        let is_limit =
+            (0..tests.len()).any(|other| unbounded(other).next().is_some() && design.terms[other].contains(term));
+        let (f, p_value) = if is_limit { (None, None) } else { test.f_test(regression) };
+        let sum = test.sum.ok().filter(|_| test.df > 0 && regression.sandwich.is_none() && !is_generalised);
         let sum_sq = sum.and_then(|sum| finite(sum * estimate.scale.unit().powi(2)));
-        AnovaRow { term: term.label.clone(), df: test.df as u64, sum_sq, f, p_value }
+        let df = match is_limit {
+            true => layout.terms[index]
+                .clone()
+                .filter(|&column| !regression.is_aliased(column) || regression.is_unbounded(column))
+                .count(),
+            false => test.df,
+        };
+        let generalised = is_generalised.then(|| TermTests { wald: f.map(|f| f * df as f64), lr: None });
+        AnovaRow { term: term.label.clone(), df: df as u64, sum_sq, f, p_value, generalised }
     };
-    design.terms.iter().zip(&tests).map(row).collect()
+    tests.iter().enumerate().map(row).collect()
 }
 
 /// Each term's mean square in a type II table, whatever the errors.
@@ -84,7 +110,7 @@ pub fn mean_squares(regression: &Regression) -> Vec<f64> {
 }
 
 /// The columns of the terms that a term is not adjusted for.
-fn later_columns(regression: &Regression, kind: AnovaType, index: usize) -> Vec<Range<usize>> {
+pub(super) fn later_columns(regression: &Regression, kind: AnovaType, index: usize) -> Vec<Range<usize>> {
     let terms = &regression.design.terms;
     let can_be_contained = terms.last().is_some_and(|last| terms[index].parts.len() < last.parts.len());
     let is_later = |other: &usize| kind == AnovaType::I || terms[*other].contains(&terms[index]);

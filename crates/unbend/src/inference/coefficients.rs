@@ -20,11 +20,14 @@ pub struct Coefficient {
     pub t: Option<f64>,
     /// Its two-sided p-value.
     pub p_value: Option<f64>,
-    /// The t interval.
+    /// The t interval, or the normal one where a family fixes the variance.
     pub ci: Option<Interval>,
     /// The index of its term among the rows of the ANOVA, if that term has a factor.
     #[serde(skip)]
     pub factor_term: Option<usize>,
+    /// Whether it has no values because it runs off to infinity, as that of a level with only zeros does.
+    #[serde(skip)]
+    pub is_unbounded: bool,
 }
 
 /// Each column's shift and unit, where a printed column is `unit × (working column + shift)`.
@@ -72,7 +75,7 @@ pub fn coefficients(regression: &Regression, level: f64) -> Vec<Coefficient> {
             estimate.coefficients[column]
         };
         let origin = if constant.contains(&column) { estimate.scale.origin() } else { 0.0 };
-        let (value, error) = match regression.is_aliased(column) {
+        let (value, error) = match regression.is_aliased(column) || regression.is_unbounded(column) {
             true => (f64::NAN, f64::NAN),
             false => (
                 (working * Dd::of(unit / units[column]) + Dd::of(origin)).0,
@@ -82,6 +85,7 @@ pub fn coefficients(regression: &Regression, level: f64) -> Vec<Coefficient> {
         let t = finite(value / error);
         Coefficient {
             term: layout.label(design, column),
+            is_unbounded: regression.is_unbounded(column),
             factor_term: layout
                 .term_of(column)
                 .filter(|&term| design.terms[term].variables().any(|own| design.variables[own].factor().is_some())),

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::About;
+use super::family_notes::overdispersion_note;
 use super::nesting::fixed_lambda;
 use super::wald::{Restriction, Wald};
-use crate::fit::Regression;
+use crate::fit::{GlmFit, Regression};
 use crate::numeric::distributions::{chi2_tail, f_of_rise, f_test};
 use crate::numeric::finite;
 
@@ -36,9 +37,21 @@ pub struct ComparedModel {
     pub aic: Option<f64>,
     /// Schwarz's criterion; lower is better.
     pub bic: Option<f64>,
+    /// The errors of each row's prediction from the other rows, if any of the models is a generalised one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_sample: Option<Errors>,
 }
 
-/// The partial F test of two nested models.
+/// How far predictions fall from responses that they were not fitted to, in the original units.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Errors {
+    /// The root mean squared error of the predicted means.
+    pub rmse: Option<f64>,
+    /// The mean absolute error of the predicted medians, or of a generalised model's means.
+    pub mae: Option<f64>,
+}
+
+/// The partial F test of two nested models, or their likelihood-ratio test where a family fixes the variance.
 #[derive(Clone, Debug, Serialize)]
 pub struct NestedTest {
     /// How many more parameters the larger has.
@@ -47,7 +60,7 @@ pub struct NestedTest {
     pub f: Option<f64>,
     /// Twice the gain in log-likelihood.
     pub lr: Option<f64>,
-    /// That of `f` or, between models for the variance, which have none, that of `lr`.
+    /// That of `f` or, where there is none, that of `lr`.
     pub p_value: Option<f64>,
 }
 
@@ -60,6 +73,7 @@ pub fn compared(regression: &Regression) -> ComparedModel {
         log_likelihood: fit.log_likelihood,
         aic: fit.aic,
         bic: fit.bic,
+        out_of_sample: None,
     }
 }
 
@@ -92,6 +106,9 @@ pub fn nested_test(
     union: Option<&Regression>,
     notes: &mut Vec<String>,
 ) -> NestedTest {
+    if let Some((own, wider)) = small.glm.as_deref().zip(large.glm.as_deref()) {
+        return generalised_test([small, large], [own, wider], union, notes);
+    }
     let (df, free_df) = ((large.parameters() - small.parameters()) as f64, large.free_df());
     let is_of_variance = df != small.free_df() - free_df;
     // The fixed parts of the responses differ only when one model's is a member of the other's family.
@@ -111,6 +128,36 @@ pub fn nested_test(
     };
     notes.extend(p_value.and(super::errors::crowded_tests(large, [df as usize])));
     NestedTest { df: df as u64, f, lr: finite(large.rows() * rise), p_value }
+}
+
+/// The analysis of deviance.
+fn generalised_test(
+    [small, large]: [&Regression; 2],
+    [own, wider]: [&GlmFit; 2],
+    union: Option<&Regression>,
+    notes: &mut Vec<String>,
+) -> NestedTest {
+    let df = (large.parameters() - small.parameters()) as f64;
+    let lr = (2.0 * (large.log_likelihood() - small.log_likelihood())).clamp(0.0, f64::INFINITY);
+    let (f, p_value) = match &large.sandwich {
+        // An infinite θ is at the edge of its range, so half the time the wider family gains nothing (Self and Liang 1987).
+        None if small.family() != large.family() => (
+            None,
+            finite(0.5 * (chi2_tail(lr, df) + if df > 1.0 { chi2_tail(lr, df - 1.0) } else { f64::from(lr == 0.0) })),
+        ),
+        None if large.has_known_dispersion() => (None, finite(chi2_tail(lr, df))),
+        None => f_test((own.deviance - wider.deviance).max(0.0) / df / large.sigma().powi(2), df, large.free_df()),
+        Some(_) if small.family() != large.family() => {
+            notes.push("Families are tested by their likelihoods, which robust errors do not trust; compare them without those.".into());
+            (None, None)
+        }
+        Some(_) => robust_test(small, large, union, lr / large.rows()).unwrap_or_else(|note| {
+            notes.extend(note);
+            (None, None)
+        }),
+    };
+    notes.extend(overdispersion_note(large).filter(|note| !notes.contains(note)));
+    NestedTest { df: df as u64, f, lr: finite(lr), p_value }
 }
 
 /// Terms are tested by Wald's statistic, and one power by the test that gives its interval.

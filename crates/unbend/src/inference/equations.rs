@@ -148,7 +148,9 @@ impl Left {
         let (response, addends) = (&regression.design.response, self.addends(regression, writer, levels));
         let (of, lambda) = (writer.arithmetic(&response.fixed_label), rounded(regression.lambda(), writer.digits));
         match (self, response.family) {
-            (Self::Median(_), _) => format!("median {} = {}", response.original_label, curve(writer, addends)),
+            (Self::Median(_), _) => {
+                format!("{} {} = {}", regression.centre(), response.original_label, curve(writer, addends))
+            }
             (_, Some(family)) => {
                 format!("{} = {}", transformed(family, of, lambda, self == Self::PlainPower), writer.sum(&addends))
             }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::coefficients::coefficients;
+use super::family_notes::overdispersion_note;
 use super::wald::{Restriction, Wald};
 use super::{About, AnovaRow, AnovaType, Coefficient, VarianceModel, anova, equations, hierarchy_notes};
 use crate::Interval;
@@ -18,7 +19,11 @@ pub struct Fit {
     /// The formula, the rows and the notes.
     #[serde(flatten)]
     pub about: About,
-    /// The response's power, if it was estimated.
+    /// A generalised model's family.
+    pub family: Option<&'static str>,
+    /// Its link.
+    pub link: Option<&'static str>,
+    /// The power of the response or of the link, if it was estimated.
     pub lambda: Option<Lambda>,
     /// The predictors' estimated powers.
     pub powers: Vec<PredictorPower>,
@@ -39,6 +44,9 @@ pub struct Fit {
     pub anova: Vec<AnovaRow>,
     /// The type of those sums of squares.
     pub anova_type: AnovaType,
+    /// Whether the statistics are referred to the normal and χ² distributions, and not to t and F.
+    #[serde(skip)]
+    pub has_normal_statistics: bool,
 }
 
 /// The response's estimated power.
@@ -58,6 +66,9 @@ pub struct Lambda {
     pub at_bound: bool,
     /// The tests of λ = 0 and of λ = 1.
     pub tests: Vec<LambdaTest>,
+    /// Whether it is the power of a generalised model's mean, and not of the response itself.
+    #[serde(skip)]
+    pub is_of_link: bool,
 }
 
 impl Lambda {
@@ -95,7 +106,7 @@ pub struct PredictorPower {
 }
 
 /// How well a model fits. Sums of squares are on the coefficients' scale.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct FitStatistics {
     /// The residual standard deviation.
     pub sigma: Option<f64>,
@@ -117,6 +128,24 @@ pub struct FitStatistics {
     pub aic: Option<f64>,
     /// Schwarz's criterion, counting the same.
     pub bic: Option<f64>,
+    /// Those of a generalised model, which has no σ, SSE, R² or F.
+    #[serde(flatten)]
+    pub generalised: Option<DevianceStatistics>,
+}
+
+/// How well a generalised model fits.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct DevianceStatistics {
+    /// The residual deviance.
+    pub deviance: f64,
+    /// That of the intercept and any offsets alone.
+    pub null_deviance: Option<f64>,
+    /// Pearson's χ² over its degrees of freedom.
+    pub dispersion: Option<f64>,
+    /// The negative binomial's θ, in a variance of μ + μ²/θ, unless the counts are not overdispersed.
+    pub theta: Option<f64>,
+    /// The likeliest shape of a gamma response.
+    pub shape: Option<f64>,
 }
 
 /// How the fit changes with the response's power.
@@ -138,18 +167,22 @@ pub struct ProfilePoint {
     pub lambda: f64,
     /// The residual sum of squares of the response as standardised by its geometric mean.
     pub sse: Option<f64>,
+    /// In its place for a generalised model, the deviance. A negative binomial's is that at the best power, plus twice the
+    /// log-likelihood that is lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deviance: Option<f64>,
     /// In the original units.
     pub log_likelihood: Option<f64>,
 }
 
 pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType) -> Fit {
-    let design = &regression.design;
-    about.notes.extend(hierarchy_notes(design));
+    let (design, glm) = (&regression.design, regression.design.response.glm.as_ref());
+    about.notes.extend(hierarchy_notes(design).into_iter().chain(overdispersion_note(regression)));
     let coefficients = coefficients(regression, about.level);
     let (equations, curves) = equations::equations(regression, &mut about.notes);
     let anova = anova::table(regression, anova_type, &mut about.notes);
     let mut fit = statistics(regression);
-    if regression.sandwich.is_some() {
+    if regression.sandwich.is_some() && glm.is_none() {
         let all = Restriction::to_columns(regression, &|column| column == 0 && design.intercept);
         (fit.f, fit.p_value) = Wald::of(regression, &all).f_test(regression);
         about.notes.extend(super::errors::crowded_tests(
@@ -163,6 +196,8 @@ pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType
             PredictorPower { variable: design.variables[variable].label.subject().to_string(), estimate, ci }
         });
     Fit {
+        family: glm.map(|glm| glm.family.name()),
+        link: glm.map(|glm| glm.link.name()),
         lambda: describe_lambda(regression, about.level),
         powers: powers.collect(),
         variance: super::variance::describe(regression),
@@ -174,6 +209,7 @@ pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType
         equations,
         curves,
         anova_type,
+        has_normal_statistics: regression.error_df().is_infinite(),
     }
 }
 
@@ -193,12 +229,29 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
         rounded: evidence.rounded,
         rounded_formula: evidence.rounded.map(formula),
         at_bound: regression.lambda().abs() >= BOUND,
+        is_of_link: regression.glm.is_some(),
         tests: [0.0, 1.0].into_iter().zip(evidence.rises).map(test).collect(),
     })
 }
 
 pub(super) fn statistics(regression: &Regression) -> FitStatistics {
     let (rows, df, unit) = (regression.rows(), regression.df(), regression.estimate.scale.unit());
+    let (log_likelihood, parameters) = (regression.log_likelihood(), regression.parameters() as f64);
+    let of_likelihood = FitStatistics {
+        df_residual: df as u64,
+        log_likelihood: finite(log_likelihood),
+        aic: finite(2.0 * (parameters - log_likelihood)),
+        bic: finite(rows.ln() * parameters - 2.0 * log_likelihood),
+        ..Default::default()
+    };
+    if let Some(glm) = &regression.glm {
+        let (deviance, null_deviance, shape) = (glm.deviance, glm.null_deviance, glm.shape);
+        let (dispersion, theta) = (finite(regression.deviance / df), finite(1.0 / glm.conditional.alpha));
+        return FitStatistics {
+            generalised: Some(DevianceStatistics { deviance, null_deviance, dispersion, theta, shape }),
+            ..of_likelihood
+        };
+    }
     let baseline = usize::from(regression.design.intercept);
     let total = regression.null_deviance();
     let model_df = (regression.information.rank() - baseline) as f64;
@@ -211,24 +264,23 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
         !regression.design.intercept || regression.totals.base.width() > 0.0 || !regression.design.offsets.is_empty();
     let total = if varies { explained + regression.deviance } else { f64::NAN };
     let (f, p_value) = f_test(explained / model_df / (regression.deviance / df), model_df, df);
-    let log_likelihood = regression.log_likelihood();
-    let parameters = regression.parameters() as f64;
+
     FitStatistics {
         sigma: finite(unit * regression.sigma()),
-        df_residual: df as u64,
         sse: finite(unit * regression.deviance * unit),
         r_squared: finite(explained / total),
         adj_r_squared: finite(1.0 - regression.deviance / df / (total / (rows - baseline as f64))),
         f,
         p_value,
-        log_likelihood: finite(log_likelihood),
-        aic: finite(2.0 * (parameters - log_likelihood)),
-        bic: finite(rows.ln() * parameters - 2.0 * log_likelihood),
+        ..of_likelihood
     }
 }
 
 /// The response as a user would write it at a simple power.
 fn simple_response(design: &Design, power: f64) -> Expr {
+    if let Some(glm) = &design.response.glm {
+        return glm.with_power(power, !design.intercept || !design.offsets.is_empty());
+    }
     let y = design.response.fixed_label.clone();
     let in_family = |family: PowerFamily, y| Expr::call(family.name(), [y, Expr::exponent(power)]);
     match (design.response.family, power) {

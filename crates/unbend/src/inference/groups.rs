@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::threads;
-use crate::design::Scale;
+use crate::design::{Family, Scale};
 use crate::fit::{BOUND, Regression};
 use crate::numeric::distributions::{chi2_tail, f_test};
 use crate::numeric::finite;
@@ -55,6 +55,9 @@ pub fn group_tests(groups: &[&Regression], pooled: Option<&Pooled>, threads: usi
     let common_lambda = common_lambda(groups, threads);
     let equal_coefficients = pooled.filter(|_| groups.len() > 1).map(|Pooled { whole: pooled, groups: alike }| {
         let groups = alike.as_ref().map_or(groups.to_vec(), |alike| alike.iter().collect());
+        if pooled.glm.is_some() {
+            return by_deviance(&groups, pooled);
+        }
         let own_common = alike.as_ref().and_then(|_| self::common_lambda(&groups, threads));
         let lambda = own_common.as_ref().or(common_lambda.as_ref()).map_or(pooled.lambda(), |common| common.estimate);
         let unit = |fit: &Regression| Scale { lambda, ..fit.estimate.scale }.unit();
@@ -65,6 +68,23 @@ pub fn group_tests(groups: &[&Regression], pooled: Option<&Pooled>, threads: usi
         EqualCoefficients { f, df: df as u64, df_residual: df_residual as u64, p_value }
     });
     GroupTests { common_lambda, equal_coefficients }
+}
+
+/// The analysis of deviance, in which each group keeps its own link's power and θ. It is scaled by the groups' dispersion
+/// where that is estimated, or is more than their family's.
+fn by_deviance(groups: &[&Regression], pooled: &Regression) -> EqualCoefficients {
+    let total = |part: &dyn Fn(&Regression) -> f64| groups.iter().map(|fit| part(fit)).sum::<f64>();
+    let has_theta = pooled.family() == Some(Family::NegativeBinomial);
+    let misfit = |fit: &Regression| {
+        if has_theta { -2.0 * fit.log_likelihood() } else { fit.glm.as_ref().map_or(f64::NAN, |glm| glm.deviance) }
+    };
+    let df_residual = total(&Regression::free_df);
+    let df = (pooled.free_df() - df_residual).max(0.0) + if has_theta { groups.len() as f64 - 1.0 } else { 0.0 };
+    let is_known = pooled.has_known_dispersion() && groups.iter().all(|fit| fit.overdispersion() == 0.0);
+    let (dispersion, error_df) =
+        if is_known { (1.0, f64::INFINITY) } else { (total(&|fit| fit.deviance) / df_residual, df_residual) };
+    let (f, p_value) = f_test((misfit(pooled) - total(&misfit)).max(0.0) / df / dispersion, df, error_df);
+    EqualCoefficients { f, df: df as u64, df_residual: df_residual as u64, p_value }
 }
 
 fn common_lambda(groups: &[&Regression], threads: usize) -> Option<CommonLambda> {

@@ -1,6 +1,6 @@
 //! Which terms and models lie within which others.
 
-use crate::design::{Design, Function, Node, PowerFamily, Term, degree_of};
+use crate::design::{Design, Family, Function, Node, PowerFamily, Term, degree_of};
 use crate::fit::Regression;
 use crate::formula::{Expr, Formula, Operator, Syntax};
 use crate::words;
@@ -114,6 +114,11 @@ pub(super) fn fixed_lambda(small: &Regression, large: &Regression) -> Option<f64
 /// Whether the larger model's response can be the smaller one's.
 fn has_nested_response(small: &Regression, large: &Regression) -> bool {
     let (response, wider) = (&small.design.response, &large.design.response);
+    match (small.family(), large.family()) {
+        (Some(Family::Poisson), Some(Family::NegativeBinomial)) => {}
+        (own, other) if own != other => return false,
+        _ => {}
+    }
     let Some(family) = wider.family.filter(|_| wider.estimates_lambda()) else {
         return (&response.fixed, response.family, response.lambda) == (&wider.fixed, wider.family, wider.lambda);
     };

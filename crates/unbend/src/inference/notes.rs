@@ -1,5 +1,6 @@
 //! Plain statements of whatever is degenerate or doubtful in a fit.
 
+use super::family_notes::{family_notes, offset_note};
 use crate::data::Moment;
 
 use crate::fit::{BOUND, Regression};
@@ -15,7 +16,13 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
     } else {
         ""
     };
-    if regression.totals.base.width() == 0.0 {
+    notes.extend(regression.glm.iter().flat_map(|glm| family_notes(regression, glm)).chain(offset_note(regression)));
+    if regression.has_known_dispersion() {
+        notes.extend(
+            (regression.df() == 0.0)
+                .then(|| "There are as many columns as rows, so the fit is perfect and cannot be checked.".into()),
+        );
+    } else if regression.totals.base.width() == 0.0 {
         notes.push(format!("The response is constant, so there is nothing to explain or test.{unestimated}"));
     } else if regression.df() == 0.0 {
         notes.push("There are as many columns as rows, so the fit is perfect and nothing can be tested.".into());
@@ -56,8 +63,12 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
 fn alias_notes(regression: &Regression) -> Vec<String> {
     const MOST: usize = 10;
     let label = |column: usize| regression.layout.label(&regression.design, column);
-    let (empty, dependent): (Vec<_>, Vec<_>) =
-        regression.information.aliases().iter().partition(|alias| alias.depends_on.is_empty());
+    let (empty, dependent): (Vec<_>, Vec<_>) = regression
+        .information
+        .aliases()
+        .iter()
+        .filter(|alias| !regression.is_unbounded(alias.column))
+        .partition(|alias| alias.depends_on.is_empty());
     let mut notes: Vec<_> = dependent
         .iter()
         .take(MOST)

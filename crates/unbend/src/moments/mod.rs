@@ -6,10 +6,12 @@ mod bordered;
 mod factors;
 mod matrix;
 mod products;
+mod responses;
 mod summarise;
 
-pub use arranged::Moments;
+pub use arranged::{Extra, Moments};
 pub use bins::{ORDER, Series};
 pub use bordered::Bordered;
 pub use products::Products;
+pub use responses::ResponseTotals;
 pub use summarise::{Summarise, Summary, Totals};

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use super::Products;
+use super::{Products, ResponseTotals};
 use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::{Design, PowerFamily};
-use crate::numeric::elementary::ln_1p;
+use crate::numeric::elementary::{ln, ln_1p};
 use crate::numeric::kernels::{each, extent, sum, sum_of_logs, zip};
 use crate::numeric::{Dd, Extent, Real};
 
@@ -29,6 +29,9 @@ pub struct Totals {
     pub original: Extent,
     /// Of the response after its fixed transformation.
     pub base: Extent,
+    /// Those of a generalised model.
+    #[serde(default)]
+    pub responses: Option<ResponseTotals>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,13 +63,13 @@ impl<T: Real> Fold for Summarise<T> {
         let totals = Totals { inputs: vec![Extent::default(); design.input_names.len()], ..Default::default() };
         Summary {
             totals,
-            products: Products::new(design, design.response.family.is_none() || !design.offsets.is_empty()),
+            products: Products::new(design, design.response.transformation().is_none() || !design.offsets.is_empty()),
         }
     }
 
     fn add(&self, Summary { totals, products }: &mut Summary<T>, block: &Block<'_>) -> Result<()> {
         let design = &self.0;
-        let response = design.response_rows::<T>(block)?;
+        let mut response = design.response_rows::<T>(block)?;
         let rows = design.rows::<T>(block, true)?;
         let weights = design.weights_of(block);
         let weights = weights.as_deref();
@@ -76,14 +79,22 @@ impl<T: Real> Fold for Summarise<T> {
         totals.original.include(extent(&response.original));
         totals.base.include(extent(&response.base));
         totals.log_weights += weights.map_or(Dd::ZERO, sum_of_logs);
-        if let Some(slope) = design.response.slope.as_ref().filter(|_| design.response.has_fixed_part()) {
+        if let Some(glm) = &design.response.glm {
+            let own = ResponseTotals::of(glm.family, &response.original, weights, design.trials_of(block).as_deref());
+            totals.responses.get_or_insert_default().merge(own);
+            if design.response.family.is_some() {
+                // The search for the link's power starts at the logarithm.
+                totals.log_values += sum_of_logs(&response.base);
+                response.base = each!(&response.base, |start| T::of(ln(start.rounded()))).into();
+            }
+        } else if let Some(slope) = design.response.slope.as_ref().filter(|_| design.response.has_fixed_part()) {
             let slopes = slope.at(&response.original, &design.constants);
             match slopes.iter().all(|slope| slope.is_normal()) {
                 true => totals.log_slopes += sum_of_logs(&slopes),
                 false => totals.singular = true,
             }
         }
-        let Some(family) = design.response.family else {
+        let Some(family) = design.response.transformation() else {
             let net = rows.offset.as_ref().map(|offset| zip(&response.base, offset, |z, offset| z - offset));
             return products.add(design, &rows, weights, Some(net.as_deref().unwrap_or(&response.base)), None);
         };
@@ -103,6 +114,7 @@ impl<T: Real> Fold for Summarise<T> {
         totals.inputs.iter_mut().zip(later.totals.inputs).for_each(|(span, later)| span.include(later));
         totals.original.include(later.totals.original);
         totals.base.include(later.totals.base);
+        later.totals.responses.into_iter().for_each(|later| totals.responses.get_or_insert_default().merge(later));
         products.merge(&self.0, later.products)
     }
 }

@@ -6,10 +6,12 @@ mod double_double;
 pub mod elementary;
 pub mod gram;
 pub mod kernels;
+pub mod laws;
 pub mod quadratic;
 pub mod quadrature;
 mod real;
 pub mod search;
+pub mod stirling;
 pub mod tiles;
 pub mod triangular;
 

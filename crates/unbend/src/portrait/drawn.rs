@@ -105,10 +105,11 @@ impl<'a> Drawn<'a> {
     /// The response as the coefficients know it, with any estimated power written in.
     pub fn response_label(&self) -> String {
         let response = &self.regression.design.response;
-        match response.family.filter(|_| response.estimates_lambda()) {
+        match response.family.filter(|_| response.estimates_lambda() || response.glm.is_some()) {
             Some(family) => {
                 format!("{}({}, {})", family.name(), response.fixed_label, words::number(self.regression.lambda(), 3))
             }
+            None if response.glm.is_some() => response.fixed_label.to_string(),
             None => response.label.to_string(),
         }
     }

@@ -6,7 +6,7 @@ use super::drawn::{Covariate, quantile_row};
 use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
 use crate::Result;
 use crate::data::{Block, Column};
-use crate::design::{Node, Scale, Spread, Variable};
+use crate::design::{Family, Node, Scale, Spread, Variable};
 use crate::fit::{Band, Dependencies, Regression, ascending};
 use crate::numeric::kernels::{all_finite, extent, product, zip};
 use crate::numeric::{Extent, finite};
@@ -31,7 +31,7 @@ struct Trace {
     block: Block<'static>,
     /// Working values: the fit, then the ends of the confidence and of the prediction interval.
     heights: [Vec<f64>; 5],
-    /// The same with the uncertainty of estimated powers, if the response has original units.
+    /// The same in the original units, if the response has them, and with the uncertainty of estimated powers.
     widened: Option<[Vec<f64>; 5]>,
 }
 
@@ -73,12 +73,12 @@ impl<'a> Fits<'a> {
             traces.push(self.trace(covariate, span, factors, members[0].1 as u32)?);
         }
         let free = [&[covariate], factors].concat();
-        let (_, partial) = self.partial_residuals(&free)?;
+        let (fits, partial) = self.partial_residuals(&free)?;
         let plot = |original: bool| {
             let mut scatter = self.plot(covariate, &traces, &free, original);
             let places =
                 self.straightened(covariate, &drawn.block, original).unwrap_or_else(|| covariate.places.clone());
-            scatter.dots = drawn.dots(&places, &self.shown(&partial, original), |row| curve_of[row]);
+            scatter.dots = drawn.dots(&places, &self.shown_partial(&fits, &partial, original), |row| curve_of[row]);
             scatter
         };
         let differs = drawn.regression.design.response.is_transformed() || self.form(covariate).is_some();
@@ -120,7 +120,7 @@ impl<'a> Fits<'a> {
         let [x, y] = pair.map(|covariate| block.columns[covariate.input].numbers());
         let nodes: Vec<_> = (0..SIDE * SIDE).map(|node| Some([x[node], y[node], finite(heights[node])?])).collect();
         let (fits, partial) = self.partial_residuals(&pair)?;
-        let [fits, partial] = [fits, partial].map(|values| self.shown(&values, original));
+        let (partial, fits) = (self.shown_partial(&fits, &partial, original), self.shown(&fits, original));
         let thinned = drawn.thinned(400);
         let dots = (0..drawn.block.len())
             .filter(|&row| {
@@ -204,9 +204,13 @@ impl<'a> Fits<'a> {
         Ok((fits, partial))
     }
 
-    /// The median of the weights that the user gave.
+    /// The median of the weights or the trials that the user gave.
     pub(super) fn typical_weight(&self) -> f64 {
-        let weights = self.regression.design.weights.as_ref().map(|weights| weights.of(&self.drawn.block));
+        let (design, block) = (&self.regression.design, &self.drawn.block);
+        let weights = match self.predictor.as_ref().and_then(|own| own.means.family.as_ref()) {
+            Some(family) => family.sizes(design, block).map(Into::into),
+            None => design.weights.as_ref().map(|weights| weights.of(block)),
+        };
         weights.map_or(1.0, |weights| weights[quantile_row(&weights, 0.5) as usize])
     }
 
@@ -233,18 +237,19 @@ impl<'a> Fits<'a> {
         let block = self.path(covariate, span, fixed, row);
         let label = fixed.iter().map(|own| own.setting(row)).collect::<Vec<_>>().join(", ");
         let weights = vec![self.typical_weight(); block.len()];
+        // A generalised model's responses do not lie around its fit on the link's scale.
+        let precisions = if self.regression.glm.is_some() {
+            vec![f64::NAN; block.len()]
+        } else {
+            product(&weights, &self.precisions(&block))
+        };
         let widened = |predictor: &Predictor| {
-            let spans = predictor.spans(&block, &predictor.means.spread_at(&block, Some(weights.clone())))?;
-            let ([low, high], [lowest, highest]) = (spans.median, spans.observation);
-            Ok::<_, crate::Error>([spans.fits, low, high, lowest, highest])
+            let spread = predictor.means.spread_at(&block, Some(weights.clone()));
+            let own = predictor.in_original_units(&predictor.spans(&block, &spread)?, &spread);
+            Ok::<_, crate::Error>(own.map(|values| predictor.means.units.limited(values)))
         };
         let widened = self.predictor.as_ref().map(widened).transpose()?;
-        Ok(Trace {
-            label,
-            heights: self.t_intervals(&block, &product(&weights, &self.precisions(&block)))?,
-            widened,
-            block,
-        })
+        Ok(Trace { label, heights: self.t_intervals(&block, &precisions)?, widened, block })
     }
 
     fn t_intervals(&self, block: &Block<'_>, weights: &[f64]) -> Result<[Vec<f64>; 5]> {
@@ -267,6 +272,18 @@ impl<'a> Fits<'a> {
         match self.predictor.as_ref().filter(|_| original) {
             Some(predictor) => predictor.means.units.original(working),
             None => self.drawn.evaluator.estimate.scale.printed(working),
+        }
+    }
+
+    /// The same for the partial residuals around these `fits`. A generalised model's response need not have a link, as a
+    /// count of zero has no logarithm, so in the original units it is moved as its mean is.
+    fn shown_partial(&self, fits: &[f64], partial: &[f64], original: bool) -> Vec<f64> {
+        let Some(family) = self.regression.family().filter(|_| original) else { return self.shown(partial, original) };
+        let (responses, [there, own]) =
+            (&self.drawn.evaluated.original, [fits, &self.drawn.evaluated.fits].map(|fits| self.shown(fits, true)));
+        match family {
+            Family::Binomial => zip(responses, &zip(&there, &own, |there, own| there - own), |y, moved| y + moved),
+            _ => product(responses, &zip(&there, &own, |there, own| there / own)),
         }
     }
 
@@ -303,11 +320,11 @@ impl<'a> Fits<'a> {
                     .unwrap_or_else(|| trace.block.columns[covariate.input].numbers().to_vec()),
                 false => (0..trace.block.len()).map(|place| place as f64).collect(),
             };
-            let heights = trace.widened.as_ref().filter(|_| original).unwrap_or(&trace.heights);
-            let [fits, low, high, lowest, highest] = heights.each_ref().map(|own| self.shown(own, original));
-            let units = self.predictor.as_ref().filter(|_| original).map(|predictor| &predictor.means.units);
-            let [fits, low, high, lowest, highest] =
-                [fits, low, high, lowest, highest].map(|own| units.map_or(own.clone(), |units| units.limited(own)));
+            let [fits, low, high, lowest, highest] = trace
+                .widened
+                .clone()
+                .filter(|_| original)
+                .unwrap_or_else(|| trace.heights.each_ref().map(|own| self.shown(own, original)));
             let band = |a: f64, b: f64| (!a.is_nan() && !b.is_nan()).then(|| ascending(a, b));
             let point = |at: usize| CurvePoint {
                 x: places[at],

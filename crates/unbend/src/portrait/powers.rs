@@ -4,7 +4,7 @@ use super::residuals::{envelope, normal_scores};
 use super::smoother::smooth;
 use super::{Drawn, Frame, FrameDot, PowerProfile, ResidualPlots, Sweep, residual_plots};
 use crate::Result;
-use crate::fit::{BOUND, Evaluator, Profile, Regression};
+use crate::fit::{BOUND, Evaluator, Regression};
 use crate::inference::{Lambda, Profiled};
 use crate::numeric::Extent;
 use crate::numeric::kernels::{all_finite, extent};
@@ -26,7 +26,7 @@ pub fn power_profile(regression: &Regression, profiled: &Profiled) -> Option<Pow
     let cut = regression
         .sandwich
         .is_none()
-        .then(|| -0.5 * regression.rows() * Profile::allowance(profiled.about.level, regression.free_df()).ln());
+        .then(|| -0.5 * regression.rows() * regression.allowance(profiled.about.level, regression.free_df()).ln());
     Some(PowerProfile { lambda, curve, cut })
 }
 

@@ -4,19 +4,69 @@ use std::f64::consts::TAU;
 
 use super::{Axis, Bar, Curve, CurvePoint, Diagnostics, Drawn, ResidualPlots, Scatter};
 use crate::check::Influence;
-use crate::fit::{Evaluated, Evaluator};
+use crate::fit::{Evaluated, Evaluator, Sampling};
 use crate::numeric::Extent;
 use crate::numeric::distributions::{normal_cdf, normal_quantile, normal_score};
-use crate::numeric::kernels::{extent, map, product};
+use crate::numeric::kernels::{extent, map, product, zip};
 
 const STUDENTIZED: &str = "Studentized residual";
+
+/// The residuals that the verdicts rest on, as they are plotted.
+struct Plotted {
+    fitted: Vec<f64>,
+    /// With their label, and then over their standard errors, without and with the row itself.
+    plain: (&'static str, Vec<f64>),
+    label: &'static str,
+    external: Vec<f64>,
+    internal: Vec<f64>,
+}
+
+impl Plotted {
+    fn new(evaluator: &Evaluator, evaluated: &Evaluated, influence: &Influence) -> Self {
+        let Influence { fitted, residual, internal, external, quantiles, .. } = influence;
+        let (Some(quantiles), Some(glm)) = (quantiles, &evaluator.glm) else {
+            let label = if evaluator.design.is_weighted() { "Weighted residual" } else { "Residual" };
+            let plain = (label, product(residual, &evaluated.roots));
+            return Self {
+                fitted: fitted.clone(),
+                plain,
+                label: STUDENTIZED,
+                external: external.clone(),
+                internal: internal.clone(),
+            };
+        };
+        let label =
+            if glm.conditional.sampling == Sampling::Fractions { "Pearson residual" } else { "Quantile residual" };
+        // A row that is fitted exactly lies at infinity on the link's scale.
+        let has_weight = |values: &[f64]| {
+            zip(
+                values,
+                &evaluated.roots,
+                |own, root| if root > 0.0 && evaluator.deviance > 0.0 { own } else { f64::NAN },
+            )
+        };
+        let own = has_weight(&quantiles.residuals);
+        Self {
+            fitted: has_weight(&evaluator.estimate.scale.printed(&evaluated.fits)),
+            plain: (label, own.clone()),
+            label,
+            external: own.clone(),
+            internal: own,
+        }
+    }
+}
 
 /// `None` if the fit is perfect.
 pub fn diagnostics(drawn: &Drawn<'_>, level: f64) -> Option<Diagnostics> {
     let plots = residual_plots(drawn, &drawn.evaluator, &drawn.evaluated, drawn.response_label(), level)?;
-    let Influence { fitted, residual: residuals, internal, external, leverage: leverages, .. } =
-        Influence::new(&drawn.evaluator, &drawn.evaluated);
-    let weighted = product(&residuals, &drawn.evaluated.roots);
+    let influence = Influence::new(&drawn.evaluator, &drawn.block, &drawn.evaluated);
+    let Plotted { fitted, plain: (_, weighted), label, external, internal } =
+        Plotted::new(&drawn.evaluator, &drawn.evaluated, &influence);
+    // Cook's distance is a function of the leverage and of the studentized Pearson residual.
+    let leverages = influence.leverage;
+    let pearson = zip(&drawn.evaluated.weighted, &leverages, |own, leverage| {
+        own / (drawn.evaluator.sigma() * (1.0 - leverage).sqrt())
+    });
     let against_predictors = drawn.plotted().iter().map(|covariate| {
         drawn.smoothed((covariate.axis.clone(), &covariate.places), (&plots.against_fits.y, &weighted))
     });
@@ -25,12 +75,13 @@ pub fn diagnostics(drawn: &Drawn<'_>, level: f64) -> Option<Diagnostics> {
     let (histogram, bell) = histogram(&plots.normal.dots.iter().map(|dot| dot.y).collect::<Vec<_>>());
     Some(Diagnostics {
         against_predictors: against_predictors.collect(),
-        in_order: drawn.smoothed((Axis::quantity("Row"), &rows), (STUDENTIZED, &external)),
-        scale_location: drawn.smoothed((plots.against_fits.x.clone(), &fitted), ("√|studentized residual|", &sizes)),
+        in_order: drawn.smoothed((Axis::quantity("Row"), &rows), (label, &external)),
+        scale_location: drawn
+            .smoothed((plots.against_fits.x.clone(), &fitted), (&format!("√|{}|", label.to_lowercase()), &sizes)),
         leverage: Scatter {
             x: Axis::quantity("Leverage"),
             y: STUDENTIZED.into(),
-            dots: drawn.dots(&leverages, &internal, |_| 0),
+            dots: drawn.dots(&leverages, if drawn.evaluator.glm.is_some() { &pearson } else { &internal }, |_| 0),
             curves: cook_contours(drawn.evaluator.rank, extent(&leverages).high),
             ..Scatter::default()
         },
@@ -48,19 +99,16 @@ pub fn residual_plots(
     response: String,
     level: f64,
 ) -> Option<ResidualPlots> {
-    let Influence { fitted, residual: residuals, internal, .. } = Influence::new(evaluator, evaluated);
-    let label = if evaluator.design.is_weighted() { "Weighted residual" } else { "Residual" };
+    let Plotted { fitted, plain, label, internal, .. } =
+        Plotted::new(evaluator, evaluated, &Influence::new(evaluator, &drawn.block, evaluated));
     let random: Vec<_> =
         internal.iter().zip(&drawn.random).map(|(&value, &random)| if random { value } else { f64::NAN }).collect();
     let dots = drawn.dots(&normal_scores(&random), &random, |_| 0);
     (!dots.is_empty()).then(|| ResidualPlots {
-        against_fits: drawn.smoothed(
-            (Axis::quantity(&format!("Fitted {response}")), &fitted),
-            (label, &product(&residuals, &evaluated.roots)),
-        ),
+        against_fits: drawn.smoothed((Axis::quantity(&format!("Fitted {response}")), &fitted), (plain.0, &plain.1)),
         normal: Scatter {
             x: Axis::quantity("Normal score"),
-            y: STUDENTIZED.into(),
+            y: label.into(),
             curves: vec![envelope(dots.len() as f64, level)],
             dots,
             ..Scatter::default()

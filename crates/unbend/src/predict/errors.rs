@@ -2,16 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::inference::Errors;
 use crate::numeric::finite;
-
-/// How far predictions fall from responses that they were not fitted to, in the original units.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Errors {
-    /// The root mean squared error of the predicted means.
-    pub rmse: Option<f64>,
-    /// The mean absolute error of the predicted medians.
-    pub mae: Option<f64>,
-}
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ErrorSums {

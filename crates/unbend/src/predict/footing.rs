@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Distribution;
+use super::{Distribution, NewResponse};
 use crate::check::{Verdict, Verdicts};
 use crate::design::SpreadTerm;
 use crate::fit::Regression;
@@ -49,7 +49,10 @@ impl Footing {
         let (regression, is_linear) = (self.regression(own), own.centre() == "mean");
         let means = uses.means.filter(|_| !is_linear);
         let spread = means.or(uses.prediction_intervals).map(|distribution| distribution.spread.as_ref());
+        let family = NewResponse::of(own);
+        let is_widened = family.as_ref().is_some_and(NewResponse::follows_the_data);
         let is_allowed_for = |assumption: &str| match assumption {
+            "variance" if family.is_some() && uses.prediction_intervals.is_some() => is_widened,
             "variance" => spread.map_or(regression.sandwich.is_some(), |spread| spread.is_some()),
             // A skewed error moves a median off the fit, but not a mean.
             "normality" => uses.prediction_intervals.is_none() && (is_linear || uses.means.is_some()),
@@ -74,13 +77,20 @@ impl Footing {
         let errors =
             self.robust.iter().flat_map(|fit| &fit.sandwich).find_map(|sandwich| sandwich.robustness.independent());
         let errors = errors.map(|robust| format!("the confidence intervals use {} errors", robust.name()));
-        let remedies = estimated.into_iter().chain(errors).collect::<Vec<_>>().join(", and ");
+        let widened = (is_widened && uses.prediction_intervals.is_some())
+            .then(|| "the prediction intervals use the variance that the data show".to_owned());
+        let cause = match family {
+            Some(_) if own.overdispersion() > 0.0 => "The response is overdispersed",
+            Some(_) => "The variance is not the family's",
+            None => "The variance is unequal",
+        };
+        let remedies = estimated.into_iter().chain(widened).chain(errors).collect::<Vec<_>>().join(", and ");
         let correction = "means are corrected to add up to the observed totals, which they would otherwise miss.";
         let sentence = match (remedies.is_empty(), means.is_some_and(|own| own.correction.is_some())) {
             (true, false) => None,
             (true, true) => Some(format!("The {correction}")),
-            (false, false) => Some(format!("The variance is unequal, so {remedies}.")),
-            (false, true) => Some(format!("The variance is unequal, so {remedies}; the {correction}")),
+            (false, false) => Some(format!("{cause}, so {remedies}.")),
+            (false, true) => Some(format!("{cause}, so {remedies}; the {correction}")),
         };
         Caveats::new(self.verdict, sentence, failures.collect())
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::smearing::{Smeared, Smearing};
-use super::{Distribution, Tilt, Units};
+use super::{Distribution, NewResponse, Tilt, Units};
 use crate::Result;
 use crate::data::Block;
-use crate::design::{Coded, Spread};
+use crate::design::{Coded, Linked, Spread};
 use crate::fit::{Evaluator, Regression, quadratic};
 use crate::moments::Bordered;
 use crate::numeric::kernels::{defined, map};
@@ -30,6 +30,8 @@ pub struct Means {
     /// a residual or two near the pole.
     pub(super) wildest: Option<f64>,
     pub tilt: Option<Tilt>,
+    /// That of a generalised model, whose means need no smearing.
+    pub family: Option<NewResponse>,
 }
 
 /// How much some rows vary.
@@ -57,15 +59,19 @@ impl Means {
             Extent { low: observed[0], high: observed[1] },
             distribution.is_normal,
         );
+        let family = NewResponse::of(regression);
+        let smearing = if family.is_some() { smearing.without_errors() } else { smearing };
         let design_effect = regression.effect_on_squares(regression.design_effect());
         let means = Self {
             evaluator: regression.evaluator(),
             spread: distribution.spread_in(regression).map(|own| (own.spread, own.columns.inverse().clone())),
-            spread_noise: smearing.variance_of_squares() * design_effect,
+            spread_noise: if family.is_some() { 0.0 } else { smearing.variance_of_squares() * design_effect },
             smearing: Arc::new(smearing),
-            wildest: (regression.response_power() < 0.0).then(|| regression.totals.original.width().powi(2)),
+            wildest: (regression.response_power() < 0.0 && family.is_none())
+                .then(|| regression.totals.original.width().powi(2)),
             tilt: None,
             design_effect,
+            family,
             units,
         };
         Ok(match &distribution.correction {
@@ -89,7 +95,9 @@ impl Means {
 
     /// That of rows that hold their own weights.
     pub fn spread_of(&self, block: &Block<'_>) -> RowSpread {
-        self.spread_at(block, self.evaluator.design.weights.as_ref().map(|weights| weights.of_new(block)))
+        let design = &self.evaluator.design;
+        let own = || design.weights.as_ref().map(|weights| weights.of_new(block));
+        self.spread_at(block, self.family.as_ref().map_or_else(own, |family| family.sizes(design, block)))
     }
 
     /// The variance of each row's fitted log-variance or, if `beside_typical`, of its distance from a typical row's.
@@ -109,8 +117,26 @@ impl Means {
         self.smearing.at([Smeared::Mean, Smeared::Variance], &rows.fits, rows.spread.weights.as_deref())
     }
 
+    /// For some rows: each of [`Smeared`] in the order mean, slope, variance, bend and stretch.
+    pub(super) fn with_derivatives(&self, FittedRows { fits, spread, .. }: &FittedRows) -> [Vec<f64>; 5] {
+        let weights = spread.weights.as_deref();
+        let Some(family) = &self.family else {
+            return self.smearing.at(
+                [Smeared::Mean, Smeared::Slope, Smeared::Variance, Smeared::Bend, Smeared::Stretch],
+                fits,
+                weights,
+            );
+        };
+        let Linked { means, slopes, .. } = family.conditional.link.means(&self.units.scale, fits);
+        let variances = family.variances(&means, weights);
+        [means, slopes, variances, vec![1.0; fits.len()], vec![0.0; fits.len()]]
+    }
+
     /// The means at these `fits` of some rows.
     pub fn at(&self, fits: &[f64], coded: &Coded<f64>, spread: &RowSpread) -> Vec<f64> {
+        if self.family.is_some() {
+            return self.units.limited(self.units.original(fits));
+        }
         let [means] = self.smearing.at([Smeared::Mean], fits, spread.weights.as_deref());
         if let Some(tilt) = &self.tilt {
             tilt.applied(&means, &coded.times(|column| tilt.coefficients[column]))

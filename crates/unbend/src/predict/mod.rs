@@ -2,7 +2,9 @@
 
 mod distribution;
 mod errors;
+mod family;
 mod footing;
+mod left_out;
 mod means;
 mod misses;
 mod points;
@@ -13,11 +15,13 @@ mod solve;
 mod sums;
 mod units;
 
+pub use crate::inference::Errors;
 pub(crate) use distribution::{Correction, Distribution, FittedSpread, Tilt};
 pub(crate) use errors::ErrorSums;
-pub use errors::Errors;
+pub use family::NewResponse;
 pub use footing::Caveats;
 pub(crate) use footing::{Footing, Uses};
+pub use left_out::LeftOut;
 pub(crate) use means::{FittedRows, Means, RowSpread};
 pub(crate) use misses::Misses;
 pub use points::Point;

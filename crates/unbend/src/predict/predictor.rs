@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::smearing::Smeared;
 use super::{Distribution, Means, RowSpread};
 use crate::data::Block;
-use crate::design::{Coded, Node, Unseen};
+use crate::design::{Coded, Family, Node, Unseen};
 use crate::fit::{Band, Dependencies, Evaluator, Regression, quadratic, widened};
 use crate::moments::Bordered;
 use crate::numeric::distributions::t_critical;
@@ -36,15 +36,16 @@ pub const PREDICTION_COLUMNS: [&str; 9] = [
 pub struct Prediction {
     /// The point's number among those given, from 1.
     pub row: u64,
-    /// The back-transformed fit: half of the responses lie below it.
+    /// The back-transformed fit: half of the responses lie below it. A generalised model has none.
     pub median: Option<f64>,
     /// The interval for the median.
     pub median_ci: Option<Interval>,
-    /// Duan's smearing estimate of the mean.
+    /// Duan's smearing estimate of the mean, or a generalised model's own.
     pub mean: Option<f64>,
     /// The interval for the mean.
     pub mean_ci: Option<Interval>,
-    /// The interval for one new response, unless the model has weights and the point's is unknown.
+    /// The interval for one new response, unless the model has weights or trials and the point's are unknown. A single
+    /// trial has none.
     pub pi: Option<Interval>,
     /// Whether a predictor is outside its fitted range, or the combination lies further out than any fitted row.
     pub extrapolates: Option<bool>,
@@ -80,6 +81,7 @@ pub struct Predictor {
     /// The covariance of the correction's coefficients, with their critical value.
     correction: Option<(Arc<Bordered<Dd>>, f64)>,
     critical: f64,
+    level: f64,
     /// The fitted range of each numeric predictor.
     ranges: Vec<(usize, Extent)>,
     largest_leverage: f64,
@@ -90,7 +92,7 @@ pub struct Predictor {
 pub struct Spans {
     pub fits: Vec<f64>,
     pub median: [Vec<f64>; 2],
-    pub observation: [Vec<f64>; 2],
+    observation: [Vec<f64>; 2],
     coded: Coded<f64>,
     /// The variance of each log-variance beside a typical one, if there is a spread.
     spread_variances: Option<Vec<f64>>,
@@ -106,6 +108,8 @@ pub struct Gaps {
     pub inestimable: u64,
     /// How many rows have a fit, but not the weight that the model needs.
     pub weightless: u64,
+    /// How many lack their number of trials.
+    pub trialless: u64,
     /// How many have a fit below 0, for a response that cannot be.
     pub negative: u64,
 }
@@ -131,6 +135,7 @@ impl Predictor {
                 .as_ref()
                 .map(|own| (own.sandwich.entries.clone(), t_critical(level, own.sandwich.df()))),
             critical: t_critical(level, regression.free_error_df()),
+            level,
             ranges: design
                 .all_predictors()
                 .into_iter()
@@ -151,10 +156,13 @@ impl Predictor {
         let count = |fits: &[f64]| fits.iter().filter(|fit| !fit.is_nan()).count() as u64;
         let (defined_rows, fits) = (count(&all_fits), self.dependencies.screen(&projected.coded, all_fits));
         let lacks_weight = |(weight, fit): &(&f64, &f64)| weight.is_nan() && !fit.is_nan();
+        let lacking = weights.unwrap_or_default().iter().zip(&fits).filter(lacks_weight).count() as u64;
+        let has_trials = self.means.family.as_ref().is_some_and(|own| own.conditional.family == Family::Binomial);
         let gaps = Gaps {
             unseen: std::mem::take(&mut projected.unseen),
             inestimable: defined_rows - count(&fits),
-            weightless: weights.unwrap_or_default().iter().zip(&fits).filter(lacks_weight).count() as u64,
+            weightless: if has_trials { 0 } else { lacking },
+            trialless: if has_trials { lacking } else { 0 },
             negative: 0,
         };
         let neighbour = |other: &Evaluator| {
@@ -172,13 +180,32 @@ impl Predictor {
             })
         };
         let spread_variances = self.means.spread_variances(spread, true);
-        let observation = ends(zip(
-            &variances,
-            &self.error_variances(block.len(), spread, spread_variances.as_deref()),
-            |fit, error| fit + error,
-        ));
+        let observation = if self.means.family.is_some() {
+            Default::default()
+        } else {
+            ends(zip(
+                &variances,
+                &self.error_variances(block.len(), spread, spread_variances.as_deref()),
+                |fit, error| fit + error,
+            ))
+        };
         let (median, beyond) = (ends(variances), self.beyond(block, &projected.leverages));
         Ok(Spans { fits, median, observation, coded: projected.coded, spread_variances, beyond, gaps })
+    }
+
+    /// In the original units: the back-transformed fits, the ends of their intervals, and those of the prediction intervals.
+    pub fn in_original_units(&self, spans: &Spans, spread: &RowSpread) -> [Vec<f64>; 5] {
+        let units = &self.means.units;
+        let (centres, [low, high]) =
+            (units.original(&spans.fits), ordered(spans.median.each_ref().map(|ends| units.original(ends))));
+        let [lowest, highest] = match &self.means.family {
+            Some(family) => {
+                let of_means = [&low, &high].map(|ends| units.limited(ends.clone()));
+                family.intervals(&units.limited(centres.clone()), &of_means, spread.weights.as_deref(), self.level)
+            }
+            None => ordered(spans.observation.each_ref().map(|ends| units.original(ends))),
+        };
+        [centres, low, high, lowest, highest]
     }
 
     /// Whether each row lies beyond the fitted ones.
@@ -217,16 +244,20 @@ impl Predictor {
     pub fn predict(&self, block: &Block<'_>) -> Result<([Vec<f64>; 9], Gaps)> {
         let (spread, units) = (self.means.spread_of(block), &self.means.units);
         let spans = self.spans(block, &spread)?;
-        let where_fitted = |values: Vec<f64>| undefined_with(&spans.fits, &values);
-        let limits = |ends: [Vec<f64>; 2]| ordered(ends).map(|ends| where_fitted(units.limited(ends)));
-        let mean = defined(&self.means.at(&spans.fits, &spans.coded, &spread));
-        let [mean_low, mean_high] = limits(self.mean_ends(&spans, &spread, &mean));
-        let [median_low, median_high] = limits(spans.median.each_ref().map(|ends| units.original(ends)));
-        let [low, high] = limits(spans.observation.each_ref().map(|ends| units.original(ends)));
-        let extrapolates = where_fitted(spans.beyond.iter().copied().map(f64::from).collect());
-        let median = where_fitted(units.original(&spans.fits));
-        let negative = median.iter().filter(|&&median| units.is_never_negative && median < 0.0).count() as u64;
-        let [median, mean] = [median, mean].map(|values| units.limited(values));
+        let shown = |values: Vec<f64>| undefined_with(&spans.fits, &units.limited(values));
+        let own = self.in_original_units(&spans, &spread);
+        let negative = own[0].iter().filter(|&&centre| units.is_never_negative && centre < 0.0).count() as u64;
+        let [centre, centre_low, centre_high, low, high] = own.map(shown);
+        let [median, median_low, median_high, mean, mean_low, mean_high] = if self.means.family.is_some() {
+            let none = || vec![f64::NAN; block.len()];
+            [none(), none(), none(), defined(&centre), centre_low, centre_high]
+        } else {
+            let mean = defined(&self.means.at(&spans.fits, &spans.coded, &spread));
+            let [mean_low, mean_high] = ordered(self.mean_ends(&spans, &spread, &mean)).map(shown);
+            [centre, centre_low, centre_high, units.limited(mean), mean_low, mean_high]
+        };
+        let extrapolates =
+            undefined_with(&spans.fits, &spans.beyond.iter().copied().map(f64::from).collect::<Vec<_>>());
         Ok((
             [median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates],
             Gaps { negative, ..spans.gaps },

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::Spread;
 use crate::fit::{Evaluator, Residuals};
-use crate::numeric::kernels::{extent, zip};
+use crate::numeric::kernels::{extent, map, zip};
 
 #[derive(Serialize, Deserialize)]
 pub struct SummariseResiduals {
@@ -46,6 +46,11 @@ impl Fold for SummariseResiduals {
         if let Some(spread) = &self.spread {
             let weights = spread.weights(None, Some(&spread.coded(block, true)?), block.len());
             evaluated.weighted = zip(&evaluated.weighted, &weights, |residual, weight| residual * weight.sqrt());
+        }
+        // A generalised model's family stands in for its residuals, and a row that it fits exactly has no weight to divide by.
+        if self.evaluator.glm.is_some() {
+            evaluated.weighted.fill(0.0);
+            evaluated.roots = map(&evaluated.roots, |root| if root > 0.0 { root } else { f64::NAN });
         }
         summary.residuals.add(&evaluated.weighted);
 

@@ -7,6 +7,7 @@ use crate::data::{Block, Column};
 use crate::fit::ascending;
 use crate::inference::About;
 use crate::numeric::Extent;
+use crate::numeric::kernels::zip;
 use crate::numeric::search::root;
 use crate::{Interval, Result, words};
 
@@ -39,6 +40,9 @@ pub struct Calibration {
     pub target: f64,
     /// Every solution within the predictor's fitted range.
     pub solutions: Vec<Solution>,
+    /// Whether a solution without an interval for one response needs a note.
+    #[serde(skip)]
+    pub(crate) expects_intervals: bool,
 }
 
 impl Calibration {
@@ -67,7 +71,7 @@ impl Calibration {
                 "There are {count} solutions{at}: the fitted curve turns, and meets the target more than once."
             )),
         });
-        if has_errors && found.iter().any(|solution| solution.pi.is_none()) {
+        if has_errors && self.expects_intervals && found.iter().any(|solution| solution.pi.is_none()) {
             self.about.notes.push(format!("The weight or variance{at} is unknown, so there is no interval for one response. Give its columns with the point."));
         }
         self.solutions.extend(found.into_iter().map(|solution| Solution { at: point.to_string(), ..solution }));
@@ -90,19 +94,11 @@ pub fn solve(
     let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
         let mut block = template.gather(&vec![0; xs.len()]);
         block.columns[input] = Column::Numbers(xs.to_vec().into());
-        let spans = predictor.spans(&block, &predictor.means.spread_of(&block))?;
+        let spread = predictor.means.spread_of(&block);
+        let spans = predictor.spans(&block, &spread)?;
         spans.gaps.unseen.clone().reject()?;
-        let gap = |working: &Vec<f64>| {
-            predictor
-                .means
-                .units
-                .original(working)
-                .into_iter()
-                .zip(&spans.fits)
-                .map(|(y, fit)| (y - target).clamp(-1e300, 1e300) + 0.0 * fit)
-                .collect()
-        };
-        Ok([&spans.fits, &spans.median[0], &spans.median[1], &spans.observation[0], &spans.observation[1]].map(gap))
+        let gap = |values: Vec<f64>| zip(&values, &spans.fits, |y, fit| (y - target).clamp(-1e300, 1e300) + 0.0 * fit);
+        Ok(predictor.in_original_units(&spans, &spread).map(gap))
     };
     // An interval may reach past the fitted range, so the grid goes on for twice its width on either side.
     let xs: Vec<_> = (-2 * STEPS..=3 * STEPS).map(|step| range.along(f64::from(step) / f64::from(STEPS))).collect();

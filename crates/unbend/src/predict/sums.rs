@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::smearing::Smeared;
 use super::{Distribution, FittedRows, Predictor};
 use crate::Result;
 use crate::data::Block;
@@ -101,8 +100,7 @@ impl Predictor {
     pub fn sum(&self, block: &Block<'_>, rows: &FittedRows) -> Result<(Vec<f64>, MeanSum)> {
         let (FittedRows { coded, fits, spread }, means) = (rows, &self.means);
         let (smearing, weights) = (&means.smearing, spread.weights.as_deref());
-        let kinds = [Smeared::Mean, Smeared::Slope, Smeared::Variance, Smeared::Bend, Smeared::Stretch];
-        let [mut values, mut slopes, mut variances, bends, stretches] = smearing.at(kinds, fits, weights);
+        let [mut values, mut slopes, mut variances, bends, stretches] = means.with_derivatives(rows);
         if let Some(wildest) = means.wildest {
             values = zip(&values, &variances, |mean, variance| if variance > wildest { f64::NAN } else { mean });
         }
@@ -141,8 +139,9 @@ impl Predictor {
         total.by_fit = transposed(coded, &slopes, means.evaluator.layout.width);
         total.smearing = dot(&slopes, &map(&smearing.sampling_variances(&bends, weights), f64::sqrt));
         let values = means.units.limited(values);
-        (total.value, total.variance) =
-            (sum(&values), sum(&variances) * (1.0 + means.evaluator.rank / means.evaluator.df));
+        // Residuals vary less than errors do, by the share of them that the fit takes up.
+        let absorbed = if means.family.is_some() { 0.0 } else { means.evaluator.rank / means.evaluator.df };
+        (total.value, total.variance) = (sum(&values), sum(&variances) * (1.0 + absorbed));
         Ok((defined(&values), total))
     }
 }

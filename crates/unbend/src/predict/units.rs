@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub struct Units {
     pub scale: Scale,
     pub inverse: Inverse,
-    /// Whether the response is transformed and was never negative.
+    /// Whether the response is transformed or has a family, and was never negative.
     pub is_never_negative: bool,
 }
 
@@ -26,7 +26,11 @@ impl Units {
             .with_hint("use a monotone transformation, such as yeojohnson()")
         })?;
         let units = Self { scale: regression.estimate.scale, inverse, is_never_negative: false };
-        Ok(Self { is_never_negative: !units.is_linear() && regression.totals.original.low >= 0.0, ..units })
+        Ok(Self {
+            is_never_negative: (regression.glm.is_some() || !units.is_linear())
+                && regression.totals.original.low >= 0.0,
+            ..units
+        })
     }
 
     pub fn original(&self, working: &[f64]) -> Vec<f64> {

@@ -45,7 +45,7 @@ pub struct Accuracy {
     pub rows: u64,
     /// The root mean squared error of the means.
     pub rmse: Option<f64>,
-    /// The mean absolute error of the medians.
+    /// The mean absolute error of the medians, or of a generalised model's means.
     pub mae: Option<f64>,
     /// The share of the responses that lie within their prediction intervals.
     pub pi_coverage: Option<f64>,
@@ -62,6 +62,7 @@ pub struct Outcomes {
     pub unseen: Unseen,
     inestimable: u64,
     weightless: u64,
+    trialless: u64,
     negative: u64,
     errors: ErrorSums,
     /// How many responses have a prediction interval, and how many lie within it.
@@ -84,6 +85,7 @@ impl Outcomes {
             unseen: other.unseen,
             inestimable: other.inestimable,
             weightless: other.weightless,
+            trialless: other.trialless,
             negative: other.negative,
         });
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
@@ -93,6 +95,7 @@ impl Outcomes {
         self.unseen.merge(gaps.unseen);
         self.inestimable += gaps.inestimable;
         self.weightless += gaps.weightless;
+        self.trialless += gaps.trialless;
         self.negative += gaps.negative;
     }
 
@@ -106,8 +109,10 @@ impl Outcomes {
             self.unbounded += u64::from(low.is_infinite() | high.is_infinite());
             self.meanless += u64::from(mean.is_nan() & !low.is_nan());
         }
-        for (row, &y) in observed.iter().enumerate().filter(|(row, y)| (**y + median[*row]).is_finite()) {
-            self.errors.add(y, median[row], mean[row]);
+        // A generalised model has no medians, and its means stand in for them.
+        let centre = |row: usize| if median[row].is_nan() { mean[row] } else { median[row] };
+        for (row, &y) in observed.iter().enumerate().filter(|(row, y)| (**y + centre(*row)).is_finite()) {
+            self.errors.add(y, centre(row), mean[row]);
             self.bounded += u64::from(!low[row].is_nan());
             self.covered += u64::from((low[row] <= y) & (y <= high[row]));
         }
@@ -131,6 +136,7 @@ impl Outcomes {
                 self.weightless,
                 "no prediction interval, nor a mean of a transformed response, for lack of a known weight or variance: give each column of the weights and of variance(), at a level that was fitted",
             ),
+            (self.trialless, "no prediction interval, for lack of the number of trials"),
             (self.extrapolating, "predictors beyond the fitted data, singly or together, where the model is untested"),
             (
                 self.negative,

@@ -8,7 +8,7 @@ use super::Outcomes;
 use crate::check::{Influence, RESIDUAL_COLUMNS};
 use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Tidying, Want, find_column, fold_locally};
 use crate::design::{Input, Selection, Tally, Unseen, split_by_level};
-use crate::fit::Evaluator;
+use crate::fit::{Evaluator, Sampling};
 use crate::numeric::finite;
 use crate::numeric::kernels::dot;
 use crate::predict::{PREDICTION_COLUMNS, Predictor};
@@ -122,13 +122,17 @@ impl RowPlan {
         read.map(|input| input.name.clone()).collect()
     }
 
-    /// Whether it predicts a response that is not transformed, so that its medians only repeat its means.
+    /// Whether it predicts a response that is not transformed, so that its medians only repeat its means or are lacking.
     pub fn medians_are_means(&self) -> bool {
-        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.means.units.is_linear()))
+        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.means.units.is_linear() || own.means.family.is_some()))
     }
 
     fn value_names(&self) -> &'static [&'static str] {
-        if matches!(self.work, Work::Residuals(_)) { &RESIDUAL_COLUMNS } else { &PREDICTION_COLUMNS }
+        match &self.work {
+            Work::Residuals(evaluators) if evaluators.values().any(|own| own.glm.is_some()) => &RESIDUAL_COLUMNS,
+            Work::Residuals(_) => &RESIDUAL_COLUMNS[..RESIDUAL_COLUMNS.len() - 1],
+            Work::Predictions { .. } => &PREDICTION_COLUMNS,
+        }
     }
 
     /// Streams the results for `data` to `sink`, in bounded memory.
@@ -191,7 +195,12 @@ impl RowPlan {
                 let Some(evaluator) = evaluators.get(label) else { return Ok(self.blank(rows.len())) };
                 let evaluated = evaluator.evaluate(rows)?;
                 *outcomes.sse.entry(label.to_owned()).or_default() += dot(&evaluated.weighted, &evaluated.weighted);
-                return Ok(Influence::new(evaluator, &evaluated).into_columns().into());
+                let mut columns = Influence::new(evaluator, rows, &evaluated).into_columns();
+                if evaluator.glm.as_ref().is_some_and(|glm| glm.conditional.sampling == Sampling::Fractions) {
+                    // Responses that have no distribution have no quantiles.
+                    columns[RESIDUAL_COLUMNS.len() - 1].fill(f64::NAN);
+                }
+                return Ok(columns);
             }
             Work::Predictions { groups, has_response, .. } => (groups, *has_response),
         };

@@ -118,9 +118,9 @@ impl<T> Rows<T> {
     }
 
     fn row(&self, block: &Block<'_>, row: usize) -> Row<T> {
-        let value = |column: usize| match &block.columns[self.kept.len() + column] {
-            Column::Numbers(values) => values[row],
-            flags => flags.truth(row).map_or(f64::NAN, f64::from),
+        let value = |column: usize| match block.columns.get(self.kept.len() + column) {
+            Some(Column::Numbers(values)) => values[row],
+            flags => flags.and_then(|flags| flags.truth(row)).map_or(f64::NAN, f64::from),
         };
         let cell = |((name, kind), column): (&(String, Kind), &Column<'_>)| {
             let cell = match column {

@@ -57,8 +57,9 @@ impl ModelRecord {
     pub fn restored(self, design: &Design, selection: &Selection) -> Option<(Regression, Footing, Distribution)> {
         let fit = self.model.restored(design)?;
         let clusters = |fit: &Regression| fit.sandwich.as_ref().map(|own| own.robustness.cluster());
-        (clusters(&fit) == selection.robustness.map(Robustness::cluster) && self.residuals.is_consistent())
-            .then_some(())?;
+        (clusters(&fit) == selection.robustness.or(fit.needed_errors()).map(Robustness::cluster)
+            && self.residuals.is_consistent())
+        .then_some(())?;
         let robust = present(self.robust, |record| {
             record.restored(design).filter(|own| clusters(own) == Some(None) && own.layout.width == fit.layout.width)
         })?;

@@ -8,7 +8,9 @@ use crate::Interval;
 use crate::data::Dictionary;
 use crate::design::{Constants, Design, Layout, Robustness, Scale, Spread};
 use crate::estimate::with_factorisation;
-use crate::fit::{Clusters, Estimate, Joint, Knot, LambdaEvidence, Regression, Sandwich, ScoreTest, VarianceFit};
+use crate::fit::{
+    Clusters, Conditional, Estimate, GlmFit, Joint, Knot, LambdaEvidence, Regression, Sandwich, ScoreTest, VarianceFit,
+};
 use crate::linear::{Factorisation, Information, Meat};
 use crate::moments::Totals;
 use crate::numeric::{Dd, Extent, finite};
@@ -24,6 +26,8 @@ pub struct FitRecord {
     powers: Option<PowersRecord>,
     sandwich: Option<SandwichRecord>,
     variance: Option<VarianceRecord>,
+    #[serde(default)]
+    generalised: Option<Arc<GlmFit>>,
 }
 
 /// A fit at one set of powers.
@@ -95,6 +99,7 @@ impl FitRecord {
             powers: fit.joint.as_ref().map(powers),
             sandwich: fit.sandwich.as_ref().map(SandwichRecord::of),
             variance: fit.design.spread.as_ref().zip(fit.variance.as_ref()).map(variance),
+            generalised: fit.glm.clone(),
         }
     }
 
@@ -116,7 +121,22 @@ impl FitRecord {
         let restored = |record: EstimateRecord| {
             Some(record.restored(&design, &layout, &self.totals)?.with_variance(variance.clone()))
         };
-        let mut fit = restored(self.best)?;
+        let expected = Conditional::of(&design, &self.totals).map(|own| (own.family, own.link, own.sampling));
+        let suits = |own: &Arc<GlmFit>| {
+            own.knots.iter().all(|knot| knot.coefficients.len() == layout.width)
+                && own.limits.lost_rank <= layout.width
+                && own.limits.columns.iter().all(|&column| column < layout.width)
+        };
+        let found = self
+            .generalised
+            .as_ref()
+            .filter(|own| suits(own))
+            .map(|own| (own.conditional.family, own.conditional.link, own.conditional.sampling));
+        (found == expected
+            && self.generalised.is_some() == found.is_some()
+            && found.is_some() == design.response.glm.is_some())
+        .then_some(())?;
+        let mut fit = restored(self.best)?.with_glm(self.generalised);
         fit.scan = self.profile.into_iter().map(|(lambda, sse)| (lambda, sse.unwrap_or(f64::INFINITY))).collect();
         if let Some(PowersRecord { level, intervals, lambda, design_effects, neighbours }) = self.powers {
             let neighbours = neighbours.into_iter().map(restored).collect::<Option<_>>()?;
