@@ -1,6 +1,6 @@
 """Times unbend beside its peers, in turn, and prints Markdown tables.
 
-Usage: run.py [shapes] [verbs] [spread] [scaling]
+Usage: run.py [shapes] [verbs] [spread] [families] [scaling]
 
 Needs GNU time, numpy, scipy and polars; for `verbs` also a release build of the Python package, and R with data.table,
 MASS, car, lmtest, nortest and sandwich; for `spread`, R with data.table and nlme. The data, 3 GB in all, are made once
@@ -143,6 +143,17 @@ def spread() -> None:
     print(f"\nOn 100,000 rows: {versus(own.seconds, {'nlme::gls': peer.seconds})}")
 
 
+def families() -> None:
+    """Generalised models from a file, as multiples of a Box-Cox fit to as many rows."""
+    header("response", "rows", "seconds", "times Box-Cox", "MB")
+    plain = process(BINARY, "fit", ALL, data("tall.csv"), "--json").seconds
+    counts = [("poisson(y)", 1), ("binomial(y > 2)", 1), ("negbin(y)", 1), ("poisson(y)", 10)]
+    for response, copies, name in [("gamma(y)", 1, "tall.csv"), *((*own, "counts.csv") for own in counts)]:
+        run = process(BINARY, "fit", f"{response} ~ .", *[data(name)] * copies, "--json")
+        ratio = f"{run.seconds / copies / plain:.1f}"
+        row(f"`{response}`", "10⁷" if copies == 1 else "10⁸", f"{run.seconds:.2f}", ratio, f"{run.megabytes:.0f}")
+
+
 def scaling() -> None:
     """Ten times the rows, as the same file ten times over."""
     header("verb", "10⁷ rows", "10⁸ rows", "ratio", "MB at 10⁷", "MB at 10⁸")
@@ -154,6 +165,6 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    for part in (shapes, verbs, spread, scaling):
+    for part in (shapes, verbs, spread, families, scaling):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

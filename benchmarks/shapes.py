@@ -38,6 +38,12 @@ def fanning(data: pl.DataFrame) -> pl.DataFrame:
     return data.with_columns(y=(pl.col("y") * (1 - pl.col("x1") ** 2 / 4000 * errors).abs() ** 2).round(4) + 1)
 
 
+def counted(data: pl.DataFrame) -> pl.DataFrame:
+    """Counts in place of the response, whose mean grows with it."""
+    means = 3 * (data["y"] / data["y"].mean()).to_numpy() ** 2
+    return data.with_columns(y=pl.Series(np.random.default_rng(3).poisson(means)))
+
+
 def in_files(data: pl.DataFrame, folder: Path) -> None:
     """A thousand files."""
     folder.mkdir()
@@ -63,6 +69,7 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "curve.csv": lambda path: frame(10 * MILLION, 1).write_csv(path),
     "fanning.csv": lambda path: fanning(frame(MILLION, 10)).write_csv(path),
     "fanning-small.csv": lambda path: fanning(frame(100_000, 10)).write_csv(path),
+    "counts.csv": lambda path: counted(frame(10 * MILLION, 10)).write_csv(path),
     "groups.csv": lambda path: frame(MILLION, 3, (10_000,)).write_csv(path),
 }
 

@@ -11,6 +11,8 @@ import unbend
 FORMULA = "boxcox(y) ~ x + z + g"
 UNEVEN = f"{FORMULA} + variance(log(x) + g)"
 MISSHAPEN = "y^4 ~ x + z + g"
+COUNTS = "negbin(z) ~ x + g + offset(log(w))"
+COSTS = 'gamma(y, link="boxcox") ~ x + z'
 
 
 def make_frame(rows=90):
@@ -57,6 +59,17 @@ VERBS = {
     "total": (
         lambda data: unbend.fit(UNEVEN, data).predict(at=["x=2,z=3,g=a", "x=4,z=1,g=b"], total=True),
         ["predict", UNEVEN, "--at=x=2,z=3,g=a", "--at=x=4,z=1,g=b", "--total"],
+    ),
+    "counts": (lambda data: unbend.fit(COUNTS, data, anova=2), ["fit", COUNTS, "--anova=2"]),
+    "overdispersed": (lambda data: unbend.fit("poisson(z) ~ x", data).effects(), ["effects", "poisson(z) ~ x"]),
+    "two levels": (lambda data: unbend.fit("binomial(site) ~ x", data).check(), ["check", "binomial(site) ~ x"]),
+    "link": (
+        lambda data: unbend.fit(COSTS, data, weights="w").predict(at={"x": 3, "z": 4, "w": 1}),
+        ["predict", COSTS, "--weights=w", "--at=x=3,z=4,w=1"],
+    ),
+    "families": (
+        lambda data: unbend.compare(["z ~ x", "poisson(z) ~ x"], data),
+        ["compare", "z ~ x", "--with=poisson(z) ~ x"],
     ),
     "profile": (lambda data: unbend.fit(FORMULA, data).profile((-1, 1, 0.5)), ["profile", FORMULA, "--grid=-1:1:0.5"]),
     "check": (lambda data: unbend.fit(FORMULA, data).check(), ["check", FORMULA]),

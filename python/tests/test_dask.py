@@ -113,3 +113,12 @@ def test_a_task_that_is_retried_after_its_worker_dies_counts_once(frame, tmp_pat
     got = unbend.fit(FORMULA, spread(frame).map_partitions(die_on_the_second_visit, meta=frame.iloc[:0]))
     assert (tmp_path / "3").exists()
     assert_close(got.to_dict(), unbend.fit(FORMULA, frame).to_dict())
+
+
+def test_a_generalised_model_of_more_rows_than_are_held():
+    rng = numpy.random.default_rng(4)
+    frame = pandas.DataFrame({"x": rng.normal(size=60_000), "w": rng.uniform(1, 2, 60_000)})
+    frame["y"] = rng.gamma(2 * frame.w, numpy.exp(frame.x / 2) / frame.w)
+    parts = dask.dataframe.from_pandas(frame, npartitions=2)
+    got, want = (unbend.fit("gamma(y) ~ x", data, weights="w").to_dict() for data in (parts, frame))
+    assert_close(got, want)

@@ -28,6 +28,16 @@ fn row_table<T>(document: &mut Document, rows: &Rows<T>, header: &[&str], cells:
     }
 }
 
+/// A prediction interval, without decimals where its ends are counts.
+fn response_interval(interval: Option<unbend::Interval>) -> String {
+    match interval {
+        Some([Some(low), Some(high)]) if low.fract() == 0.0 && high.fract() == 0.0 && high.abs() < 1e9 => {
+            format!("{low} to {high}")
+        }
+        _ => interval_cell(interval, 5),
+    }
+}
+
 fn total(document: &mut Document, total: &Total, about: &About) {
     let (ci, pi) = (ci_name(about.level), format!("{} prediction interval", percent(about.level, 8)));
     let skipped = usize::from(total.groups.is_empty());
@@ -97,7 +107,7 @@ impl View for Predictions {
                 interval_cell(own.median_ci, 5),
                 cell(own.mean, 5),
                 interval_cell(own.mean_ci, 5),
-                interval_cell(own.pi, 5),
+                response_interval(own.pi),
                 flag.into(),
             ])
         });

@@ -1,6 +1,7 @@
 //! Measures by simulation how often the 95% intervals hold the truth, and prints the tables of the methods page.
 
 mod dependence;
+mod families;
 mod powers;
 mod spread;
 
@@ -8,14 +9,17 @@ use unbend::{Interval, Result};
 
 const TRIALS: u32 = 2_000;
 
-/// Marsaglia's xorshift, through the Box-Muller transform.
+/// Marsaglia's xorshift.
+fn uniform(state: &mut u64) -> f64 {
+    *state ^= *state << 13;
+    *state ^= *state >> 7;
+    *state ^= *state << 17;
+    ((*state >> 11) as f64 + 0.5) / (1u64 << 53) as f64
+}
+
+/// Box and Muller's transform.
 fn normal(state: &mut u64) -> f64 {
-    let [u, v] = [(); 2].map(|()| {
-        *state ^= *state << 13;
-        *state ^= *state >> 7;
-        *state ^= *state << 17;
-        ((*state >> 11) as f64 + 0.5) / (1u64 << 53) as f64
-    });
+    let [u, v] = [(); 2].map(|()| uniform(state));
     (-2.0 * u.ln()).sqrt() * (std::f64::consts::TAU * v).cos()
 }
 
@@ -37,6 +41,7 @@ fn main() -> Result<()> {
         Some("powers") => powers::print(),
         Some("dependence") => dependence::print(),
         Some("spread") => spread::print(),
-        _ => Err(unbend::Error::new("name a table: powers, dependence or spread")),
+        Some("families") => families::print(),
+        _ => Err(unbend::Error::new("name a table: powers, dependence, spread or families")),
     }
 }

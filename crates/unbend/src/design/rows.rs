@@ -124,7 +124,15 @@ impl Design {
                 .into_iter()
                 .map(|input| format!("{} is {}", name(input), words::number(block.columns[input].numbers()[0], 6))),
         );
-        Err(self.domain_error(label, requirement(culprit), &found, of_response).at_row(block.rows[0]))
+        let error = self.domain_error(label, requirement(culprit), &found, of_response).at_row(block.rows[0]);
+        Err(match culprit {
+            Node::Function(Function::Logit | Function::Probit | Function::Cloglog, of)
+                if of_response && [0.0, 1.0].contains(&of.evaluate::<f64>(&block, &self.constants)[0]) =>
+            {
+                error.with_hint(binomial_hint(label.bare().subject()))
+            }
+            _ => error,
+        })
     }
 
     fn domain_error(&self, label: &Expr, requirement: &str, found: &str, of_response: bool) -> Error {
@@ -137,22 +145,25 @@ impl Design {
                 )
             }
             POSITIVE | NOT_NEGATIVE => "shift the values, as in log(x + 1), or leave the rows out with --where".into(),
-            PROPORTION if of_response && (found.ends_with(" is 0") || found.ends_with(" is 1")) => match &y.bare().kind
-            {
-                Syntax::Binary(Operator::Over, events, trials) => {
-                    format!("binomial({}, {}) takes proportions of 0 and 1 too", events.bare(), trials.bare())
-                }
-                _ => format!(
-                    "binomial({y}) takes 0 and 1 too; for successes out of n trials write binomial(successes, n)"
-                ),
-            },
+
             _ => "rescale the values, or leave the rows out with --where".into(),
         };
         Error::new(format!("{label} needs {requirement}, but {found}")).with_hint(hint)
     }
 }
 
-const PROPORTION: &str = "a value strictly between 0 and 1";
+/// How to model a `proportion` that reaches 0 or 1.
+fn binomial_hint(proportion: &Expr) -> String {
+    match &proportion.bare().kind {
+        Syntax::Binary(Operator::Over, events, trials) if !trials.names().is_empty() => {
+            format!("binomial({}, {}) takes proportions of 0 and 1 too", events.bare(), trials.bare())
+        }
+        _ => format!(
+            "binomial({proportion}) takes 0 and 1 too; for successes out of trials write binomial(successes, trials)"
+        ),
+    }
+}
+
 const POSITIVE: &str = "a positive value";
 const NOT_NEGATIVE: &str = "a value that is zero or positive";
 
@@ -163,7 +174,7 @@ fn requirement(node: &Node) -> &'static str {
         Node::Function(Function::Sqrt, _) => NOT_NEGATIVE,
         Node::Function(Function::Log1p, _) => "a value above -1",
         Node::Function(Function::Asin, _) => "a value from -1 to 1",
-        Node::Function(Function::Logit | Function::Probit | Function::Cloglog, _) => PROPORTION,
+        Node::Function(Function::Logit | Function::Probit | Function::Cloglog, _) => "a value strictly between 0 and 1",
         Node::Binary(Operator::Over, ..) => "a divisor other than zero",
         Node::Binary(Operator::Power, _, power) if power.constant().is_some_and(|power| power < 0.0) => POSITIVE,
         Node::Binary(Operator::Power, _, power) if power.constant().is_some_and(|power| power.fract() != 0.0) => {

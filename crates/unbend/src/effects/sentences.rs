@@ -84,7 +84,7 @@ fn centre_of(regression: &Regression, input: usize, about: &About) -> String {
     };
     match (&design.response.glm, exposure) {
         (Some(Glm { link: Link::Log, .. }), Some((label, _))) => {
-            format!("the rate of {} per {}", y.spoken(), label.subject().spoken())
+            format!("the rate {}", y.clone().enclosed().over(label.subject().clone().enclosed()))
         }
         (Some(Glm { family: Family::Binomial, .. }), _) if !regression.is_binary() => {
             format!("the proportion {}", y.spoken())

@@ -83,11 +83,7 @@ impl Fisher {
         let mut constant = vec![0.0; fit.layout.width];
         match fit.layout.constant(&fit.design) {
             columns if fit.spans_constant => constant[columns].fill(1.0),
-            _ => {
-                let sums = (0..fit.layout.width)
-                    .map(|column| Dd::of(information.column_spread(column).0 * information.weight()));
-                constant = information.solve(&sums.collect::<Vec<_>>()).into_iter().map(Dd::rounded).collect();
-            }
+            _ => constant = information.fit_of_constant(&|_| true),
         }
         let coefficients = fit.estimate.coefficients.iter().enumerate();
         Self {

@@ -54,7 +54,11 @@ fn fisher_of(fit: &Regression, glm: &GlmFit) -> Fisher {
 /// The least deviance under a `constraint`, with θ and the link's power held, unless there is no such fit.
 pub fn constrained_deviance(group: &GroupRows<'_>, fit: &Regression, constraint: Constraint) -> Result<Option<f64>> {
     let Some(glm) = &fit.glm else { return Ok(None) };
-    let fisher = Fisher { constraint: Some(constraint), ..fisher_of(fit, glm) };
+    let mut fisher = fisher_of(fit, glm);
+    if !fit.design.intercept {
+        fisher.constant = fit.information.fit_of_constant(&|column| constraint.keeps(column));
+    }
+    fisher.constraint = Some(constraint);
     deviance_of(group, &fisher, fisher.flat(glm.conditional.alpha))
 }
 

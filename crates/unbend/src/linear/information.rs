@@ -36,6 +36,9 @@ pub trait Information: Send + Sync {
     fn triangle(&self) -> Vec<Dd>;
     /// The rank and the log-determinant of the columns that `keep` holds for.
     fn part(&self, keep: &dyn Fn(usize) -> bool) -> (usize, f64);
+    /// The coefficients of the columns that `keep` holds for that come nearest to 1 in every row.
+    fn fit_of_constant(&self, keep: &dyn Fn(usize) -> bool) -> Vec<f64>;
+
     fn factorisation(&self) -> Factorisation;
 }
 
@@ -189,6 +192,11 @@ impl<T: Real> Information for Factored<T> {
         let anew = (!(0..self.moments.gram.size).all(keep)).then(|| Cholesky::new(&self.moments, keep));
         let cholesky = anew.as_ref().unwrap_or(&self.cholesky);
         (cholesky.rank, cholesky.log_determinant)
+    }
+
+    fn fit_of_constant(&self, keep: &dyn Fn(usize) -> bool) -> Vec<f64> {
+        T::round_all(Cholesky::new(&self.moments, keep).solve(&self.moments.gram, &self.moments.sums).into())
+            .into_owned()
     }
 
     fn factorisation(&self) -> Factorisation {
