@@ -231,10 +231,10 @@ fn what_has_no_finite_fit_is_refused_with_its_cause() {
 #[test]
 fn the_second_level_is_the_event() {
     let problem = drawn("poisson", 6, 90);
-    let answers: Vec<_> = problem.y.iter().map(|&y| if y > 10.0 { "yes" } else { "no" }).collect();
+    let answers: Vec<_> = problem.y.iter().map(|&y| if y > 10.0 { "Yes" } else { "no" }).collect();
     let (by_level, by_truth) =
         (fit("binomial(a) ~ x", &problem.table().labels("a", answers)), fit("binomial(y > 10) ~ x", &problem.table()));
-    assert_eq!(by_level.about.formula, "binomial(a == \"yes\") ~ x");
+    assert_eq!(by_level.about.formula, "binomial(a == \"Yes\") ~ x");
     assert_eq!(estimates(&by_level), estimates(&by_truth));
 }
 
@@ -329,4 +329,59 @@ fn a_saved_model_gives_the_same_answers() {
         assert_eq!(json(&loaded.predict_at(None, &points).unwrap()), json(&model.predict_at(None, &points).unwrap()));
         assert_eq!(json(&loaded.check(&table.data()).unwrap()), json(&model.check(&table.data()).unwrap()));
     }
+}
+
+#[test]
+fn a_row_far_against_its_fit_has_its_true_deviance_and_score() {
+    for (link, far) in [("logit", 600.0), ("probit", 90.0), ("cloglog", 30.0)] {
+        let mut random = Random(13);
+        let mut x = random.column(60_000, |random, _| random.normal());
+        let mut y = random.column(x.len(), |random, row| f64::from(random.uniform() < mean_at(link, x[row])));
+        (x[7], y[7]) = (far, 0.0);
+        let deviance = |b: [f64; 2]| -> f64 {
+            let log_chance = |(x, y): (&f64, &f64)| match (link, b[0] + b[1] * x) {
+                ("logit", fit) => y * fit - fit.exp().ln_1p(),
+                ("probit", fit) => xsf::log_ndtr((2.0 * y - 1.0) * fit),
+                (_, fit) if *y == 0.0 => -fit.exp(),
+                (_, fit) => mean_at(link, fit).ln(),
+            };
+            -2.0 * x.iter().zip(&y).map(log_chance).sum::<f64>()
+        };
+        let fit = fit(&format!("binomial(y, link=\"{link}\") ~ x"), &Table::new().numbers("x", &x).numbers("y", &y));
+        let (a, b) = (estimates(&fit)[0], estimates(&fit)[1]);
+        assert_close(fit.fit.generalised.unwrap().deviance, deviance([a, b]), 1e-8);
+        assert!(deviance([a, b]) < deviance([a, b - 1e-4]).min(deviance([a, b + 1e-4])), "{link}");
+    }
+}
+
+#[test]
+fn a_far_predictor_outside_the_sample_is_no_separation() {
+    let mut random = Random(14);
+    let mut x = random.column(140_000, |random, _| random.normal());
+    let y = random.column(x.len(), |random, row| poisson(random, (0.5 * x[row]).exp()));
+    x[70_001] = 500.0;
+    let b = estimates(&fit("poisson(y) ~ x", &Table::new().numbers("x", &x).numbers("y", &y)));
+    let score: f64 = x.iter().zip(&y).map(|(x, y)| x * (y - (b[0] + b[1] * x).exp())).sum();
+    assert!(score.abs() < 1.0, "{score}");
+}
+
+#[test]
+fn counts_of_billions_have_the_theta_of_a_gamma_shape() {
+    let mut problem = drawn("gamma", 15, 300);
+    problem.y.iter_mut().for_each(|y| *y = (*y * 1e9).round());
+    let [counts, amounts] = ["negbin(y) ~ x", "gamma(y) ~ x"].map(|own| fit(own, &problem.table()).fit);
+    assert_close(counts.generalised.unwrap().theta, amounts.generalised.unwrap().shape, 1e-6);
+    assert_close(counts.log_likelihood, amounts.log_likelihood, 1e-9);
+}
+
+#[test]
+fn a_total_of_successes_lies_within_its_trials() {
+    let problem = drawn("binomial", 16, 30);
+    let table = problem.table();
+    let total = |formula: &str| model(formula, &table).total(Some(&table.data()), None).unwrap().total.unwrap();
+    assert_close(total("binomial(y, 12) ~ x").estimate, problem.y.iter().sum::<f64>(), 1e-8);
+    let nearly_all = total("binomial(z > -1.5) ~ 1");
+    let [low, high] = nearly_all.pi.unwrap().map(Option::unwrap);
+    assert!(low.fract() == 0.0 && low < nearly_all.estimate.unwrap() && high == 30.0);
+    assert!(nearly_all.ci.unwrap()[1].unwrap() < 30.0);
 }

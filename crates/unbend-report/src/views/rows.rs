@@ -43,7 +43,7 @@ fn total(document: &mut Document, total: &Total, about: &About) {
     let skipped = usize::from(total.groups.is_empty());
     let groups = total.groups.iter().take(MOST_ROWS).map(|own| (own.group.as_str(), &own.total));
     let rows = groups.chain([("all", total)]).map(|(group, own)| {
-        [group.into(), count(own.rows), cell(own.estimate, 5), interval_cell(own.ci, 5), interval_cell(own.pi, 5)]
+        [group.into(), count(own.rows), cell(own.estimate, 5), interval_cell(own.ci, 5), response_interval(own.pi)]
             [skipped..]
             .to_vec()
     });

@@ -135,7 +135,7 @@ impl Model {
         let (plan, mut outcomes, mut blocks) = (self.plan_points(data)?, Outcomes::default(), Vec::new());
         self.each_point(points, |block| {
             blocks.push(plan.results(block, &mut outcomes)?);
-            outcomes.unseen.clone().reject()
+            outcomes.gaps.unseen.clone().reject()
         })?;
         Ok((plan, blocks, self.predicted(&outcomes)))
     }

@@ -15,7 +15,7 @@ use crate::predict::{LeftOut, Misses, SummariseResiduals};
 use crate::rows::{RowPlan, Totalling, keeping};
 use crate::{Error, Result};
 
-fn garbled(error: postcard::Error) -> Error {
+fn garbled(error: impl std::fmt::Display) -> Error {
     Error::new(format!("the job could not be understood ({error})"))
         .with_hint("run the same release of unbend on every machine")
 }
@@ -30,7 +30,7 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
     fn run<F: Fold>(name: &str, job: &[u8], partition: &Data<'_>) -> Option<Result<Vec<u8>>> {
         (name == F::name()).then(|| {
             let (columns, fold): (Vec<Request>, F) = postcard::from_bytes(job).map_err(garbled)?;
-            postcard::to_stdvec(&partition.fold(&columns, &fold)).map_err(garbled)
+            postcard::to_vec(&partition.fold(&columns, &fold)).map_err(garbled)
         })
     }
     let (name, job) = postcard::take_from_bytes::<&str>(job).map_err(garbled)?;
@@ -73,7 +73,7 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
     known
         .iter()
         .find_map(|run| run(name, job, partition))
-        .unwrap_or_else(|| Err(garbled(postcard::Error::DeserializeBadEnum)))
+        .unwrap_or_else(|| Err(garbled(format!("no fold is named {name}"))))
 }
 
 /// A plan, in the form that [`rows`] takes.
@@ -81,7 +81,7 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
 /// # Errors
 /// If memory runs out.
 pub fn encode(plan: &RowPlan) -> Result<Vec<u8>> {
-    postcard::to_stdvec(plan).map_err(garbled)
+    postcard::to_vec(plan).map_err(garbled)
 }
 
 /// The plan that [`encode`] wrote.

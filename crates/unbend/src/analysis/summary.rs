@@ -52,7 +52,13 @@ impl Model {
         }
         let mut answer = match by_likelihood && self.first().glm.is_some() {
             true => self.with_likelihood_ratios(data, inference.anova)?,
-            false => self.answer(data, |_, regression, about| Ok(describe(regression, about, inference.anova)))?,
+            false => self.answer(data, |_, regression, mut about| {
+                let is_testable = regression.has_limits() && regression.sandwich.is_none();
+                about
+                    .notes
+                    .extend(is_testable.then(|| "--anova 2 tests the terms that have no finite estimate.".into()));
+                Ok(describe(regression, about, inference.anova))
+            })?,
         };
         if let Answer::Groups(groups) = &mut answer {
             groups.tests = Some(self.group_tests(data)?);

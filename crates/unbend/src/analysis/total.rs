@@ -3,8 +3,11 @@
 use super::Model;
 use super::predict::nothing_to_predict;
 use crate::data::{Data, Fold};
+use crate::design::Family;
+use crate::fit::Sampling;
 use crate::numeric::distributions::t_critical;
 use crate::predict::Point;
+use crate::rows::RowsSum;
 use crate::rows::{GroupSum, GroupTotal, Outcomes, Total, Totalling, Work, Written};
 use crate::{Result, words};
 
@@ -39,7 +42,7 @@ impl Model {
         let (fold, mut outcomes) = (Totalling(self.plan_points(data)?), Outcomes::default());
         let mut summed = fold.start();
         self.each_point(points, |block| {
-            fold.0.results(block, &mut outcomes).and_then(|_| outcomes.unseen.clone().reject())?;
+            fold.0.results(block, &mut outcomes).and_then(|_| outcomes.gaps.unseen.clone().reject())?;
             fold.add(&mut summed, block)
         })?;
         self.totalled(&fold, summed)
@@ -50,7 +53,11 @@ impl Model {
         let (mut whole, mut groups, mut critical, mut is_never_negative) = (GroupSum::default(), Vec::new(), 0.0, true);
         for (member, regression) in self.regressions() {
             let (label, Work::Predictions { groups: predictors, .. }) = (&member.label, &fold.0.work) else { continue };
-            let (Some((rows, sum)), Some(predictor)) = (summed.groups.get(label), &predictors[label]) else { continue };
+            let (Some(RowsSum { rows, draws, means: sum }), Some(predictor)) =
+                (summed.groups.get(label), &predictors[label])
+            else {
+                continue;
+            };
             let regression = footings[label].regression(regression);
             let own = GroupSum {
                 rows: *rows,
@@ -60,6 +67,10 @@ impl Model {
                     .map(|reach| reach * reach),
                 // The new rows are taken to depend on each other as the fitted ones do.
                 variance: sum.variance * regression.design_effect().min(*rows as f64),
+                most: (regression.family() == Some(Family::Binomial)).then_some(*draws),
+                is_whole: regression.has_known_dispersion()
+                    && regression.sampling() != Some(Sampling::Fractions)
+                    && draws.fract() == 0.0,
             };
             let (own_critical, units) = (t_critical(level, regression.free_error_df()), &predictor.means.units);
             (whole, critical) = (whole.plus(own), own_critical.max(critical));
@@ -75,6 +86,15 @@ impl Model {
         outcomes.extrapolating = summed.extrapolating;
         let (mut written, total) =
             (self.predicted(&outcomes), Total { groups, ..whole.total(critical, is_never_negative) });
+        if summed.has_counts {
+            written.about.notes.push(match self.first().family() {
+                Some(Family::Binomial) => format!(
+                    "The total is of the successes in {} trials; a row needs its number of trials to be in it.",
+                    words::number(whole.most.unwrap_or(0.0), 12)
+                ),
+                _ => "Each row is in the total as many times as its weight.".into(),
+            });
+        }
         if total.rows < summed.rows {
             let left_out = words::counted(summed.rows - total.rows, "row");
             written.about.notes.push(format!("The total leaves out {left_out} without a prediction."));

@@ -200,6 +200,13 @@ impl<'a> Diagnosis<'a> {
             ),
             within_clusters: clusters.as_ref().and_then(|own| computed("The test within clusters", own.test())),
         };
+        // These rows are no sample from the family, so a test of their shape or spread would mean nothing.
+        if regression.is_binary() || without_a_sample(regression).is_some() {
+            (check.tests.anderson_darling, check.tests.shapiro_wilk) = (None, None);
+        }
+        if regression.is_binary() || regression.sampling() == Some(Sampling::Frequencies) {
+            (check.tests.breusch_pagan, check.tests.cook_weisberg) = (None, None);
+        }
         if regression.glm.is_none() {
             check.press = finite(evidence.press * regression.estimate.scale.unit().powi(2));
             check.predicted_r_squared = finite(1.0 - evidence.press / regression.null_deviance().0);
@@ -244,10 +251,13 @@ impl<'a> Diagnosis<'a> {
             let outcomes = [
                 self.linearity().judge(&check.tests, variance.is_problem()),
                 variance,
-                judge_shape(regression, evidence.zeros).unwrap_or_else(|| shape.judge(regression, &check.tests)),
+                outliers
+                    .hide_the_rest(regression)
+                    .or_else(|| judge_shape(regression, evidence.zeros))
+                    .unwrap_or_else(|| shape.judge(regression, &check.tests)),
                 match &clusters {
                     Some(own) => own.judge(regression, in_order),
-                    None => in_order,
+                    None => outliers.hide_the_rest(regression).unwrap_or(in_order),
                 },
                 without_a_sample(regression).unwrap_or_else(|| outliers.judge(regression)),
             ];

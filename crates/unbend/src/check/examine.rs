@@ -37,6 +37,8 @@ pub struct Examine {
 pub struct Pattern {
     pub spread: SpreadSums,
     pub order: OrderSums,
+    /// 1 over the rows for quantile residuals, which need not average 0, and whose mean would pass for correlation. Otherwise 0.
+    centring: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +68,11 @@ fn of_least_squares(residuals: Vec<f64>, leverages: &[f64]) -> Judged {
 impl Pattern {
     fn new(evaluator: &Evaluator, regressors: &Regressors) -> Self {
         let predictors = regressors.predictors.len();
-        Self { spread: SpreadSums::new(1 + predictors, &evaluator.layout), order: OrderSums::new(predictors) }
+        Self {
+            spread: SpreadSums::new(1 + predictors, &evaluator.layout),
+            order: OrderSums::new(predictors),
+            centring: f64::from(evaluator.glm.is_some()) / (evaluator.df + evaluator.rank),
+        }
     }
 
     fn add(
@@ -88,7 +94,8 @@ impl Pattern {
 
     /// Durbin and Watson's statistic.
     pub fn durbin_watson(&self) -> f64 {
-        self.order.squared_steps / self.spread.powers[1]
+        let [sum, squares, ..] = self.spread.powers;
+        self.order.squared_steps / (squares - self.centring * sum * sum)
     }
 }
 

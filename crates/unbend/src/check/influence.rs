@@ -98,7 +98,14 @@ impl Influence {
     fn generalised(evaluator: &Evaluator, glm: &GlmFit, rows: Linearised<'_>, evaluated: &Evaluated) -> Self {
         let (sigma, leverage, is_known) =
             (evaluator.sigma(), evaluated.leverages.clone(), glm.conditional.has_known_dispersion());
-        let squares = map(&glm.conditional.deviances(&rows), |own| if glm.deviance > 0.0 { own.max(0.0) } else { 0.0 });
+        // A row that is fitted exactly has no weight, and its mean is only on its way to its response.
+        let is_exact = |row: usize| glm.limits.lost_rank > 0 && rows.precisions[row] == 0.0;
+        let mut squares =
+            map(&glm.conditional.deviances(&rows), |own| if glm.deviance > 0.0 { own.max(0.0) } else { 0.0 });
+        let mut fitted = rows.linked.means.clone();
+        (0..fitted.len())
+            .filter(|&row| is_exact(row))
+            .for_each(|row| (fitted[row], squares[row]) = (rows.responses[row], 0.0));
         let (residual, room) = (
             zip(&squares, &rows.misses, |square, miss| square.sqrt().copysign(miss) + 0.0),
             map(&leverage, |h| if h < 1.0 { 1.0 - h } else { f64::NAN }),
@@ -110,7 +117,7 @@ impl Influence {
         let deleted = zip(&residual, &moved, |own, moved| (own * own + moved).sqrt().copysign(own));
         let standardised = zip(&residual, &room, |own, room| own / room.sqrt());
         Self {
-            fitted: rows.linked.means,
+            fitted,
             internal: map(&standardised, |own| own / sigma),
             external: if is_known { deleted } else { zip(&deleted, &sigmas, |own, sigma| own / sigma) },
             cooks_distance: zip(&moved, &room, |moved, room| moved / (room * sigma * sigma * evaluator.rank)),

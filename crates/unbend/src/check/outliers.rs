@@ -89,6 +89,13 @@ impl Outliers {
         }
     }
 
+    /// Why nothing can be said of the other rows' distribution, if a few wild counts make up most of an overdispersion.
+    pub fn hide_the_rest(&self, regression: &Regression) -> Option<Outcome> {
+        let are_few = self.sums.rows as f64 <= (0.02 * regression.rows()).max(1.0);
+        (regression.overdispersion() > 0.0 && are_few && self.sums.squares > 0.5 * (regression.deviance - regression.df()) && self.sums.rows > 0)
+.then(|| Outcome::Untested("The outliers make up most of the overdispersion, and distort the other rows' residuals; see to them first.".into()))
+    }
+
     pub fn judge(&self, regression: &Regression) -> Outcome {
         let Some(worst) = &self.worst else { return Outcome::Untested("No row has a studentized residual.".into()) };
         let is_complete = self.leading.len() as u64 == self.sums.rows;

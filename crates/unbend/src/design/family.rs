@@ -73,7 +73,9 @@ impl Family {
             _ => each!(responses, means, |y, mean| {
                 // The two logarithms are so arranged that neither a large count nor a large θ cancels.
                 let (own, other) = (1.0 + alpha * y, 1.0 + alpha * mean);
-                let of_count = if y > 0.0 { y * ln(y * other / (mean * own)) } else { 0.0 };
+                let excess = (y - mean) / (mean * own);
+                let log = if excess > -0.5 { ln_1p(excess) } else { ln(y * other / (mean * own)) };
+                let of_count = if y > 0.0 { y * log } else { 0.0 };
                 let change = alpha * (y - mean) / other;
                 2.0 * (of_count - if change > -0.5 { ln_1p(change) } else { ln(own / other) } / alpha)
             }),

@@ -59,7 +59,15 @@ pub(super) fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Optio
     let (levels, original) = match (&named.bare().kind, &trials) {
         (Syntax::Name(name), _) if has_levels => (Some(compiler.levels(name, named != subject)?), Node::Constant(0.0)),
         (_, Some(own)) => (None, Node::binary(Operator::Over, own.successes.clone(), own.node.clone())),
-        _ => (None, compiler.number(subject)?),
+        _ => (
+            None,
+            compiler.number(subject).map_err(|error| match compiler.column_kind(subject) {
+                Ok(Some(Kind::Text)) => {
+                    error.with_hint(format!("for a response with two levels write binomial({subject})"))
+                }
+                _ => error,
+            })?,
+        ),
     };
     if !compiler.standardisations.is_empty() {
         return Err(compiler.error(subject, format!("{}() takes the response as it was measured", family.name())));
@@ -125,11 +133,10 @@ impl Glm {
         self.written(self.family, spelled(self.family, link))
     }
 
-    /// The same for a power of the mean. One that has a name is given by it, unless the constants of Box and Cox's form
-    /// are part of the model.
-    pub fn with_power(&self, power: f64, needs_constants: bool) -> Expr {
+    /// The same for a power of the mean. One that has a name is given by it, unless only Box and Cox's form will do.
+    pub fn with_power(&self, power: f64, needs_number: bool) -> Expr {
         let named =
-            self.family.links().iter().find(|link| link.power() == Some(power) && (power == 0.0 || !needs_constants));
+            self.family.links().iter().find(|link| link.power() == Some(power) && (power == 0.0 || !needs_number));
         named.map_or_else(|| self.written(self.family, Some(Expr::exponent(power))), |&link| self.with_link(link))
     }
 
@@ -195,7 +202,7 @@ impl Design {
                 first(&|value| !(0.0..=1.0).contains(&value)),
                 "0 or 1, or a proportion",
                 format!(
-                    "name the event, as in binomial({y} == 2) or binomial({y} > 0), or give the trials: binomial({y}, n)"
+                    "name the event, as in binomial({y} == 2) or binomial({y} > 0), or give the trials: binomial({y}, n); for a percentage write binomial({y}/100)"
                 ),
             ),
             _ if range.low < 0.0 => (

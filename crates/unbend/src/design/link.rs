@@ -6,7 +6,7 @@ use super::{Function, Node, Scale};
 use crate::formula::{Expr, Operator};
 use crate::numeric::distributions::normal_cdf;
 use crate::numeric::elementary::{exp, exp_m1};
-use crate::numeric::kernels::{each, map, product};
+use crate::numeric::kernels::{each, extent, map, product};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Link {
@@ -28,10 +28,15 @@ pub struct Linked {
     pub slopes: Vec<f64>,
     /// For probabilities, 1 less each, which keeps its digits where the mean is near 1. Other means have none.
     pub complements: Vec<f64>,
+    /// How far the logarithm of each mean, or of its complement, lies under that of the nearest one that is held. It is empty where no fit is so far out.
+    pub shortfalls: Vec<f64>,
 }
 
 /// No mean that only tends to an end of its range comes nearer than e to this power, so that its square is not zero.
 const NEAREST: f64 = -345.0;
+
+/// The probit of about that.
+const NEAREST_PROBIT: f64 = 26.0;
 
 impl Link {
     pub fn name(self) -> &'static str {
@@ -97,7 +102,7 @@ impl Link {
                 (means.clone(), product(&means, &complements), complements)
             }
             Self::Probit => {
-                let fits = map(fits, |fit| fit.clamp(-26.0, 26.0));
+                let fits = map(fits, |fit| fit.clamp(-NEAREST_PROBIT, NEAREST_PROBIT));
                 let tails = map(&fits, |fit| normal_cdf(-fit.abs()));
                 let side =
                     |sign: f64| each!(&fits, &tails, |fit, tail| if sign * fit < 0.0 { tail } else { 1.0 - tail });
@@ -109,6 +114,32 @@ impl Link {
                 (each!(&hazards, |hazard| -exp_m1(-hazard)), product(&hazards, &complements), complements)
             }
         };
-        Linked { means, slopes, complements }
+        let mut linked = Linked { means, slopes, complements, shortfalls: Vec::new() };
+        let range = extent(fits);
+        if [range.low, range.high].iter().any(|&fit| self.beyond(fit).0 > 0.0) {
+            linked.shortfalls = fits.iter().map(|&fit| self.beyond(fit).0).collect();
+            linked.slopes.iter_mut().zip(fits).for_each(|(slope, &fit)| *slope *= self.beyond(fit).1);
+        }
+        linked
+    }
+
+    /// A fit's shortfall, and how many times steeper the logarithm is there than at the nearest mean. With these a response
+    /// that lies far against its fit keeps its true deviance and score.
+    fn beyond(self, fit: f64) -> (f64, f64) {
+        // Minus the logarithm of the normal tail, up to a constant, and its slope.
+        let tail = |z: f64| {
+            let series = 1.0 - (1.0 - (3.0 - 15.0 / (z * z)) / (z * z)) / (z * z);
+            (0.5 * z * z + (z / series).ln(), z / series)
+        };
+        match self {
+            Self::Log | Self::Logit | Self::Cloglog if fit < NEAREST => (NEAREST - fit, 1.0),
+            Self::Logit if fit > -NEAREST => (fit + NEAREST, 1.0),
+            Self::Cloglog if fit > (-NEAREST).ln() => (fit.min(100.0).exp() + NEAREST, fit.min(100.0).exp() / -NEAREST),
+            Self::Probit if fit.abs() > NEAREST_PROBIT => {
+                let (own, nearest) = (tail(fit.abs()), tail(NEAREST_PROBIT));
+                (own.0 - nearest.0, own.1 / nearest.1)
+            }
+            _ => (0.0, 1.0),
+        }
     }
 }

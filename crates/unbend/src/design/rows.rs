@@ -144,6 +144,9 @@ impl Design {
                      rows out with --where"
                 )
             }
+            POSITIVE if label.call_to(&["offset"]).is_some() => {
+                "a row with no exposure tells nothing of the rate, so leave such rows out with --where".into()
+            }
             POSITIVE | NOT_NEGATIVE => "shift the values, as in log(x + 1), or leave the rows out with --where".into(),
 
             _ => "rescale the values, or leave the rows out with --where".into(),

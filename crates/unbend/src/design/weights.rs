@@ -54,9 +54,14 @@ impl Weights {
         self.node.evaluate(block, &Constants::default())
     }
 
+    /// Whether `block` has every column that they are made from.
+    pub fn are_in(&self, block: &Block<'_>) -> bool {
+        self.inputs.iter().all(|&input| !matches!(block.columns[input], Column::Absent))
+    }
+
     /// The weight of each new row, or NaN where the row lacks a column that it needs, or has no valid weight.
     pub fn of_new(&self, block: &Block<'_>) -> Vec<f64> {
-        if self.inputs.iter().any(|&input| matches!(block.columns[input], Column::Absent)) {
+        if !self.are_in(block) {
             return vec![f64::NAN; block.len()];
         }
         map(&self.of(block), |weight| if weight >= 0.0 { weight } else { f64::NAN })

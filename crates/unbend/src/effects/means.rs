@@ -32,6 +32,14 @@ pub struct MeanChange {
     ranges: [Extent; 2],
 }
 
+/// Some rows on one side of a change.
+struct Side {
+    means: Vec<f64>,
+    /// The same with NaN in the rows that are separated from the rest, if the fit has any.
+    screened: Option<Vec<f64>>,
+    sum: MeanSum,
+}
+
 impl MeanChange {
     fn merge(&mut self, later: &Self) {
         self.rows += later.rows;
@@ -52,23 +60,31 @@ impl AverageMeans {
         (0..changes.len()).step_by(count).map(fold).collect()
     }
 
-    fn sum(&self, block: &Block<'_>) -> Result<(Vec<f64>, MeanSum)> {
-        self.predictor.sum(block, &self.predictor.means.fitted(block)?)
+    fn side(&self, block: &Block<'_>) -> Result<Side> {
+        let rows = self.predictor.means.fitted(block)?;
+        let (means, sum) = self.predictor.sum(block, &rows, None)?;
+        let screened = self.predictor.has_limits.then(|| self.predictor.screen(&rows.coded, means.clone()));
+        Ok(Side { means, screened, sum })
     }
 
-    /// The change from the first block, whose means and their sum are `before`, to the second, where both are defined.
-    fn between(&self, blocks: &[Block<'_>; 2], before: &(Vec<f64>, MeanSum)) -> Result<MeanChange> {
-        let (means, after) = self.sum(&blocks[1])?;
-        let own = changes(&before.0, &means);
+    /// The change from the first block, which is `before`, to the second, where both are defined.
+    fn between(&self, blocks: &[Block<'_>; 2], before: &Side) -> Result<MeanChange> {
+        let after = self.side(&blocks[1])?;
+        let own = changes(&before.means, &after.means);
         if all_finite(&own[0]) {
+            let shown = before
+                .screened
+                .as_ref()
+                .zip(after.screened.as_ref())
+                .map_or(own, |(before, after)| changes(before, after));
             return Ok(MeanChange {
-                rows: means.len() as u64,
-                sides: [before.1.clone(), after],
-                ranges: own.map(|values| extent(&values)),
+                rows: after.means.len() as u64,
+                sides: [before.sum.clone(), after.sum],
+                ranges: shown.map(|values| extent(&values)),
             });
         }
         let defined = blocks.each_ref().map(|block| block.filter(|row| own[0][row].is_finite()));
-        if defined[0].len() == 0 { Ok(MeanChange::default()) } else { self.between(&defined, &self.sum(&defined[0])?) }
+        if defined[0].len() == 0 { Ok(MeanChange::default()) } else { self.between(&defined, &self.side(&defined[0])?) }
     }
 
     /// What its `state` says of each change, at a level of confidence.
@@ -110,7 +126,8 @@ impl AverageMeans {
                     change,
                     rows: *rows,
                     is_estimable: *rows == 0
-                        || regression.can_estimate(&difference.by_fit)
+                        || !ranges[0].is_empty()
+                            && regression.can_estimate(&difference.by_fit)
                             && (regression.glm.is_none()
                                 || !log_ratio.is_finite()
                                 || regression.can_estimate(&relative.by_fit)),
@@ -155,7 +172,7 @@ impl Fold for AverageMeans {
             change.with_sides(block, |sides| {
                 let before = match start.take() {
                     Some((index, before)) if index == change.start => before,
-                    _ => self.sum(&sides[0])?,
+                    _ => self.side(&sides[0])?,
                 };
                 sums.merge(&self.between(sides, &before)?);
                 start = Some((change.start, before));

@@ -51,7 +51,7 @@ pub fn sentence(
     let (Some(difference), ci) = (effect.difference, effect.difference_ci) else {
         return match estimable {
             true => format!("{subject} leaves {centre} undefined in every row."),
-            false if regression.glm.as_ref().is_some_and(|glm| glm.limits.lost_rank > 0) => format!(
+            false if regression.has_limits() => format!(
                 "{subject} has an effect with no finite estimate, because {} never varies on one side of it.",
                 response.original_label.spoken()
             ),

@@ -51,8 +51,13 @@ impl Fitter<'_> {
         self.data.expect_passes();
         let met = Fitter { selection: &self.selection.merging(Vec::new(), false), ..*self }.fold(FirstLevels(input))?;
         let (field, name) = (&self.selection.inputs[input].field, glm.subject.bare().subject());
-        let levels: Vec<_> =
-            level_order(met.labels(), &field.order).into_iter().map(|code| &met.labels()[code]).collect();
+        // Capitals would otherwise come first, and make "no" the event beside "Yes".
+        let ranked: Vec<_> = met
+            .labels()
+            .iter()
+            .map(|label| if field.order.is_empty() { label.to_lowercase() } else { label.clone() })
+            .collect();
+        let levels: Vec<_> = level_order(&ranked, &field.order).into_iter().map(|code| &met.labels()[code]).collect();
         let written = |level: &String| -> Expr {
             level
                 .parse::<f64>()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::reweighting::{Trial, descend, tolerance};
+use super::reweighting::{PASSES, Trial, descend_from, tolerance};
 use super::scoring::{Scored, Scoring, ScoringSums};
 use super::{Fitter, GroupRows};
 use crate::Result;
@@ -19,6 +19,12 @@ use crate::moments::{Moments, ResponseTotals};
 use crate::numeric::kernels::{add_scaled, dot, map, zip};
 use crate::numeric::{Dd, Real};
 
+/// The size of the sample whose fit the steps on all the rows start from.
+pub const SAMPLE: usize = 50_000;
+
+/// The shares of a start that are tried, with a flat fit for the rest.
+const FLATTER: [f64; 5] = [1.0, 0.9, 0.5, 0.1, 0.0];
+
 #[derive(Clone)]
 pub struct Fisher {
     pub design: Design,
@@ -28,6 +34,8 @@ pub struct Fisher {
     pub conditional: Conditional,
     pub scale: Scale,
     pub is_precise: bool,
+    /// Whether the steps are Newton's.
+    pub is_observed: bool,
     /// What the coefficients are held to, in a fit under a hypothesis. Such a fit holds θ too.
     pub constraint: Option<Constraint>,
     /// How far to either side of the link's power the deviance is found too, if its slope is wanted.
@@ -92,6 +100,7 @@ impl Fisher {
             shift: information.shift().to_vec(),
             spans_constant: fit.spans_constant,
             is_precise: information.is_precise(),
+            is_observed: false,
             constraint: None,
             probe: None,
             level: coefficients.map(|(column, own)| own.0 * information.column_spread(column).0).sum(),
@@ -141,6 +150,17 @@ impl Fisher {
         if self.conditional.family != Family::NegativeBinomial || self.constraint.is_some() {
             return self.descend(fitter, from, aim);
         }
+        let near = self.with_nearest_theta(fitter, from, aim)?;
+        if near.guess.alpha > 0.0 || matches!(aim, Aim::Usual) && self.rows > SAMPLE as f64 {
+            return Ok(near);
+        }
+        // The Poisson fit can bend to a few large counts, and so be a peak of its own beside a higher one.
+        let wide = self.with_nearest_theta(fitter, Guess { alpha: 1.0, ..near.guess.clone() }, aim)?;
+        Ok(if wide.has_converged && wide.guess.alpha > 0.0 && wide.objective < near.objective { wide } else { near })
+    }
+
+    /// The negative binomial's optimum that lies uphill from `from`.
+    fn with_nearest_theta(&self, fitter: Fitter<'_>, from: Guess, aim: Aim) -> Result<Optimum> {
         if from.alpha > 0.0 {
             let optimum = self.descend(fitter, from, aim)?;
             // Toward an infinite θ the log-likelihood flattens as 1/θ does, whose first two derivatives by ln θ are opposite.
@@ -159,7 +179,7 @@ impl Fisher {
         if !(alpha > 0.0 && alpha.is_finite() && poisson.objective.is_finite()) {
             return Ok(poisson);
         }
-        let wider = self.best(fitter, Guess { alpha, ..poisson.guess.clone() }, aim)?;
+        let wider = self.with_nearest_theta(fitter, Guess { alpha, ..poisson.guess.clone() }, aim)?;
         Ok(if wider.objective < poisson.objective || sums.score > 0.0 { wider } else { poisson })
     }
 
@@ -174,8 +194,7 @@ impl Fisher {
             )),
             _ => None,
         };
-        let flatter = [1.0, 0.9, 0.5, 0.1, 0.0]
-            .map(|kept| zip(&from.coefficients, &flat, |own, flat| kept * own + (1.0 - kept) * flat));
+        let flatter = FLATTER.map(|kept| zip(&from.coefficients, &flat, |own, flat| kept * own + (1.0 - kept) * flat));
         let deeper = edge.into_iter().flat_map(move |(edge, inward): (f64, f64)| {
             let depth = (self.level - edge).abs();
             (0..12).map(move |step| map(&self.constant, |own| own * (edge + inward * depth * 8f64.powi(step))))
@@ -201,16 +220,36 @@ impl Fisher {
             };
             own * if has_scale { (objective / self.rows).min(1.0) } else { 1.0 } + 1e-24 * self.size() / unit
         };
-        let mut ended = None;
-        for mut start in self.starts(&from) {
+        let trial = |own: &[f64]| self.trial(fitter, &guess(own), moves_theta);
+        // One far row can make a start much worse than no fit at all, and the steps from there crawl.
+        let poor = self
+            .responses
+            .deviance_about_mean(self.conditional.family)
+            .map_or(f64::MAX, |null| 3.0 * null + self.rows * unit);
+        let mut best: Option<(Trial<Found>, Vec<f64>)> = None;
+        for (index, mut start) in self.starts(&from).enumerate() {
             self.constraint.iter().for_each(|constraint| constraint.clear(&mut start));
             start.extend(moves_theta.then(|| -from.alpha.ln()));
-            let descent = ended.insert(descend(start, allowed, |own| self.trial(fitter, &guess(own), moves_theta))?);
-            if descent.last.objective.is_finite() {
+            let first = trial(&start)?;
+            if best.as_ref().is_none_or(|(known, _)| first.objective < known.objective || !known.objective.is_finite())
+            {
+                best = Some((first, start));
+            }
+            if best.as_ref().is_some_and(|(own, _)| {
+                own.objective.is_finite() && (own.found.scored.deviance < poor || index + 1 >= FLATTER.len())
+            }) {
                 break;
             }
         }
-        let descent = ended.expect("there is always a start");
+        let (first, start) = best.expect("there is always a start");
+        let mut descent = descend_from(first, start, 30, allowed, trial)?;
+        if !descent.has_converged && descent.last.objective.is_finite() {
+            // The expected information misjudges a row that lies far from its mean, unless the link is the family's own.
+            let newton = Self { is_observed: true, ..self.clone() };
+            let observed = |own: &[f64]| newton.trial(fitter, &guess(own), moves_theta);
+            descent = descend_from(observed(&descent.parameters)?, descent.parameters, PASSES, allowed, observed)?;
+            descent.last.found = trial(&descent.parameters)?.found;
+        }
         let (mut guess, Trial { objective, step, gain, mut found }) = (guess(&descent.parameters), descent.last);
         let gain = if descent.has_converged { gain * unit } else { 0.0 };
         if descent.has_converged {
@@ -251,6 +290,7 @@ impl Fisher {
             conditional: Conditional { alpha: guess.alpha, ..self.conditional },
             estimate: self.estimate(&guess.coefficients),
             beside: self.probe.map(|probe| [-probe, probe].map(|by| at(self.scale.lambda + by))),
+            is_observed: self.is_observed,
             precision: PhantomData,
         })?;
         let moments = shifted(&self.design, &self.layout, &self.shift, products);

@@ -16,9 +16,6 @@ use crate::numeric::kernels::{add_scaled, dot};
 use crate::numeric::{Dd, Real, finite};
 use crate::{Error, Result};
 
-/// The size of the sample whose fit the steps on all the rows start from.
-pub const SAMPLE: usize = 50_000;
-
 /// The fit, given the least-squares one to the link of each response.
 pub fn generalised(group: &GroupRows<'_>, start: &Regression, conditional: Conditional) -> Result<Regression> {
     reject_constant(start, conditional.family)?;

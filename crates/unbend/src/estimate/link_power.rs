@@ -28,6 +28,7 @@ struct AtPower {
     lambda: f64,
     objective: f64,
     slope: f64,
+    is_at_edge: bool,
     guess: Guess,
 }
 
@@ -110,7 +111,8 @@ impl<'a> LinkSearch<'a> {
         let optimum = self.fisher_at(lambda).best(self.fitter, from, Aim::Usual)?;
         let slope = optimum.found.scored.change / (2.0 * self.probe);
         let objective = if (optimum.objective + slope).is_finite() { optimum.objective } else { f64::INFINITY };
-        let fit = AtPower { lambda, objective, slope, guess: optimum.guess.clone() };
+        let is_at_edge = optimum.found.scored.nearest.is_some_and(|(gap, _)| gap < 1e-3 * self.fisher.unit());
+        let fit = AtPower { lambda, objective, slope, is_at_edge, guess: optimum.guess.clone() };
         // Near the bottom the objectives differ by less than their rounding, and the slopes tell which is nearer.
         let is_better = |best: &AtPower| match (objective - best.objective).abs() < 1e-6 * self.unit() {
             true => slope.abs() < best.slope.abs(),
@@ -216,6 +218,7 @@ impl<'a> LinkSearch<'a> {
             lambda: fit.lambda,
             rise: [fit.objective - best.objective, fit.slope],
             coefficients: fit.guess.coefficients,
+            is_at_edge: fit.is_at_edge,
         };
         Ok(fits.into_iter().map(knot).collect())
     }

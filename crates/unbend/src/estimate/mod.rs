@@ -25,8 +25,8 @@ mod weighted;
 
 pub use correction::{TiltScores, TiltSums, correction};
 pub use events::FirstLevels;
+pub use fisher::SAMPLE;
 pub use fitter::{Fitter, Member};
-pub use generalised::SAMPLE;
 pub use groups::GroupRows;
 pub use least_squares::{least_squares, with_factorisation};
 pub use patch::Ranges;

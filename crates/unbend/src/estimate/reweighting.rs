@@ -27,15 +27,28 @@ pub fn tolerance(rows: f64) -> f64 {
     (1e-14 * rows * (rows / 1e4).powi(2).max(1.0)).min(1e-4)
 }
 
+/// The most passes that a descent is given.
+pub const PASSES: usize = 1_000;
+
 /// Steps from `start` until the gain that is left is under `tolerance`, which may grow with the objective.
 pub fn descend<F>(
     start: Vec<f64>,
     tolerance: impl Fn(f64) -> f64,
     mut trial: impl FnMut(&[f64]) -> Result<Trial<F>>,
 ) -> Result<Descent<F>> {
-    const PASSES: usize = 1_000;
-    let (mut last, mut parameters, mut share) = (trial(&start)?, start, 1.0);
-    for _ in 0..PASSES {
+    descend_from(trial(&start)?, start, PASSES, tolerance, trial)
+}
+
+/// The same in so many `passes`, where the first trial has been made.
+pub fn descend_from<F>(
+    first: Trial<F>,
+    start: Vec<f64>,
+    passes: usize,
+    tolerance: impl Fn(f64) -> f64,
+    mut trial: impl FnMut(&[f64]) -> Result<Trial<F>>,
+) -> Result<Descent<F>> {
+    let (mut last, mut parameters, mut share) = (first, start, 1.0);
+    for _ in 0..passes {
         if last.gain <= tolerance(last.objective) || !(last.objective + last.gain).is_finite() || share < 1e-9 {
             break;
         }

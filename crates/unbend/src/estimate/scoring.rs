@@ -25,6 +25,8 @@ pub struct Scoring<T> {
     pub(super) estimate: Estimate,
     /// The same coefficients at a power of the link to either side, if the deviance's slope along that is wanted.
     pub(super) beside: Option<[Estimate; 2]>,
+    /// Whether the information is the observed one, which gives Newton's steps.
+    pub(super) is_observed: bool,
     pub(super) precision: PhantomData<T>,
 }
 
@@ -70,8 +72,8 @@ fn theta_sums(alpha: f64, rows: &Linearised<'_>) -> [f64; 3] {
     let rising: Vec<_> = counts.iter().map(|count| logs.at(*count)).collect();
     let of_means = each!(means, |mean| theta * ln_1p(alpha * mean));
     let own = [
-        each!(counts, |y| y - (y + theta) * ln_1p(alpha * y)),
-        zip(&zip(counts, means, |y, mean| (y + theta) * mean / (theta + mean)), &of_means, |a, b| a - b),
+        vec![0.0; counts.len()],
+        zip(&zip(counts, means, |y, mean| theta * (mean - y) / (theta + mean)), &of_means, |a, b| a - b),
         zip(
             &zip(counts, means, |y, mean| theta * mean / (theta + mean) * (2.0 - (y + theta) / (theta + mean))),
             &of_means,
@@ -103,12 +105,26 @@ impl<T: Real> Fold for Scoring<T> {
         let columns = design.rows::<T>(block, true)?;
         let (coded, unseen) = Coded::new(design, &self.layout, &self.shift, columns.borrowed());
         unseen.reject()?;
-        let at = |estimate: &Estimate| {
+        let moved = |estimate: &Estimate, by: &dyn Fn(Vec<f64>) -> Vec<f64>| {
             let fits = T::round_all(estimate.fits(&coded, columns.offset.as_deref()).into());
-            conditional.at(design, block, &estimate.scale, &fits)
+            conditional.at(design, block, &estimate.scale, &by(fits.into_owned()))
         };
+        let at = |estimate: &Estimate| moved(estimate, &|fits| fits);
         let rows = at(&self.estimate);
-        let ([weights, scores], gaps) = (rows.weights_and_scores(), conditional.gaps(&rows));
+        let ([mut weights, scores], gaps) = (rows.weights_and_scores(), conditional.gaps(&rows));
+        if self.is_observed {
+            let steps = conditional.small_moves(&rows);
+            let [_, further] =
+                moved(&self.estimate, &|fits| zip(&fits, &steps, |fit, step| fit + step)).weights_and_scores();
+            let observed = zip(&zip(&scores, &further, |own, further| own - further), &steps, |fall, step| fall / step);
+            // A row whose log-likelihood curves upward would leave the information indefinite.
+            weights =
+                zip(
+                    &weights,
+                    &observed,
+                    |expected, observed| if observed.is_finite() { observed.max(0.01 * expected) } else { expected },
+                );
+        }
         let (least, deviance) = (extent(&gaps).low, |rows: &Linearised<'_>| sum(&conditional.deviances(rows)));
         let is_nearest = sums.scored.nearest.is_none_or(|(gap, _)| least < gap);
         let dispersion = DispersionRows::new(conditional, &rows, conditional.trials(design, block).as_deref());

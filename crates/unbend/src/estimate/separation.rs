@@ -59,7 +59,7 @@ pub fn judged(start: &Regression, fisher: Fisher, optimum: Optimum, mut fit: Reg
     let at_edge = scored
         .nearest
         .filter(|(gap, _)| has_edge && *gap < if optimum.has_converged { NEGLIGIBLE } else { 1e-3 } * fisher.unit());
-    if let Some((_, row)) = at_edge.filter(|_| !optimum.has_converged || lost_rank == 0 && link != Link::BoxCox) {
+    if let Some((_, row)) = at_edge.filter(|_| !optimum.has_converged || link != Link::BoxCox) {
         let message = format!(
             "the best fit of {} would put the mean at 0 or below, the edge of what its link allows",
             start.design.response.label

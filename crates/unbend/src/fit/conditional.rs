@@ -73,6 +73,13 @@ impl Conditional {
         }
     }
 
+    /// How many responses each row stands for, if the weights say that. A new row that lacks their columns is one response.
+    pub fn frequencies(&self, design: &Design, block: &Block<'_>) -> Option<Vec<f64>> {
+        let weights =
+            design.weights.as_ref().filter(|own| self.sampling == Sampling::Frequencies && own.are_in(block))?;
+        Some(weights.of_new(block))
+    }
+
     /// The distribution of a count with this mean, or of the successes in `size` trials, or of an amount whose shape is
     /// `size`. A count or the successes vary by an `extra` α more than their family says.
     pub fn law(&self, mean: f64, size: f64, extra: f64) -> Law {
@@ -123,9 +130,22 @@ impl Conditional {
         }))
     }
 
+    /// A move in each row's fit that changes its mean by about a millionth.
+    pub fn small_moves(&self, rows: &Linearised<'_>) -> Vec<f64> {
+        match self.family {
+            Family::Binomial => vec![1e-6; rows.misses.len()],
+            _ => zip(&rows.linked.means, &rows.linked.slopes, |mean, slope| 1e-6 * mean / slope),
+        }
+    }
+
     /// Each row's part of the deviance.
     pub fn deviances(&self, rows: &Linearised<'_>) -> Vec<f64> {
-        rows.weighted(self.family.deviances(self.alpha, &rows.responses, &rows.linked.means, &rows.linked.complements))
+        let Linked { means, complements, shortfalls, .. } = &rows.linked;
+        let mut deviances = self.family.deviances(self.alpha, &rows.responses, means, complements);
+        for ((deviance, shortfall), miss) in deviances.iter_mut().zip(shortfalls).zip(&rows.misses) {
+            *deviance += 2.0 * shortfall * miss.abs();
+        }
+        rows.weighted(deviances)
     }
 }
 

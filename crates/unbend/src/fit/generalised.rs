@@ -44,6 +44,8 @@ pub struct LinkKnot {
     /// How much the deviance is over its least, and its slope. A negative binomial's has θ estimated again.
     pub rise: [f64; 2],
     pub coefficients: Vec<f64>,
+    /// Whether some mean is all but 0.
+    pub is_at_edge: bool,
 }
 
 impl Estimate {
@@ -138,6 +140,11 @@ impl Regression {
         self.glm.as_ref().map(|fit| fit.conditional.family)
     }
 
+    /// Whether some coefficients run off to infinity.
+    pub fn has_limits(&self) -> bool {
+        self.glm.as_ref().is_some_and(|fit| fit.limits.lost_rank > 0)
+    }
+
     /// Whether a column's coefficient runs off to infinity.
     pub fn is_unbounded(&self, column: usize) -> bool {
         self.glm.as_ref().is_some_and(|fit| fit.limits.columns.binary_search(&column).is_ok())
@@ -171,6 +178,12 @@ impl AlongTheLink {
 }
 
 impl GlmFit {
+    /// Whether the fit at a power of the link may put a mean at 0, which the links with names refuse.
+    pub fn is_at_edge(&self, lambda: f64) -> bool {
+        let after = self.knots.partition_point(|knot| knot.lambda < lambda);
+        self.knots.iter().take(after + 1).skip(after.saturating_sub(1)).any(|knot| knot.is_at_edge && knot.lambda > 0.0)
+    }
+
     /// Twice the log-likelihood that is lost by a `rise` in deviance, for so many `rows` of this total `weight`. A gamma
     /// response's shape is estimated again, as for rows of equal weights. Any other deviance has the given `unit`.
     fn likelihood_ratio(&self, rise: f64, [rows, weight, unit]: [f64; 3]) -> f64 {

@@ -151,12 +151,17 @@ fn generalised_test(
             notes.push("Families are tested by their likelihoods, which robust errors do not trust; compare them without those.".into());
             (None, None)
         }
+        Some(_) if own.limits.lost_rank != wider.limits.lost_rank => {
+            notes.push("Robust errors give no test of a term whose coefficient has no finite estimate; compare the models without those.".into());
+            (None, None)
+        }
         Some(_) => robust_test(small, large, union, lr / large.rows()).unwrap_or_else(|note| {
             notes.extend(note);
             (None, None)
         }),
     };
-    notes.extend(overdispersion_note(large).filter(|note| !notes.contains(note)));
+    let is_said = notes.iter().any(|note| note.contains(" is overdispersed"));
+    notes.extend(overdispersion_note(large).filter(|_| !is_said));
     NestedTest { df: df as u64, f, lr: finite(lr), p_value }
 }
 

@@ -13,11 +13,19 @@ pub fn family_notes(regression: &Regression, glm: &GlmFit) -> Vec<String> {
             "{y} is not always whole, so only its mean is modelled: the errors are robust, and there is no likelihood."
         ));
     }
+    if conditional.sampling == Sampling::Frequencies {
+        notes.push("Each row stands for as many responses as its weight. Degrees of freedom, residuals, robust errors and the averages of effects count each row once.".into());
+    }
     if conditional.sampling == Sampling::WeightsAreTrials {
         notes.push(format!("{y} holds proportions, so the weights are taken as their numbers of trials."));
     }
     if conditional.family == Family::NegativeBinomial && conditional.alpha == 0.0 {
-        notes.push("The counts are not overdispersed, so θ has no finite estimate and this is the Poisson fit.".into());
+        let cause = if regression.overdispersion() > 0.0 {
+            "No finite θ is likelier than an infinite one"
+        } else {
+            "The counts are not overdispersed"
+        };
+        notes.push(format!("{cause}, so θ has no estimate and this is the Poisson fit."));
     }
     notes
 }
@@ -50,13 +58,13 @@ fn limit_note(regression: &Regression, GlmFit { limits, conditional, .. }: &GlmF
         words::list(limits.columns.iter().map(|&column| layout.label(design, column))),
     );
     let outcome = if conditional.family == Family::Binomial { "has only one outcome" } else { "is always 0" };
-    let rows = match limits.columns.len() == limits.lost_rank {
-        true => format!("where {}", words::list(limits.columns.iter().map(place))),
+    let rows = match limits.columns.len() == limits.lost_rank && limits.lost_rank <= 5 {
+        true => format!("where {}", limits.columns.iter().map(place).collect::<Vec<_>>().join(", or where ")),
         false => format!("in {} that the model can set apart", words::counted(limits.rows, "row")),
     };
     let verb = if limits.columns.len() == 1 { "has" } else { "have" };
     Some(format!(
-        "{y} {outcome} {rows}. Such rows are separated from the rest, so {names} {verb} no finite estimate, and the other coefficients are their limits. --anova 2 still tests each term."
+        "{y} {outcome} {rows}. Such rows are separated from the rest, so {names} {verb} no finite estimate, and the other coefficients are their limits."
     ))
 }
 
@@ -93,7 +101,7 @@ pub fn overdispersion_note(regression: &Regression) -> Option<String> {
         "Predictions and effects"
     };
     Some(format!(
-        "{y} is overdispersed: its variance is {} times the family's, so the errors and p-values here are too small. {answers} allow for that; for tests that do, {wider}add --robust hc3.",
+        "{y} is overdispersed: the variance of a typical row is {} times the family's, so the errors and p-values here are too small. {answers} allow for that; for tests that do, {wider}add --robust hc3.",
         words::number(dispersion.ratio, 3)
     ))
 }

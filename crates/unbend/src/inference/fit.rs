@@ -7,7 +7,7 @@ use super::family_notes::overdispersion_note;
 use super::wald::{Restriction, Wald};
 use super::{About, AnovaRow, AnovaType, Coefficient, VarianceModel, anova, equations, hierarchy_notes};
 use crate::Interval;
-use crate::design::{Design, PowerFamily, Robust};
+use crate::design::{PowerFamily, Robust};
 use crate::fit::{BOUND, Regression, overlaps};
 use crate::formula::Expr;
 use crate::numeric::distributions::{f_tail, f_test};
@@ -220,8 +220,7 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
         lr: finite(regression.rows() * rise),
         p_value: finite(f_tail(regression.lambda_statistic(lambda, rise), 1.0, df)),
     };
-    let formula =
-        |power| regression.design.formula.with_response(simple_response(&regression.design, power)).to_string();
+    let formula = |power| regression.design.formula.with_response(simple_response(regression, power)).to_string();
     Some(Lambda {
         estimate: regression.lambda(),
         ci: evidence.ci,
@@ -277,9 +276,11 @@ pub(super) fn statistics(regression: &Regression) -> FitStatistics {
 }
 
 /// The response as a user would write it at a simple power.
-fn simple_response(design: &Design, power: f64) -> Expr {
-    if let Some(glm) = &design.response.glm {
-        return glm.with_power(power, !design.intercept || !design.offsets.is_empty());
+fn simple_response(regression: &Regression, power: f64) -> Expr {
+    let design = &regression.design;
+    if let Some((glm, fit)) = design.response.glm.as_ref().zip(regression.glm.as_ref()) {
+        let needs_number = !design.intercept || !design.offsets.is_empty() || power > 0.0 && fit.is_at_edge(power);
+        return glm.with_power(power, needs_number);
     }
     let y = design.response.fixed_label.clone();
     let in_family = |family: PowerFamily, y| Expr::call(family.name(), [y, Expr::exponent(power)]);

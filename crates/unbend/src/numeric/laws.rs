@@ -21,6 +21,18 @@ const SUMMED: f64 = 40.0;
 const CORRELATED_TRIALS: f64 = 300.0;
 
 impl Law {
+    /// The negative binomial or the binomial distribution that comes nearest to a mean and a variance.
+    pub fn of_counts(mean: f64, variance: f64) -> Self {
+        match mean / (1.0 - variance / mean) {
+            trials @ 0.0..1e9 if mean > 0.0 => {
+                Self::Successes { trials: trials.ceil(), share: mean / trials.ceil(), rho: 0.0 }
+            }
+            _ => {
+                Self::Counts { mean: mean.max(0.0), alpha: ((variance / mean - 1.0) / mean).max(0.0) + 0.0 * variance }
+            }
+        }
+    }
+
     /// The probabilities of a value below `y` and of one above it.
     pub fn tails(self, y: f64) -> [f64; 2] {
         match self {

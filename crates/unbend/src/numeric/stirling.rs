@@ -41,7 +41,8 @@ pub fn likeliest_shape(mean_deviance: f64) -> f64 {
     root(excess, (1.0, excess(1.0)), (2.0, excess(2.0)), 1e-14) / mean_deviance
 }
 
-/// Σ ln(1 + k/θ) over the whole k below a count, with its first two derivatives by ln θ.
+/// For a count y: Σ ln(1 + k/θ) over the whole k below it, less the integral of that up to y; Σ θ/(θ + k); and the derivative of
+/// that by ln θ. No part of them grows as y does, so a count of billions keeps its digits.
 pub struct RisingLogs {
     theta: f64,
     table: Vec<[f64; 3]>,
@@ -50,10 +51,12 @@ pub struct RisingLogs {
 impl RisingLogs {
     /// The sums for counts up to `largest`.
     pub fn new(theta: f64, largest: f64) -> Self {
-        let mut table = vec![[0.0; 3]];
+        let (mut table, mut logs) = (vec![[0.0; 3]], 0.0);
         for k in 0..TABULATED.min((largest + 0.5) as usize) {
-            let (share, [value, first, second]) = (k as f64 / (theta + k as f64), table[k]);
-            table.push([value + (k as f64 / theta).ln_1p(), first - share, second + share * (1.0 - share)]);
+            let (share, [_, first, second], count) = (k as f64 / (theta + k as f64), table[k], k as f64 + 1.0);
+            logs += (k as f64 / theta).ln_1p();
+            let integral = (theta + count) * (count / theta).ln_1p() - count;
+            table.push([logs - integral, first + (1.0 - share), second + share * (1.0 - share)]);
         }
         Self { theta, table }
     }
@@ -67,8 +70,8 @@ impl RisingLogs {
             let (theta, sum) = (self.theta, self.theta + k);
             let log = (k / theta).ln_1p();
             [
-                sum * log - k - 1.0 / (24.0 * sum),
-                theta * log - k + theta / (24.0 * sum * sum),
+                0.5 - 0.5 * log - (sum + 0.5) * (0.5 / sum).ln_1p() - 1.0 / (24.0 * sum),
+                theta * log + theta / (24.0 * sum * sum),
                 theta * (log - k / sum) - theta * (theta - k) / (24.0 * sum.powi(3)),
             ]
         };
@@ -84,9 +87,9 @@ mod tests {
     #[test]
     fn rising_logs_match_their_sums_beyond_the_table() {
         for theta in [0.01, 3.0, 1e4] {
-            let mut sums = [0.0; 3];
+            let mut sums = [5e3 - (theta + 5e3) * f64::ln_1p(5e3 / theta), 0.0, 0.0];
             for k in (0..5_000).map(f64::from) {
-                let terms = [(k / theta).ln_1p(), -k / (theta + k), k * theta / (theta + k).powi(2)];
+                let terms = [(k / theta).ln_1p(), theta / (theta + k), k * theta / (theta + k).powi(2)];
                 sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
             }
             for (own, sum) in RisingLogs::new(theta, 5e3).at(5e3).into_iter().zip(sums) {

@@ -7,6 +7,7 @@ use crate::design::{Design, Family};
 use crate::fit::{Conditional, Regression, Sampling};
 use crate::numeric::Extent;
 use crate::numeric::distributions::{normal_cdf, t_critical};
+use crate::numeric::kernels::product;
 use crate::numeric::laws::Law;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,6 +21,12 @@ pub struct NewResponse {
     df: f64,
     observed: Extent,
     pub is_binary: bool,
+}
+
+/// What the mean and the variance of each row's response are multiplied by in a total.
+pub struct Counts {
+    pub of_means: Vec<f64>,
+    pub of_variances: Vec<f64>,
 }
 
 impl NewResponse {
@@ -61,6 +68,17 @@ impl NewResponse {
         }
         let trials = self.conditional.trials(design, block)?;
         Some(trials.iter().map(|&trials| if trials >= 0.5 { trials } else { f64::NAN }).collect())
+    }
+
+    /// How some rows count in a total, unless each does once. A proportion counts by its trials, so that the total is of successes, and a row that
+    /// has a frequency by that.
+    pub fn counts(&self, design: &Design, block: &Block<'_>) -> Option<Counts> {
+        let trials = self.conditional.trials(design, block);
+        let frequencies = self.conditional.frequencies(design, block);
+        let ones = (trials.is_some() || frequencies.is_some()).then(|| vec![1.0; block.len()])?;
+        let trials = trials.as_deref().unwrap_or(&ones);
+        let of_means = product(trials, frequencies.as_ref().unwrap_or(&ones));
+        Some(Counts { of_variances: product(&of_means, trials), of_means })
     }
 
     /// The distribution of a response, and what its values are divided by to be in the answers' units.

@@ -26,7 +26,16 @@ impl Fold for LeftOut {
     }
 
     fn add(&self, sums: &mut Self::State, block: &Block<'_>) -> Result<()> {
-        let all = self.0.iter().map(|means| means.evaluator.evaluate(block)).collect::<Result<Vec<_>>>()?;
+        let mut all = self.0.iter().map(|means| means.evaluator.evaluate(block)).collect::<Result<Vec<_>>>()?;
+        let frequencies = self
+            .0
+            .iter()
+            .find_map(|means| means.family.as_ref()?.conditional.frequencies(&means.evaluator.design, block));
+        let frequencies = frequencies.unwrap_or_else(|| vec![1.0; block.len()]);
+        // Of a row that stands for many responses, one is left out at a time.
+        all.iter_mut().for_each(|own| {
+            own.leverages = zip(&own.leverages, &frequencies, |leverage, count| leverage / count.max(1.0))
+        });
         let rows: Vec<_> = (0..block.len()).filter(|&row| all.iter().all(|own| own.leverages[row] < 1.0)).collect();
         for ((means, own), sums) in self.0.iter().zip(&all).zip(sums) {
             let moves =
@@ -34,7 +43,8 @@ impl Fold for LeftOut {
             let fits = zip(&own.fits, &moves, |fit, moved| fit - moved);
             let centres = means.at(&fits, &own.coded, &means.spread_of(block));
             let medians = means.units.original(&fits);
-            rows.iter().for_each(|&row| sums.add(own.original[row], medians[row], centres[row]));
+            rows.iter()
+                .for_each(|&row| sums.add_repeated(own.original[row], medians[row], centres[row], frequencies[row]));
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ mod units;
 pub use crate::inference::Errors;
 pub(crate) use distribution::{Correction, Distribution, FittedSpread, Tilt};
 pub(crate) use errors::ErrorSums;
-pub use family::NewResponse;
+pub use family::{Counts, NewResponse};
 pub use footing::Caveats;
 pub(crate) use footing::{Footing, Uses};
 pub use left_out::LeftOut;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::smearing::Smeared;
 use super::{Distribution, Means, RowSpread};
 use crate::data::Block;
+use crate::design::Link;
 use crate::design::{Coded, Family, Node, Unseen};
 use crate::fit::{Band, Dependencies, Evaluator, Regression, quadratic, widened};
 use crate::moments::Bordered;
@@ -85,7 +86,9 @@ pub struct Predictor {
     /// The fitted range of each numeric predictor.
     ranges: Vec<(usize, Extent)>,
     largest_leverage: f64,
-    pub(super) dependencies: Dependencies,
+    dependencies: Dependencies,
+    /// Whether the rows that break those are separated from the rest.
+    pub has_limits: bool,
 }
 
 /// Working values for each row: the fit, and the ends of the median's and the prediction intervals.
@@ -101,17 +104,33 @@ pub struct Spans {
 }
 
 /// Why some rows lack a prediction, or a part of one.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Gaps {
     pub unseen: Unseen,
     /// How many rows the data cannot estimate.
     pub inestimable: u64,
+    /// How many lie where the response never varied, so that their fits are not finite.
+    pub separated: u64,
     /// How many rows have a fit, but not the weight that the model needs.
     pub weightless: u64,
     /// How many lack their number of trials.
     pub trialless: u64,
     /// How many have a fit below 0, for a response that cannot be.
     pub negative: u64,
+    /// How many have a fit at which the link gives no finite mean.
+    pub unlinked: u64,
+}
+
+impl Gaps {
+    pub fn merge(&mut self, other: Self) {
+        self.unseen.merge(other.unseen);
+        self.inestimable += other.inestimable;
+        self.separated += other.separated;
+        self.weightless += other.weightless;
+        self.trialless += other.trialless;
+        self.negative += other.negative;
+        self.unlinked += other.unlinked;
+    }
 }
 
 impl Predictor {
@@ -144,7 +163,13 @@ impl Predictor {
                 .collect(),
             largest_leverage: distribution.residuals.largest_leverage,
             dependencies: Dependencies::of(regression),
+            has_limits: regression.has_limits(),
         })
+    }
+
+    /// The `values` of some rows, with NaN for those that the data cannot estimate.
+    pub fn screen(&self, coded: &Coded<f64>, values: Vec<f64>) -> Vec<f64> {
+        self.dependencies.screen(coded, values)
     }
 
     pub fn spans(&self, block: &Block<'_>, spread: &RowSpread) -> Result<Spans> {
@@ -154,16 +179,17 @@ impl Predictor {
         let mut projected = evaluator.project(block, &estimates, true)?;
         let all_fits = defined(&projected.fits.remove(0));
         let count = |fits: &[f64]| fits.iter().filter(|fit| !fit.is_nan()).count() as u64;
-        let (defined_rows, fits) = (count(&all_fits), self.dependencies.screen(&projected.coded, all_fits));
+        let (defined_rows, fits) = (count(&all_fits), self.screen(&projected.coded, all_fits));
         let lacks_weight = |(weight, fit): &(&f64, &f64)| weight.is_nan() && !fit.is_nan();
         let lacking = weights.unwrap_or_default().iter().zip(&fits).filter(lacks_weight).count() as u64;
         let has_trials = self.means.family.as_ref().is_some_and(|own| own.conditional.family == Family::Binomial);
         let gaps = Gaps {
             unseen: std::mem::take(&mut projected.unseen),
-            inestimable: defined_rows - count(&fits),
+            inestimable: if self.has_limits { 0 } else { defined_rows - count(&fits) },
+            separated: if self.has_limits { defined_rows - count(&fits) } else { 0 },
             weightless: if has_trials { 0 } else { lacking },
             trialless: if has_trials { lacking } else { 0 },
-            negative: 0,
+            ..Gaps::default()
         };
         let neighbour = |other: &Evaluator| {
             Ok(home.at_logs(&other.estimate.scale.logs(&other.project(block, &[&other.estimate], false)?.fits[0])))
@@ -246,7 +272,16 @@ impl Predictor {
         let spans = self.spans(block, &spread)?;
         let shown = |values: Vec<f64>| undefined_with(&spans.fits, &units.limited(values));
         let own = self.in_original_units(&spans, &spread);
-        let negative = own[0].iter().filter(|&&centre| units.is_never_negative && centre < 0.0).count() as u64;
+        let link = self.means.family.as_ref().map(|family| family.conditional.link);
+        let signed = if link == Some(Link::Sqrt) { &spans.fits } else { &own[0] };
+        let negative = signed
+            .iter()
+            .filter(|&&value| units.is_never_negative && value < 0.0 && link != Some(Link::Inverse))
+            .count() as u64;
+        let is_unlinked = |(centre, fit): &(&f64, &f64)| {
+            link.is_some() && !fit.is_nan() && (!centre.is_finite() || link == Some(Link::Inverse) && **fit <= 0.0)
+        };
+        let unlinked = own[0].iter().zip(&spans.fits).filter(is_unlinked).count() as u64;
         let [centre, centre_low, centre_high, low, high] = own.map(shown);
         let [median, median_low, median_high, mean, mean_low, mean_high] = if self.means.family.is_some() {
             let none = || vec![f64::NAN; block.len()];
@@ -260,7 +295,7 @@ impl Predictor {
             undefined_with(&spans.fits, &spans.beyond.iter().copied().map(f64::from).collect::<Vec<_>>());
         Ok((
             [median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates],
-            Gaps { negative, ..spans.gaps },
+            Gaps { negative, unlinked, ..spans.gaps },
         ))
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Counts;
 use super::{Distribution, FittedRows, Predictor};
 use crate::Result;
 use crate::data::Block;
@@ -93,14 +94,18 @@ impl Predictor {
     /// Rows whose fits are NaN where the data cannot estimate them.
     pub fn estimable(&self, block: &Block<'_>) -> Result<FittedRows> {
         let rows = self.means.fitted(block)?;
-        Ok(FittedRows { fits: self.dependencies.screen(&rows.coded, rows.fits), ..rows })
+        Ok(FittedRows { fits: self.screen(&rows.coded, rows.fits), ..rows })
     }
 
-    /// The means of the rows of `block`, which are `rows`, and their sum.
-    pub fn sum(&self, block: &Block<'_>, rows: &FittedRows) -> Result<(Vec<f64>, MeanSum)> {
+    /// The means of the rows of `block`, which are `rows`, and their sum, in which each counts as `counts` says or else once.
+    pub fn sum(&self, block: &Block<'_>, rows: &FittedRows, counts: Option<&Counts>) -> Result<(Vec<f64>, MeanSum)> {
         let (FittedRows { coded, fits, spread }, means) = (rows, &self.means);
         let (smearing, weights) = (&means.smearing, spread.weights.as_deref());
         let [mut values, mut slopes, mut variances, bends, stretches] = means.with_derivatives(rows);
+        if let Some(Counts { of_means, of_variances }) = counts {
+            (values, slopes, variances) =
+                (product(&values, of_means), product(&slopes, of_means), product(&variances, of_variances));
+        }
         if let Some(wildest) = means.wildest {
             values = zip(&values, &variances, |mean, variance| if variance > wildest { f64::NAN } else { mean });
         }

@@ -10,5 +10,5 @@ pub use outcomes::{Accuracy, Written};
 pub use plan::{RowPlan, Sink};
 pub(crate) use plan::{Work, keeping};
 pub use table::{Predictions, Residuals, Row, RowGroup, Rows};
-pub(crate) use total::{GroupSum, Totalling};
+pub(crate) use total::{GroupSum, RowsSum, Totalling};
 pub use total::{GroupTotal, Total};

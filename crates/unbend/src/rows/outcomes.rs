@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Total;
-use crate::design::Unseen;
 use crate::inference::About;
 use crate::predict::{Caveats, ErrorSums, Errors, Gaps};
 use crate::{Error, words};
@@ -59,11 +58,7 @@ pub struct Outcomes {
     pub extrapolating: u64,
     unbounded: u64,
     meanless: u64,
-    pub unseen: Unseen,
-    inestimable: u64,
-    weightless: u64,
-    trialless: u64,
-    negative: u64,
+    pub gaps: Gaps,
     errors: ErrorSums,
     /// How many responses have a prediction interval, and how many lie within it.
     bounded: u64,
@@ -81,27 +76,13 @@ impl Outcomes {
         self.errors.merge(other.errors);
         self.covered += other.covered;
         self.bounded += other.bounded;
-        self.add_gaps(Gaps {
-            unseen: other.unseen,
-            inestimable: other.inestimable,
-            weightless: other.weightless,
-            trialless: other.trialless,
-            negative: other.negative,
-        });
+        self.gaps.merge(other.gaps);
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
-    }
-
-    fn add_gaps(&mut self, gaps: Gaps) {
-        self.unseen.merge(gaps.unseen);
-        self.inestimable += gaps.inestimable;
-        self.weightless += gaps.weightless;
-        self.trialless += gaps.trialless;
-        self.negative += gaps.negative;
     }
 
     /// Counts the rows of some predictions, with their responses if those are known.
     pub fn add_predictions(&mut self, values: &[Vec<f64>; 9], gaps: Gaps, observed: &[f64]) {
-        self.add_gaps(gaps);
+        self.gaps.merge(gaps);
         let [median, _, _, mean, _, _, low, high, extrapolates] = values;
         for (((mean, low), high), &extrapolates) in mean.iter().zip(low).zip(high).zip(extrapolates) {
             self.undefined += u64::from(extrapolates.is_nan());
@@ -119,27 +100,35 @@ impl Outcomes {
     }
 
     pub fn written(&self, mut about: About) -> Written {
-        let first = self.unseen.first.as_ref().map(Error::headline).unwrap_or_default();
+        let first = self.gaps.unseen.first.as_ref().map(Error::headline).unwrap_or_default();
         let unseen = format!("no prediction, for a level that the model has not seen ({first})");
         let notes = [
             (
-                self.undefined - self.unseen.rows - self.inestimable,
+                self.undefined - self.gaps.unseen.rows - self.gaps.inestimable - self.gaps.separated,
                 "no prediction, for a missing or out-of-domain predictor or a group without a model",
             ),
-            (self.unseen.rows, &unseen),
+            (self.gaps.unseen.rows, &unseen),
             (
-                self.inestimable,
+                self.gaps.inestimable,
                 "no prediction, because the data cannot estimate it: no fitted row has that combination of levels, or \
                  predictors that always moved together are apart",
             ),
             (
-                self.weightless,
+                self.gaps.weightless,
                 "no prediction interval, nor a mean of a transformed response, for lack of a known weight or variance: give each column of the weights and of variance(), at a level that was fitted",
             ),
-            (self.trialless, "no prediction interval, for lack of the number of trials"),
+            (
+                self.gaps.separated,
+                "no prediction, because the fit there has no finite estimate: the response never varied in such rows, or there were none",
+            ),
+            (
+                self.gaps.unlinked,
+                "no mean: the fit lies beyond the range of the link, and the model does not suit such rows",
+            ),
+            (self.gaps.trialless, "no prediction interval, for lack of the number of trials"),
             (self.extrapolating, "predictors beyond the fitted data, singly or together, where the model is untested"),
             (
-                self.negative,
+                self.gaps.negative,
                 "a fit below 0, which the response never is: it is given as 0, and the model does not suit such rows",
             ),
             (self.unbounded, "an unbounded interval: it reaches past the range of the transformation"),

@@ -211,7 +211,7 @@ impl RowPlan {
                 let error = Error::new(message)
                     .at_row(rows.rows[0])
                     .with_hint(format!("the groups are {}", words::list(groups.keys())));
-                outcomes.unseen.merge(Unseen { rows: rows.len() as u64, first: Some(error) });
+                outcomes.gaps.unseen.merge(Unseen { rows: rows.len() as u64, first: Some(error) });
             }
             return Ok(self.blank(rows.len()));
         };
