@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::reweighting::{PASSES, Trial, descend_from, tolerance};
-use super::scoring::{Scored, Scoring, ScoringSums};
+use super::scoring::{Curvature, Scored, Scoring, ScoringSums};
 use super::{Fitter, GroupRows};
 use crate::Result;
 use crate::covariance::shifted;
@@ -34,8 +34,7 @@ pub struct Fisher {
     pub conditional: Conditional,
     pub scale: Scale,
     pub is_precise: bool,
-    /// Whether the steps are Newton's.
-    pub is_observed: bool,
+    pub curvature: Curvature,
     /// What the coefficients are held to, in a fit under a hypothesis. Such a fit holds θ too.
     pub constraint: Option<Constraint>,
     /// How far to either side of the link's power the deviance is found too, if its slope is wanted.
@@ -100,7 +99,7 @@ impl Fisher {
             shift: information.shift().to_vec(),
             spans_constant: fit.spans_constant,
             is_precise: information.is_precise(),
-            is_observed: false,
+            curvature: Curvature::Expected,
             constraint: None,
             probe: None,
             level: coefficients.map(|(column, own)| own.0 * information.column_spread(column).0).sum(),
@@ -141,8 +140,41 @@ impl Fisher {
         let guide = has_guide
             .then(|| group.with_rows(&group.sample, |fitter| self.best(fitter, from.clone(), Aim::Rough)))
             .transpose()?;
-        let from = guide.filter(|guide| guide.has_converged).map_or(from, |guide| guide.guess);
-        group.with_fitter(|fitter| self.best(fitter, from, Aim::Usual))
+        group.with_fitter(|fitter| {
+            let guided =
+                guide.filter(|guide| guide.has_converged).map(|guide| self.approach(fitter, guide, group.sample.len()));
+            self.best(fitter, guided.transpose()?.unwrap_or(from), Aim::Usual)
+        })
+    }
+
+    /// A start that is nearer than the optimum of a `sample` of so many rows. The sample's information is so good that a few steps with it, on the
+    /// scores of all the rows, mostly leave one full pass to make.
+    fn approach(&self, fitter: Fitter<'_>, guide: Optimum, sample: usize) -> Result<Guess> {
+        let (mut guess, share) = (guide.guess, sample as f64 / self.rows);
+        if self.constraint.is_some() || self.is_precise {
+            return Ok(guess);
+        }
+        // A gain far beyond the sample's own error comes from rows that are unlike any in it.
+        let mut most = 30.0 * self.layout.width as f64 * guide.found.scored.pearson / (sample as f64 * share);
+        let (information, brief) =
+            (guide.found.moments.factored(), Self { curvature: Curvature::Unneeded, ..self.clone() });
+        let mut before = 0.0;
+        for _ in 0..4 {
+            let ScoringSums { scores, scored, .. } = brief.sums::<f64>(fitter, &guess)?;
+            let step = Dd::round_all(information.solve(&Dd::widen((&scores[..]).into())).into()).into_owned();
+            let gain = share * dot(&step, &scores);
+            if !(0.0..most).contains(&gain) {
+                break;
+            }
+            add_scaled(&mut guess.coefficients, share, &step);
+            guess.alpha *= (-scored.step_in_log_theta(guess.alpha * self.responses.mean())).exp();
+            // Each gain is about the same share of the one before.
+            if 3.0 * gain * gain < before * tolerance(self.rows) * self.unit() {
+                break;
+            }
+            (most, before) = (0.1 * gain, gain);
+        }
+        Ok(guess)
     }
 
     /// The optimum near `from`. A negative binomial's is the Poisson one unless some finite θ is likelier.
@@ -245,7 +277,7 @@ impl Fisher {
         let mut descent = descend_from(first, start, 30, allowed, trial)?;
         if !descent.has_converged && descent.last.objective.is_finite() {
             // The expected information misjudges a row that lies far from its mean, unless the link is the family's own.
-            let newton = Self { is_observed: true, ..self.clone() };
+            let newton = Self { curvature: Curvature::Observed, ..self.clone() };
             let observed = |own: &[f64]| newton.trial(fitter, &guess(own), moves_theta);
             descent = descend_from(observed(&descent.parameters)?, descent.parameters, PASSES, allowed, observed)?;
             descent.last.found = trial(&descent.parameters)?.found;
@@ -267,32 +299,36 @@ impl Fisher {
     pub fn trial(&self, fitter: Fitter<'_>, guess: &Guess, moves_theta: bool) -> Result<Trial<Found>> {
         let (mut step, gain, found) =
             if self.is_precise { self.step::<Dd>(fitter, guess) } else { self.step::<f64>(fitter, guess) }?;
-        let Scored { deviance, theta: [of_theta, slope, curvature], .. } = found.scored;
+        let Scored { deviance, theta: [of_theta, slope, _], .. } = found.scored;
         // No step can gain more than the whole deviance, so one that promises to has left the range where it is any guide.
         if gain > 2.0 * deviance {
             step = map(&step, |own| own * (2.0 * deviance / gain).max(0.0));
         }
         // The coefficients and θ are orthogonal, so each takes its own step.
-        let of_log_theta = moves_theta.then(|| slope / curvature.abs().max(0.5 * slope.abs()).max(f64::MIN_POSITIVE));
+        let of_log_theta = moves_theta.then(|| found.scored.step_in_log_theta(guess.alpha * self.responses.mean()));
         step.extend(of_log_theta);
         let gain = gain + slope * of_log_theta.unwrap_or(0.0);
         let objective = if gain.is_finite() { deviance - 2.0 * of_theta } else { f64::INFINITY };
         Ok(Trial { objective: objective / self.unit(), step, gain: gain / self.unit(), found })
     }
 
-    fn step<T: Real>(&self, fitter: Fitter<'_>, guess: &Guess) -> Result<(Vec<f64>, f64, Found)> {
+    fn sums<T: Real>(&self, fitter: Fitter<'_>, guess: &Guess) -> Result<ScoringSums<T>> {
         let at =
             |lambda: f64| Estimate::on_scale(Scale { lambda, ..self.scale }, self.spans_constant, &guess.coefficients);
-        let ScoringSums { products, scores, scored } = fitter.fold(Scoring::<T> {
+        fitter.fold(Scoring::<T> {
             design: self.design.clone(),
             layout: self.layout.clone(),
             shift: self.shift.clone(),
             conditional: Conditional { alpha: guess.alpha, ..self.conditional },
             estimate: self.estimate(&guess.coefficients),
             beside: self.probe.map(|probe| [-probe, probe].map(|by| at(self.scale.lambda + by))),
-            is_observed: self.is_observed,
+            curvature: self.curvature,
             precision: PhantomData,
-        })?;
+        })
+    }
+
+    fn step<T: Real>(&self, fitter: Fitter<'_>, guess: &Guess) -> Result<(Vec<f64>, f64, Found)> {
+        let ScoringSums { products, scores, scored } = self.sums::<T>(fitter, guess)?;
         let moments = shifted(&self.design, &self.layout, &self.shift, products);
         let is_valid = (scored.deviance + moments.weight.rounded()).is_finite();
         let keep =

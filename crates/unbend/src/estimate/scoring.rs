@@ -13,8 +13,18 @@ use crate::fit::{Conditional, DispersionRows, DispersionSums, Estimate, Linearis
 use crate::moments::Products;
 use crate::numeric::Real;
 use crate::numeric::elementary::ln_1p;
-use crate::numeric::kernels::{add_to, each, extent, sum, zip};
+use crate::numeric::kernels::{add_to, dot, each, extent, map, product, sum, zip};
 use crate::numeric::stirling::RisingLogs;
+
+/// Which information a pass gathers beside the scores.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Curvature {
+    /// None, nor the deviance, which makes the pass a third as long.
+    Unneeded,
+    Expected,
+    /// That which gives Newton's steps.
+    Observed,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Scoring<T> {
@@ -25,8 +35,7 @@ pub struct Scoring<T> {
     pub(super) estimate: Estimate,
     /// The same coefficients at a power of the link to either side, if the deviance's slope along that is wanted.
     pub(super) beside: Option<[Estimate; 2]>,
-    /// Whether the information is the observed one, which gives Newton's steps.
-    pub(super) is_observed: bool,
+    pub(super) curvature: Curvature,
     pub(super) precision: PhantomData<T>,
 }
 
@@ -54,6 +63,17 @@ pub struct Scored {
 }
 
 impl Scored {
+    /// The step in ln θ, which is kept short where the log-likelihood is far from a parabola.
+    /// Where θ adds only a slight `excess` to the variance, that is a parabola in 1/θ instead.
+    pub fn step_in_log_theta(&self, excess: f64) -> f64 {
+        let [_, slope, curvature] = self.theta;
+        if excess < 0.05 && slope > 0.0 && curvature + slope < 0.0 {
+            return -(1.0 + slope / (curvature + slope)).max(1e-4).ln();
+        }
+
+        slope / curvature.abs().max(0.5 * slope.abs()).max(f64::MIN_POSITIVE)
+    }
+
     fn merge(&mut self, later: Self) {
         self.deviance += later.deviance;
         self.pearson += later.pearson;
@@ -69,20 +89,18 @@ impl Scored {
 fn theta_sums(alpha: f64, rows: &Linearised<'_>) -> [f64; 3] {
     let (counts, means, theta) = (&rows.responses[..], &rows.linked.means, 1.0 / alpha);
     let logs = RisingLogs::new(theta, extent(counts).high);
-    let rising: Vec<_> = counts.iter().map(|count| logs.at(*count)).collect();
-    let of_means = each!(means, |mean| theta * ln_1p(alpha * mean));
-    let own = [
-        vec![0.0; counts.len()],
-        zip(&zip(counts, means, |y, mean| theta * (mean - y) / (theta + mean)), &of_means, |a, b| a - b),
-        zip(
-            &zip(counts, means, |y, mean| theta * mean / (theta + mean) * (2.0 - (y + theta) / (theta + mean))),
-            &of_means,
-            |a, b| a - b,
-        ),
-    ];
-    std::array::from_fn(|order| {
-        sum(&rows.weighted(own[order].iter().zip(&rising).map(|(own, rising)| own + rising[order]).collect()))
-    })
+    let ones = vec![1.0; counts.len()];
+    let weights = rows.weights.as_deref().unwrap_or(&ones);
+    let mut sums = [0.0; 3];
+    for (count, weight) in counts.iter().zip(weights) {
+        let [value, first, second] = logs.at(*count);
+        sums = [sums[0] + weight * value, sums[1] + weight * first, sums[2] + weight * second];
+    }
+    let of_means = theta * dot(weights, &each!(means, |mean| ln_1p(alpha * mean)));
+    let shares = map(means, |mean| 1.0 / (1.0 + alpha * mean));
+    let misses = product(&rows.misses, &shares);
+    let bends = zip(&product(means, &shares), &misses, |own, miss| own * (1.0 - alpha * miss));
+    [sums[0], sums[1] - dot(weights, &misses) - of_means, sums[2] + dot(weights, &bends) - of_means]
 }
 
 impl<T: Real> Fold for Scoring<T> {
@@ -111,8 +129,15 @@ impl<T: Real> Fold for Scoring<T> {
         };
         let at = |estimate: &Estimate| moved(estimate, &|fits| fits);
         let rows = at(&self.estimate);
-        let ([mut weights, scores], gaps) = (rows.weights_and_scores(), conditional.gaps(&rows));
-        if self.is_observed {
+        let [mut weights, scores] = rows.weights_and_scores();
+        coded.add_transposed(&T::widen((&scores[..]).into()), &mut sums.scores);
+        if conditional.alpha > 0.0 {
+            add_to(&mut sums.scored.theta, &theta_sums(conditional.alpha, &rows));
+        }
+        if self.curvature == Curvature::Unneeded {
+            return Ok(());
+        }
+        if self.curvature == Curvature::Observed {
             let steps = conditional.small_moves(&rows);
             let [_, further] =
                 moved(&self.estimate, &|fits| zip(&fits, &steps, |fit, step| fit + step)).weights_and_scores();
@@ -125,6 +150,7 @@ impl<T: Real> Fold for Scoring<T> {
                     |expected, observed| if observed.is_finite() { observed.max(0.01 * expected) } else { expected },
                 );
         }
+        let gaps = conditional.gaps(&rows);
         let (least, deviance) = (extent(&gaps).low, |rows: &Linearised<'_>| sum(&conditional.deviances(rows)));
         let is_nearest = sums.scored.nearest.is_none_or(|(gap, _)| least < gap);
         let dispersion = DispersionRows::new(conditional, &rows, conditional.trials(design, block).as_deref());
@@ -132,7 +158,7 @@ impl<T: Real> Fold for Scoring<T> {
             deviance: deviance(&rows),
             pearson: sum(&rows.squares()),
             dispersion: dispersion.map(|own| DispersionSums::of(conditional.family, &own)).unwrap_or_default(),
-            theta: if conditional.alpha > 0.0 { theta_sums(conditional.alpha, &rows) } else { [0.0; 3] },
+            theta: [0.0; 3],
             nearest: is_nearest
                 .then(|| gaps.iter().position(|&gap| gap == least))
                 .flatten()
@@ -144,7 +170,7 @@ impl<T: Real> Fold for Scoring<T> {
             },
             change: self.beside.as_ref().map_or(0.0, |[first, second]| deviance(&at(second)) - deviance(&at(first))),
         });
-        coded.add_transposed(&T::widen(scores.into()), &mut sums.scores);
+
         sums.products.add(design, &columns, Some(&weights), None, None)
     }
 

@@ -54,6 +54,13 @@ impl Stored {
     pub fn new<T: Real>(moments: Moments<T>) -> Self {
         either(moments, Self::Double, Self::DoubleDouble)
     }
+
+    pub fn factored(self) -> Arc<dyn Information> {
+        match self {
+            Self::Double(own) => Arc::new(Factored::new(own)),
+            Self::DoubleDouble(own) => Arc::new(Factored::new(own)),
+        }
+    }
 }
 
 /// Factored moments in either precision.

@@ -61,10 +61,12 @@ impl RisingLogs {
         Self { theta, table }
     }
 
+    #[inline]
     pub fn at(&self, count: f64) -> [f64; 3] {
-        if let Some(&known) = self.table.get((count + 0.5) as usize) {
-            return known;
-        }
+        self.table.get((count + 0.5) as u32 as usize).copied().unwrap_or_else(|| self.beyond_the_table(count))
+    }
+
+    fn beyond_the_table(&self, count: f64) -> [f64; 3] {
         // The midpoint form of Euler and Maclaurin's formula: each term's integral, less its slope over 24.
         let summed = |k: f64| {
             let (theta, sum) = (self.theta, self.theta + k);
