@@ -7,7 +7,7 @@ use crate::data::Block;
 use crate::design::Family;
 use crate::fit::{DispersionRows, Evaluator, GlmFit, Linearised, Sampling};
 use crate::numeric::distributions::normal_quantile;
-use crate::numeric::kernels::{map, zip};
+use crate::numeric::kernels::{map, product, zip};
 use crate::numeric::laws::Law;
 use crate::numeric::scatter;
 
@@ -107,7 +107,31 @@ impl Quantiles {
                 zeros = [zeros[0] + f64::from(value == 0.0), zeros[1] + chance, zeros[2] + chance * (1.0 - chance)];
             }
         }
-        let studentized = over_error(&residuals, &absorbed);
+        // A skewed response that equals its mean has a residual above 0, and it is toward that value that leverage draws a row.
+        let mut last = [f64::NAN; 2];
+        let mut centre = |shape: f64| {
+            if last[0] != shape {
+                let [below, above] = Law::Amounts { mean: 1.0, shape }.tails(1.0);
+                last = [shape, score(below, above)];
+            }
+            last[1]
+        };
+        let alpha = conditional.alpha + evaluator.overdispersion;
+        let centres: Vec<_> = rows
+            .linked
+            .means
+            .iter()
+            .zip(&sizes)
+            .map(|(mean, size)| match conditional.family {
+                Family::Gamma => centre(*size),
+                Family::Poisson | Family::NegativeBinomial if alpha > 1e-6 => {
+                    centre(1.0 / alpha) * alpha * mean / (1.0 + alpha * mean)
+                }
+                _ => 0.0,
+            })
+            .collect();
+        let drawn = zip(&residuals, &product(&centres, &absorbed), |own, part| own - part);
+        let studentized = over_error(&drawn, &absorbed);
         let extremities = match conditional.family {
             // The shape was fitted to these rows, as σ is in least squares.
             Family::Gamma => map(&studentized, |own| own * ((df - 1.0) / (count - own * own).max(0.0)).sqrt()),

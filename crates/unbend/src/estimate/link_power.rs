@@ -7,6 +7,7 @@ use super::fisher::{Aim, Fisher, Guess, Optimum};
 use super::{Fitter, GroupRows};
 use crate::design::{Family, Scale};
 use crate::fit::{BOUND, LinkKnot, Sampling};
+use crate::linear::Stored;
 use crate::numeric::kernels::zip;
 use crate::numeric::search::root;
 use crate::{Error, Result};
@@ -29,6 +30,7 @@ struct AtPower {
     objective: f64,
     slope: f64,
     is_at_edge: bool,
+    moments: Option<Stored>,
     guess: Guess,
 }
 
@@ -112,7 +114,9 @@ impl<'a> LinkSearch<'a> {
         let slope = optimum.found.scored.change / (2.0 * self.probe);
         let objective = if (optimum.objective + slope).is_finite() { optimum.objective } else { f64::INFINITY };
         let is_at_edge = optimum.found.scored.nearest.is_some_and(|(gap, _)| gap < 1e-3 * self.fisher.unit());
-        let fit = AtPower { lambda, objective, slope, is_at_edge, guess: optimum.guess.clone() };
+        let is_small = self.rows <= 5_000.0 && self.fisher.layout.width <= 50;
+        let moments = is_small.then(|| optimum.found.moments.clone());
+        let fit = AtPower { lambda, objective, slope, is_at_edge, moments, guess: optimum.guess.clone() };
         // Near the bottom the objectives differ by less than their rounding, and the slopes tell which is nearer.
         let is_better = |best: &AtPower| match (objective - best.objective).abs() < 1e-6 * self.unit() {
             true => slope.abs() < best.slope.abs(),
@@ -219,6 +223,7 @@ impl<'a> LinkSearch<'a> {
             rise: [fit.objective - best.objective, fit.slope],
             coefficients: fit.guess.coefficients,
             is_at_edge: fit.is_at_edge,
+            moments: fit.moments,
         };
         Ok(fits.into_iter().map(knot).collect())
     }

@@ -5,8 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::LinkKnot;
 use super::{BOUND, Estimate, Evaluator, Regression};
 use crate::design::{Coded, Scale};
+use crate::linear::Stored;
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{add_scaled, dot, each, product, vectorised, zip};
 use crate::numeric::{Dd, Extent, Real};
@@ -20,6 +22,8 @@ pub struct Band {
     pub neighbours: Vec<Evaluator>,
     /// The radius at the estimate itself.
     pub radius: f64,
+    /// The fits within the interval of a link's power that have their own information, each with its radius.
+    pub knots: Vec<(Estimate, f64, Stored)>,
     /// The part of the coefficients' error that goes with λ's, which the nodes have taken in. Classical errors have none.
     tie: Vec<f64>,
     /// Whether the fits' errors are those of the best fit's scale at every node, as in a generalised model. Under least
@@ -37,6 +41,7 @@ impl Band {
         Self {
             nodes: vec![(regression.estimate.clone(), radius)],
             neighbours: Vec::new(),
+            knots: Vec::new(),
             radius,
             tie: Vec::new(),
             has_home_errors: regression.glm.is_some(),
@@ -67,8 +72,7 @@ impl Band {
         let (cut, is_generalised) = (least * regression.allowance(level, df), regression.glm.is_some());
         let test = regression.sandwich.as_ref().and_then(|sandwich| sandwich.score_test.as_ref());
         let steps = ((8.0 * span.width() * profile.log_range.max(1.0)).ceil() as u32).clamp(fewest, 24);
-        let node = |step: u32| {
-            let lambda = span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(steps)).cos());
+        let node = |lambda: f64| {
             let mut estimate = likelihood.estimate_at(lambda);
             let Some(test) = test else {
                 let room = (cut - profile.relative(lambda)).max(0.0);
@@ -87,8 +91,16 @@ impl Band {
             add_scaled(&mut estimate.coefficients, Dd::of(place * radius), &Dd::widen((&test.tie[..]).into()));
             (estimate, radius * (1.0 - place * place).sqrt())
         };
+        let knot = |knot: &LinkKnot| {
+            let moments = knot.moments.clone().filter(|_| span.holds(knot.lambda))?;
+            let (estimate, radius) = node(knot.lambda);
+            Some((estimate, radius, moments))
+        };
+        let lambdas = (0..=steps)
+            .map(|step| span.along(0.5 - 0.5 * (std::f64::consts::PI * f64::from(step) / f64::from(steps)).cos()));
         Self {
-            nodes: (0..=steps).map(node).collect(),
+            nodes: lambdas.map(node).collect(),
+            knots: regression.glm.iter().flat_map(|glm| &glm.knots).filter_map(knot).collect(),
             tie: test.map(|test| test.tie.clone()).unwrap_or_default(),
             ..band
         }

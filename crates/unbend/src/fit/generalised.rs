@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Conditional, Dispersion, DispersionSums, Estimate, Likelihood, Regression, Sampling, Submodel, hermite};
 use crate::design::{Family, Robust, Robustness, Scale};
+use crate::linear::Stored;
 use crate::numeric::chebyshev::share;
 use crate::numeric::kernels::add_scaled;
 use crate::numeric::stirling::{likeliest_shape, shape_terms};
@@ -46,6 +47,8 @@ pub struct LinkKnot {
     pub coefficients: Vec<f64>,
     /// Whether some mean is all but 0.
     pub is_at_edge: bool,
+    /// The information at this power, which is kept where the data are small enough to leave the power in real doubt.
+    pub moments: Option<Stored>,
 }
 
 impl Estimate {

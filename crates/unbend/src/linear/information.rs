@@ -55,6 +55,14 @@ impl Stored {
         either(moments, Self::Double, Self::DoubleDouble)
     }
 
+    /// Whether the parts fit together and a layout of `size` columns, as those read from a file may not.
+    pub fn is_consistent(&self, size: usize) -> bool {
+        match self {
+            Self::Double(own) => own.is_consistent(size),
+            Self::DoubleDouble(own) => own.is_consistent(size),
+        }
+    }
+
     pub fn factored(self) -> Arc<dyn Information> {
         match self {
             Self::Double(own) => Arc::new(Factored::new(own)),

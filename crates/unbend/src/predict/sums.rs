@@ -7,7 +7,9 @@ use super::{Distribution, FittedRows, Predictor};
 use crate::Result;
 use crate::data::Block;
 use crate::design::Coded;
+use crate::fit::Band;
 use crate::fit::{Evaluator, Regression, widened};
+use crate::numeric::Extent;
 use crate::numeric::distributions::t_critical;
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{add_scaled, defined, dot, each, map, product, sum, zip};
@@ -25,6 +27,8 @@ pub struct MeanSum {
     smearing: f64,
     /// How far it moves at each end of each estimated power's interval, in pairs.
     at_powers: Vec<f64>,
+    /// At each of the band's knots, the sum and then its derivatives by the coefficients.
+    at_knots: Vec<f64>,
     /// The sum of the responses' own variances.
     pub variance: f64,
 }
@@ -37,7 +41,7 @@ impl MeanSum {
 
     /// Adds `factor` times another.
     pub fn add(&mut self, factor: f64, other: &Self) {
-        let Self { value, by_fit, by_spread, by_correction, smearing, at_powers, variance } = self;
+        let Self { value, by_fit, by_spread, by_correction, smearing, at_powers, at_knots, variance } = self;
         *value += factor * other.value;
         *smearing += factor * other.smearing;
         *variance += factor * factor * other.variance;
@@ -46,10 +50,28 @@ impl MeanSum {
             (by_spread, &other.by_spread),
             (by_correction, &other.by_correction),
             (at_powers, &other.at_powers),
+            (at_knots, &other.at_knots),
         ] {
             own.resize(own.len().max(other.len()), 0.0);
             add_scaled(&mut own[..other.len()], factor, other);
         }
+    }
+
+    /// The union of the intervals at the powers of a link. Far apart powers give the rows such different weights that no one fit's errors serve them all.
+    fn reaches_over_knots(&self, band: &Band, regression: &Regression) -> [f64; 2] {
+        let wide = |values: &[f64]| Dd::widen(values.into()).into_owned();
+        let for_errors =
+            band.variance_of(regression, &self.by_fit) / regression.information.explained(&wide(&self.by_fit));
+        let mut span = Extent::at(self.value);
+        for ((_, radius, moments), own) in band.knots.iter().zip(self.at_knots.chunks(1 + self.by_fit.len())) {
+            let half = radius * (for_errors * moments.clone().factored().explained(&wide(&own[1..]))).sqrt();
+            span.include(if (own[0] + half).is_finite() {
+                Extent { low: own[0] - half, high: own[0] + half }
+            } else {
+                Extent { low: f64::NEG_INFINITY, high: f64::INFINITY }
+            });
+        }
+        [self.value - span.low, span.high - self.value]
     }
 
     /// How far below and above its value its interval reaches.
@@ -63,6 +85,9 @@ impl MeanSum {
         let (Predictor { means, band, .. }, wide) = (predictor, |values: &[f64]| Dd::widen(values.into()).into_owned());
         if self.by_fit.is_empty() {
             return [f64::NAN; 2];
+        }
+        if !band.knots.is_empty() {
+            return self.reaches_over_knots(band, regression);
         }
         // The level of the spread is that of the residuals, whose error the smearing holds.
         let of_spread = distribution.spread_in(regression).filter(|_| !self.by_spread.is_empty());
@@ -141,6 +166,13 @@ impl Predictor {
         total.at_powers = ends
             .chain(self.band.neighbours.iter().map(|other| moved(other, &other.estimate)))
             .collect::<Result<_>>()?;
+        for (family, (estimate, ..)) in means.family.iter().cycle().zip(&self.band.knots) {
+            let fits = means.evaluator.project(block, &[estimate], false)?.fits.remove(0);
+            let linked = family.conditional.link.means(&estimate.scale, &fits);
+            let counted = |values: Vec<f64>| counts.map_or(values.clone(), |own| product(&values, &own.of_means));
+            total.at_knots.push(sum(&counted(linked.means)));
+            total.at_knots.extend(transposed(coded, &counted(linked.slopes), means.evaluator.layout.width));
+        }
         total.by_fit = transposed(coded, &slopes, means.evaluator.layout.width);
         total.smearing = dot(&slopes, &map(&smearing.sampling_variances(&bends, weights), f64::sqrt));
         let values = means.units.limited(values);

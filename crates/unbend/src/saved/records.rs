@@ -125,6 +125,7 @@ impl FitRecord {
         let suits = |own: &Arc<GlmFit>| {
             own.knots.iter().all(|knot| knot.coefficients.len() == layout.width)
                 && own.limits.lost_rank <= layout.width
+                && own.knots.iter().flat_map(|knot| &knot.moments).all(|moments| moments.is_consistent(layout.width))
                 && own.limits.columns.iter().all(|&column| column < layout.width)
         };
         let found = self
