@@ -11,6 +11,7 @@ use crate::call::{Call, exception};
 use crate::data::PyData;
 use crate::outcome::{Outcome, unwritable};
 use crate::rows::{Plan, Rows};
+use unbend::Levels;
 
 /// The options of a fit, from `unbend._options.Settings`.
 #[derive(FromPyObject)]
@@ -236,9 +237,49 @@ impl PyModel {
             .map(|result| Outcome::new(result, self.model.options()))
     }
 
-    fn solve(&self, py: Python<'_>, variable: &str, target: f64, at: Vec<At>) -> PyResult<Outcome> {
+    fn means(
+        &self,
+        py: Python<'_>,
+        of: Vec<String>,
+        within: Vec<String>,
+        at: Vec<At>,
+        adjust: &str,
+    ) -> PyResult<Outcome> {
+        let levels = Levels { of, within, at: points(at)?, adjust: adjust.parse().map_err(exception)? };
+        self.run(py, false, |_, data| self.model.means(data, &levels))
+            .map(|result| Outcome::new(result, self.model.options()))
+    }
+
+    fn best(&self, py: Python<'_>, goal: &str, at: Vec<At>) -> PyResult<Outcome> {
         let points = points(at)?;
-        self.run(py, false, |_, data| self.model.solve(data, variable, target, &points))
+        self.run(py, false, |_, data| self.model.best(data, goal.parse()?, &points))
+            .map(|result| Outcome::new(result, self.model.options()))
+    }
+
+    fn solve(&self, py: Python<'_>, variable: &str, target: f64, at: Vec<At>, replicates: u64) -> PyResult<Outcome> {
+        let points = points(at)?;
+        self.run(py, false, |_, data| self.model.solve_replicated(data, variable, target, &points, replicates))
+            .map(|result| Outcome::new(result, self.model.options()))
+    }
+
+    fn plan_unknowns(
+        &self,
+        py: Python<'_>,
+        new: &PyData,
+        variable: &str,
+        at: Vec<At>,
+        replicates: u64,
+        keep: Vec<String>,
+    ) -> PyResult<Plan> {
+        let points = points(at)?;
+        self.on_new(py, Some(new), |data, new| {
+            self.model.plan_unknowns(data, new.expect("it was given"), variable, (&points, replicates), &keep)
+        })
+        .map(Plan)
+    }
+
+    fn unknowns(&self, py: Python<'_>, plan: &Plan, new: &PyData) -> PyResult<Outcome> {
+        self.on(py, new, |new| self.model.unknowns(&plan.0, new))
             .map(|result| Outcome::new(result, self.model.options()))
     }
 

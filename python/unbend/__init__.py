@@ -12,7 +12,7 @@ from ._model import Model
 from ._native import VERSION as __version__
 from ._page import Plot, Report
 from ._records import Record, Table
-from ._results import Calibration, Check, Comparison, Effects, Fit, Predictions, Profile, Residuals, Result
+from ._results import Calibration, Check, Comparison, Effects, Fit, Means, Predictions, Profile, Residuals, Result
 from ._verbs import Advice, advise, compare, fit, load
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ __all__ = [
     "Comparison",
     "Effects",
     "Fit",
+    "Means",
     "Model",
     "Plot",
     "Predictions",

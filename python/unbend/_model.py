@@ -13,7 +13,7 @@ from ._frames import Frame, frame_of
 from ._options import Point, counted, names, points
 from ._page import Plot, Report
 from ._records import Record
-from ._results import Calibration, Check, Effects, Fit, Predictions, Profile, Residuals, Result
+from ._results import Calibration, Check, Effects, Fit, Means, Predictions, Profile, Residuals, Result
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -116,9 +116,65 @@ class Model(Fit):
         added, multiplied = list((plus or {}).items()), list((times or {}).items())
         return Effects(self._on(data)._native.effects(added, multiplied, points(at), names(of), mean))
 
-    def solve(self, variable: str, target: float, *, at: Point | Iterable[Point] | None = None) -> Calibration:
-        """The values of `variable` at which the median response is `target`, with the other predictors `at` a point."""
-        return Calibration(self._native.solve(variable, target, points(at)))
+    def means(
+        self,
+        of: str | Iterable[str] = (),
+        *,
+        within: str | Iterable[str] = (),
+        at: Point | Iterable[Point] | None = None,
+        adjust: str = "tukey",
+    ) -> Means:
+        """Each level's marginal median and mean in the original units, and each pair's difference and ratio.
+
+        Args:
+            of: The factor whose levels are compared, or several for their combinations. By default each takes its turn.
+            within: Factors in each of whose levels the comparison is made anew.
+            at: Values to hold other predictors at, in place of their averages.
+            adjust: How the pairs allow for their number: "tukey", "holm", "bonferroni" or "none".
+        """
+        return Means(self._native.means(names(of), names(within), points(at), adjust))
+
+    def solve(
+        self,
+        variable: str,
+        target: float | None = None,
+        *,
+        new: Any = None,
+        at: Point | Iterable[Point] | None = None,
+        replicates: int = 1,
+        keep: str | Iterable[str] = (),
+        as_frame: bool = True,
+        output: Path | None = None,
+    ) -> Any:
+        """The values of `variable` at which the median response is `target`, or is that of each row of `new`.
+
+        Args:
+            variable: A numeric predictor.
+            target: One response.
+            new: Rows that hold the response, of any kind that `fit` takes.
+            at: Values for the other predictors.
+            replicates: How many readings each response is the mean of, on the model's scale.
+            keep: Columns of `new` to copy into the result; "." is all of them.
+            as_frame: If false, the result is `Calibration` whatever `new` is.
+            output: A .csv or .parquet file to stream the rows to. The result is then only a record of the notes.
+
+        Returns:
+            For rows, a frame of their kind with a row for each; for a target, `Calibration`.
+        """
+        native, kept, count = self._native, names(keep), counted("replicates", replicates, least=1)
+        if (target is None) == (new is None):
+            raise TypeError("give either a target or new= rows")
+        if target is not None:
+            if kept or output is not None:
+                raise TypeError("a target gives no rows, so it goes with neither keep= nor output=")
+            return Calibration(native.solve(variable, target, points(at), count))
+        frame = self._new_frame(new)
+        plan = native.plan_unknowns(frame.data, variable, points(at), count, kept)
+        return self._per_row(frame, as_frame, output, lambda: plan, lambda: Calibration(native.unknowns(plan, frame.data)))
+
+    def _new_frame(self, new: Any) -> Frame:
+        """New rows. Their files have a layout of their own, and each of their rows gets an answer."""
+        return frame_of(new, {**self._reading, "sheet": None, "skip": None, "keep_totals": True})
 
     def predict(
         self,
@@ -126,6 +182,7 @@ class Model(Fit):
         *,
         at: Point | Iterable[Point] | None = None,
         total: bool = False,
+        best: str | None = None,
         keep: str | Iterable[str] = (),
         as_frame: bool = True,
         output: Path | None = None,
@@ -135,8 +192,9 @@ class Model(Fit):
 
         Args:
             new: Rows of any kind that `fit` takes. Without these or `at`, the rows that were fitted are predicted.
-            at: A point such as `{"x": 1, "g": "a"}`, or a list of them.
+            at: A point such as `{"x": 1, "g": "a"}`, or a list of them. A value such as "0:10:2" is a grid.
             total: Whether to add up the means. The result is then `Predictions` with a `total`, but no rows of `new`.
+            best: "max" or "min", to find the best settings of the predictors that `at` does not hold.
             keep: Columns of `new` to copy into the result; "." is all of them.
             as_frame: If false, the result is `Predictions` whatever `new` is.
             output: A .csv or .parquet file to stream the rows to. The result is then only a record of the notes.
@@ -147,13 +205,15 @@ class Model(Fit):
         """
         model, kept = self._on(data), names(keep)
         native = model._native
+        if best is not None:
+            if new is not None or total or kept or output is not None:
+                raise TypeError("best= goes with at= alone")
+            return Predictions(native.best(best, points(at)))
         if at is not None:
             if new is not None or kept or output is not None:
                 raise TypeError("at= goes with none of new rows, keep= and output=")
             return Predictions(native.predict_at(points(at), total))
-        # New files have a layout of their own, and each of their rows gets a prediction.
-        reading = {**self._reading, "sheet": None, "skip": None, "keep_totals": True}
-        frame = model._frame if new is None else frame_of(new, reading)
+        frame = model._frame if new is None else self._new_frame(new)
         if frame is None:
             raise UnbendError("there is nothing to predict\nhelp: give new rows, or a point as at=")
         others = None if new is None else frame.data

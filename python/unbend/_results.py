@@ -123,6 +123,16 @@ class Predictions(Answer):
 
     predictions: Table
     total: Record
+    best: Record
+
+
+class Means(Answer):
+    """Each level's marginal median and mean, and each pair's difference and ratio."""
+
+    adjust: str
+    means: Table
+    pairs: Table
+    sentences: list[str]
 
 
 class Residuals(Result):

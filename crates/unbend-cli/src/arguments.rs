@@ -6,6 +6,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueHint};
 use unbend::source::DateOrder;
+use unbend::{Adjust, Goal};
 use unbend::{AnovaType, Grid, Point, Robust};
 
 /// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original
@@ -102,6 +103,24 @@ pub enum Command {
         /// Give the changes in the mean, which totals follow, and not in the median
         #[arg(long)]
         mean: bool,
+    },
+    /// Which levels differ, and by how much?
+    #[command(after_help = "Example:\n  unbend means \"log(yield) ~ variety + block\" trial.csv --of variety")]
+    Means {
+        #[command(flatten)]
+        common: Common,
+        /// The factor whose levels are compared, or several for their combinations [default: each factor in turn]
+        #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+        of: Vec<String>,
+        /// Compare them anew in each level of these factors
+        #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+        within: Vec<String>,
+        /// Hold predictors at these values, in place of their averages; repeatable
+        #[arg(long, value_name = "z=4,g=a")]
+        at: Vec<Point>,
+        /// How the pairs allow for their number [default: tukey]
+        #[arg(long, value_name = "METHOD", ignore_case = true, value_parser = one_of::<Adjust>(&["tukey", "holm", "bonferroni", "none"]))]
+        adjust: Option<Adjust>,
     },
     /// Which model should I fit?
     #[command(after_help = "Example:\n  unbend advise \"volume ~ girth + height\" trees.csv")]
@@ -249,9 +268,10 @@ pub struct RowOutput {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("readings").args(["target", "new"]))]
 pub struct Question {
-    /// A point to predict at; repeatable
-    #[arg(long, value_name = "x=1,g=a", conflicts_with_all = ["new", "keep"])]
+    /// A point to predict at, or a grid such as x=0:10:2; repeatable
+    #[arg(long, value_name = "x=1,g=a")]
     pub at: Vec<Point>,
     /// Predict each row of this file or folder; with neither this nor --at, the fitted rows are predicted
     #[arg(long, value_name = "FILE")]
@@ -259,12 +279,18 @@ pub struct Question {
     /// Add up the means, with intervals for the expected and the realised sum
     #[arg(long, conflicts_with = "solve")]
     pub total: bool,
-    /// Find the value of this predictor that gives the target; the answer is printed, so -o does not apply
-    #[arg(long, value_name = "COLUMN", requires = "target", conflicts_with_all = ["new", "output", "keep"])]
+    /// Find the settings with the highest or the lowest response, of the predictors that --at does not hold
+    #[arg(long, value_name = "GOAL", value_parser = one_of::<Goal>(&["max", "min"]), conflicts_with_all = ["new", "total", "solve", "output", "keep"])]
+    pub best: Option<Goal>,
+    /// Find the value of this predictor that gives the --target, or the response of each row of --new
+    #[arg(long, value_name = "COLUMN", requires = "readings")]
     pub solve: Option<String>,
-    /// The response to solve for
-    #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true)]
+    /// The response to solve for; the answer is printed, so -o does not apply
+    #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true, conflicts_with_all = ["output", "keep"])]
     pub target: Option<f64>,
+    /// How many readings each response that is solved for is the mean of [default: 1]
+    #[arg(long, value_name = "M", requires = "solve")]
+    pub replicates: Option<u64>,
 }
 
 /// Listing the values lets a shell complete them.

@@ -9,15 +9,43 @@ use crate::session::Session;
 use crate::streaming;
 
 pub fn run(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Result<()> {
-    let model = session.model_for_answers()?;
-    if let Some((variable, target)) = question.solve.as_ref().zip(question.target) {
-        return session.show(&model.solve(session.data().as_ref(), variable, target, &question.at)?, model.options());
+    let (Question { at, new, solve, .. }, replicates) = (question, question.replicates.unwrap_or(1));
+    if !at.is_empty() && solve.is_none() && (new.is_some() || !rows.keep.is_empty()) {
+        return Err(Error::new("--at gives the points itself, so it cannot be used with --new or --keep"));
+    }
+    let (model, data) = (session.model_for_answers()?, session.data());
+    if let Some(goal) = question.best {
+        return session.show(&model.best(data.as_ref(), goal, at)?, model.options());
+    }
+    if let Some((variable, target)) = solve.as_ref().zip(question.target) {
+        return session
+            .show(&model.solve_replicated(data.as_ref(), variable, target, at, replicates)?, model.options());
+    }
+    if let Some(variable) = solve
+        && let Some(files) = new_files(session, question)?
+    {
+        let new = session.read(&files);
+        let plan = streaming::suited(
+            session,
+            rows,
+            model.plan_unknowns(data.as_ref(), &new, variable, (at, replicates), &rows.keep)?,
+        );
+        let run = |sink: Sink<'_>| model.write_rows(&plan, &new, sink);
+        return match &rows.output {
+            Some(path) => streaming::to_file(session, &model, &plan, path, Some(&files), run),
+            None => streaming::to_console(session, &model, &plan, ("solutions", RowPlan::unknowns), run),
+        };
     }
     if question.at.is_empty() {
         of_rows(session, &model, question, rows)
     } else {
         at_points(session, &model, &question.at, question.total, rows)
     }
+}
+
+fn new_files(session: &Session<'_>, question: &Question) -> Result<Option<Files>> {
+    let reading = session.common.reading.options().for_new_rows(session.files.is_some());
+    question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()
 }
 
 fn at_points(
@@ -42,8 +70,7 @@ fn at_points(
 
 fn of_rows(session: &Session<'_>, model: &Model, question: &Question, rows: &RowOutput) -> Result<()> {
     let (data, is_json) = (session.data(), session.common.running.json);
-    let reading = session.common.reading.options().for_new_rows(data.is_some());
-    let files = question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()?;
+    let files = new_files(session, question)?;
     let new = files.as_ref().map(|files| session.read(files));
     let Some(predicted) = new.or(data) else {
         return Err(

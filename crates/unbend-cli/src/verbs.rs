@@ -8,6 +8,7 @@ use unbend_report::View;
 use crate::arguments::{Command, RowOutput};
 use crate::session::Session;
 use crate::{console, predict, report, streaming};
+use unbend::Levels;
 
 pub fn run(command: Command) -> Result<()> {
     match command {
@@ -44,6 +45,11 @@ pub fn run(command: Command) -> Result<()> {
                 session.model_for_answers()?,
             );
             session.show(&model.effects(&session.rows()?, &changes)?, model.options())
+        }),
+        Command::Means { common, of, within, at, adjust } => common.open(|session| {
+            let (levels, model) =
+                (Levels { of, within, at, adjust: adjust.unwrap_or_default() }, session.model_for_answers()?);
+            session.show(&model.means(session.data().as_ref(), &levels)?, model.options())
         }),
         Command::Advise { common, save } => common.open(|session| {
             let (model, data) = (session.model()?, session.rows()?);

@@ -19,7 +19,9 @@ enum Takes {
     Text,
 }
 
-const OPTIONS: [(&str, Takes); 23] = [
+const OPTIONS: [(&str, Takes); 25] = [
+    ("target", Takes::Number),
+    ("within", Takes::Text),
     ("at", Takes::Text),
     ("by", Takes::Text),
     ("cluster", Takes::Text),

@@ -29,17 +29,18 @@
 //! | fit a formula | [`Model::fit`] with [`Options`], then [`Model::summary`] and [`Model::profile`] |
 //! | check it | [`Model::check`], [`Model::residuals`], [`compare`] |
 //! | find a better one | [`Model::advise`] |
-//! | answer in the original units | [`Model::predict_at`], [`Model::predict`], [`Model::total`], [`Model::solve`], [`Model::effects`] |
+//! | answer in the original units | [`Model::predict_at`], [`Model::predict`], [`Model::total`], [`Model::effects`], [`Model::means`] |
+//! | find settings | [`Model::best`], [`Model::solve`], [`Model::plan_unknowns`] |
 //! | plot it | [`Model::portrait`] gives the numbers; the `unbend-report` crate draws them |
 //! | keep it | [`Model::to_json`], [`Model::from_json`] |
 //!
 //! # Formulas
 //!
 //! The notation is R's: `+ - : * /`, `(a + b + c)^2`, `.`, `0` or `-1`, `I()`, `factor()`, `offset()` and back-quoted
-//! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `logit`, `center`, `scale`
+//! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `asinh`, `sin`, `cos`, `logit`, `center`, `scale`
 //! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right, and
 //! `variance(terms)` models an unequal spread. `poisson(y)`, `negbin(y)`, `gamma(y)` and `binomial(y, n)` make a generalised
-//! model, which transforms the mean instead. Unlike in R, `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³.
+//! model, which transforms the mean instead. Unlike in R, `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³. `ns(x, 4)` is a natural spline.
 //!
 //! # Results
 //!
@@ -48,6 +49,7 @@
 
 mod advise;
 mod analysis;
+mod best;
 mod check;
 mod covariance;
 mod data;
@@ -61,6 +63,7 @@ mod inference;
 mod interface;
 pub mod limits;
 mod linear;
+mod means;
 mod moments;
 mod numeric;
 mod portrait;
@@ -70,6 +73,7 @@ mod saved;
 pub mod words;
 
 pub use analysis::{Answer, Grid, Inference, Model, columns, compare, remote};
+pub use best::Goal;
 pub use check::Verdict;
 pub use data::{Cluster, Data, Progress, Table};
 pub use design::{Options, Robust};
@@ -78,6 +82,7 @@ pub use error::{Error, Result};
 pub use formula::family_in_formula;
 pub use inference::AnovaType;
 pub use interface::Interface;
+pub use means::{Adjust, Levels};
 pub use predict::Point;
 pub use rows::{RowPlan, Sink};
 pub use saved::FORMAT_VERSION;
@@ -89,6 +94,7 @@ pub type Interval = [Option<f64>; 2];
 pub mod results {
     pub use crate::advise::{Advice, Alternative, Assessment, Step};
     pub use crate::analysis::{ColumnSummary, Columns, GroupAnswer, Groups};
+    pub use crate::best::{Best, BestSettings};
     pub use crate::check::{
         Assumption, Check, Finding, LambdaInfluence, Outlier, Residual, Suggestion, Test, Tests, UnusualRow, Verdicts,
         Vif,
@@ -100,12 +106,15 @@ pub mod results {
         Fit, FitStatistics, GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range,
         Scope, StandardErrors, TermTests, VarianceCoefficient, VarianceModel,
     };
+    pub use crate::means::{MarginalMean, MarginalMeans, Pair};
     pub use crate::portrait::{
-        Axis, Bar, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
+        Axis, Bar, Contours, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
         ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
     };
     pub use crate::predict::{Calibration, Caveats, Errors, Prediction, Solution};
-    pub use crate::rows::{Accuracy, GroupTotal, Predictions, Residuals, Row, RowGroup, Rows, Total, Written};
+    pub use crate::rows::{
+        Accuracy, GroupTotal, Predictions, Residuals, Row, RowGroup, Rows, Total, Unknown, Unknowns, Written,
+    };
 }
 
 /// What it takes to read rows from a store of your own, or to write results to one.

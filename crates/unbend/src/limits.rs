@@ -4,6 +4,14 @@
 pub const NESTING: usize = 64;
 /// The highest degree of `poly`.
 pub const DEGREE: usize = 30;
+/// How many columns `ns` may have.
+pub const SPLINE: usize = 100;
+/// How many pairs `means` may compare, which is those of a thousand levels.
+pub const PAIRS: usize = 500_000;
+/// How many points a grid, or `means`, may have.
+pub const POINTS: usize = 1_000_000;
+/// How many combinations of levels `--best` may try for factors that interact.
+pub const COMBINATIONS: usize = 100_000;
 /// How many terms a formula may expand to.
 pub const TERMS: usize = 4_000;
 /// How many levels a factor, or a combination of factors, may have.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-const STAGES: [&str; 18] = [
+const STAGES: [&str; 20] = [
     "numeric",
     "formula",
     "data",
@@ -16,6 +16,8 @@ const STAGES: [&str; 18] = [
     "check",
     "predict",
     "effects",
+    "means",
+    "best",
     "rows",
     "portrait",
     "estimate",

@@ -4,6 +4,7 @@ use unbend::results::{Diagnostics, FitPlots, Lambda, Portrait, ResidualPlots, Sc
 use unbend::{Answer, words};
 
 use crate::plot::{self, Kind, Size, Slider, Span, Style, Svg};
+use unbend::results::MarginalMeans;
 
 /// A plot, with the name for its file.
 pub struct Panel {
@@ -44,7 +45,7 @@ struct Studio<'a> {
 }
 
 impl Figures {
-    pub fn new(portraits: &Answer<Portrait>) -> Self {
+    pub fn new(portraits: &Answer<Portrait>, means: &[Answer<MarginalMeans>]) -> Self {
         let group = |(level, portrait): (Option<&str>, _)| Group {
             name: level.map(|level| portraits.name_of(level)),
             portrait,
@@ -70,7 +71,14 @@ impl Figures {
             }));
         }
         Self {
-            answer: kept(vec![studio.overlay(), answer, studio.interactions(), studio.surfaces()]),
+            answer: kept(vec![
+                studio.overlay(),
+                answer,
+                studio.means(means),
+                studio.interactions(),
+                studio.contours(),
+                studio.surfaces(),
+            ]),
             model: kept(vec![transformed, studio.spreads()]),
             power: kept(vec![studio.profiles(), studio.before_and_after()]),
             checks: kept(studio.checks()),
@@ -250,6 +258,45 @@ impl<'a> Studio<'a> {
             self.level
         );
         self.figure(names.iter().map(row).collect(), self.size(names.len()), caption)
+    }
+
+    fn means(&self, all: &[Answer<MarginalMeans>]) -> Figure {
+        let size = self.size(all.len());
+        let row = |answer: &Answer<MarginalMeans>| {
+            let panel = |(level, own): (Option<&str>, &MarginalMeans)| {
+                let (group, factor) = (level.map(|level| answer.name_of(level)), &own.means.first()?.family);
+                let title =
+                    format!("{}By {factor}", group.as_ref().map_or(String::new(), |group| format!("{group} · ")));
+                let svg =
+                    plot::means(&title, size, &format!("{} {}", own.about.centre, own.about.response), &own.means);
+                Some(Panel { name: format!("means {factor} {}", group.unwrap_or_default()), svg })
+            };
+            answer.each().into_iter().take(self.groups.len()).filter_map(panel).collect()
+        };
+        let caption = format!(
+            "Each level with its {} confidence interval, averaged equally over any other factors and with any numeric predictors at their means. Levels that share a letter are not shown to differ, by Tukey's method.",
+            self.level
+        );
+        self.figure(all.iter().map(row).collect(), size, caption)
+    }
+
+    fn contours(&self) -> Figure {
+        let count = self.groups.iter().map(|group| group.portrait.contours.len()).max().unwrap_or(0);
+        let first = self.groups.iter().flat_map(|group| &group.portrait.contours).next();
+        let title = first.map_or(String::new(), |own| format!("Contours of {}", own.labels[2]));
+        let row = |index: usize| {
+            self.row(&format!("contours {}", index + 1), &title, |own, title| {
+                Some(plot::contours(title, self.size(count), own.contours.get(index)?))
+            })
+        };
+        let held = match first.map(|own| &own.held).filter(|held| !held.is_empty()) {
+            Some(held) if count == 1 && self.groups.len() == 1 => {
+                format!(" The rest is held at {}.", words::list(held))
+            }
+            Some(_) => " The other predictors are held at their medians or commonest levels.".into(),
+            None => String::new(),
+        };
+        self.figure((0..count).map(row).collect(), self.size(count), format!("The deeper the colour, the higher the fit. The points are the rows, away from which the model is untested.{held}"))
     }
 
     fn surfaces(&self) -> Figure {

@@ -13,6 +13,8 @@ use unbend::results::{About, Advice, Caveats, Check, Effects, Fit};
 use unbend::{Answer, Data, Inference, Model, Result};
 
 use crate::{Invocation, View};
+use unbend::Levels;
+use unbend::results::MarginalMeans;
 
 /// All that there is to say about a model. It serialises to the JSON of `unbend report`.
 ///
@@ -35,6 +37,8 @@ pub struct Report {
     fit: Answer<Fit>,
     check: Answer<Check>,
     effects: Option<Answer<Effects>>,
+    /// Those of each factor that has few enough levels to draw.
+    means: Vec<Answer<MarginalMeans>>,
     advice: Option<Answer<Advice>>,
     #[serde(skip)]
     caveats: Answer<Caveats>,
@@ -47,7 +51,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// Runs `fit`, `check`, `effects` and `advise`, and draws the plots. Where one of the last two does not apply, a
+    /// Runs `fit`, `check`, `means`, `effects` and `advise`, and draws the plots. Where one of the last two does not apply, a
     /// note says why.
     ///
     /// # Errors
@@ -55,8 +59,11 @@ impl Report {
     pub fn new(model: &Model, data: &Data<'_>, invocation: &Invocation) -> Result<Self> {
         let (fit, check) = (model.summary_with(Some(data), Inference::default())?, model.check(data)?);
         let (effects, advice) = (model.effects(data, &Default::default()), model.advise(data));
+        let of_factor = |name: String| model.means(Some(data), &Levels { of: vec![name], ..Levels::default() }).ok();
+        let drawn = model.factors().into_iter().filter(|(_, levels)| (2..=24).contains(levels)).take(6);
+        let means: Vec<_> = drawn.filter_map(|(name, _)| of_factor(name)).collect();
         // This pass comes last, so that data that have become unreadable end in an error and not in a note.
-        let figures = Figures::new(&model.portrait_after(data, &check)?);
+        let figures = Figures::new(&model.portrait_after(data, &check)?, &means);
         let mut about = match &fit {
             Answer::One(fit) => fit.about.clone(),
             Answer::Groups(groups) => groups.about.clone(),
@@ -83,6 +90,7 @@ impl Report {
             fit,
             check,
             effects,
+            means,
             advice,
             figures,
             invocation,

@@ -45,6 +45,7 @@ pub fn answer(report: &Report) -> Markup {
         let advice = of_group(report.advice.as_ref(), level).filter(|advice| !advice.steps.is_empty());
         html! {
             ul.lead { @for effect in clearest(listed.clone()) { li { (printable(&effect.sentence)) } }
+                @for sentence in report.means.iter().filter_map(|own| of_group(Some(own), level).filter(|own| own.means.len() > 2)?.sentences.first()) { li { (printable(sentence)) } }
                 @for run in crowded { li { (printable(&views::effects::summed_up(run, &fit.about))) } } }
             p {
                 @if listed.len() > LEADING {
@@ -129,6 +130,9 @@ pub fn model(report: &Report) -> Markup {
                 fit::anova(document, own);
             }
             fit::quality(document, own);
+            for means in report.means.iter().filter_map(|own| of_group(Some(own), level)) {
+                views::means::tables(document, means, &report.invocation);
+            }
             if let Some(effects) = of_group(report.effects.as_ref(), level).filter(|own| !own.effects.is_empty()) {
                 // The page has opened with the effects' sentences and caveats, and the table holds any that it left out.
                 views::effects::table(

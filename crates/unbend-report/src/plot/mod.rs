@@ -1,10 +1,12 @@
 //! Plots as SVG. Marks carry classes rather than colours, so that one drawing serves the light and the dark theme.
 
 mod canvas;
+mod contours;
 mod dots;
 mod histogram;
 mod lettering;
 mod marker;
+mod means;
 mod profile;
 mod scatter;
 mod slider;
@@ -12,7 +14,9 @@ mod surface;
 mod ticks;
 
 pub use canvas::Size;
+pub use contours::contours;
 pub use histogram::histogram;
+pub use means::means;
 pub use profile::profile;
 pub use scatter::{Kind, Style, extents, scatter};
 pub use slider::{Slider, slider};

@@ -7,6 +7,7 @@ mod compare;
 pub(crate) mod effects;
 pub(crate) mod fit;
 pub(crate) mod groups;
+pub(crate) mod means;
 mod profile;
 mod rows;
 

@@ -5,6 +5,7 @@ use unbend::words::{count, counted, number, percent};
 
 use super::{Invocation, View, caveats, ci_name};
 use crate::document::{Document, Part, UNDEFINED, cell, interval_cell};
+use unbend::results::{Best, Prediction, Unknowns};
 
 /// The most rows that a document lists.
 const MOST_ROWS: usize = 1_000;
@@ -87,38 +88,110 @@ impl View for Predictions {
     }
 
     fn body(&self, document: &mut Document, invocation: &Invocation) {
-        let level = self.written.about.level;
-        let (ci, pi) = (ci_name(level), format!("{} prediction interval", percent(level, 8)));
-        document.heading(format!("Predicted {}", self.written.about.response));
-        // Without a transformation the median is the mean, and is not shown twice.
-        let has_median = self.written.about.centre == "median";
-        let has_interval = has_median || self.predictions.iter().take(MOST_ROWS).any(|own| own.pi.is_some());
-        let without_median = |mut cells: Vec<String>| {
-            cells.drain(5..if has_interval { 5 } else { 6 });
-            cells.drain(1..if has_median { 1 } else { 3 });
-            cells
-        };
-        let header = without_median(["row", "median", &ci, "mean", &ci, &pi, ""].map(str::to_owned).into());
-        row_table(document, &self.predictions, &header.iter().map(String::as_str).collect::<Vec<_>>(), |own| {
-            let flag = if own.extrapolates == Some(true) { "extrapolates" } else { "" };
-            without_median(vec![
-                own.row.to_string(),
-                cell(own.median, 5),
-                interval_cell(own.median_ci, 5),
-                cell(own.mean, 5),
-                interval_cell(own.mean_ci, 5),
-                response_interval(own.pi),
-                flag.into(),
-            ])
+        let about = &self.written.about;
+        let has_interval = self.predictions.iter().take(MOST_ROWS).any(|own| own.pi.is_some());
+        let shown = ShownPrediction::new(about, has_interval);
+        let header: Vec<_> = shown.header.iter().map(String::as_str).collect();
+        row_table(document.heading(format!("Predicted {}", about.response)), &self.predictions, &header, |own| {
+            shown.cells(own)
         });
-        let centres = if has_median {
+        shown.explain(document);
+        self.written.body(document, invocation);
+    }
+}
+
+/// The columns in which predictions are shown. Without a transformation the median is the mean, and is not shown twice.
+struct ShownPrediction {
+    has_median: bool,
+    has_interval: bool,
+    header: Vec<String>,
+}
+
+impl ShownPrediction {
+    fn new(about: &About, has_interval: bool) -> Self {
+        let (ci, pi, has_median) = (
+            ci_name(about.level),
+            format!("{} prediction interval", percent(about.level, 8)),
+            about.centre == "median",
+        );
+        let shown = Self { has_median, has_interval: has_interval || has_median, header: Vec::new() };
+        Self { header: shown.chosen(["row", "median", &ci, "mean", &ci, &pi, ""].map(str::to_owned).into()), ..shown }
+    }
+
+    fn chosen(&self, mut cells: Vec<String>) -> Vec<String> {
+        cells.drain(5..if self.has_interval { 5 } else { 6 });
+        cells.drain(1..if self.has_median { 1 } else { 3 });
+        cells
+    }
+
+    fn cells(&self, own: &Prediction) -> Vec<String> {
+        self.chosen(vec![
+            own.row.to_string(),
+            cell(own.median, 5),
+            interval_cell(own.median_ci, 5),
+            cell(own.mean, 5),
+            interval_cell(own.mean_ci, 5),
+            response_interval(own.pi),
+            flag(own.extrapolates),
+        ])
+    }
+
+    fn explain(&self, document: &mut Document) {
+        let centres = if self.has_median {
             "Half of the responses lie below the median; the mean is their average, for totals. "
         } else {
             ""
         };
-        if has_interval {
+        if self.has_interval {
             document.aside(format!("{centres}The prediction interval is for one new response."));
         }
+    }
+}
+
+fn flag(extrapolates: Option<bool>) -> String {
+    if extrapolates == Some(true) { "extrapolates" } else { "" }.into()
+}
+
+impl View for Best {
+    fn about(&self) -> Option<&About> {
+        Some(&self.about)
+    }
+
+    fn body(&self, document: &mut Document, _: &Invocation) {
+        let (shown, [prediction]) =
+            (ShownPrediction::new(&self.about, self.predictions[0].pi.is_some()), &self.predictions);
+        document.paragraph(self.best.sentence.clone()).heading(format!("Predicted {} there", self.about.response));
+        shown.explain(document.table(&shown.header[1..], 0, [shown.cells(prediction).split_off(1)]));
+        caveats(document, &self.caveats);
+    }
+}
+
+impl View for Unknowns {
+    fn about(&self) -> Option<&About> {
+        Some(&self.written.about)
+    }
+
+    fn body(&self, document: &mut Document, invocation: &Invocation) {
+        let about = &self.written.about;
+        let intervals = [
+            format!("{} for the {}", ci_name(about.level), about.centre),
+            format!("{} interval for the reading", percent(about.level, 8)),
+        ];
+        row_table(
+            document,
+            &self.solutions,
+            &["row", &about.response, "value", &intervals[0], &intervals[1], ""],
+            |own| {
+                vec![
+                    own.row.to_string(),
+                    cell(own.reading, 5),
+                    cell(own.value, 5),
+                    interval_cell(own.ci, 5),
+                    interval_cell(own.pi, 5),
+                    flag(own.extrapolates),
+                ]
+            },
+        );
         self.written.body(document, invocation);
     }
 }
@@ -129,8 +202,19 @@ impl View for Residuals {
     }
 
     fn body(&self, document: &mut Document, _: &Invocation) {
-        let header =
-            ["row", "fitted", "residual", "internal", "external", "leverage", "Cook's distance", "DFFITS", "quantile"];
+        let header = [
+            "row",
+            "fitted",
+            "residual",
+            "internal",
+            "external",
+            "leverage",
+            "Cook's distance",
+            "DFFITS",
+            "observed",
+            "transformed",
+            "quantile",
+        ];
         let count = header.len() - usize::from(self.residuals.iter().take(MOST_ROWS).all(|own| own.quantile.is_none()));
         row_table(document, &self.residuals, &header[..count], |own| {
             let values = [
@@ -141,6 +225,8 @@ impl View for Residuals {
                 own.leverage,
                 own.cooks_distance,
                 own.dffits,
+                own.observed,
+                own.transformed,
                 own.quantile,
             ];
             std::iter::once(own.row.to_string()).chain(values.map(|value| cell(value, 5))).take(count).collect()
@@ -161,7 +247,11 @@ impl View for Calibration {
             "at",
             &first.variable,
             &format!("{} for the {}", ci_name(level), self.about.centre),
-            &format!("{} interval for one response", percent(level, 8)),
+            &format!(
+                "{} interval for {}",
+                percent(level, 8),
+                if self.replicates == 1 { "one response".into() } else { format!("the mean of {}", self.replicates) }
+            ),
         ];
         let shown = usize::from(first.at.is_empty())
             ..header.len() - usize::from(self.solutions.iter().all(|own| own.pi.is_none()));

@@ -32,6 +32,7 @@ impl Model {
     /// If a change names no numeric predictor, the response has no original units, or `data` are not the model's.
     pub fn effects(&self, data: &Data<'_>, changes: &Changes) -> Result<Answer<Effects>> {
         let fitter = self.fitter(Some(data), "an effect")?;
+        let changes = &Changes { at: self.grids(&changes.at)?.concat(), ..changes.clone() };
         // A change that cannot be made is refused before any pass.
         let mut planned = self
             .regressions()

@@ -3,11 +3,13 @@
 mod about;
 mod advise;
 mod answer;
+mod best;
 mod check;
 mod columns;
 mod compare;
 mod effects;
 mod footing;
+mod means;
 mod model;
 mod portrait;
 mod predict;

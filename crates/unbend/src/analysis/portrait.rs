@@ -75,6 +75,7 @@ impl Model {
                 fits: fits.along_predictors()?,
                 interactions: fits.interactions()?,
                 surface: fits.surface()?,
+                contours: fits.contours()?,
                 spreads: fits.spreads()?,
                 diagnostics: portrait::diagnostics(drawn, level),
                 before: before.map(|plain| portrait::untransformed(drawn, plain, level)).transpose()?.flatten(),

@@ -71,20 +71,25 @@ impl Model {
     ) -> Result<RowPlan> {
         let rows = new.or(data).ok_or_else(nothing_to_predict)?;
         let (selection, has_response) = match new {
-            Some(new) => self.selection_in(new)?,
+            Some(new) => self.selection_in(new, &[])?,
             None => self.verify(rows).map(|()| (self.fitted_rows(), true))?,
         };
-        let work = Work::Predictions { groups: self.predictors(data)?, has_response, are_fitted: new.is_none() };
+        let work = Work::Predictions {
+            groups: self.predictors(data)?,
+            has_response,
+            are_fitted: new.is_none(),
+            solving: None,
+        };
         RowPlan::new(selection, work).keeping(rows, keep)
     }
 
     /// What to read from `new`: the predictors, and the response and the weights if it has them. Also whether it has
-    /// the response.
-    fn selection_in(&self, new: &Data<'_>) -> Result<(Selection, bool)> {
+    /// the response. The inputs that are `given` otherwise are not read.
+    pub(super) fn selection_in(&self, new: &Data<'_>, given: &[usize]) -> Result<(Selection, bool)> {
         let (design, mut selection) = (&self.first().design, self.fitted.selection.clone());
-        let is_present = |input: &usize| {
-            let input = &selection.inputs[*input];
-            new.field(&input.name).is_ok_and(|field| field.kind == input.field.kind)
+        let is_present = |index: &usize| {
+            let input = &selection.inputs[*index];
+            given.contains(index) || new.field(&input.name).is_ok_and(|field| field.kind == input.field.kind)
         };
         let has_response = design.response.inputs.iter().all(is_present);
         let mut read = design.predictors();
@@ -104,7 +109,7 @@ impl Model {
         let trials = design.response.glm.iter().flat_map(|glm| &glm.trials);
         read.extend(trials.filter(|own| own.inputs.iter().all(is_present)).flat_map(|own| &own.inputs));
         for (index, input) in selection.inputs.iter_mut().enumerate() {
-            if !read.contains(&index) {
+            if !read.contains(&index) || given.contains(&index) {
                 input.want = Want::Nothing;
                 continue;
             }
@@ -141,22 +146,35 @@ impl Model {
     }
 
     pub(super) fn plan_points(&self, data: Option<&Data<'_>>) -> Result<RowPlan> {
-        let work = Work::Predictions { groups: self.predictors(data)?, has_response: false, are_fitted: false };
+        let work =
+            Work::Predictions { groups: self.predictors(data)?, has_response: false, are_fitted: false, solving: None };
         let mut plan = RowPlan::new(self.fitted.selection.clone(), work);
         plan.keep("at", Kind::Text.into());
         Ok(plan)
     }
 
-    /// Calls `visit` with each point as a row for that plan, in each group that it is predicted in.
+    /// The points of each of some grids.
+    pub(super) fn grids(&self, points: &[Point]) -> Result<Vec<Vec<Point>>> {
+        points.iter().map(|point| point.expanded(&self.fitted.selection)).collect()
+    }
+
+    /// Calls `visit` with the points as rows for that plan, each in every group that it is predicted in.
     pub(super) fn each_point(&self, points: &[Point], mut visit: impl FnMut(&Block<'_>) -> Result<()>) -> Result<()> {
-        let (selection, needed) = (&self.fitted.selection, self.first().design.predictors());
-        for (number, point) in (1..).zip(points) {
-            let mut block = point_block(selection, point, &needed, number, 1)?;
-            block.columns.push(Column::repeated_label(&point.to_string(), 1));
-            let every_group = || self.regressions().map(|(member, _)| member.label.clone()).collect();
-            for label in self.group_named_by(&block).map_or_else(every_group, |label| vec![label]) {
-                selection.by.into_iter().for_each(|by| block.columns[by] = Column::repeated_label(&label, 1));
-                visit(&block).map_err(|error| error.without_row().within(format!("at {point}")))?;
+        let (selection, needed, mut numbers) = (&self.fitted.selection, self.first().design.predictors(), 1..);
+        for (grid, written) in self.grids(points)?.iter().zip(points) {
+            for run in grid.chunks(1024) {
+                let mut rows = Vec::new();
+                for (point, number) in run.iter().zip(&mut numbers) {
+                    let mut block = point_block(selection, point, &needed, number, 1)?;
+                    block.columns.push(Column::repeated_label(&point.to_string(), 1));
+                    let every_group = || self.regressions().map(|(member, _)| member.label.clone()).collect();
+                    for label in self.group_named_by(&block).map_or_else(every_group, |label| vec![label]) {
+                        selection.by.into_iter().for_each(|by| block.columns[by] = Column::repeated_label(&label, 1));
+                        rows.push(block.clone());
+                    }
+                }
+                visit(&Block::concatenate(&rows))
+                    .map_err(|error| error.without_row().within(format!("at {written}")))?;
             }
         }
         Ok(())

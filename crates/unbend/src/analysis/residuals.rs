@@ -51,7 +51,7 @@ impl Model {
             let are_own = self.regressions().all(|(member, regression)| regression.could_leave(sse(&member.label)));
             return if are_own { Ok(outcomes.written(self.about())) } else { Err(other_data()) };
         }
-        let mut written = self.predicted(&outcomes);
+        let mut written = self.answered(&outcomes, plan.solving().is_none());
         written.about.notes.extend(rows.source().notes().into_iter().filter(|note| !self.fitted.notes.contains(note)));
         Ok(written)
     }
@@ -68,7 +68,12 @@ impl Model {
 
     /// What there is to say of predictions with these outcomes.
     pub(super) fn predicted(&self, outcomes: &Outcomes) -> Written {
-        let (mut written, mut caveats) = (outcomes.written(self.about()), self.prediction_caveats(true));
+        self.answered(outcomes, true)
+    }
+
+    /// The same for any rows of answers, which may or may not have means.
+    fn answered(&self, outcomes: &Outcomes, has_means: bool) -> Written {
+        let (mut written, mut caveats) = (outcomes.written(self.about()), self.prediction_caveats(has_means));
         written.caveats = match self.by() {
             Some(by) => Some(Caveats::of_groups(by, &caveats)),
             None => caveats.pop().map(|(_, own)| own),
@@ -82,12 +87,11 @@ impl Model {
         {
             written.about = self.answered_by(robust, written.about);
         }
-        written
-            .about
-            .notes
-            .extend(self.regressions().find_map(|(member, regression)| {
-                self.fitted.distributions.get()?.get(&member.label)?.note(regression)
-            }));
+        written.about.notes.extend(
+            self.regressions()
+                .filter(|_| has_means)
+                .find_map(|(member, regression)| self.fitted.distributions.get()?.get(&member.label)?.note(regression)),
+        );
         written
     }
 

@@ -4,13 +4,24 @@ use serde::Serialize;
 
 use super::quantiles::Quantiles;
 use crate::data::Block;
+use crate::design::Scale;
 use crate::fit::{Evaluated, Evaluator, GlmFit, Linearised};
 use crate::numeric::finite;
 use crate::numeric::kernels::{each, extent, map, zip};
 
 /// The columns that `residuals` writes after `row`. Only a generalised model has the last.
-pub const RESIDUAL_COLUMNS: [&str; 8] =
-    ["fitted", "residual", "internal", "external", "leverage", "cooks_distance", "dffits", "quantile"];
+pub const RESIDUAL_COLUMNS: [&str; 10] = [
+    "fitted",
+    "residual",
+    "internal",
+    "external",
+    "leverage",
+    "cooks_distance",
+    "dffits",
+    "observed",
+    "transformed",
+    "quantile",
+];
 
 /// One row's fit and influence, on the coefficients' scale.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +42,10 @@ pub struct Residual {
     pub cooks_distance: Option<f64>,
     /// How far its own fit moves without it, in standard errors.
     pub dffits: Option<f64>,
+    /// The response, in its original units.
+    pub observed: Option<f64>,
+    /// The response on the coefficients' scale. In a generalised model that is its link, where it has one.
+    pub transformed: Option<f64>,
     /// A generalised model's quantile residual, which is standard normal where the model holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quantile: Option<f64>,
@@ -39,9 +54,21 @@ pub struct Residual {
 impl Residual {
     /// `value` gives each of [`RESIDUAL_COLUMNS`] by its index.
     pub(crate) fn new(row: u64, value: &dyn Fn(usize) -> f64) -> Self {
-        let [fitted, residual, internal, external, leverage, cooks_distance, dffits, quantile] =
+        let [fitted, residual, internal, external, leverage, cooks_distance, dffits, observed, transformed, quantile] =
             std::array::from_fn(|index| finite(value(index)));
-        Self { row, fitted, residual, internal, external, leverage, cooks_distance, dffits, quantile }
+        Self {
+            row,
+            fitted,
+            residual,
+            internal,
+            external,
+            leverage,
+            cooks_distance,
+            dffits,
+            observed,
+            transformed,
+            quantile,
+        }
     }
 }
 
@@ -52,6 +79,7 @@ pub struct UnusualRow {
     #[serde(flatten)]
     pub residual: Residual,
     /// Its response, in the original units.
+    #[serde(skip)]
     pub observed: f64,
     /// Any of "large residual", "high leverage" and "influential".
     pub reasons: Vec<&'static str>,
@@ -133,23 +161,25 @@ impl Influence {
         self.quantiles.as_ref().map_or(&self.external, |own| &own.extremities)
     }
 
-    /// In the order of [`RESIDUAL_COLUMNS`].
-    pub fn into_columns(self) -> Vec<Vec<f64>> {
-        let own =
-            [self.fitted, self.residual, self.internal, self.external, self.leverage, self.cooks_distance, self.dffits];
-        own.into_iter().chain(self.quantiles.map(|own| own.residuals)).collect()
-    }
-
-    fn row(&self, index: usize, number: u64) -> Residual {
-        let Self { fitted, residual, internal, external, leverage, cooks_distance, dffits, quantiles } = self;
-        let columns = [fitted, residual, internal, external, leverage, cooks_distance, dffits];
-        Residual::new(number, &|column| {
-            columns
-                .get(column)
-                .copied()
-                .or(quantiles.as_ref().map(|own| &own.residuals))
-                .map_or(f64::NAN, |own| own[index])
-        })
+    /// In the order of [`RESIDUAL_COLUMNS`], for rows with these `observed` responses.
+    pub fn columns(&self, evaluator: &Evaluator, observed: &[f64]) -> Vec<Vec<f64>> {
+        let Evaluator { design, estimate, .. } = evaluator;
+        let transformed =
+            Scale { centre: 1.0, ..estimate.scale }.apply(&design.response.fixed.at(observed, &design.constants));
+        let own = [
+            &self.fitted,
+            &self.residual,
+            &self.internal,
+            &self.external,
+            &self.leverage,
+            &self.cooks_distance,
+            &self.dffits,
+        ];
+        own.into_iter()
+            .cloned()
+            .chain([observed.to_vec(), transformed])
+            .chain(self.quantiles.as_ref().map(|own| own.residuals.clone()))
+            .collect()
     }
 }
 
@@ -211,6 +241,7 @@ pub fn unusual(
     influence: &Influence,
 ) -> Vec<UnusualRow> {
     let [large, high, influential] = thresholds(evaluator);
+    let columns = influence.columns(evaluator, &evaluated.original);
     let describe = |index: usize| {
         let reasons = [
             (influence.extremities()[index].abs() > large, "large residual"),
@@ -218,7 +249,8 @@ pub fn unusual(
             (influence.cooks_distance[index] > influential, "influential"),
         ];
         let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
-        let residual = influence.row(index, candidates.rows[index]);
+        let residual =
+            Residual::new(candidates.rows[index], &|column| columns.get(column).map_or(f64::NAN, |own| own[index]));
         (!reasons.is_empty()).then(|| UnusualRow { residual, observed: evaluated.original[index], reasons })
     };
     let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();

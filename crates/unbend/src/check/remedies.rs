@@ -95,6 +95,15 @@ pub fn bend_predictor(regression: &Regression, variable: usize, degree: i32, ben
             };
             Some(design.formula.with_right(design.right_side_with(powered)))
         }
+        Node::Spline { .. } => {
+            let wider = Expr::call(
+                "ns",
+                [label.subject().clone(), (design.variables[variable].columns().len() as f64 + 2.0).into()],
+            );
+            Some(design.formula.with_right(design.right_side_with(|other| {
+                if other == variable { wider.clone() } else { design.variables[other].label.clone() }
+            })))
+        }
         Node::Orthogonal { .. } | Node::Power(..) => None,
         _ => Some(design.formula.plus([Expr::call("I", [label.clone().raised(f64::from(degree))])])),
     };

@@ -261,6 +261,10 @@ fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Coding> {
         let (of, [_, degree, raw]) = compiler.arguments(expr, arguments, ["x", "degree", "raw"])?;
         return polynomial(compiler, expr, of, degree, raw);
     }
+    if let Some(arguments) = expr.call_to(&["ns"]) {
+        let (of, [_, df]) = compiler.arguments(expr, arguments, ["x", "df"])?;
+        return spline(compiler, expr, of, df);
+    }
     if !is_factor(compiler, expr)? {
         let node = compiler.number(expr)?;
         if node.constant().is_some() {
@@ -292,6 +296,27 @@ fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Coding> {
     Ok(Coding::Factor(Factor { of: node, logical, declared: declared.is_some(), reference, order }))
 }
 
+/// A whole number of columns, which a message calls `what`.
+fn count(compiler: &mut Compiler<'_>, written: &Expr, what: &str, most: usize) -> Result<usize> {
+    match compiler.constant(written)? {
+        value if value.fract() == 0.0 && (1.0..=most as f64).contains(&value) => Ok(value as usize),
+        _ => Err(compiler.error(written, format!("{what} must be a whole number from 1 to the limit of {most}"))),
+    }
+}
+
+fn spline(compiler: &mut Compiler<'_>, call: &Expr, of: &Expr, df: Option<&Expr>) -> Result<Coding> {
+    let lacking = || {
+        compiler
+            .error(call, "ns() needs its number of columns")
+            .with_hint(format!("write ns({of}, 3); more columns bend more"))
+    };
+    let df = df.ok_or_else(lacking)?;
+    let (columns, node) = (count(compiler, df, "df", limits::SPLINE)?, compiler.number(of)?);
+    let standardisation = compiler.standardisation(call, Method::Spline(columns), &node)?;
+    let column = |column| (call.clone(), Node::Spline { standardisation, column, of: Box::new(node.clone()) });
+    Ok(Coding::Numeric((1..=columns).map(column).collect()))
+}
+
 fn polynomial(
     compiler: &mut Compiler<'_>,
     call: &Expr,
@@ -299,15 +324,7 @@ fn polynomial(
     degree: Option<&Expr>,
     raw: Option<&Expr>,
 ) -> Result<Coding> {
-    let degree = match degree.map_or(Ok(1.0), |degree| compiler.constant(degree))? {
-        value if value.fract() == 0.0 && (1.0..=limits::DEGREE as f64).contains(&value) => value as usize,
-        _ => {
-            return Err(compiler.error(
-                degree.unwrap_or(call),
-                format!("the degree must be a whole number from 1 to the limit of {}", limits::DEGREE),
-            ));
-        }
-    };
+    let degree = degree.map_or(Ok(1), |degree| count(compiler, degree, "the degree", limits::DEGREE))?;
     let node = compiler.number(of)?;
     match raw.map(Expr::to_string).as_deref() {
         None | Some("TRUE" | "T") => {

@@ -11,6 +11,7 @@ use crate::numeric::kernels::{combination, dot, map, product, zip};
 use crate::numeric::quadratic::quadratic_forms;
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub struct Coded<T> {
     pub rows: usize,
     /// Each column's index and its values, less their shift.

@@ -42,6 +42,11 @@ impl Node {
                     Function::Sqrt => times(self.clone(), number(2.0)),
                     Function::Abs => sign(x),
                     Function::Asin => call(Function::Sqrt, &sum(number(1.0), true, x.raised(2.0))),
+                    Function::Asinh => call(Function::Sqrt, &sum(number(1.0), false, x.raised(2.0))),
+                    Function::Sin => return Some(times(call(Function::Cos, &x), of.derivative()?)),
+                    Function::Cos => {
+                        return Some(times(times(call(Function::Sin, &x), number(-1.0)), of.derivative()?));
+                    }
                     Function::Logit => times(x.clone(), sum(number(1.0), true, x)),
                     Function::Probit => times(
                         call(Function::Exp, &times(self.clone().raised(2.0), number(-0.5))),

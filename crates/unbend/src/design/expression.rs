@@ -11,7 +11,7 @@ use crate::data::{Field, Kind, Moment, Source, Storage, Tidying, Want, find_colu
 use crate::formula::{Argument, Expr, Operator, Syntax, reject_foreign_calls};
 use crate::{Error, Result, words};
 
-const FUNCTIONS: [(&str, Function); 12] = [
+const FUNCTIONS: [(&str, Function); 15] = [
     ("log", Function::Log),
     ("ln", Function::Log),
     ("log10", Function::Log10),
@@ -21,6 +21,9 @@ const FUNCTIONS: [(&str, Function); 12] = [
     ("sqrt", Function::Sqrt),
     ("abs", Function::Abs),
     ("asin", Function::Asin),
+    ("asinh", Function::Asinh),
+    ("sin", Function::Sin),
+    ("cos", Function::Cos),
     ("logit", Function::Logit),
     ("probit", Function::Probit),
     ("cloglog", Function::Cloglog),
@@ -76,7 +79,7 @@ impl<'a> Compiler<'a> {
         if let Syntax::Name(name) = &mut expr.kind {
             match find_column(names, name) {
                 Ok(column) => name.clone_from(&names[column]),
-                Err(_) if name == "pi" => expr.kind = Syntax::Number(std::f64::consts::PI),
+                Err(_) if name == "pi" => expr.kind = Syntax::Pi,
                 Err(error) => return Err(error.pointing_at(self.text, &expr.span)),
             }
         }
@@ -216,6 +219,7 @@ impl<'a> Compiler<'a> {
         }
         let node = match &expr.kind {
             Syntax::Number(value) => Node::Constant(*value),
+            Syntax::Pi => Node::Constant(std::f64::consts::PI),
             Syntax::Boolean(value) => Node::Constant(f64::from(*value)),
             Syntax::Text(text) => match text.trim().parse() {
                 Ok(value) => Node::Constant(value),
@@ -359,7 +363,7 @@ impl<'a> Compiler<'a> {
         }
         let function = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
         let others = ["I", "center", "scale", "days", "year", "month"];
-        let whole_terms = ["poly", "offset", "factor", "C", "as.factor", "lower"];
+        let whole_terms = ["poly", "ns", "offset", "factor", "C", "as.factor", "lower"];
         if name == "variance" {
             return Err(self.error(call, "variance() can only be added to the terms right of ~"));
         }

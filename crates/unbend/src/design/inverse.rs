@@ -62,8 +62,9 @@ fn add_steps(node: &Node, constants: &Constants, data: Extent, steps: &mut Vec<I
         return Some(());
     }
     let varying: Vec<_> = node.children().into_iter().filter(|child| child.constant().is_none()).collect();
+    let is_searched = varying.len() > 1 || matches!(node, Node::Function(Function::Sin | Function::Cos, _));
     let inner = match varying[..] {
-        [only] => only,
+        [only] if !is_searched => only,
         _ => &Node::Column(0),
     };
     add_steps(inner, constants, data, steps)?;
@@ -77,7 +78,7 @@ fn add_steps(node: &Node, constants: &Constants, data: Extent, steps: &mut Vec<I
         (Some([a, b, c, d]), _) if a * d == b * c => return None,
         (Some(ratio @ [_, _, c, d]), _) => Inversion::Ratio(ratio, if c == 0.0 { 1.0 } else { side_of(-d / c)? }),
         (_, Node::Function(Function::Abs, _)) => Inversion::Function(Function::Abs, side_of(0.0)?),
-        (_, Node::Function(function, _)) => Inversion::Function(*function, 1.0),
+        (_, Node::Function(function, _)) if !is_searched => Inversion::Function(*function, 1.0),
         (_, Node::Power(power, _)) => Inversion::Scale(power.scale(constants)),
         (_, Node::Binary(Operator::Power, base, exponent)) if varying.len() == 1 => {
             match (base.constant(), exponent.constant()) {
@@ -87,9 +88,7 @@ fn add_steps(node: &Node, constants: &Constants, data: Extent, steps: &mut Vec<I
                 _ => return None,
             }
         }
-        _ if varying.len() > 1 => {
-            Inversion::Search(node.clone(), constants.clone(), monotone_span(node, constants, data)?)
-        }
+        _ if is_searched => Inversion::Search(node.clone(), constants.clone(), monotone_span(node, constants, data)?),
         _ => return None,
     });
     Some(())

@@ -155,7 +155,9 @@ impl Layout {
     pub fn label(&self, structure: &Structure, column: usize) -> String {
         let Some((_, parts)) = self.parts(structure, column) else { return "(Intercept)".into() };
         let label = |(variable, index): (usize, usize)| match structure.variables[variable].columns().get(index) {
-            Some((label, Node::Orthogonal { degree, .. })) => format!("{label}{degree}"),
+            Some((label, Node::Orthogonal { degree: number, .. } | Node::Spline { column: number, .. })) => {
+                format!("{label}{number}")
+            }
             Some((label, _)) => label.to_string(),
             None => format!("{}{}", structure.variables[variable].label, self.levels[variable].labels()[index]),
         };

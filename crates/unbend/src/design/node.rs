@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::Spline;
 use super::{PowerFamily, Scale};
 use crate::data::{Block, Column, Dictionary, year_and_month};
 use crate::formula::Operator;
@@ -39,6 +40,12 @@ pub enum Node {
         degree: usize,
         of: Box<Node>,
     },
+    /// A column, counted from 1, of the natural spline that the standardisation with this index learned.
+    Spline {
+        standardisation: usize,
+        column: usize,
+        of: Box<Node>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +58,9 @@ pub enum Function {
     Sqrt,
     Abs,
     Asin,
+    Asinh,
+    Sin,
+    Cos,
     Logit,
     Probit,
     Cloglog,
@@ -87,6 +97,11 @@ impl Power {
     }
 }
 
+/// A wave's `value` is 0 where it is no more than the rounding of its `angle`. Otherwise sin(2πt) at whole t would be a column of noise.
+fn without_rounding(value: f64, angle: f64) -> f64 {
+    if value.abs() < 4.0 * f64::EPSILON * angle.abs() { 0.0 } else { value }
+}
+
 impl Function {
     pub fn apply(self, x: f64) -> f64 {
         match self {
@@ -98,13 +113,16 @@ impl Function {
             Self::Sqrt => x.sqrt(),
             Self::Abs => x.abs(),
             Self::Asin => x.asin(),
+            Self::Asinh => x.asinh(),
+            Self::Sin => without_rounding(x.sin(), x),
+            Self::Cos => without_rounding(x.cos(), x),
             Self::Logit => (x / (1.0 - x)).ln(),
             Self::Probit => normal_quantile(x),
             Self::Cloglog => (-(-x).ln_1p()).ln(),
         }
     }
 
-    /// The inverse on the side where the argument is not negative. Values out of range go to the nearest limit.
+    /// The inverse on the side where the argument is not negative. Values out of range go to the nearest limit. A wave has none.
     pub fn invert(self, values: &[f64]) -> Vec<f64> {
         use std::f64::consts::{FRAC_PI_2, LN_2, LN_10};
         match self {
@@ -116,6 +134,8 @@ impl Function {
             Self::Sqrt => map(values, |z| z.clamp(0.0, f64::INFINITY).powi(2)),
             Self::Abs => map(values, |z| z.clamp(0.0, f64::INFINITY)),
             Self::Asin => map(values, |z| z.clamp(-FRAC_PI_2, FRAC_PI_2).sin()),
+            Self::Asinh => map(values, f64::sinh),
+            Self::Sin | Self::Cos => vec![f64::NAN; values.len()],
             Self::Logit => each!(values, |z| 1.0 / (1.0 + elementary::exp(-z))),
             Self::Probit => map(values, normal_cdf),
             Self::Cloglog => each!(values, |z| -elementary::exp_m1(-elementary::exp(z))),
@@ -146,7 +166,7 @@ impl Node {
             Self::Sum(parts) => parts.iter().map(|(_, part)| part).collect(),
             Self::Binary(_, left, right) => vec![left, right],
             Self::Not(of) | Self::Among(of, _) | Self::Function(_, of) | Self::Power(_, of) => vec![of],
-            Self::Standardised(_, of) | Self::Orthogonal { of, .. } => vec![of],
+            Self::Standardised(_, of) | Self::Orthogonal { of, .. } | Self::Spline { of, .. } => vec![of],
         }
     }
 
@@ -225,6 +245,11 @@ impl Node {
                 let [centre, spread] = [0, 1].map(|index| T::of(constants.standardisations[*standardisation][index]));
                 let reciprocal = T::ONE / spread;
                 map(&of(node), |x| (x - centre) * reciprocal)
+            }
+            Self::Spline { standardisation, column, of: node } => {
+                let values =
+                    Spline::of(&constants.standardisations[*standardisation]).column(*column, &T::round_all(of(node)));
+                return T::widen(values.into());
             }
             Self::Orthogonal { standardisation, degree, of: node } => {
                 orthogonal(&of(node), &constants.standardisations[*standardisation], *degree)

@@ -1,12 +1,15 @@
-//! Learning the constants of `center`, `scale` and orthogonal polynomials from the rows used.
+//! Learning the constants of `center`, `scale`, orthogonal polynomials and splines from the rows used.
 
 use serde::{Deserialize, Serialize};
 
+use super::Spline;
 use super::structure::{Method, Standardisation};
 use super::{Design, Node};
 use crate::data::{Block, Column, Fold};
+use crate::numeric::kernels::extent;
 use crate::numeric::kernels::{add_to, product, sum};
 use crate::numeric::{Dd, Real};
+use crate::numeric::{Extent, scatter};
 use crate::{Error, Result};
 
 /// The next standardisations that rest only on those already learned.
@@ -31,20 +34,60 @@ fn due(design: &Design) -> &[Standardisation] {
 #[derive(Serialize, Deserialize)]
 pub struct SumPowers(pub Design);
 
+/// What is gathered for one standardisation.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Gathered {
+    sums: Vec<Dd>,
+    range: Extent,
+    /// For a spline, values with the hashes of their rows. Those with the lowest hashes are its sample.
+    values: Vec<(u64, f64)>,
+    /// A hash that the sample is known to lie below.
+    cut: Option<u64>,
+}
+
+impl Gathered {
+    /// Up to this many rows all place the knots.
+    const SAMPLE: usize = 100_000;
+
+    fn keep(&mut self, values: impl Iterator<Item = (u64, f64)>) {
+        self.values.extend(values.filter(|(hash, _)| self.cut.is_none_or(|cut| *hash < cut)));
+        if self.values.len() > 2 * Self::SAMPLE {
+            self.prune();
+        }
+    }
+
+    fn prune(&mut self) {
+        if self.values.len() > Self::SAMPLE {
+            self.cut = Some(self.values.select_nth_unstable_by_key(Self::SAMPLE, |own| own.0).1.0);
+            self.values.truncate(Self::SAMPLE);
+        }
+    }
+
+    fn sorted(&mut self) -> Vec<f64> {
+        self.prune();
+        let mut sorted: Vec<_> = self.values.iter().map(|own| own.1).collect();
+        sorted.sort_unstable_by(f64::total_cmp);
+        sorted
+    }
+}
+
 impl Fold for SumPowers {
-    type State = Vec<Vec<Dd>>;
+    type State = Vec<Gathered>;
 
     fn name() -> String {
         "learn".into()
     }
 
     fn start(&self) -> Self::State {
-        due(&self.0).iter().map(|standardisation| vec![Dd::ZERO; standardisation.method.highest_power() + 1]).collect()
+        due(&self.0)
+            .iter()
+            .map(|own| Gathered { sums: vec![Dd::ZERO; own.method.highest_power() + 1], ..Gathered::default() })
+            .collect()
     }
 
     fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
         let design = &self.0;
-        for (standardisation, sums) in due(design).iter().zip(state) {
+        for (standardisation, gathered) in due(design).iter().zip(state) {
             let original =
                 standardisation.of_response.then(|| design.response.original.evaluate::<f64>(block, &design.constants));
             let own = original
@@ -55,8 +98,13 @@ impl Fold for SumPowers {
                 &standardisation.label,
                 standardisation.of_response,
             )?;
+            if let Method::Spline(_) = standardisation.method {
+                gathered.range.include(extent(&values));
+                gathered.keep(block.rows.iter().zip(values.iter()).map(|(&row, value)| (scatter(row), value.0)));
+                continue;
+            }
             let mut powers = vec![Dd::ONE; block.len()];
-            for total in sums {
+            for total in &mut gathered.sums {
                 *total += sum(&powers);
                 powers = product(&powers, &values);
             }
@@ -65,15 +113,20 @@ impl Fold for SumPowers {
     }
 
     fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
-        state.iter_mut().zip(later).for_each(|(sums, later)| add_to(sums, &later));
+        for (own, later) in state.iter_mut().zip(later) {
+            add_to(&mut own.sums, &later.sums);
+            own.range.include(later.range);
+            own.keep(later.values.into_iter());
+        }
         Ok(())
     }
 }
 
 /// Gives `design` the constants that follow from the sums of a [`SumPowers`] fold.
-pub fn learn(design: &mut Design, sums: &[Vec<Dd>]) -> Result<()> {
-    let learned = due(design).iter().zip(sums).map(|(standardisation, sums)| {
-        let mean = sums[1] / sums[0];
+pub fn learn(design: &mut Design, gathered: Vec<Gathered>) -> Result<()> {
+    let learned = due(design).iter().zip(gathered).map(|(standardisation, mut gathered)| {
+        let sums = gathered.sums.clone();
+        let mean = sums.get(1).map_or(Dd::ZERO, |&sum| sum / sums[0]);
         let constants = match standardisation.method {
             Method::Centre => vec![mean.0, 1.0],
             Method::Spread => vec![
@@ -82,7 +135,10 @@ pub fn learn(design: &mut Design, sums: &[Vec<Dd>]) -> Result<()> {
                     .filter(|&s| s > 1e-29 * sums[2].0)
                     .map_or(f64::NAN, |s| (s / (sums[0].0 - 1.0)).sqrt()),
             ],
-            Method::Orthogonal(degree) => recurrence(sums, degree),
+            Method::Orthogonal(degree) => recurrence(&sums, degree),
+            Method::Spline(columns) => {
+                Spline::learned(&gathered.sorted(), gathered.range, columns).unwrap_or(vec![f64::NAN])
+            }
         };
         let few =
             || Error::new(format!("{} needs more distinct values than the rows used have", standardisation.label));

@@ -171,9 +171,11 @@ pub enum Method {
     Spread,
     /// The recurrence of the orthonormal polynomials up to this degree.
     Orthogonal(usize),
+    /// The knots and the pieces of a natural spline of so many columns.
+    Spline(usize),
 }
 
-/// Constants that `center`, `scale` or an orthogonal polynomial learn from the rows.
+/// Constants that `center`, `scale`, an orthogonal polynomial or a spline learn from the rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Standardisation {
     pub label: Expr,
@@ -186,6 +188,7 @@ pub struct Standardisation {
 impl Method {
     pub(super) fn highest_power(self) -> usize {
         match self {
+            Self::Spline(_) => 0,
             Self::Centre => 1,
             Self::Spread => 2,
             Self::Orthogonal(degree) => 2 * degree,
@@ -194,7 +197,11 @@ impl Method {
 
     /// How many constants it learns.
     pub fn length(self) -> usize {
-        if let Self::Orthogonal(degree) = self { 2 * degree + 1 } else { 2 }
+        match self {
+            Self::Orthogonal(degree) => 2 * degree + 1,
+            Self::Spline(columns) => super::Spline::length(columns),
+            Self::Centre | Self::Spread => 2,
+        }
     }
 }
 
@@ -235,6 +242,16 @@ impl Structure {
         let mut seen = vec![false; self.input_names.len()];
         let inputs = self.variables.iter().chain(&self.offsets).flat_map(|variable| variable.inputs.iter().copied());
         inputs.filter(|&input| !std::mem::replace(&mut seen[input], true)).collect()
+    }
+
+    /// How many numeric columns read an input.
+    pub fn columns_of(&self, input: usize) -> usize {
+        self.variables
+            .iter()
+            .chain(&self.offsets)
+            .filter(|own| own.inputs.contains(&input))
+            .map(|own| own.columns().len().max(1))
+            .sum()
     }
 
     /// The same, and then those that only `variance()` reads.

@@ -162,7 +162,7 @@ pub fn plan(
     Ok(settings)
 }
 
-fn check_level(regression: &Regression, selection: &Selection, input: usize, value: &Column<'_>) -> Result<()> {
+pub fn check_level(regression: &Regression, selection: &Selection, input: usize, value: &Column<'_>) -> Result<()> {
     match levels(regression, selection, input).zip(value.level(0)) {
         Some((known, level)) if !known.is_empty() && !known.contains(&level) => {
             Err(unseen_level(&selection.inputs[input].name, &level, &known))

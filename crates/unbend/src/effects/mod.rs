@@ -13,7 +13,9 @@ mod uniform;
 
 pub(crate) use averaging::Average;
 pub use changes::Changes;
+pub(crate) use changes::{check_level, levels};
 pub use effect::{Effect, Effects};
 pub(crate) use intervals::{effects, of_medians};
 pub(crate) use means::AverageMeans;
 pub(crate) use powers::Plausible;
+pub(crate) use uniform::example_row;

@@ -3,7 +3,7 @@
 use super::Effect;
 use super::changes::Move;
 use crate::Interval;
-use crate::design::{Family, Function, Glm, Link, Node, PowerFamily};
+use crate::design::{Family, Function, Glm, Link, Node};
 use crate::fit::{Regression, overlaps};
 use crate::formula::Syntax;
 use crate::inference::About;
@@ -30,15 +30,10 @@ pub fn sentence(
     let subject =
         effect.at.as_ref().map_or_else(|| change[..1].to_uppercase() + &change[1..], |at| format!("At {at}, {change}"));
     let centre = centre_of(regression, input, about);
-    let is_log = match (&response.fixed, response.family) {
-        (fixed, None) => fixed.logged() == Some(&Node::Column(0)),
-        (Node::Column(_), Some(PowerFamily::BoxCox)) => regression.lambda() == 0.0,
-        _ => false,
-    };
     let interval = |ci: Option<Interval>, digits| {
         ci.map_or("with no interval".into(), |ci| format!("{} CI {}", percent(about.level, 8), range(ci, digits)))
     };
-    if let Some(ratio) = effect.ratio.filter(|_| is_log) {
+    if let Some(ratio) = effect.ratio.filter(|_| regression.is_logarithmic()) {
         let ci = effect.ratio_ci;
         let digits = 3 + (-(ratio - 1.0).abs().log10()).clamp(0.0, 5.0) as usize;
         let varies = variation("ratio", effect.ratio_range, &|ratio| number(ratio, digits));

@@ -70,8 +70,7 @@ impl Fitter<'_> {
             let mut learned = BTreeMap::new();
             for Group { label, tally, state } in groups {
                 let mut own = designs.get(&label).cloned().unwrap_or_default();
-                match state
-                    .and_then(|sums| own.iter_mut().zip(sums).try_for_each(|(design, sums)| learn(design, &sums)))
+                match state.and_then(|sums| own.iter_mut().zip(sums).try_for_each(|(design, sums)| learn(design, sums)))
                 {
                     Ok(()) => _ = learned.insert(label, own),
                     Err(error) => faults.push(Group {

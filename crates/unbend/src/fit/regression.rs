@@ -276,6 +276,15 @@ impl Regression {
         self.inverse.get_or_init(|| Inverse::of(&self.design.response.fixed, &self.design.constants, data)).as_ref()
     }
 
+    /// Whether the fit is a logarithm of the response or of its mean, so that equal changes in it are equal ratios.
+    pub fn is_logarithmic(&self) -> bool {
+        match (&self.design.response.fixed, self.design.response.family) {
+            (fixed, None) => fixed.logged() == Some(&Node::Column(0)),
+            (Node::Column(_), Some(PowerFamily::BoxCox)) => self.lambda() == 0.0,
+            _ => false,
+        }
+    }
+
     /// What a back-transformed fit is of the response.
     pub fn centre(&self) -> &'static str {
         let is_linear = self.design.response.family.is_none() && self.inverse().is_some_and(Inverse::is_linear);

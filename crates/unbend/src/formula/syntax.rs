@@ -19,6 +19,8 @@ pub enum Syntax {
     Number(f64),
     Text(String),
     Boolean(bool),
+    /// The constant, where no column has its name.
+    Pi,
     Name(String),
     Dot,
     Group(Box<Expr>),
@@ -185,6 +187,7 @@ impl fmt::Display for Expr {
             Syntax::Number(value) if *value != 0.0 && !(1e-6..1e15).contains(&value.abs()) => write!(out, "{value:e}"),
             Syntax::Number(value) => write!(out, "{value}"),
             Syntax::Text(text) => out.write_str(&in_quotes(text, '"')),
+            Syntax::Pi => out.write_str("pi"),
             Syntax::Boolean(value) => out.write_str(if *value { "TRUE" } else { "FALSE" }),
             Syntax::Name(name) => out.write_str(&written(name)),
             Syntax::Dot => out.write_str("."),

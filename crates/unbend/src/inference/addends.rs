@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::design::Spline;
 use crate::design::{Constants, Design, Function, Node, Power, PowerFamily};
 use crate::fit::Regression;
 use crate::formula::{Expr, Operator};
@@ -129,6 +130,28 @@ impl<'a> Writer<'a> {
                     .into_iter()
                     .zip((0..).map(piece))
                     .collect()
+            }
+            Node::Spline { standardisation, column, of } => {
+                let spline = Spline::of(&self.design().constants.standardisations[*standardisation]);
+                let (([value, slope], powers), x) =
+                    (spline.truncated_powers(*column), self.arithmetic(label.subject()).enclosed());
+                let piece = |(knot, power, multiple): (usize, usize, f64)| {
+                    let knot = rounded(spline.knots[knot], self.digits);
+                    let past = Node::Sum(vec![(false, (**of).clone()), (true, Node::Constant(knot))]);
+                    let node = Node::binary(
+                        Operator::Times,
+                        Node::binary(Operator::Greater, past.clone(), Node::Constant(0.0)),
+                        past,
+                    )
+                    .raised(power as f64);
+                    let label = Expr::call("max", [x.bare().clone().plus(-knot), 0.0.into()]);
+                    (multiple, Some(Piece { label: if power > 1 { label.raised(power as f64) } else { label }, node }))
+                };
+                let line = [
+                    (value - slope * spline.knots[0], None),
+                    (slope, Some(Piece { label: x.clone(), node: (**of).clone() })),
+                ];
+                line.into_iter().chain(powers.into_iter().map(piece)).collect()
             }
             Node::Binary(Operator::Power, ..) => {
                 vec![(1.0, Some(Piece { label: self.arithmetic(label), node: node.clone() }))]

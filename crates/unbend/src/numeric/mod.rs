@@ -12,6 +12,7 @@ pub mod quadrature;
 mod real;
 pub mod search;
 pub mod stirling;
+pub mod studentized_range;
 pub mod tiles;
 pub mod triangular;
 

@@ -5,28 +5,55 @@ use nalgebra::{DMatrix, DVector};
 /// A point and the function's value there.
 pub type Probe = (f64, f64);
 
-/// A root between two points of opposite sign, by Chandrupatla's (1997) mix of inverse quadratics and bisection.
-pub fn root(mut function: impl FnMut(f64) -> f64, mut a: Probe, mut b: Probe, tolerance: f64) -> f64 {
-    let secant = a.1 / (a.1 - b.1);
-    let mut step = if secant > 0.0 && secant < 1.0 { secant } else { 0.5 };
-    for _ in 0..200 {
-        let best = if a.1.abs() < b.1.abs() { a } else { b };
+/// Two points of opposite sign, which close in on a root by Chandrupatla's (1997) mix of inverse quadratics and bisection.
+#[derive(Clone, Copy)]
+pub struct Bracket {
+    a: Probe,
+    b: Probe,
+    step: f64,
+}
+
+impl Bracket {
+    /// No search takes more steps than this.
+    pub const STEPS: usize = 200;
+
+    pub fn new(a: Probe, b: Probe) -> Self {
+        let secant = a.1 / (a.1 - b.1);
+        Self { a, b, step: if secant > 0.0 && secant < 1.0 { secant } else { 0.5 } }
+    }
+
+    pub fn best(&self) -> Probe {
+        if self.a.1.abs() < self.b.1.abs() { self.a } else { self.b }
+    }
+
+    /// The point to try next, unless the best is within `tolerance` of the root.
+    pub fn next(&self, tolerance: f64) -> Option<f64> {
+        let (Self { a, b, step }, best) = (*self, self.best());
         let least = (tolerance + 2.0 * f64::EPSILON * best.0.abs()) / (b.0 - a.0).abs();
-        if best.1 == 0.0 || least >= 0.5 || least.is_nan() {
-            return best.0;
-        }
-        let x = a.0 + step.clamp(least, 1.0 - least) * (b.0 - a.0);
-        let new = (x, function(x));
-        let c = if (new.1 < 0.0) == (a.1 < 0.0) { a } else { std::mem::replace(&mut b, a) };
-        a = new;
+        (best.1 != 0.0 && least < 0.5).then(|| a.0 + step.clamp(least, 1.0 - least) * (b.0 - a.0))
+    }
+
+    pub fn narrow(&mut self, new: Probe) {
+        let c = if (new.1 < 0.0) == (self.a.1 < 0.0) { self.a } else { std::mem::replace(&mut self.b, self.a) };
+        let (a, b) = (new, self.b);
         let (across, up) = ((a.0 - b.0) / (c.0 - b.0), (a.1 - b.1) / (c.1 - b.1));
-        step = if up * up < across && (1.0 - up).powi(2) < 1.0 - across {
+        let step = if up * up < across && (1.0 - up).powi(2) < 1.0 - across {
             a.1 / (b.1 - a.1) * c.1 / (b.1 - c.1) + (c.0 - a.0) / (b.0 - a.0) * a.1 / (c.1 - a.1) * b.1 / (c.1 - b.1)
         } else {
             0.5
         };
+        *self = Self { a, b, step };
     }
-    a.0
+}
+
+/// A root between two points of opposite sign.
+pub fn root(mut function: impl FnMut(f64) -> f64, a: Probe, b: Probe, tolerance: f64) -> f64 {
+    let mut bracket = Bracket::new(a, b);
+    for _ in 0..Bracket::STEPS {
+        let Some(x) = bracket.next(tolerance) else { break };
+        bracket.narrow((x, function(x)));
+    }
+    bracket.best().0
 }
 
 /// The lowest point over `grid`'s span: the best grid point, refined between its neighbours.

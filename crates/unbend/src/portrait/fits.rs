@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::drawn::{Covariate, quantile_row};
 use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
+use super::{Contours, Dot};
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::{Family, Node, Scale, Spread, Variable};
@@ -106,19 +107,9 @@ impl<'a> Fits<'a> {
 
     /// Over the only two numeric predictors, or else the first two that interact.
     pub fn surface(&self) -> Result<Option<Surface>> {
-        const SIDE: usize = 15;
         let interacting = || self.pairs().into_iter().find(|pair| pair.iter().all(|covariate| covariate.is_numeric()));
         let Some(pair) = <[_; 2]>::try_from(self.numeric()).ok().or_else(interacting) else { return Ok(None) };
         let (drawn, original) = (self.drawn, self.predictor.is_some());
-        let mut block = self.typical(SIDE * SIDE);
-        for (covariate, stride) in pair.iter().zip([1, SIDE]) {
-            let span = extent(&covariate.places);
-            let value = |node: usize| span.along((node / stride % SIDE) as f64 / (SIDE - 1) as f64);
-            block.columns[covariate.input] = Column::Numbers((0..SIDE * SIDE).map(value).collect());
-        }
-        let heights = self.shown(&self.fitted(&block)?, original);
-        let [x, y] = pair.map(|covariate| block.columns[covariate.input].numbers());
-        let nodes: Vec<_> = (0..SIDE * SIDE).map(|node| Some([x[node], y[node], finite(heights[node])?])).collect();
         let (fits, partial) = self.partial_residuals(&pair)?;
         let (partial, fits) = (self.shown_partial(&fits, &partial, original), self.shown(&fits, original));
         let thinned = drawn.thinned(400);
@@ -132,11 +123,59 @@ impl<'a> Fits<'a> {
                 fit: fits[row],
             });
         Ok(Some(Surface {
-            labels: [pair[0].axis.label.clone(), pair[1].axis.label.clone(), self.response_label(original)],
-            grid: nodes.chunks(SIDE).map(<[_]>::to_vec).collect(),
+            labels: self.labels(pair),
+            grid: self.grid(pair, 15)?,
             dots: dots.filter(|dot| (dot.at[2] + dot.fit).is_finite()).collect(),
             held: self.held(&pair),
         }))
+    }
+
+    fn labels(&self, pair: [&Covariate; 2]) -> [String; 3] {
+        [pair[0].axis.label.clone(), pair[1].axis.label.clone(), self.response_label(self.predictor.is_some())]
+    }
+
+    /// The fit over two numeric predictors, with so many points to a side.
+    fn grid(&self, pair: [&Covariate; 2], side: usize) -> Result<Vec<Vec<Option<[f64; 3]>>>> {
+        let mut block = self.typical(side * side);
+        for (covariate, stride) in pair.iter().zip([1, side]) {
+            let span = extent(&covariate.places);
+            let value = |node: usize| span.along((node / stride % side) as f64 / (side - 1) as f64);
+            block.columns[covariate.input] = Column::Numbers((0..side * side).map(value).collect());
+        }
+        let heights = self.shown(&self.fitted(&block)?, self.predictor.is_some());
+        let [x, y] = pair.map(|covariate| block.columns[covariate.input].numbers());
+        let nodes: Vec<_> = (0..side * side).map(|node| Some([x[node], y[node], finite(heights[node])?])).collect();
+        Ok(nodes.chunks(side).map(<[_]>::to_vec).collect())
+    }
+
+    pub fn contours(&self) -> Result<Vec<Contours>> {
+        let (drawn, numeric) = (self.drawn, self.numeric());
+        let mut pairs: Vec<_> =
+            self.pairs().into_iter().filter(|pair| pair.iter().all(|own| own.is_numeric())).collect();
+        let bent: Vec<_> = numeric
+            .iter()
+            .filter(|own| numeric.len() == 2 || drawn.regression.design.columns_of(own.input) > 1)
+            .take(3)
+            .collect();
+        for (first, second) in (0..bent.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
+            let is_new = |pair: &[&Covariate; 2]| {
+                pair.iter().any(|own| own.input != bent[first].input && own.input != bent[second].input)
+            };
+            if pairs.iter().all(is_new) {
+                pairs.push([bent[first], bent[second]]);
+            }
+        }
+        let plot = |pair: [&Covariate; 2]| {
+            let dot = |row: usize| Dot {
+                row: drawn.block.rows[row],
+                x: pair[0].places[row],
+                y: pair[1].places[row],
+                curve: 0,
+            };
+            let dots = drawn.thinned(300).into_iter().map(|row| dot(row as usize)).collect();
+            Ok(Contours { labels: self.labels(pair), grid: self.grid(pair, 41)?, dots, held: self.held(&pair) })
+        };
+        pairs.into_iter().take(3).map(plot).collect()
     }
 
     fn numeric(&self) -> Vec<&'a Covariate> {

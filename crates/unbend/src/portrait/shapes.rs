@@ -21,6 +21,8 @@ pub struct Portrait {
     pub interactions: Vec<Scatter>,
     /// The fit over two numeric predictors.
     pub surface: Option<Surface>,
+    /// The fit over each of the first few pairs of numeric predictors that interact, or that both bend.
+    pub contours: Vec<Contours>,
     /// The standard deviation of the errors along each column that it changes with, on the coefficients' scale. Its rows are
     /// the sizes of the residuals.
     pub spreads: Vec<Scatter>,
@@ -117,6 +119,19 @@ pub struct Surface {
     pub grid: Vec<Vec<Option<[f64; 3]>>>,
     /// Up to a few hundred rows.
     pub dots: Vec<SurfaceDot>,
+    /// As [`Scatter::held`].
+    pub held: Vec<String>,
+}
+
+/// The fit over two predictors on a fine grid, in the original units if the response has them.
+#[derive(Clone, Debug, Serialize)]
+pub struct Contours {
+    /// The names of the two predictors and of the response.
+    pub labels: [String; 3],
+    /// As [`Surface::grid`].
+    pub grid: Vec<Vec<Option<[f64; 3]>>>,
+    /// Where up to a few hundred rows lie.
+    pub dots: Vec<Dot>,
     /// As [`Scatter::held`].
     pub held: Vec<String>,
 }

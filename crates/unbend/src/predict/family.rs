@@ -90,6 +90,10 @@ impl NewResponse {
             }
             (Family::Gamma, _) => (Law::Amounts { mean, shape: 1.0 / b }, 1.0),
             (_, Sampling::Fractions) => (Law::Amounts { mean, shape: 1.0 / (a / mean + b) }, 1.0),
+            // The size of a count is the number of replicates that it is the mean of.
+            (Family::Poisson | Family::NegativeBinomial, _) => {
+                (Law::Counts { mean: mean * size, alpha: (self.conditional.alpha + self.overdispersion) / size }, size)
+            }
             _ => (self.conditional.law(mean, size, self.overdispersion), size.round()),
         }
     }

@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use crate::data::{Block, Column, Kind, LONG, Moment, Storage, Want};
 use crate::design::{Input, Selection};
+use crate::limits;
+use crate::numeric::finite;
 use crate::{Error, Result, words};
 
 /// Values for some columns, such as `x=1,g=a`.
@@ -34,6 +36,21 @@ impl Point {
         self.0.iter().map(|(column, value)| (column.as_str(), value.as_str()))
     }
 
+    /// The points of a grid: each combination of the values of the numeric columns that are given as `from:to:step`, with the first varying fastest.
+    pub(crate) fn expanded(&self, selection: &Selection) -> Result<Vec<Self>> {
+        let mut points = vec![Self::new()];
+        for ((name, _), (input, value)) in self.values().zip(self.bound(selection)?) {
+            let is_grid = selection.inputs[input].field.kind == Kind::Number && value.contains(':');
+            let values =
+                if is_grid { steps(name, value, limits::POINTS / points.len())? } else { vec![value.to_owned()] };
+            points = values
+                .iter()
+                .flat_map(|value| points.iter().map(move |point| point.clone().with(name, value)))
+                .collect();
+        }
+        Ok(points)
+    }
+
     /// Each value with the index of its input.
     pub(crate) fn bound(&self, selection: &Selection) -> Result<Vec<(usize, &str)>> {
         let mut bound: Vec<(usize, &str)> = Vec::new();
@@ -46,6 +63,38 @@ impl Point {
             bound.push((input, value));
         }
         Ok(bound)
+    }
+}
+
+/// The values of a column from one to another, which must be no more than `most`.
+fn steps(name: &str, written: &str, most: usize) -> Result<Vec<String>> {
+    let parts: Option<Vec<f64>> =
+        written.split(':').map(|part| part.trim().replace('−', "-").parse().ok().and_then(finite)).collect();
+    let Some(&[from, to, step]) =
+        parts.as_deref().filter(|parts| parts.len() == 3 && parts[2] != 0.0 && (parts[1] - parts[0]) / parts[2] >= 0.0)
+    else {
+        return Err(Error::new(format!("{} is no grid of values for {name}", words::quoted(written)))
+            .with_hint(format!("write from:to:step, as in {name}=0:10:2")));
+    };
+    let count = ((to - from) / step * (1.0 + 1e-10)).floor() + 1.0;
+    if count > most as f64 {
+        return Err(Error::new(format!(
+            "the grid has more than the limit of {} points",
+            words::count(limits::POINTS as u64)
+        )));
+    }
+    // Rounding would otherwise show three steps of 0.1 as 0.30000000000000004.
+    let decimals = (13.0 - from.abs().max(to.abs()).max(step.abs()).log10()).clamp(0.0, 300.0) as usize;
+    let value = |index: usize| {
+        format!("{:.decimals$}", from + index as f64 * step).parse().map_or(from, |value: f64| value + 0.0).to_string()
+    };
+    Ok((0..count as usize).map(value).collect())
+}
+
+/// A point is an object of its columns.
+impl serde::Serialize for Point {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.values())
     }
 }
 

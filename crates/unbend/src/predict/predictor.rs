@@ -11,6 +11,7 @@ use crate::data::Block;
 use crate::design::Link;
 use crate::design::{Coded, Family, Node, Unseen};
 use crate::fit::{Band, Dependencies, Evaluator, Regression, quadratic, widened};
+use crate::fit::{Estimate, Projected};
 use crate::moments::Bordered;
 use crate::numeric::distributions::t_critical;
 use crate::numeric::elementary::{exp, ln};
@@ -78,7 +79,7 @@ impl Prediction {
 #[derive(Serialize, Deserialize)]
 pub struct Predictor {
     pub means: Means,
-    pub(super) band: Band,
+    pub band: Band,
     /// The covariance of the correction's coefficients, with their critical value.
     correction: Option<(Arc<Bordered<Dd>>, f64)>,
     critical: f64,
@@ -99,7 +100,9 @@ pub struct Spans {
     coded: Coded<f64>,
     /// The variance of each log-variance beside a typical one, if there is a spread.
     spread_variances: Option<Vec<f64>>,
-    beyond: Vec<bool>,
+    /// The variance of each row's correction, where the rows are averages, which the covariance's entries cannot serve.
+    pub correction_variances: Option<Vec<f64>>,
+    pub beyond: Vec<bool>,
     pub gaps: Gaps,
 }
 
@@ -172,11 +175,29 @@ impl Predictor {
         self.dependencies.screen(coded, values)
     }
 
+    /// The best estimate, and then that of each of the band's nodes.
+    pub fn estimates(&self) -> Vec<&Estimate> {
+        std::iter::once(&self.means.evaluator.estimate)
+            .chain(self.band.nodes.iter().map(|(estimate, _)| estimate))
+            .collect()
+    }
+
     pub fn spans(&self, block: &Block<'_>, spread: &RowSpread) -> Result<Spans> {
-        let (evaluator, home, weights) = (&self.means.evaluator, self.means.units.scale, spread.weights.as_deref());
-        let estimates: Vec<_> =
-            std::iter::once(&evaluator.estimate).chain(self.band.nodes.iter().map(|(estimate, _)| estimate)).collect();
-        let mut projected = evaluator.project(block, &estimates, true)?;
+        let projected = self.means.evaluator.project(block, &self.estimates(), true)?;
+        let neighbour = |other: &Evaluator| Ok(other.project(block, &[&other.estimate], false)?.fits.remove(0));
+        let neighbours = self.band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
+        Ok(self.spans_of(self.beyond(block, &projected.leverages), projected, &neighbours, spread))
+    }
+
+    /// The same for rows that are `projected` under [`Self::estimates`], and have these fits under the band's `neighbours`.
+    pub fn spans_of(
+        &self,
+        beyond: Vec<bool>,
+        mut projected: Projected,
+        neighbours: &[Vec<f64>],
+        spread: &RowSpread,
+    ) -> Spans {
+        let (home, weights) = (self.means.units.scale, spread.weights.as_deref());
         let all_fits = defined(&projected.fits.remove(0));
         let count = |fits: &[f64]| fits.iter().filter(|fit| !fit.is_nan()).count() as u64;
         let (defined_rows, fits) = (count(&all_fits), self.screen(&projected.coded, all_fits));
@@ -191,10 +212,13 @@ impl Predictor {
             trialless: if has_trials { lacking } else { 0 },
             ..Gaps::default()
         };
-        let neighbour = |other: &Evaluator| {
-            Ok(home.at_logs(&other.estimate.scale.logs(&other.project(block, &[&other.estimate], false)?.fits[0])))
-        };
-        let neighbours = self.band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
+        let neighbours: Vec<_> = self
+            .band
+            .neighbours
+            .iter()
+            .zip(neighbours)
+            .map(|(other, fits)| home.at_logs(&other.estimate.scale.logs(fits)))
+            .collect();
         let variances = self.band.left_of(std::mem::take(&mut projected.variances), &projected.coded);
         let ends = |variances: Vec<f64>| {
             let errors = map(&variances, f64::sqrt);
@@ -211,12 +235,21 @@ impl Predictor {
         } else {
             ends(zip(
                 &variances,
-                &self.error_variances(block.len(), spread, spread_variances.as_deref()),
+                &self.error_variances(fits.len(), spread, spread_variances.as_deref()),
                 |fit, error| fit + error,
             ))
         };
-        let (median, beyond) = (ends(variances), self.beyond(block, &projected.leverages));
-        Ok(Spans { fits, median, observation, coded: projected.coded, spread_variances, beyond, gaps })
+        let median = ends(variances);
+        Spans {
+            fits,
+            median,
+            observation,
+            coded: projected.coded,
+            spread_variances,
+            correction_variances: None,
+            beyond,
+            gaps,
+        }
     }
 
     /// In the original units: the back-transformed fits, the ends of their intervals, and those of the prediction intervals.
@@ -232,6 +265,11 @@ impl Predictor {
             None => ordered(spans.observation.each_ref().map(|ends| units.original(ends))),
         };
         [centres, low, high, lowest, highest]
+    }
+
+    /// The fitted range of a numeric predictor.
+    pub fn range_of(&self, input: usize) -> Extent {
+        self.ranges.iter().find(|(own, _)| *own == input).map(|(_, range)| *range).unwrap_or_default()
     }
 
     /// Whether each row lies beyond the fitted ones.
@@ -268,8 +306,12 @@ impl Predictor {
 
     /// The values of [`PREDICTION_COLUMNS`]. An undefined one is NaN, and an unbounded one infinite.
     pub fn predict(&self, block: &Block<'_>) -> Result<([Vec<f64>; 9], Gaps)> {
-        let (spread, units) = (self.means.spread_of(block), &self.means.units);
-        let spans = self.spans(block, &spread)?;
+        let spread = self.means.spread_of(block);
+        Ok(self.predict_from(self.spans(block, &spread)?, spread))
+    }
+
+    pub fn predict_from(&self, spans: Spans, spread: RowSpread) -> ([Vec<f64>; 9], Gaps) {
+        let units = &self.means.units;
         let shown = |values: Vec<f64>| undefined_with(&spans.fits, &units.limited(values));
         let own = self.in_original_units(&spans, &spread);
         let link = self.means.family.as_ref().map(|family| family.conditional.link);
@@ -284,7 +326,7 @@ impl Predictor {
         let unlinked = own[0].iter().zip(&spans.fits).filter(is_unlinked).count() as u64;
         let [centre, centre_low, centre_high, low, high] = own.map(shown);
         let [median, median_low, median_high, mean, mean_low, mean_high] = if self.means.family.is_some() {
-            let none = || vec![f64::NAN; block.len()];
+            let none = || vec![f64::NAN; spans.fits.len()];
             [none(), none(), none(), defined(&centre), centre_low, centre_high]
         } else {
             let mean = defined(&self.means.at(&spans.fits, &spans.coded, &spread));
@@ -293,10 +335,10 @@ impl Predictor {
         };
         let extrapolates =
             undefined_with(&spans.fits, &spans.beyond.iter().copied().map(f64::from).collect::<Vec<_>>());
-        Ok((
+        (
             [median, median_low, median_high, mean, mean_low, mean_high, low, high, extrapolates],
             Gaps { negative, unlinked, ..spans.gaps },
-        ))
+        )
     }
 
     /// The ends of the intervals of `means`: the means at the ends of the median's, once those are widened for the sample of
@@ -341,8 +383,8 @@ impl Predictor {
             return ends;
         };
         // The correction's own interval is nearly always the wider. The other still serves a level of a few rows.
-        let (errors, [low, high]) =
-            (map(&quadratic(coded, covariance), |variance| variance.max(0.0).sqrt()), ordered(ends));
+        let variances = spans.correction_variances.clone().unwrap_or_else(|| quadratic(coded, covariance));
+        let (errors, [low, high]) = (map(&variances, |variance| variance.max(0.0).sqrt()), ordered(ends));
         [(-1.0, low), (1.0, high)].map(|(sign, ends)| {
             let own = tilt.moved(means, &map(&errors, |error| sign * critical * error));
             zip(&ends, &own, |end, own| if sign * own > sign * end { own } else { end })

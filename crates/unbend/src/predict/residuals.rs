@@ -8,6 +8,7 @@ use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::Spread;
 use crate::fit::{Evaluator, Residuals};
+use crate::numeric::kernels::{add_to, sum};
 use crate::numeric::kernels::{extent, map, zip};
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub struct ResidualSummary {
     pub residuals: Residuals,
     /// Of a row's predictors, whatever its weight.
     pub largest_leverage: f64,
+    /// The sum of each numeric input. A model that was saved without them has none.
+    #[serde(default)]
+    pub input_sums: Vec<f64>,
 }
 
 impl Fold for SummariseResiduals {
@@ -38,6 +42,7 @@ impl Fold for SummariseResiduals {
             residuals: Residuals::new(self.evaluator.df + self.evaluator.rank <= 1_000.0, self.evaluator.sigma(), 8),
 
             largest_leverage: 0.0,
+            input_sums: vec![0.0; self.evaluator.design.input_names.len()],
         }
     }
 
@@ -53,6 +58,9 @@ impl Fold for SummariseResiduals {
             evaluated.roots = map(&evaluated.roots, |root| if root > 0.0 { root } else { f64::NAN });
         }
         summary.residuals.add(&evaluated.weighted);
+        for input in self.evaluator.design.all_predictors() {
+            summary.input_sums[input] += sum(block.columns[input].numbers());
+        }
 
         summary.largest_leverage = summary
             .largest_leverage
@@ -62,6 +70,7 @@ impl Fold for SummariseResiduals {
 
     fn merge(&self, summary: &mut ResidualSummary, later: ResidualSummary) -> Result<()> {
         summary.residuals.merge(&later.residuals);
+        add_to(&mut summary.input_sums, &later.input_sums);
 
         summary.largest_leverage = summary.largest_leverage.max(later.largest_leverage);
         Ok(())

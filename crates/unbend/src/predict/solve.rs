@@ -1,15 +1,10 @@
 //! Calibration: which value of a predictor gives a response.
 
-use serde::Serialize;
-
-use super::{Caveats, Point, Predictor};
-use crate::data::{Block, Column};
-use crate::fit::ascending;
+use super::{Caveats, Inversion, Point};
 use crate::inference::About;
-use crate::numeric::Extent;
-use crate::numeric::kernels::zip;
-use crate::numeric::search::root;
+use crate::numeric::{Extent, finite};
 use crate::{Interval, Result, words};
+use serde::Serialize;
 
 /// A value of the predictor at which the median response is the target.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +33,8 @@ pub struct Calibration {
     pub caveats: Caveats,
     /// The response that was asked for.
     pub target: f64,
+    /// How many readings that is the mean of.
+    pub replicates: u64,
     /// Every solution within the predictor's fitted range.
     pub solutions: Vec<Solution>,
     /// Whether a solution without an interval for one response needs a note.
@@ -78,72 +75,24 @@ impl Calibration {
     }
 }
 
-const STEPS: i32 = 512;
-
-/// Each solution within `range`, and the span of the medians over the range.
-///
-/// `template` is one row that holds the other predictors.
-pub fn solve(
-    predictor: &Predictor,
-    template: &Block<'_>,
-    input: usize,
-    range: Extent,
-    target: f64,
-) -> Result<(Vec<Solution>, Extent)> {
-    // For each x: the median and the ends of its two intervals, less the target.
-    let gaps = |xs: &[f64]| -> Result<[Vec<f64>; 5]> {
-        let mut block = template.gather(&vec![0; xs.len()]);
-        block.columns[input] = Column::Numbers(xs.to_vec().into());
-        let spread = predictor.means.spread_of(&block);
-        let spans = predictor.spans(&block, &spread)?;
-        spans.gaps.unseen.clone().reject()?;
-        let gap = |values: Vec<f64>| zip(&values, &spans.fits, |y, fit| (y - target).clamp(-1e300, 1e300) + 0.0 * fit);
-        Ok(predictor.in_original_units(&spans, &spread).map(gap))
-    };
-    // An interval may reach past the fitted range, so the grid goes on for twice its width on either side.
-    let xs: Vec<_> = (-2 * STEPS..=3 * STEPS).map(|step| range.along(f64::from(step) / f64::from(STEPS))).collect();
-    let (grid, fitted) = (gaps(&xs)?, 2 * STEPS as usize..3 * STEPS as usize + 1);
-    let refine = |function: &dyn Fn(&[Vec<f64>; 5], usize) -> f64, a: (f64, f64), b: usize| {
-        root(
-            |x| gaps(&[x]).map_or(f64::NAN, |gaps| function(&gaps, 0)),
-            a,
-            (xs[b], function(&grid, b)),
-            1e-13 * range.width(),
-        )
-    };
-    let (variable, mut solutions) = (predictor.means.evaluator.design.input_names[input].spoken(), Vec::new());
-    for point in fitted.clone().filter(|&point| {
-        grid[0][point] == 0.0 || (point + 1 < fitted.end && grid[0][point].signum() * grid[0][point + 1] < 0.0)
-    }) {
-        let value = refine(&|gaps, row| gaps[0][row], (xs[point], grid[0][point]), point + 1);
-        let here = gaps(&[value])?;
-        let interval = |low: usize| {
-            // Positive where the target is outside the band.
-            let outside = |gaps: &[Vec<f64>; 5], row: usize| {
-                gaps[low][row].min(gaps[low + 1][row]).max(-gaps[low][row].max(gaps[low + 1][row]))
-            };
-            let end = |outward: &mut dyn Iterator<Item = usize>| {
-                let mut inside = (value, outside(&here, 0));
-                for point in outward.take_while(|&point| !grid[low][point].is_nan()) {
-                    if outside(&grid, point) > 0.0 {
-                        return if inside.1 < 0.0 { refine(&outside, inside, point) } else { inside.0 };
-                    }
-                    inside = (xs[point], outside(&grid, point));
-                }
-                f64::NAN
-            };
-            ascending(end(&mut (0..=point).rev()), end(&mut (point + 1..xs.len())))
-        };
-        solutions.push(Solution {
-            variable: variable.clone(),
+/// Each solution for the one row of an `inversion`, and the span of the medians over the range.
+pub fn solve(inversion: &Inversion<'_>) -> Result<(Vec<Solution>, Extent)> {
+    let found = inversion.within_range()?;
+    found.unseen.reject()?;
+    let (rows, values): (Vec<_>, Vec<_>) = found.solutions.into_iter().unzip();
+    let (ends, variable) = (
+        inversion.intervals(&rows, &values)?.0,
+        &inversion.predictor.means.evaluator.design.input_names[inversion.sought.input],
+    );
+    let solution = |(item, &value): (usize, &f64)| {
+        let interval = |low: usize| [finite(ends[low][item]), finite(ends[low + 1][item])];
+        Solution {
+            variable: variable.spoken(),
             at: String::new(),
             value,
-            ci: interval(1),
-            pi: (!here[3][0].is_nan()).then(|| interval(3)),
-        });
-    }
-    let medians = crate::numeric::kernels::extent(&grid[0][fitted]);
-    // A median that never moves meets its target everywhere, which singles out no value.
-    solutions.retain(|_| medians.width() > 0.0);
-    Ok((solutions, Extent { low: medians.low + target, high: medians.high + target }))
+            ci: interval(0),
+            pi: (!ends[2][item].is_nan()).then(|| interval(2)),
+        }
+    };
+    Ok((values.iter().enumerate().map(solution).collect(), found.spans[0]))
 }

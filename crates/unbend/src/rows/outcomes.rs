@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Total;
+use super::unknowns::Unsolved;
 use crate::inference::About;
 use crate::predict::{Caveats, ErrorSums, Errors, Gaps};
 use crate::{Error, words};
@@ -59,6 +60,7 @@ pub struct Outcomes {
     unbounded: u64,
     meanless: u64,
     pub gaps: Gaps,
+    pub unsolved: Unsolved,
     errors: ErrorSums,
     /// How many responses have a prediction interval, and how many lie within it.
     bounded: u64,
@@ -77,6 +79,7 @@ impl Outcomes {
         self.covered += other.covered;
         self.bounded += other.bounded;
         self.gaps.merge(other.gaps);
+        self.unsolved.merge(other.unsolved);
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
     }
 
@@ -104,7 +107,7 @@ impl Outcomes {
         let unseen = format!("no prediction, for a level that the model has not seen ({first})");
         let notes = [
             (
-                self.undefined - self.gaps.unseen.rows - self.gaps.inestimable - self.gaps.separated,
+                self.undefined.saturating_sub(self.gaps.unseen.rows + self.gaps.inestimable + self.gaps.separated),
                 "no prediction, for a missing or out-of-domain predictor or a group without a model",
             ),
             (self.gaps.unseen.rows, &unseen),
@@ -137,7 +140,9 @@ impl Outcomes {
         let sentence = |(count, what): (u64, &str)| {
             format!("{} {} {what}.", words::counted(count, "row"), if count == 1 { "has" } else { "have" })
         };
-        about.notes.extend(notes.into_iter().filter(|(count, _)| *count > 0).map(sentence));
+        about
+            .notes
+            .extend(notes.into_iter().chain(self.unsolved.notes()).filter(|(count, _)| *count > 0).map(sentence));
         let (ErrorSums { rows, .. }, Errors { rmse, mae }) = (self.errors, self.errors.means());
         let pi_coverage = (self.bounded > 0).then(|| self.covered as f64 / self.bounded as f64);
         let accuracy = (rows > 0).then_some(Accuracy { rows, rmse, mae, pi_coverage });

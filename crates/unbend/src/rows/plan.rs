@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Outcomes;
+use super::unknowns::{Solving, UNKNOWN_COLUMNS};
 use crate::check::{Influence, RESIDUAL_COLUMNS};
 use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Tidying, Want, find_column, fold_locally};
 use crate::design::{Input, Selection, Tally, Unseen, split_by_level};
@@ -43,6 +44,8 @@ pub enum Work {
         has_response: bool,
         /// Whether the rows are the fitted data, of which only those that were used are predicted.
         are_fitted: bool,
+        /// What is solved for at each row, in place of its prediction.
+        solving: Option<Solving>,
     },
 }
 
@@ -62,7 +65,11 @@ impl RowPlan {
     /// Reads one more input, to be copied to the output. One that is named as a result is gets a suffix there.
     pub(crate) fn keep(&mut self, name: &str, field: Field) {
         let mut shown = if name.is_empty() { "name" } else { name }.to_owned();
-        while ["row", "median_ci", "mean_ci", "pi"].iter().chain(self.value_names()).any(|taken| *taken == shown)
+        while ["row", "median_ci", "mean_ci", "pi"]
+            .iter()
+            .chain(self.solving().map(|_| &"ci"))
+            .chain(self.value_names())
+            .any(|taken| *taken == shown)
             || self.kept.iter().any(|(_, taken)| *taken == shown)
         {
             shown += "_input";
@@ -127,10 +134,15 @@ impl RowPlan {
         matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.means.units.is_linear() || own.means.family.is_some()))
     }
 
+    pub(crate) fn solving(&self) -> Option<&Solving> {
+        if let Work::Predictions { solving, .. } = &self.work { solving.as_ref() } else { None }
+    }
+
     fn value_names(&self) -> &'static [&'static str] {
         match &self.work {
             Work::Residuals(evaluators) if evaluators.values().any(|own| own.glm.is_some()) => &RESIDUAL_COLUMNS,
             Work::Residuals(_) => &RESIDUAL_COLUMNS[..RESIDUAL_COLUMNS.len() - 1],
+            Work::Predictions { solving: Some(_), .. } => &UNKNOWN_COLUMNS,
             Work::Predictions { .. } => &PREDICTION_COLUMNS,
         }
     }
@@ -195,7 +207,7 @@ impl RowPlan {
                 let Some(evaluator) = evaluators.get(label) else { return Ok(self.blank(rows.len())) };
                 let evaluated = evaluator.evaluate(rows)?;
                 *outcomes.sse.entry(label.to_owned()).or_default() += dot(&evaluated.weighted, &evaluated.weighted);
-                let mut columns = Influence::new(evaluator, rows, &evaluated).into_columns();
+                let mut columns = Influence::new(evaluator, rows, &evaluated).columns(evaluator, &evaluated.original);
                 if evaluator.glm.as_ref().is_some_and(|glm| glm.conditional.sampling == Sampling::Fractions) {
                     // Responses that have no distribution have no quantiles.
                     columns[RESIDUAL_COLUMNS.len() - 1].fill(f64::NAN);
@@ -215,6 +227,9 @@ impl RowPlan {
             }
             return Ok(self.blank(rows.len()));
         };
+        if let Some(solving) = self.solving() {
+            return solving.values(predictor, rows, outcomes);
+        }
         let ((values, gaps), design) = (predictor.predict(rows)?, &predictor.means.evaluator.design);
         let observed = has_response.then(|| design.response.original.evaluate::<f64>(rows, &design.constants));
         outcomes.add_predictions(&values, gaps, &observed.unwrap_or_default());

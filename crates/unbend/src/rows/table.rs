@@ -4,6 +4,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::Unknown;
 use super::{RowPlan, Written};
 use crate::check::Residual;
 use crate::data::{Block, Column, Dictionary, Kind, LONG};
@@ -34,6 +35,16 @@ pub struct Predictions {
     /// The same rows by group, if the model has groups.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<RowGroup<Prediction>>>,
+}
+
+/// What the responses of some new rows say of a predictor.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unknowns {
+    /// The formula and the notes.
+    #[serde(flatten)]
+    pub written: Written,
+    /// In the order of the rows.
+    pub solutions: Rows<Unknown>,
 }
 
 /// One row of results, with the columns that were copied from the data. It dereferences to the results.
@@ -168,6 +179,11 @@ impl RowPlan {
     /// The rows of the blocks that a plan for residuals gave.
     pub fn residuals(&self, blocks: Vec<Block<'static>>) -> Rows<Residual> {
         Rows { kept: self.kept_columns(), blocks, typed: Residual::new }
+    }
+
+    /// The rows of the blocks that a plan for unknowns gave.
+    pub fn unknowns(&self, blocks: Vec<Block<'static>>) -> Rows<Unknown> {
+        Rows { kept: self.kept_columns(), blocks, typed: Unknown::new }
     }
 
     /// The rows of the blocks that a plan for predictions gave.

@@ -20,6 +20,8 @@ pub struct ModelRecord {
     residuals: Residuals,
     is_normal: bool,
     largest_leverage: f64,
+    #[serde(default)]
+    input_sums: Vec<f64>,
     correction: Option<CorrectionRecord>,
 }
 
@@ -45,6 +47,7 @@ impl ModelRecord {
             residuals: residuals.residuals.clone(),
             is_normal: *is_normal,
             largest_leverage: residuals.largest_leverage,
+            input_sums: residuals.input_sums.clone(),
             correction: correction.as_ref().map(|own| CorrectionRecord {
                 tilt: own.tilt.clone(),
                 information: own.information.factorisation(),
@@ -71,7 +74,11 @@ impl ModelRecord {
             let information = information.into_information();
             Some(Correction { tilt, sandwich: sandwich.restored(&*information)?, information })
         })?;
-        let residuals = ResidualSummary { residuals: self.residuals, largest_leverage: self.largest_leverage };
+        let residuals = ResidualSummary {
+            residuals: self.residuals,
+            largest_leverage: self.largest_leverage,
+            input_sums: self.input_sums,
+        };
         Some((
             fit,
             Footing { verdict: self.verdict, spread_terms: self.spread_terms, robust },
