@@ -1,6 +1,6 @@
 """Times unbend beside its peers, in turn, and prints Markdown tables.
 
-Usage: run.py [shapes] [verbs] [spread] [families] [scaling]
+Usage: run.py [shapes] [verbs] [spread] [experiments] [families] [scaling]
 
 Needs GNU time, numpy, scipy and polars; for `verbs` also a release build of the Python package, and R with data.table,
 MASS, car, lmtest, nortest and sandwich; for `spread`, R with data.table and nlme. The data, 3 GB in all, are made once
@@ -143,6 +143,20 @@ def spread() -> None:
     print(f"\nOn 100,000 rows: {versus(own.seconds, {'nlme::gls': peer.seconds})}")
 
 
+def experiments() -> None:
+    """The answers for experiments and calibration on a million rows, as multiples of the fit."""
+    header("job", "times `fit`", "MB")
+    unknowns = ["--solve", "x1", "--new", data("fanning-small.csv"), "-o", DATA / "output.parquet"]
+    jobs: list[tuple[str, str, str, list[object]]] = [
+        ("`means` of 500 levels, with 124,750 pairs", "means", "factor.csv", []),
+        ("`--best max`", "predict", "million.csv", ["--best", "max"]),
+        ("100,000 unknowns, each with its own nine other predictors", "predict", "million.csv", unknowns),
+    ]
+    for name, verb, file, options in jobs:
+        fit, run = process(BINARY, "fit", ALL, data(file)), process(BINARY, verb, ALL, data(file), *options)
+        row(name, f"{run.seconds / fit.seconds:.1f}", f"{run.megabytes:.0f}")
+
+
 def families() -> None:
     """Generalised models from a file, as multiples of a Box-Cox fit to as many rows."""
     header("response", "rows", "seconds", "times Box-Cox", "MB")
@@ -165,6 +179,6 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    for part in (shapes, verbs, spread, families, scaling):
+    for part in (shapes, verbs, spread, experiments, families, scaling):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

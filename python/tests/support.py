@@ -85,6 +85,14 @@ VERBS = {
         lambda data: unbend.fit(FORMULA, data).solve("x", 60, at={"z": 3, "g": "b"}),
         ["predict", FORMULA, "--solve=x", "--target=60", "--at=z=3,g=b"],
     ),
+    "means": (
+        lambda data: unbend.fit(FORMULA, data).means("g", at={"x": "2:3:1"}, adjust="holm"),
+        ["means", FORMULA, "--of=g", "--at=x=2:3:1", "--adjust=holm"],
+    ),
+    "best": (
+        lambda data: unbend.fit("log(y) ~ ns(x, 3) + g", data).predict(best="min"),
+        ["predict", "log(y) ~ ns(x, 3) + g", "--best=min"],
+    ),
     "compare": (
         lambda data: unbend.compare(["boxcox(y) ~ x", FORMULA], data),
         ["compare", "boxcox(y) ~ x", f"--with={FORMULA}"],

@@ -41,6 +41,7 @@ def test_per_row_results_stay_distributed_and_keep_the_index(frame):
     for got, want in [
         (model.residuals(keep="g"), local.residuals(keep="g")),
         (model.predict(spread(frame)), local.predict(frame)),
+        (model.solve("x", new=spread(frame), keep="g"), local.solve("x", new=frame, keep="g")),
         (local.predict(dask.dataframe.from_pandas(frame, npartitions=3)), local.predict(frame)),
     ]:
         assert isinstance(got, dask.dataframe.DataFrame)

@@ -170,7 +170,9 @@ class Model(Fit):
             return Calibration(native.solve(variable, target, points(at), count))
         frame = self._new_frame(new)
         plan = native.plan_unknowns(frame.data, variable, points(at), count, kept)
-        return self._per_row(frame, as_frame, output, lambda: plan, lambda: Calibration(native.unknowns(plan, frame.data)))
+        return self._per_row(
+            frame, as_frame, output, lambda: plan, lambda: Calibration(native.unknowns(plan, frame.data))
+        )
 
     def _new_frame(self, new: Any) -> Frame:
         """New rows. Their files have a layout of their own, and each of their rows gets an answer."""

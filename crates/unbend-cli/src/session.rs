@@ -167,7 +167,7 @@ impl<'a> Session<'a> {
         let mark = |byte: &Option<u8>| {
             byte.map(|byte| if byte == b'\t' { "tab".into() } else { char::from(byte).to_string() })
         };
-        let joined = |items: Vec<String>| Some(items.join(",")).filter(|_| !items.is_empty());
+        let joined = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
         let given = [
             ("--delimiter", mark(delimiter)),
             ("--decimal", mark(decimal)),

@@ -34,7 +34,7 @@ fn stems(report: &Report) -> Vec<String> {
 
 #[test]
 fn a_full_model_gets_every_plot() {
-    let expected = "fit-x fit-z interaction-1 surface transformed-fit-x transformed-fit-z profile before-residuals \
+    let expected = "fit-x fit-z interaction-1 contours-1 surface transformed-fit-x transformed-fit-z profile before-residuals \
                     after-residuals before-normal-plot after-normal-plot residuals normal scale-location histogram \
                     order leverage residuals-against-x residuals-against-z";
     assert_eq!(stems(&report("boxcox(y) ~ x * z", &growth(60), None)).join(" "), expected);

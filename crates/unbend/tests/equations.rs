@@ -8,7 +8,12 @@ use unbend::{Model, Table};
 /// The value of printed arithmetic in each row. It goes through the formula language alone, as an offset, so it shares
 /// nothing with the code that chose the digits.
 fn evaluate(text: &str, table: &Table<'_>) -> Vec<f64> {
-    let arithmetic = text.replace('·', "*").replace("e^(", "exp(");
+    let mut arithmetic = text.replace('·', "*").replace("e^(", "exp(");
+    while let Some((before, (inside, after))) =
+        arithmetic.split_once("max(").map(|(before, rest)| (before, rest.split_once(", 0)").unwrap()))
+    {
+        arithmetic = format!("{before}(({inside} + abs({inside})) / 2){after}");
+    }
     let zeros = table.clone().numbers("zero", vec![0.0; table.rows()]).numbers("one", vec![1.0; table.rows()]);
     let model = model(&format!("zero ~ 0 + I(0 * one) + offset(0 * one + {arithmetic})"), &zeros);
     model.residuals(&zeros.data(), &[]).unwrap().residuals.iter().map(|row| row.fitted.unwrap()).collect()
@@ -49,6 +54,7 @@ fn every_form_of_equation_gives_the_medians() {
             "boxcox(y, 0.1) ~ 0 + factor(g) + x + offset(z / 1000)",
             "scale(log(y)) ~ x + z",
             "yeojohnson(y) ~ yeojohnson(z) + x",
+            "log(y) ~ ns(log(x), 5) + ns(z, 2):factor(g) + sin(2 * pi * w)",
         ] {
             assert!(!assert_gives_the_medians(formula, &problem).is_empty());
         }

@@ -176,8 +176,8 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
 
 /// A decimal without its trailing zeros, as the same number would be spelled as a level. A null is empty.
 fn shortest(decimal: &str) -> Option<&str> {
-    Some(if decimal.contains('.') { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal })
-        .filter(|_| !decimal.is_empty())
+    (!decimal.is_empty())
+        .then(|| if decimal.contains('.') { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal })
 }
 
 /// A block of results as a batch: `row`, and then `columns`, with any `types`. Numbers that are not finite become

@@ -136,7 +136,7 @@ impl<'a> Cursor<'a> {
         if self.text[first - 1] != b'\\' {
             return self.unescaped(first, b'"');
         }
-        for escape in if self.delimiter == SPACES { [b'\\', b'"'] } else { [b'"', b'\\'] } {
+        for escape in if self.delimiter == SPACES { *br#"\""# } else { *br#""\"# } {
             if let Ok(Some(cell)) = self.unescaped(first, escape)
                 && !self.text[first..self.at].iter().copied().any(ends_line)
             {

@@ -45,7 +45,7 @@ pub fn boolean(cell: &[u8]) -> Option<bool> {
 /// Whether the cell is a number in either style. Words such as Infinity are not.
 pub fn is_numeric(cell: &[u8]) -> bool {
     cell.iter().any(u8::is_ascii_digit)
-        && [b'.', b',']
+        && (*b".,")
             .into_iter()
             .any(|decimal| matches!(Style { decimal, settled: true }.read(cell), Reading::Number(..)))
 }

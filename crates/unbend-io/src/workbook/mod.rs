@@ -56,12 +56,12 @@ pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Re
     let skip = options.skip.map(|rows| rows.saturating_sub(cells.start().map_or(0, |(row, _)| row as usize)));
     let options = ReadOptions {
         delimiter: Some(b','),
-        decimal: Some(b'.')
-            .filter(|_| {
-                cells.used_cells().any(|(.., cell)| {
-                    matches!(cell, Data::Float(value) if value.fract() != 0.0) || span_in_days(cell).is_some()
-                })
+        decimal: cells
+            .used_cells()
+            .any(|(.., cell)| {
+                matches!(cell, Data::Float(value) if value.fract() != 0.0) || span_in_days(cell).is_some()
             })
+            .then_some(b'.')
             .or(options.decimal),
         encoding: None,
         skip,

@@ -52,6 +52,7 @@ pub(crate) fn tables(document: &mut Document, result: &MarginalMeans, invocation
                 p_cell(own.p_value),
             ]
         };
+        let pairs: Vec<_> = pairs.iter().filter(|own| own.difference.or(own.ratio).or(own.p_value).is_some()).collect();
         if pairs.len() > MOST_PAIRS {
             document.aside(
                 invocation
@@ -59,7 +60,7 @@ pub(crate) fn tables(document: &mut Document, result: &MarginalMeans, invocation
                     .worded(&format!("--json has each of the {}.", counted(pairs.len() as u64, "pair"))),
             );
         } else if !pairs.is_empty() {
-            document.table(&["first", "second", "difference", &ci, "ratio", &ci, "p"], 2, pairs.iter().map(row));
+            document.table(&["first", "second", "difference", &ci, "ratio", &ci, "p"], 2, pairs.into_iter().map(row));
         }
     }
     let adjusted = match adjust {

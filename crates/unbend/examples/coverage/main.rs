@@ -1,6 +1,7 @@
 //! Measures by simulation how often the 95% intervals hold the truth, and prints the tables of the methods page.
 
 mod dependence;
+mod experiments;
 mod families;
 mod powers;
 mod spread;
@@ -23,14 +24,16 @@ fn normal(state: &mut u64) -> f64 {
     (-2.0 * u.ln()).sqrt() * (std::f64::consts::TAU * v).cos()
 }
 
+fn holds(interval: Option<Interval>, truth: f64) -> bool {
+    interval.is_some_and(|[low, high]| low.is_none_or(|low| low <= truth) && high.is_none_or(|high| truth <= high))
+}
+
 /// The percentage of the trials in which each interval held its truth, as the cells of a row.
 fn coverage<const N: usize>(mut trial: impl FnMut() -> Result<[(Option<Interval>, f64); N]>) -> Result<String> {
     let mut hits = [0; N];
     for _ in 0..TRIALS {
         for (hits, (interval, truth)) in hits.iter_mut().zip(trial()?) {
-            *hits += u32::from(interval.is_some_and(|[low, high]| {
-                low.is_none_or(|low| low <= truth) && high.is_none_or(|high| truth <= high)
-            }));
+            *hits += u32::from(holds(interval, truth));
         }
     }
     Ok(hits.map(|hits| format!("{:.1}", 100.0 * f64::from(hits) / f64::from(TRIALS))).join(" | "))
@@ -41,7 +44,8 @@ fn main() -> Result<()> {
         Some("powers") => powers::print(),
         Some("dependence") => dependence::print(),
         Some("spread") => spread::print(),
+        Some("experiments") => experiments::print(),
         Some("families") => families::print(),
-        _ => Err(unbend::Error::new("name a table: powers, dependence, spread or families")),
+        _ => Err(unbend::Error::new("name a table: powers, dependence, spread, families or experiments")),
     }
 }

@@ -77,10 +77,8 @@ impl<'a> Search<'a> {
             right.with_form(variable, space.forms[variable].iter().position(|form| form.is_log).unwrap_or(0))
         });
         let mut best = (self.score(&plain), plain.clone());
-        for response in 0..space.responses.len().min(if few { usize::MAX } else { 4 }) {
-            for right in
-                [&plain.right, &logged].into_iter().take(if few || space.responses[response].is_log { 2 } else { 1 })
-            {
+        for (response, scale) in space.responses.iter().enumerate().take(if few { usize::MAX } else { 4 }) {
+            for right in [&plain.right, &logged].into_iter().take(if few || scale.is_log { 2 } else { 1 }) {
                 let found = self.descend(Choice { response, right: right.clone() }, false, false);
                 let found = self.descend(found.1, true, false);
                 if found.0 < best.0 - 1e-7 {

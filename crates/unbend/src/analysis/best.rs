@@ -35,7 +35,10 @@ let (footing, distribution) = (&footings[&member.label], &distributions[&member.
 let (regression, point) = (footing.regression(own), self.points_in(&member.label, &points)?.pop().unwrap_or_default());
 let (predictor, mut about) = (Predictor::new(regression, distribution, self.options.level)?, self.answered_by(regression, about));
 let (row, best) = Search { regression, selection, predictor: &predictor, goal }.best(&point, &mut about.notes)?;
-let ((values, gaps), mut outcomes) = (predictor.predict(&row)?, Outcomes::default());
+let ((values, mut gaps), mut outcomes) = (predictor.predict(&row)?, Outcomes::default());
+if std::mem::take(&mut gaps.weightless) + std::mem::take(&mut gaps.trialless) > 0 {
+about.notes.push("For a prediction interval, give the columns of the weights, the trials or variance() with --at.".into());
+}
 outcomes.add_predictions(&values, gaps, &[]);
 if std::mem::take(&mut outcomes.extrapolating) > 0 {
 about.notes.push("These settings lie further out, singly or together, than any fitted row, so the model is untested there: confirm them with a run.".into());

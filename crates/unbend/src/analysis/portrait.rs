@@ -66,7 +66,10 @@ impl Model {
             about.notes = drawn.omissions();
             if let Some(error) = powered.as_ref().err().filter(|_| drawn.regression.family() != Some(Family::Binomial))
             {
-                about.notes.push(format!("There is no profile of λ: {}.", error.headline()));
+                let is_positive = drawn.regression.totals.original.low > 0.0 || drawn.regression.glm.is_some();
+                let reason =
+                    if is_positive { error.headline() } else { format!("{} is not always positive", about.response) };
+                about.notes.push(format!("There is no profile of λ: {reason}."));
             }
             let rows = drawn.block.len() as u64;
             Ok(Portrait {

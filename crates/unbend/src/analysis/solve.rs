@@ -70,6 +70,19 @@ impl Model {
             return Err(Error::new("each unknown's group is read from its row, and not from --at"));
         }
         let held: Vec<_> = block.columns.into_iter().enumerate().filter(|(_, column)| column.len() > 0).collect();
+        if response.inputs.contains(&sought.input) {
+            return Err(Error::new(format!(
+                "the readings of {} cannot be worked out without {variable}, which is unknown",
+                response.original_label
+            )));
+        }
+        if let Some(name) = held
+            .iter()
+            .map(|(input, _)| &self.fitted.selection.inputs[*input].name)
+            .find(|name| new.field(name).is_ok())
+        {
+            return Err(Error::new(format!("{name} is given both by --at and as a column of the new data")));
+        }
         let given: Vec<_> = held.iter().map(|(input, _)| *input).chain([sought.input]).collect();
         let (mut selection, _) = self.selection_in(new, &given)?;
         for &input in response.inputs.iter().filter(|input| !given.contains(input)) {

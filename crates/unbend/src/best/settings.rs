@@ -97,6 +97,7 @@ impl Search<'_> {
         if free.is_empty() {
             return Err(Error::new("no predictor is left free to be chosen"));
         }
+        self.refuse_a_mixture()?;
         let mut is_certain = true;
         for inputs in self.linked(&free) {
             is_certain &= self.improve(&mut row, &inputs)?;
@@ -136,7 +137,13 @@ impl Search<'_> {
         };
         let edges: Vec<_> = free.iter().filter(is_at_edge).map(name).collect();
         let (extreme, shape) = if goal == Goal::Max { ("highest", "peak") } else { ("lowest", "trough") };
-        let standing = match edges.len() {
+        let mut level = Vec::new();
+        for input in &free {
+            level.extend(self.is_level_along(&row, *input)?.then(|| name(input)));
+        }
+        let is_bounded = self.predictor.centres(&row)?[0][0].is_finite();
+        let standing = match edges.len() { _ if !is_bounded => " The fit leaves the range of the transformation there, so the response has no bound and the model does not suit such settings.".into(),
+_ if !level.is_empty() => format!(" The fit is level along {} there, so other values do as well.", words::list(&level)),
             _ if free.is_empty() => String::new(),
             0 => format!(" That is a true {shape}, inside the fitted ranges."),
             _ => format!(
@@ -145,13 +152,44 @@ impl Search<'_> {
             ),
         };
         let sentence = format!(
-            "{} {} {} is {extreme} at {settings}.{standing}",
+            "{} {} {} is {extreme} at {settings}{}.{standing}",
             if held.is_empty() { "The" } else { &held },
             regression.centre(),
-            design.response.original_label.spoken()
+            design.response.original_label.spoken(),
+            if regression.has_limits() { ", leaving aside the settings at which it never varied" } else { "" }
         );
         let at = design.predictors().iter().map(|input| (name(input), value(*input))).collect();
-        Ok((row, BestSettings { goal, at, interior: edges.is_empty(), edges, sentence }))
+        Ok((
+            row,
+            BestSettings { goal, at, interior: edges.is_empty() && level.is_empty() && is_bounded, edges, sentence },
+        ))
+    }
+
+    /// Fails if a model without a constant has numeric columns that add up to one in every row. Its settings are then not free within their ranges.
+    fn refuse_a_mixture(&self) -> Result<()> {
+        let information = &self.regression.information;
+        let explained = || {
+            information
+                .fit_of_constant(&|_| true)
+                .iter()
+                .enumerate()
+                .map(|(column, own)| own * information.column_spread(column).0)
+                .sum::<f64>()
+        };
+        if self.regression.spans_constant || explained() < 1.0 - 1e-4 {
+            return Ok(());
+        }
+        Err(Error::new("the predictors add up to a constant, as in a mixture, so they cannot be chosen one by one")
+            .with_hint("write the model with an intercept and without one of them, or predict a file of blends"))
+    }
+
+    /// Whether the fit at `row` is unchanged by a small move in a numeric input.
+    fn is_level_along(&self, row: &Block<'static>, input: usize) -> Result<bool> {
+        let (mut rows, x, step) =
+            (row.gather(&[0; 3]), row.columns[input].numbers()[0], 1e-4 * self.regression.totals.inputs[input].width());
+        rows.columns[input] = Column::Numbers(vec![x, x - step, x + step].into());
+        let fits = self.predictor.estimable(&rows)?.fits;
+        Ok(fits[1..].contains(&fits[0]))
     }
 
     /// The `free` inputs in sets, of which no two share a term. Where some columns are aliased, what can be estimated ties them all together.

@@ -7,6 +7,7 @@ use crate::data::Block;
 use crate::design::Scale;
 use crate::fit::{Evaluated, Evaluator, GlmFit, Linearised};
 use crate::numeric::finite;
+use crate::numeric::kernels::defined;
 use crate::numeric::kernels::{each, extent, map, zip};
 
 /// The columns that `residuals` writes after `row`. Only a generalised model has the last.
@@ -177,7 +178,7 @@ impl Influence {
         ];
         own.into_iter()
             .cloned()
-            .chain([observed.to_vec(), transformed])
+            .chain([observed.to_vec(), defined(&transformed)])
             .chain(self.quantiles.as_ref().map(|own| own.residuals.clone()))
             .collect()
     }

@@ -130,7 +130,12 @@ impl<T: Real> Scores<T> {
         for Path { evaluator, fits, mean_log } in &self.paths {
             densities.extend(evaluator.log_densities(block, fits, *mean_log)?);
         }
-        Ok(densities.chunks_exact(2).map(|pair| zip(&pair[1], &pair[0], |second, first| second - first)).collect())
+        Ok(densities
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .map(|pair| zip(&pair[1], &pair[0], |second, first| second - first))
+            .collect())
     }
 
     /// Adds the scores of the rows of `block`, whatever gave them.

@@ -129,7 +129,7 @@ impl<S> Pipeline<'_, S> {
     fn consume_ready(&self) {
         let mut turns = lock(&self.turns);
         while let Some((state, bytes)) =
-            Some(turns.consumed).filter(|_| !turns.stopped).and_then(|next| turns.ready.remove(&next))
+            (!turns.stopped).then_some(turns.consumed).and_then(|next| turns.ready.remove(&next))
         {
             drop(turns);
             let (consume, outcome) = &mut *lock(&self.consumer);

@@ -126,6 +126,9 @@ fn natural_basis(knots: &[f64]) -> Vec<Vec<Cubic>> {
     let mut mirrors: Vec<Vec<f64>> = Vec::new();
     for (place, end) in ends.iter().enumerate() {
         let mut mirror: Vec<_> = end.iter().map(|own| own[2]).collect();
+        // Only the last three curve at the far end. Rounding in the others would flip the sign of the reflection.
+        let flat = place * (mirror.len() - 3);
+        mirror[..flat].fill(0.0);
         mirrors.iter().for_each(|earlier| reflect(&mut mirror, earlier));
         mirror[..place].fill(0.0);
         mirror[place] += dot(&mirror, &mirror).sqrt().copysign(mirror[place] + 0.0);

@@ -69,7 +69,8 @@ impl Fold for SpreadScores {
         coded.add_transposed(&vec![1.0; block.len()], &mut sums.columns);
         sums.range.include(extent(&logs));
         // Without a floor, a level whose residuals are all zero would drop out of the Hessian, and seem to have settled.
-        let floor = 1e-9 * mean.sigma().powi(2);
+        // It allows for a σ that the rows of the largest variance make up.
+        let floor = 1e-9 * mean.sigma().powi(2) * (-extent(&logs).high.max(0.0)).exp();
         let weights = each!(&squares, &logs, |square, log| (square * exp(-log)).max(floor));
         sums.products.add(&spread.design, &spread.design.rows(block, true)?, Some(&weights), None, None)
     }
@@ -107,6 +108,14 @@ impl SpreadColumns {
             coefficients,
             range: None,
         }
+    }
+
+    /// The largest part that one column has in the log-variances with these coefficients, as a standard deviation.
+    pub fn reach(&self, coefficients: &[f64]) -> f64 {
+        let part = |column: usize| {
+            coefficients[column].abs() * (self.0.information.column_spread(column).1 / self.0.rows()).sqrt()
+        };
+        (1..self.width()).map(part).fold(0.0, f64::max)
     }
 
     pub fn information(&self) -> Arc<dyn Information> {

@@ -92,7 +92,8 @@ impl Weighted<'_> {
         let is_precise = self.start.information.is_precise() && self.start.likelihood.loss(self.start.lambda()) > 1e5;
         let rows = std::cell::Cell::new(self.start.rows());
         let trial = |parameters: &[f64]| {
-            let trial = if is_precise {
+            // Weights that lie far apart leave `f64` sums too few digits for the heaviest rows.
+            let trial = if is_precise || self.columns.reach(&parameters[self.start.layout.width..]) > 3.0 {
                 self.trial::<Dd>(fitter, lambda, parameters)
             } else {
                 self.trial::<f64>(fitter, lambda, parameters)
@@ -157,8 +158,12 @@ impl Weighted<'_> {
                     + fit.information.column_spread(column).0.powi(2) * fit.information.weight())
         });
         let own_gain = fit.rows() * (sizes.sum::<f64>() / squares).min((squares / fit.deviance).ln()).max(0.0);
-        // Variances so far apart mean that some rows are being fitted exactly, where the likelihood has no bound.
-        let objective = if range.width() < WIDEST { objective } else { f64::NAN };
+        // Variances so far apart mean that some rows are being fitted exactly, where the likelihood has no bound. Without levels, standards over many decades can be the cause.
+        let objective = if range.width() < WIDEST * if spread.design.crossings.is_empty() { 1.5 } else { 1.0 } {
+            objective
+        } else {
+            f64::NAN
+        };
         Ok(Trial { objective, step: [moved, step].concat(), gain: gain + own_gain, found: fit })
     }
 

@@ -55,7 +55,7 @@ impl Band {
         let (critical, likelihood) = (t_critical(level, regression.free_error_df()), &regression.likelihood);
         // A robust covariance does not shrink for the estimated powers as σ does.
         let df = if regression.sandwich.is_some() { regression.df() } else { regression.free_df() };
-        let mut band = Self::around(regression, critical * regression.sigma_on(df));
+        let mut band = Self::around(regression, critical * regression.free_sigma());
         band.neighbours = regression
             .joint
             .iter()

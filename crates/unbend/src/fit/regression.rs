@@ -203,6 +203,11 @@ impl Regression {
         self.sigma_on(self.df())
     }
 
+    /// The same for an answer that allows for the estimated powers. A robust covariance does not shrink for those as σ does.
+    pub fn free_sigma(&self) -> f64 {
+        self.sigma_on(if self.sandwich.is_some() { self.df() } else { self.free_df() })
+    }
+
     /// The same on other degrees of freedom.
     pub fn sigma_on(&self, df: f64) -> f64 {
         if self.has_known_dispersion() { 1.0 } else { (self.deviance / df).sqrt() }

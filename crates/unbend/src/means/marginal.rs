@@ -9,7 +9,7 @@ use crate::design::{Coded, Selection};
 use crate::fit::{Band, Estimate, Evaluator, Projected, Regression};
 use crate::inference::About;
 use crate::numeric::distributions::t_tail;
-use crate::numeric::kernels::map;
+use crate::numeric::kernels::{extent, map};
 use crate::numeric::{Dd, Real, finite};
 use crate::predict::{Caveats, Distribution, Point, Prediction, Predictor, RowSpread};
 use crate::{Error, Result, limits, words};
@@ -92,7 +92,7 @@ impl Marginal<'_> {
             (regression, Self::turns(regression, selection, asked)?);
         let input_means = map(&self.distribution.residuals.input_sums, |sum| sum / regression.rows());
         let mut adjuster =
-            Adjuster { adjust: asked.adjust, df: regression.error_df(), level: about.level, range: None };
+            Adjuster { adjust: asked.adjust, df: regression.free_error_df(), level: about.level, range: None };
         let mut result = MarginalMeans {
             about,
             caveats,
@@ -159,7 +159,10 @@ impl Marginal<'_> {
     ) -> Result<Vec<Pair>> {
         let (Self { regression, predictor, .. }, count) = (*self, means.len());
         let (evaluator, units, width) = (&predictor.means.evaluator, &predictor.means.units, regression.layout.width);
-        let (coded, fits) = fits_of(cells, evaluator, &predictor.estimates())?;
+        let (coded, mut fits) = fits_of(cells, evaluator, &predictor.estimates())?;
+        // A level of zeros has a fit of nothing but rounding, which must not be divided by.
+        let rounding = 1e-14 * extent(&fits[0]).width();
+        fits[0].iter_mut().filter(|fit| fit.abs() < rounding).for_each(|fit| *fit = 0.0);
         let neighbours =
             predictor.band.neighbours.iter().map(|other| Ok(fits_of(cells, other, &[&other.estimate])?.1.remove(0)));
         let neighbours = neighbours.collect::<Result<Vec<_>>>()?;
@@ -174,7 +177,7 @@ impl Marginal<'_> {
         let in_units =
             |estimate: &Estimate, fits: &[f64]| units.limited(units.inverse.apply(estimate.scale.invert(fits)));
         let mut estimates = Estimates {
-            covariance: covariance.iter().map(|row| map(row, |own| own * regression.sigma().powi(2))).collect(),
+            covariance: covariance.iter().map(|row| map(row, |own| own * regression.free_sigma().powi(2))).collect(),
             at_neighbours: predictor
                 .band
                 .neighbours
@@ -186,9 +189,11 @@ impl Marginal<'_> {
             at_nodes: Vec::new(),
             stretch: 1.0,
         };
-        // Where neither level can be estimated, what they lack may still cancel between them.
+        // Where neither level can be estimated, what they lack may still cancel between them. Beside
+        // levels that can be, such a pair is one of a nested factor that belongs to another family.
+        let has_no_means = !is_estimable.contains(&true);
         let has_contrast = |&(first, second): &(usize, usize)| match [is_estimable[first], is_estimable[second]] {
-            [false, false] => {
+            [false, false] if has_no_means => {
                 let [own, other] = [first, second].map(|cell| dense(&coded, cell, width));
                 regression.can_estimate(&own.iter().zip(other).map(|(&own, other)| (own - other).0).collect::<Vec<_>>())
             }
@@ -203,7 +208,7 @@ impl Marginal<'_> {
         };
         let (p_values, critical) = adjuster.adjusted(&indexes.iter().zip(&is_known).map(statistic).collect::<Vec<_>>());
         if regression.design.estimated_powers() > 0 && critical.is_finite() {
-            let band = Band::new(regression, 1.0 - t_tail(critical, regression.error_df()), 8);
+            let band = Band::new(regression, 1.0 - t_tail(critical, adjuster.df), 8);
             let nodes: Vec<_> =
                 band.nodes.iter().map(|(estimate, _)| estimate).filter(|_| band.nodes.len() > 1).collect();
             estimates.at_nodes = nodes
@@ -216,7 +221,8 @@ impl Marginal<'_> {
         let mut pairs = Vec::with_capacity(indexes.len());
         for run in indexes.chunks(1024) {
             let [differences, ratios] =
-                [Measure::Difference, Measure::Ratio].map(|measure| estimates.measured(units, run, measure, critical));
+                [Measure::Difference, if units.is_never_negative { Measure::Ratio } else { Measure::SignedRatio }]
+                    .map(|measure| estimates.measured(units, run, measure, critical));
             for ((&(first, second), difference), ratio) in run.iter().zip(differences).zip(ratios) {
                 let shown = |own, needs_no_levels: bool| {
                     if is_known[pairs.len()] && (is_estimable[first] || needs_no_levels) { own } else { (None, None) }
@@ -305,7 +311,7 @@ impl Marginal<'_> {
             (
                 gaps.inestimable > 0,
                 format!(
-                    "There is no mean for {lacking} ({}): it would rest on a combination of levels or values that no fitted row has.",
+                    "There is no mean for {lacking} ({}): it would rest on a combination of levels or values that no fitted row has. Where one factor is nested in another, compare the inner one with --within, or leave it out and name it in --cluster.",
                     means[0].family
                 ),
             ),

@@ -26,20 +26,28 @@ pub struct Estimates {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Measure {
     Difference,
+    /// Held as its logarithm.
     Ratio,
+    /// The same for values that can be negative, held as its excess over 1.
+    SignedRatio,
 }
 
 impl Measure {
-    /// Of two values in the original units. A ratio is held as its logarithm, which is infinite where one value is not positive.
+    /// Of two values in the original units. No difference is 0.
     fn of(self, first: f64, second: f64) -> f64 {
         match self {
             Self::Difference => first - second,
+            Self::SignedRatio => first / (second.clamp(0.0, f64::INFINITY) + 0.0) - 1.0,
             Self::Ratio => (first.clamp(0.0, f64::INFINITY) / second.clamp(0.0, f64::INFINITY)).ln(),
         }
     }
 
     fn shown(self, value: f64) -> f64 {
-        if self == Self::Ratio { value.exp() } else { value }
+        match self {
+            Self::Difference => value,
+            Self::Ratio => value.exp(),
+            Self::SignedRatio => value + 1.0,
+        }
     }
 }
 
@@ -89,7 +97,9 @@ impl Estimates {
             })
         });
         let shown = |(pair, &value): (usize, &f64)| {
-            let estimate = finite(value).map(|value| measure.shown(value));
+            let estimate = finite(value)
+                .map(|value| measure.shown(value))
+                .filter(|own| measure == Measure::Difference || *own > 0.0);
             (
                 estimate,
                 estimate

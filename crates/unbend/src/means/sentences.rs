@@ -52,8 +52,9 @@ pub fn findings(regression: &Regression, about: &About, means: &[MarginalMean], 
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     let [(low, lowest), .., (high, highest)] = ranked[..] else { return None };
     let ends = format!(
-        "By {}, the {} {} is lowest for {lowest} ({}) and highest for {highest} ({}).",
+        "By {}{}, the {} {} is lowest for {lowest} ({}) and highest for {highest} ({}).",
         means[0].family,
+        if ranked.len() < means.len() { " and among the levels that can be estimated" } else { "" },
         about.centre,
         about.response,
         number(low, 4),
@@ -62,8 +63,9 @@ pub fn findings(regression: &Regression, about: &About, means: &[MarginalMean], 
     let tested: Vec<_> = pairs.iter().filter(|pair| pair.p_value.is_some()).collect();
     let (apart, alike): (Vec<&Pair>, Vec<_>) = tested.iter().partition(|pair| pair.p_value < Some(1.0 - about.level));
     let named = |pairs: &[&Pair]| {
-        pairs.iter().map(|pair| format!("{} and {}", pair.first, pair.second)).collect::<Vec<_>>().join("; ")
+        pairs.iter().map(|pair| format!("{} from {}", pair.first, pair.second)).collect::<Vec<_>>().join("; ")
     };
+    let which = if tested.len() < pairs.len() { " that can be tested" } else { "" };
     let verdict = match (&apart[..], tested.len()) {
         (_, 0) => return Some(ends),
         ([only], 1) => {
@@ -86,14 +88,14 @@ pub fn findings(regression: &Regression, about: &About, means: &[MarginalMean], 
         }
         ([], 1) => "They are not shown to differ.".into(),
         ([], _) => "No two levels are shown to differ.".into(),
-        _ if alike.is_empty() => "Every pair differs.".into(),
+        _ if alike.is_empty() => format!("Every pair{which} differs."),
         (_, count) if count > NAMED => format!(
             "Of {}, {} are shown to differ.",
             counted(count as u64, "pair"),
             crate::words::count(apart.len() as u64)
         ),
-        _ if alike.len() < apart.len() => format!("Every pair differs but for {}.", named(&alike)),
-        _ => format!("The only levels shown to differ are {}.", named(&apart)),
+        _ if alike.len() < apart.len() => format!("The data tell every pair{which} apart, except {}.", named(&alike)),
+        _ => format!("The data tell apart only {}.", named(&apart)),
     };
     Some(format!("{ends} {verdict}"))
 }

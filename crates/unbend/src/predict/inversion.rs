@@ -46,6 +46,12 @@ impl Inversion<'_> {
         self.predictor.range_of(self.sought.input)
     }
 
+    /// What a change in x is small beside. Standards that span many decades need finer steps at their low end.
+    fn size_at(&self, x: f64) -> f64 {
+        let range = self.range();
+        x.abs().max((1e-3 * range.width()).min(if range.low > 0.0 { range.low } else { f64::MAX })).min(range.width())
+    }
+
     fn at(&self, rows: &[u32], xs: &[f64]) -> Block<'static> {
         let mut block = self.rows.gather(rows);
         block.columns[self.sought.input] = Column::Numbers(xs.to_vec().into());
@@ -91,10 +97,9 @@ impl Inversion<'_> {
 
     /// Closes each of some `brackets`, which come with their items' indexes.
     fn close(&self, function: Batch<'_>, brackets: &mut [(usize, Bracket)], tolerance: f64) -> Result<()> {
-        let width = self.range().width();
         for _ in 0..Bracket::STEPS {
             let next = |(place, (_, own)): (usize, &(usize, Bracket))| {
-                Some((place, own.next(tolerance * own.best().0.abs().clamp(1e-3 * width, width))?))
+                Some((place, own.next(tolerance * self.size_at(own.best().0))?))
             };
             let (open, xs): (Vec<_>, Vec<_>) = brackets.iter().enumerate().filter_map(next).unzip();
             if open.is_empty() {
@@ -106,22 +111,31 @@ impl Inversion<'_> {
         Ok(())
     }
 
-    /// For each item, which has a start and a first step, the nearest x that way at which `function` is positive. It is infinite where there is none within twice
-    /// the range's width of that range, and NaN where the start has no value.
+    /// For each item, which has a start and a first step, the nearest x that way at which `function` is positive. It is infinite where there is none within a
+    /// billion times the range's width, and NaN where the start has no value.
     fn crossings(&self, function: Batch<'_>, starts: &[(Probe, f64)]) -> Result<Vec<f64>> {
         let (range, mut brackets) = (self.range(), Vec::new());
-        let (reach, longest) = (Extent { low: range.along(-2.0), high: range.along(3.0) }, range.width() / 32.0);
+        let reach = Extent { low: range.along(-1e9), high: range.along(1e9) };
+        // Near the data, a curve that can turn is followed in short steps, so that none passes over a crossing and back.
+        let share =
+            if self.predictor.means.evaluator.design.columns_of(self.sought.input) > 1 { 1.0 / 16.0 } else { 2.0 };
+        let limited = |step: f64, x: f64| {
+            let longest = (share * range.width()).max(4.0 * ((x - range.high).max(range.low - x) - range.width()));
+            step.clamp(-longest, longest)
+        };
         let mut found: Vec<_> = starts
             .iter()
             .map(|&((x, value), step)| if value < 0.0 { step * f64::INFINITY } else { x + 0.0 * value })
             .collect();
         let walk = |(item, &(inside, step)): (usize, &(Probe, f64))| {
-            (inside.1 < 0.0).then_some((item, inside, step.clamp(-longest, longest), 2.0))
+            (inside.1 < 0.0).then_some((item, inside, limited(step, inside.0), 3.0))
         };
         let mut walks: Vec<_> = starts.iter().enumerate().filter_map(walk).collect();
         while !walks.is_empty() {
-            let (items, xs): (Vec<_>, Vec<_>) =
-                walks.iter().map(|&(item, inside, step, _)| (item, inside.0 + step)).unzip();
+            let (items, xs): (Vec<_>, Vec<_>) = walks
+                .iter()
+                .map(|&(item, inside, step, _)| (item, (inside.0 + step).clamp(reach.low, reach.high)))
+                .unzip();
             let mut probes = xs.iter().copied().zip(function(&items, &xs)?);
             walks.retain_mut(|(item, inside, step, growth)| {
                 let probe = probes.next().expect("each walk has a probe");
@@ -134,8 +148,10 @@ impl Inversion<'_> {
                     // The way ends at the edge of some function's domain, which ever shorter steps draw near.
                     _ => *growth = 0.5,
                 }
-                *step = (*step * *growth).clamp(-longest, longest);
-                reach.holds(inside.0) && (*growth > 1.0 || step.abs() > 1e-10 * range.width())
+                *step = limited(*step * *growth, inside.0);
+                reach.low < inside.0
+                    && inside.0 < reach.high
+                    && (*growth > 1.0 || step.abs() > 1e-7 * self.size_at(0.0))
             });
         }
         self.close(function, &mut brackets, 1e-9)?;
@@ -153,8 +169,11 @@ impl Inversion<'_> {
             .zip(0..)
             .for_each(|(hash, row)| settings.entry(hash).or_default().push(row));
         // Rows with the same other predictors share a curve. Where few do, a coarser grid serves a curve that cannot wiggle.
-        let steps =
-            if settings.len() > 16 { (16 * evaluator.design.columns_of(self.sought.input)).min(512) } else { 512 };
+        let steps = if settings.len() > 16 {
+            (8 * evaluator.design.columns_of(self.sought.input).pow(2)).min(256)
+        } else {
+            512
+        };
         let xs: Vec<_> = (0..=steps).map(|step| range.along(step as f64 / steps as f64)).collect();
         let all: Vec<_> = (0..count as u32).collect();
         let unseen = evaluator.project(&self.at(&all, &vec![range.low; count]), &[], false)?.unseen;
@@ -165,9 +184,14 @@ impl Inversion<'_> {
             unseen,
         };
         let (mut rows, mut brackets, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
-        for members in settings.into_values() {
-            let curve = self.centres(&vec![members[0]; xs.len()], &xs)?;
-            let span = extent(&curve);
+        let settings: Vec<_> = settings.into_values().collect();
+        let mut curves = Vec::new();
+        for some in settings.chunks(4_096 / xs.len()) {
+            let firsts: Vec<_> = some.iter().flat_map(|members| std::iter::repeat_n(members[0], xs.len())).collect();
+            curves.extend(self.centres(&firsts, &xs.repeat(some.len()))?);
+        }
+        for (members, curve) in settings.into_iter().zip(curves.chunks(xs.len())) {
+            let span = extent(curve);
             for row in members {
                 (found.ends[row as usize], found.spans[row as usize]) = ([curve[0], curve[steps]], span);
                 let target = self.targets[row as usize];
@@ -203,7 +227,9 @@ impl Inversion<'_> {
             let [low, high] = found.ends[row as usize].map(|centre| centre - self.targets[row as usize]);
             let (x, gap, direction) =
                 if low.abs() < high.abs() { (range.low, low, -1.0) } else { (range.high, high, 1.0) };
-            (((x, -gap.abs()), direction * range.width() / 256.0), -gap.signum())
+            // Beyond a curve that turns, either end could give the solution.
+            let has_turn = extent(&found.ends[row as usize]).width() < 0.95 * found.spans[row as usize].width();
+            (((x, if has_turn { f64::NAN } else { -gap.abs() }), direction * range.width() / 16.0), -gap.signum())
         };
         let (starts, signs): (Vec<_>, Vec<_>) = rows.iter().map(start).unzip();
         let function = |items: &[usize], xs: &[f64]| {
@@ -214,13 +240,16 @@ impl Inversion<'_> {
 
     /// For some solutions, the ends of their confidence intervals and then of their prediction intervals, and whether each extrapolates.
     pub fn intervals(&self, rows: &[u32], values: &[f64]) -> Result<([Vec<f64>; 4], Vec<bool>)> {
-        let ((here, beyond), nudge) = (self.outside(rows, values)?, 1e-7 * self.range().width());
-        let slopes = map(&self.gaps(rows, &map(values, |value| value + nudge))?, |rise| (rise / nudge).abs());
+        let ((here, beyond), nudges) = (self.outside(rows, values)?, map(values, |value| 1e-6 * self.size_at(value)));
+        let slopes =
+            zip(&self.gaps(rows, &zip(values, &nudges, |value, nudge| value + nudge))?, &nudges, |rise, nudge| {
+                (rise / nudge).abs()
+            });
         let mut ends = <[Vec<f64>; 4]>::default();
         for (end, (band, side)) in ends.iter_mut().zip([(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)]) {
             // The first step is a little over what a straight band would need.
             let start = |item: usize| {
-                ((values[item], here[band][item]), side * (-1.2 * here[band][item] / slopes[item]).max(nudge))
+                ((values[item], here[band][item]), side * (-1.2 * here[band][item] / slopes[item]).max(nudges[item]))
             };
             let function =
                 |items: &[usize], xs: &[f64]| Ok(std::mem::take(&mut self.outside(&chosen(rows, items), xs)?.0[band]));

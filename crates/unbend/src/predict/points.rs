@@ -68,13 +68,16 @@ impl Point {
 
 /// The values of a column from one to another, which must be no more than `most`.
 fn steps(name: &str, written: &str, most: usize) -> Result<Vec<String>> {
-    let parts: Option<Vec<f64>> =
-        written.split(':').map(|part| part.trim().replace('−', "-").parse().ok().and_then(finite)).collect();
+    let number = |text: &str| text.trim().replace('−', "-").parse::<f64>().ok();
+    let value_of = |part: &str| {
+        part.split_once('/').map_or(number(part), |(top, bottom)| Some(number(top)? / number(bottom)?)).and_then(finite)
+    };
+    let parts: Option<Vec<f64>> = written.split(':').map(value_of).collect();
     let Some(&[from, to, step]) =
         parts.as_deref().filter(|parts| parts.len() == 3 && parts[2] != 0.0 && (parts[1] - parts[0]) / parts[2] >= 0.0)
     else {
         return Err(Error::new(format!("{} is no grid of values for {name}", words::quoted(written)))
-            .with_hint(format!("write from:to:step, as in {name}=0:10:2")));
+            .with_hint(format!("write from:to:step, as in {name}=0:10:2, with a negative step to go down")));
     };
     let count = ((to - from) / step * (1.0 + 1e-10)).floor() + 1.0;
     if count > most as f64 {

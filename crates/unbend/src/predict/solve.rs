@@ -55,7 +55,7 @@ impl Calibration {
         let at = if matters { format!(" at {point}") } else { String::new() };
         let has_errors = self.about.standard_errors.as_ref().is_none_or(|errors| errors.df.is_some());
         let is_inestimable = medians.is_empty();
-        let [range, medians] = [range, medians].map(|span| words::range([Some(span.low), Some(span.high)], 4));
+        let [range, medians] = [range, medians].map(|span| words::range([Some(span.low), Some(span.high)], 6));
         self.about.notes.extend(match found.len() {
             0 if is_inestimable => {
                 Some(format!("There is no solution{at}: the data cannot estimate the response there as {name} varies."))

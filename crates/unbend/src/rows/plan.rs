@@ -225,7 +225,12 @@ impl RowPlan {
                     .with_hint(format!("the groups are {}", words::list(groups.keys())));
                 outcomes.gaps.unseen.merge(Unseen { rows: rows.len() as u64, first: Some(error) });
             }
-            return Ok(self.blank(rows.len()));
+            let mut values = self.blank(rows.len());
+            if let Some(other) = groups.values().flatten().next().filter(|_| self.solving().is_some()) {
+                let design = &other.means.evaluator.design;
+                values[0] = design.response.original.evaluate::<f64>(rows, &design.constants).into_owned();
+            }
+            return Ok(values);
         };
         if let Some(solving) = self.solving() {
             return solving.values(predictor, rows, outcomes);

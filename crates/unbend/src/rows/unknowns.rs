@@ -82,7 +82,10 @@ impl Unsolved {
                 self.outside,
                 "a reading outside the range of the fitted curve: the value extends the curve, where it is untested",
             ),
-            (self.unreached, "no solution, for a reading that the curve does not reach even beyond its fitted range"),
+            (
+                self.unreached,
+                "no solution, for a reading outside the range of the fitted curve, which turns or levels off before it is reached",
+            ),
             (
                 self.ambiguous,
                 "several solutions, and so none is given: the curve turns; --target lists them for one reading",
