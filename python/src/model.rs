@@ -25,6 +25,7 @@ pub struct Settings {
     robust: Option<String>,
     lags: Option<u64>,
     cluster: Option<String>,
+    resistant: bool,
     threads: Option<usize>,
 }
 
@@ -39,6 +40,7 @@ impl Settings {
             robust: self.robust.as_deref().map(str::parse).transpose().map_err(exception)?,
             lags: self.lags,
             cluster: self.cluster.clone(),
+            resistant: self.resistant,
         })
     }
 

@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     robust: str | None
     lags: int | None
     cluster: str | None
+    resistant: bool
     threads: int | None
 
 
@@ -52,6 +53,7 @@ class Options(Reading, total=False):
     robust: str | None
     lags: int | None
     cluster: str | None
+    resistant: bool
     threads: int | None
 
 
@@ -72,6 +74,7 @@ def split(options: Options) -> tuple[Settings, dict[str, Any]]:
     settings = Settings(
         drop_rows=[counted("drop_rows", row) for row in rest.pop("drop_rows", ())],
         level=rest.pop("level", 0.95),
+        resistant=bool(rest.pop("resistant", False)),
         lags=None if lags is None else counted("lags", lags, least=0),
         threads=None if threads is None else counted("threads", threads),
         **texts,

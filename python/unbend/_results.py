@@ -36,6 +36,7 @@ class Result(Fields):
     rows: Record
     notes: list[str]
     groups: Table
+    resistant: Record
 
     def __init__(self, outcome: Outcome | Rendered):
         self._outcome = outcome

@@ -31,6 +31,7 @@ def fit(formula: str, data: Any, *, anova: int | None = None, **options: Unpack[
             Every test and interval of the model follows them.
         lags: How many rows apart "hac" lets errors be correlated. By default a number is chosen for the data.
         cluster: The name of a column within whose levels the errors may be correlated, such as a subject or a firm.
+        resistant: Whether to fit so that a few wild rows cannot move the answer. `resistant.rows` then names them.
         weights: Precision weights: the name of a column, or an expression such as `"1/conc^2"`.
         where: A condition that the rows must meet, such as "year >= 1960".
         drop_rows: Rows to leave out, numbered from 1 by their position.

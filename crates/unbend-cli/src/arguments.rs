@@ -186,6 +186,9 @@ pub struct Common {
     /// Fit a model for each level of this column
     #[arg(long, value_name = "COLUMN", help_heading = "Rows")]
     pub by: Option<String>,
+    /// Fit so that a few wild rows cannot move the answer, and name the rows that are set aside
+    #[arg(long, help_heading = "Rows")]
+    pub resistant: bool,
     /// Allow for unequal variances (hc0 to hc3), or also for serial correlation (hac)
     #[arg(long, value_name = "KIND", ignore_case = true, value_parser = one_of::<Robust>(&["hc0", "hc1", "hc2", "hc3", "hac"]), help_heading = "Standard errors")]
     pub robust: Option<Robust>,

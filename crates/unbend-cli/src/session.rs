@@ -77,6 +77,7 @@ impl Common {
             robust: *robust,
             lags: *lags,
             cluster: cluster.clone(),
+            resistant: self.resistant,
             level: level.unwrap_or(Options::default().level),
         }
     }
@@ -117,12 +118,13 @@ impl<'a> Session<'a> {
         let conflicts = |typed: &Option<String>, saved: &Option<String>| typed.is_some() && typed != saved;
         let dropped = !typed.drop_rows.is_empty() && typed.drop_rows != saved.drop_rows;
         if dropped
+            || typed.resistant && !saved.resistant
             || conflicts(&typed.weights, &saved.weights)
             || conflicts(&typed.condition, &saved.condition)
             || conflicts(&typed.by, &saved.by)
         {
             return Err(Error::new(
-                "a saved model is used as saved, so --weights, --where, --drop-rows and --by cannot change it",
+                "a saved model is used as saved, so --weights, --where, --drop-rows, --by and --resistant cannot change it",
             )
             .with_hint(format!("fit its formula again: {}", model.formula())));
         }

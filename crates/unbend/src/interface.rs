@@ -19,7 +19,8 @@ enum Takes {
     Text,
 }
 
-const OPTIONS: [(&str, Takes); 25] = [
+const OPTIONS: [(&str, Takes); 26] = [
+    ("resistant", Takes::Nothing),
     ("target", Takes::Number),
     ("within", Takes::Text),
     ("at", Takes::Text),

@@ -104,7 +104,7 @@ pub mod results {
     pub use crate::inference::{
         About, AnovaRow, Coefficient, CommonLambda, ComparedModel, Comparison, DevianceStatistics, EqualCoefficients,
         Fit, FitStatistics, GroupTests, Lambda, LambdaTest, NestedTest, PredictorPower, ProfilePoint, Profiled, Range,
-        Scope, StandardErrors, TermTests, VarianceCoefficient, VarianceModel,
+        Resistant, Scope, StandardErrors, TermTests, VarianceCoefficient, VarianceModel,
     };
     pub use crate::means::{MarginalMean, MarginalMeans, Pair};
     pub use crate::portrait::{

@@ -12,6 +12,8 @@ pub const PAIRS: usize = 500_000;
 pub const POINTS: usize = 1_000_000;
 /// How many combinations of levels `--best` may try for factors that interact.
 pub const COMBINATIONS: usize = 100_000;
+/// How many rows a resistant fit may set aside.
+pub const SET_ASIDE: usize = 10_000_000;
 /// How many terms a formula may expand to.
 pub const TERMS: usize = 4_000;
 /// How many levels a factor, or a combination of factors, may have.

@@ -46,10 +46,13 @@ impl Invocation {
         }
         arguments.extend_from_slice(options);
         if self.interface == Interface::Python {
-            let keywords: String = arguments
-                .chunks(2)
-                .map(|pair| format!(", {}", self.interface.option(&pair[0], pair.get(1).map(String::as_str))))
-                .collect();
+            let (mut keywords, mut words) = (String::new(), arguments.iter().map(String::as_str));
+            while let Some(name) = words.next() {
+                keywords += &format!(
+                    ", {}",
+                    self.interface.option(name, if name == "--resistant" { None } else { words.next() })
+                );
+            }
             return format!(
                 "unbend.fit({formula:?}, data{keywords}){}",
                 if verb == "fit" { String::new() } else { format!(".{verb}()") }
@@ -93,7 +96,7 @@ pub(crate) fn title(document: &mut Document, title: String, about: &About) {
 }
 
 /// The rows used and the ranges that they cover.
-pub(crate) fn scope(About { rows, scope, standard_errors, .. }: &About) -> String {
+pub(crate) fn scope(About { rows, scope, standard_errors, resistant, .. }: &About) -> String {
     let mut text = if rows.used == rows.read {
         counted(rows.used, "row")
     } else {
@@ -104,6 +107,7 @@ pub(crate) fn scope(About { rows, scope, standard_errors, .. }: &About) -> Strin
         text +=
             &format!(", without row{} {}", if scope.drop_rows.len() > 1 { "s" } else { "" }, list(&scope.drop_rows));
     }
+    text.extend(resistant.as_ref().map(|own| format!(", {} set aside", count(own.rows.len() as u64))));
     text.extend(scope.weights.as_ref().map(|weights| format!(", weighted by {weights}")));
     text.extend(standard_errors.as_ref().map(|errors| format!(", with {errors}")));
     let ranges: Vec<_> = scope

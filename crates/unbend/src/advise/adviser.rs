@@ -161,7 +161,13 @@ impl Adviser<'_> {
             });
             let (second_pass, clusters) = (second_pass.transpose()?, clusters.transpose()?);
             diagnosis.check(
-                Further { second_pass: second_pass.as_ref(), unweighted: None, clusters, is_brief: false },
+                Further {
+                    second_pass: second_pass.as_ref(),
+                    unweighted: None,
+                    masked: None,
+                    clusters,
+                    is_brief: false,
+                },
                 about.clone(),
             )
         };

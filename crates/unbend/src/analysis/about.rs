@@ -5,6 +5,7 @@ use crate::data::Storage;
 use crate::design::Tally;
 use crate::estimate::Member;
 use crate::fit::Regression;
+use crate::inference::Resistant;
 use crate::inference::{About, Range, Scope, StandardErrors, model_notes};
 use crate::numeric::Extent;
 use crate::words;
@@ -28,6 +29,13 @@ impl Model {
         match self.by() {
             None => about.notes.extend(model_notes(self.first())),
             Some(by) => about.notes.extend(crate::data::twins_note(by, &self.labels())),
+        }
+        if self.by().is_some() && self.options.resistant {
+            let rows = &self.fitted.selection.set_aside;
+            about.notes.push(format!(
+                "The groups' resistant fits set aside {} in all, and the answers describe the others.",
+                words::counted(rows.len() as u64, "row")
+            ));
         }
         if !failed.is_empty() {
             about.notes.push(format!(
@@ -69,6 +77,7 @@ impl Model {
             response: self.first().design.response.original_label.to_string(),
             standard_errors: StandardErrors::of(selection, regression),
             centre: self.first().centre(),
+            resistant: regression.and_then(Resistant::of),
             scope,
             notes: selection.omissions(tally),
         }

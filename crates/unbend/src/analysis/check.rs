@@ -8,6 +8,7 @@ use crate::check::{Check, Clustering, Diagnosis, Examine, Further};
 use crate::covariance::Unweighted;
 use crate::data::{Data, threads};
 use crate::estimate::Fitter;
+use crate::estimate::{Member, RESISTANT_SAMPLE, masked, may_be_masked};
 use crate::fit::Regression;
 use crate::linear::Cholesky;
 use crate::moments::Moments;
@@ -35,8 +36,8 @@ impl Model {
     }
 
     /// Maps each fitted group's check, with what it was made from. One that `is_brief` has only what the verdicts need.
-    pub(super) fn diagnose<T: Send>(
-        &self,
+    pub(super) fn diagnose<'s, T: Send>(
+        &'s self,
         fitter: Fitter<'_>,
         is_brief: bool,
         each: impl Fn(Check, &Diagnosis<'_>) -> T + Sync,
@@ -47,6 +48,25 @@ impl Model {
             let examine = Some(examine(regression)).filter(|examine| !examine.keeps_rows)?;
             Diagnosis::new(regression, &examine, &evidence[&member.label]).second_pass()
         })?;
+        let is_suspect = |group: (&'s str, u64, (&'s Member, &'s Regression))| {
+            let (own, (label, _, (_, regression))) = (&evidence[group.0], group);
+            // Where rows stand out anyway, masked ones change only the words of the verdict.
+            let is_decided = is_brief && own.outliers.rows > 0;
+            Ok((!is_decided && may_be_masked(regression, &own.some_rows())?).then_some((
+                label,
+                group.1,
+                (label, regression),
+            )))
+        };
+        let suspects = threads::map(fitter.data.thread_count(), self.groups_with_rows(), is_suspect)
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        let found = fitter.map_groups(
+            suspects.into_iter().flatten().collect(),
+            RESISTANT_SAMPLE,
+            |group, (label, regression)| Ok((label, masked(group, regression))),
+        )?;
+        let masked = found.into_iter().collect::<Result<BTreeMap<_, _>>>()?;
         let mut unweighted = self.unweighted::<f64>(fitter)?;
         unweighted.append(&mut self.unweighted::<Dd>(fitter)?);
         let clusters = self.pass(fitter, |_, regression| Clustering::new(regression))?;
@@ -58,6 +78,7 @@ impl Model {
             let further = Further {
                 is_brief,
                 second_pass: second_pass.get(&member.label),
+                masked: masked.get(member.label.as_str()).cloned().flatten(),
                 unweighted: explained.as_ref().map(|explained| explained as _),
                 clusters: Clustering::new(regression).map(|fold| fold.finish(regression, &clusters[&member.label])),
             };

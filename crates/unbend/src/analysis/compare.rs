@@ -82,6 +82,8 @@ model.out_of_sample = Some(sums.means()); }
 if fits.iter().any(Regression::has_known_dispersion) && !fits.iter().all(Regression::has_known_dispersion) {
 models.iter_mut().for_each(|model| (model.log_likelihood, model.aic, model.bic) = (None, None, None));
 about.notes.push("The probability of a count and the density of a measurement are not comparable, so there are no likelihoods; compare the errors out of sample.".into());
+} else if options.resistant {
+about.notes.push("Each resistant fit sets its own rows aside, so there are no likelihoods, and only nested terms are tested.".into());
 } else if tests.iter().any(Option::is_none) {
 let criteria = if models.iter().all(|model| model.aic.is_none() && model.out_of_sample.is_some()) { "their errors out of sample" } else { "AIC or BIC" };
 about.notes.push(format!("Models that are not nested, or that are one model written two ways, have no F test; compare them by {criteria}.")); }
@@ -121,7 +123,7 @@ impl Model {
     /// shows whether they are nested where the formulas do not, and its aliases give a Wald test its hypothesis.
     fn union_of(&self, formulas: &[Formula], index: usize, data: &Data<'_>) -> Result<Vec<Member>> {
         let is_tested = |small: &Regression, large: &Regression| {
-            large.sandwich.is_some() && small.design.estimated_powers() == large.design.estimated_powers()
+            large.reported().sandwich.is_some() && small.design.estimated_powers() == large.design.estimated_powers()
         };
         let is_needed = |&[small, large]: &[&Regression; 2]| {
             small.parameters() != large.parameters()
@@ -141,8 +143,14 @@ impl Model {
         );
         let selection = Selection {
             robustness: self.fitted.selection.robustness.filter(|_| is_tested(small, large)),
+            set_aside: Default::default(),
             ..self.fitted.selection.clone()
         };
-        Ok(Fitter { data, selection: &selection }.fit(vec![design], self.options.level)?.0)
+        let fitter = Fitter { data, selection: &selection };
+        let mut members = fitter.fit(vec![design], self.options.level)?.0;
+        if self.options.resistant && is_tested(small, large) {
+            fitter.resist(&mut members, self.options.level)?;
+        }
+        Ok(members)
     }
 }

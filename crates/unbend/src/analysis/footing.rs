@@ -31,7 +31,9 @@ impl Model {
         for ((member, regression), found) in self.regressions().zip(found) {
             let (footing, errors) = found?;
             footings.insert(member.label.clone(), footing);
-            due.extend(errors.filter(|_| regression.sandwich.is_none()).map(|errors| (errors, member, regression)));
+            due.extend(
+                errors.filter(|_| regression.reported().sandwich.is_none()).map(|errors| (errors, member, regression)),
+            );
         }
         for errors in [Robustness::Independent(Robust::Hc3), Robustness::Mended] {
             let copy = |&(_, member, regression): &(Robustness, &Member, &Regression)| Group {

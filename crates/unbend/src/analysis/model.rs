@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Answer, GroupAnswer, Groups};
 use crate::data::{Data, Fold, Sample, threads};
+use crate::design::Design;
 use crate::design::{Group, Options, Robust, Rules, bind};
+use crate::estimate::set_aside;
 use crate::estimate::{Fitter, Member};
 use crate::fit::{Fingerprint, Regression, Witness};
 use crate::formula::Formula;
@@ -56,13 +58,22 @@ impl Model {
 
     /// Fits several formulas to the rows that all of them can use. The verbs of the result are those of the first.
     pub(super) fn fit_all(formulas: &[Formula], data: &Data<'_>, options: &Options, rules: Rules) -> Result<Self> {
-        let (selection, designs) = bind(formulas, data.source(), options, rules)?;
+        let (mut selection, designs) = bind(formulas, data.source(), options, rules)?;
         if designs.iter().any(|design| design.response.glm.as_ref().is_some_and(|glm| glm.levels.is_some())) {
             let named = designs.iter().map(|design| Fitter { data, selection: &selection }.naming_the_event(design));
             return Self::fit_all(&named.collect::<Result<Vec<_>>>()?, data, options, rules);
         }
         let formula = designs[0].formula.to_string();
-        let (members, tally) = Fitter { data, selection: &selection }.fit(designs, options.level)?;
+        if options.resistant {
+            designs.iter().try_for_each(check_resistible)?;
+            data.expect_passes();
+        }
+        let fitter = Fitter { data, selection: &selection };
+        let (mut members, tally) = fitter.fit(designs, options.level)?;
+        if options.resistant {
+            fitter.resist(&mut members, options.level)?;
+            selection.set_aside = set_aside(&members);
+        }
         if let (Some(Member { label, state: Err(error), .. }), false) =
             (members.first(), members.iter().any(|member| member.state.is_ok()))
         {
@@ -279,6 +290,20 @@ impl Model {
     pub(super) fn by(&self) -> Option<&str> {
         self.fitted.selection.by.map(|input| self.fitted.selection.inputs[input].name.as_str())
     }
+}
+
+fn check_resistible(design: &Design) -> Result<()> {
+    let (what, hint) = match (&design.response.glm, design.variance_terms()) {
+        (None, None) => return Ok(()),
+        (Some(_), _) => {
+            ("a generalised model", "transform the response instead, or leave out the rows that `check` names")
+        }
+        (None, Some(_)) => (
+            "a model with variance()",
+            "its errors allow for unequal variances already; give a known spread as --weights",
+        ),
+    };
+    Err(Error::new(format!("--resistant does not fit {what}")).with_hint(hint))
 }
 
 pub(super) fn thread_count(data: Option<&Data<'_>>) -> usize {

@@ -73,7 +73,7 @@ impl Model {
             }
             let rows = drawn.block.len() as u64;
             Ok(Portrait {
-                sample: (rows < about.rows.used).then_some(rows),
+                sample: (rows < drawn.regression.totals.rows).then_some(rows),
                 unusual: drawn.unusual.clone(),
                 fits: fits.along_predictors()?,
                 interactions: fits.interactions()?,

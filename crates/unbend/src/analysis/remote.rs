@@ -6,6 +6,7 @@ use crate::covariance::{Scores, Unweighted};
 use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Pass, SumPowers};
 use crate::effects::{Average, AverageMeans};
+use crate::estimate::{Downweigh, SetAside};
 use crate::estimate::{FirstLevels, Scoring, ShapeSums};
 use crate::estimate::{Ranges, SpreadScores, TiltScores, TiltSums};
 use crate::fit::{Fingerprint, Witness};
@@ -43,6 +44,10 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
         run::<Pass<Scoring<f64>>>,
         run::<Pass<Scoring<Dd>>>,
         run::<Pass<ShapeSums>>,
+        run::<Pass<Downweigh<f64>>>,
+        run::<Pass<Downweigh<Dd>>>,
+        run::<Pass<SetAside>>,
+        run::<Pass<Witness>>,
         run::<Pass<FirstLevels>>,
         run::<Pass<TiltScores>>,
         run::<Pass<(Misses, Witness)>>,

@@ -18,10 +18,13 @@ impl Model {
     pub fn plan_residuals(&self, data: &Data<'_>, keep: &[String]) -> Result<RowPlan> {
         self.verify(data)?;
         // The quantile residuals are the family's own, in which overdispersion shows.
-        let evaluator = |regression: &Regression| Evaluator { overdispersion: 0.0, ..regression.evaluator() };
+        let evaluator =
+            |regression: &Regression| Evaluator { overdispersion: 0.0, ..regression.reported().evaluator() };
         let evaluators =
             self.regressions().map(|(member, regression)| (member.label.clone(), evaluator(regression))).collect();
-        RowPlan::new(self.fitted_rows(), Work::Residuals(evaluators)).keeping(data, keep)
+        let selection = Selection { set_aside: Default::default(), ..self.fitted_rows() };
+        RowPlan::new(selection, Work::Residuals(evaluators, self.fitted.selection.set_aside.clone()))
+            .keeping(data, keep)
     }
 
     /// The rows that were used, in the groups that could be fitted.
@@ -46,9 +49,10 @@ impl Model {
     /// If residuals show that the rows are not the fitted ones, or the data or the sink fail.
     pub fn write_rows(&self, plan: &RowPlan, rows: &Data<'_>, sink: Sink<'_>) -> Result<Written> {
         let outcomes = plan.run(rows, sink)?;
-        if matches!(plan.work, Work::Residuals(_)) {
+        if matches!(plan.work, Work::Residuals(..)) {
             let sse = |label: &String| outcomes.sse.get(label).copied().unwrap_or(0.0);
-            let are_own = self.regressions().all(|(member, regression)| regression.could_leave(sse(&member.label)));
+            let are_own =
+                self.regressions().all(|(member, regression)| regression.reported().could_leave(sse(&member.label)));
             return if are_own { Ok(outcomes.written(self.about())) } else { Err(other_data()) };
         }
         let mut written = self.answered(&outcomes, plan.solving().is_none());

@@ -89,7 +89,8 @@ model with another in which the groups interact with its terms.".into()
     }
 
     fn has_group_tests(&self) -> bool {
-        self.regressions().all(|(_, regression)| regression.sandwich.is_none() && regression.variance.is_none())
+        self.regressions()
+            .all(|(_, regression)| regression.reported().sandwich.is_none() && regression.variance.is_none())
     }
 
     fn pooled(&self, data: &Data<'_>) -> Result<Pooled> {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Masked;
 use super::clustering::WithinClusters;
 use super::curvature::{Bend, Curvature};
 use super::durbin_watson::DurbinWatson;
@@ -69,6 +70,7 @@ pub struct Further<'a> {
     /// Gives v'(X'X)⁻¹v for a model that has weights.
     pub unweighted: Option<Explained<'a>>,
     pub clusters: Option<WithinClusters>,
+    pub masked: Option<Masked>,
     /// Whether to pass over what no verdict rests on.
     pub is_brief: bool,
 }
@@ -148,7 +150,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     pub fn check(&self, further: Further<'_>, about: About) -> Result<Check> {
-        let Further { second_pass, unweighted, clusters, is_brief } = further;
+        let Further { second_pass, unweighted, clusters, masked, is_brief } = further;
         let Self { regression, examine, evidence, .. } = *self;
         let (evaluator, kept) = (&examine.evaluator, Block::concatenate(&evidence.rows));
         let evaluated = evaluator.evaluate(&kept)?;
@@ -259,7 +261,7 @@ impl<'a> Diagnosis<'a> {
                     Some(own) => own.judge(regression, in_order),
                     None => outliers.hide_the_rest(regression).unwrap_or(in_order),
                 },
-                without_a_sample(regression).unwrap_or_else(|| outliers.judge(regression)),
+                without_a_sample(regression).unwrap_or_else(|| outliers.judge(regression, masked.as_ref())),
             ];
             check.findings =
                 ASSUMPTIONS.into_iter().zip(outcomes).map(|(name, outcome)| outcome.finding(name, notes)).collect();

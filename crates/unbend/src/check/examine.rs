@@ -14,6 +14,7 @@ use super::regressors::Regressors;
 use super::replicates::Replicates;
 use super::spread::SpreadSums;
 use crate::Result;
+use crate::data::Sample;
 use crate::data::{Block, Fold};
 use crate::fit::{Evaluated, Evaluator, Regression, Residuals};
 use crate::numeric::kernels::{add_scaled, add_to, dot, each, map, zip};
@@ -53,6 +54,15 @@ pub struct Evidence {
     /// Every row if they are few, and otherwise the leading ones.
     pub rows: Vec<Block<'static>>,
     floors: Floors,
+    /// A few hundred rows, unless all are kept.
+    sample: Vec<Block<'static>>,
+}
+
+impl Evidence {
+    /// All the rows if they are few, and otherwise a sample.
+    pub fn some_rows(&self) -> Block<'static> {
+        Block::concatenate(if self.sample.is_empty() { &self.rows } else { &self.sample })
+    }
 }
 
 /// The residuals that the verdicts rest on, and the same over their standard errors. They are in units of σ, so that their
@@ -157,6 +167,7 @@ impl Fold for Examine {
             replicates: Replicates::default(),
             rows: Vec::new(),
             floors: NO_FLOORS,
+            sample: Vec::new(),
         }
     }
 
@@ -186,6 +197,9 @@ impl Fold for Examine {
             evidence.replicates.add(&settings, &evaluated);
         }
         evidence.pattern.add(self.hat(), &evaluated, standardised, judged, settings);
+        if !self.keeps_rows && evaluator.glm.is_none() && evaluator.layout.width <= 40 {
+            Sample::of(600, (evaluator.df + evaluator.rank) as u64).add(&mut evidence.sample, block)?;
+        }
         evidence.rows.push(match self.keeps_rows {
             true => block.borrowed().into_owned(),
             false => leaders(evaluator, block, &evaluated, &influence, &mut evidence.floors),
@@ -203,6 +217,7 @@ impl Fold for Examine {
         evidence.replicates.merge(later.replicates);
         self.too_many.fetch_or(evidence.replicates.are_too_many(), Ordering::Relaxed);
         evidence.rows.extend(later.rows);
+        evidence.sample.extend(later.sample.into_iter().filter(|rows| rows.len() > 0));
         self.prune(evidence)
     }
 }

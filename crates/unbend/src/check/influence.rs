@@ -157,6 +157,20 @@ impl Influence {
         }
     }
 
+    /// Marks the rows of `block` with these indexes as no part of the fit, so that their studentized residuals are those of predictions.
+    pub fn set_aside(&mut self, evaluator: &Evaluator, block: &Block<'_>, rows: &[u32]) -> crate::Result<()> {
+        let gathered = block.gather(rows);
+        let residuals = Evaluator { deviance: 1.0, ..evaluator.clone() }.evaluate(&gathered)?.residuals;
+        for ((&row, statistic), residual) in rows.iter().zip(evaluator.prediction_statistics(&gathered)?).zip(residuals)
+        {
+            let row = row as usize;
+            (self.residual[row], self.internal[row], self.external[row]) =
+                (evaluator.estimate.scale.unit() * residual, statistic, statistic);
+            (self.leverage[row], self.cooks_distance[row], self.dffits[row]) = (0.0, 0.0, 0.0);
+        }
+        Ok(())
+    }
+
     /// How far out each row lies, as a value of t.
     pub fn extremities(&self) -> &[f64] {
         self.quantiles.as_ref().map_or(&self.external, |own| &own.extremities)

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Masked;
 use super::findings::Outcome;
 use super::influence::{Influence, LEADERS};
 use super::remedies::command;
@@ -34,7 +35,7 @@ pub struct Outlier {
 /// Sums over the rows that pass Bonferroni's bound.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct OutlierSums {
-    rows: u64,
+    pub rows: u64,
     squares: f64,
     largest_cooks_distance: f64,
 }
@@ -96,7 +97,10 @@ impl Outliers {
 .then(|| Outcome::Untested("The outliers make up most of the overdispersion, and distort the other rows' residuals; see to them first.".into()))
     }
 
-    pub fn judge(&self, regression: &Regression) -> Outcome {
+    pub fn judge(&self, regression: &Regression, masked: Option<&Masked>) -> Outcome {
+        if let Some(outcome) = masked.and_then(|own| own.judge(regression, &self.leading)) {
+            return outcome;
+        }
         let Some(worst) = &self.worst else { return Outcome::Untested("No row has a studentized residual.".into()) };
         let is_complete = self.leading.len() as u64 == self.sums.rows;
         let others = match &self.leading[..] {
@@ -106,7 +110,14 @@ impl Outliers {
             [_, others @ ..] if is_complete => format!(", and so do rows {}", list(others)),
             _ => format!(", and so do {} others", count(self.sums.rows - 1)),
         };
-        let remedy = if is_complete {
+        let can_resist =
+            regression.glm.is_none() && regression.resistant.is_none() && regression.design.variance_terms().is_none();
+        let remedy = if can_resist && self.sums.rows > 2 {
+            (
+                "Check the values, and see the fit that they cannot move.".into(),
+                command(regression, "fit", &["--resistant"]),
+            )
+        } else if is_complete {
             let mut rows = self.leading.clone();
             rows.sort_unstable();
             let rows = rows.iter().map(u64::to_string).collect::<Vec<_>>().join(",");

@@ -10,6 +10,7 @@ use crate::design::{Coded, Robust, Robustness};
 use crate::fit::{Clusters, Estimate, Evaluator, Misfit, Regression, Sandwich, ScoreTest};
 use crate::linear::Meat;
 use crate::moments::Products;
+use crate::numeric::bisquare::{EFFICIENT_WIDTH, rooms};
 use crate::numeric::kernels::{add_scaled, add_to, dot, map, product, zip};
 use crate::numeric::{Dd, Real};
 use crate::{Error, Result, limits, words};
@@ -52,6 +53,8 @@ pub struct Scores<T: Real> {
     paths: Vec<Path>,
     /// For serial errors, the Cholesky factor of the information.
     triangle: Vec<T>,
+    /// For an MM-estimate, the width of its bisquare and the mean slope of its scores.
+    bisquare: Option<(f64, f64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,7 +121,8 @@ impl<T: Real> Scores<T> {
             }
             given => given,
         };
-        Ok(Self { evaluator: regression.evaluator(), robustness, paths, triangle })
+        let bisquare = regression.as_mm().map(|own| (EFFICIENT_WIDTH * own.scale, own.slope));
+        Ok(Self { evaluator: regression.evaluator(), robustness, paths, triangle, bisquare })
     }
 
     fn power_count(&self) -> usize {
@@ -290,7 +294,11 @@ impl<T: Real> Fold for Scores<T> {
             (evaluator.misfit::<T>(block)?, self.power_scores(block)?);
         let weights = weights.unwrap_or_else(|| vec![1.0; block.len()].into());
         let per_sigma = if evaluator.deviance > 0.0 { 1.0 / evaluator.sigma() } else { 0.0 };
-        let scores = zip(&residuals, &weights, |residual, weight| weight * (residual * per_sigma));
+        let mut scores = zip(&residuals, &weights, |residual, weight| weight * (residual * per_sigma));
+        if let Some((width, slope)) = self.bisquare {
+            let rooms = rooms(&zip(&residuals, &weights, |residual, weight| weight * residual * residual), width);
+            scores = zip(&scores, &rooms, |score, room| score * room * room / slope);
+        }
         self.add_scores(sums, block, RowScores { coded, weights: &weights, scores, powers })
     }
 

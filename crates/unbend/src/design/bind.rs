@@ -50,6 +50,7 @@ pub fn bind(
         inputs: compiler.inputs,
         consulted: compiler.consulted.into_inner(),
         dropped,
+        set_aside: Arc::default(),
         weights,
         by,
         robustness,

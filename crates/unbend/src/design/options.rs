@@ -33,6 +33,9 @@ pub struct Options {
     /// Standard errors that allow for any correlation within the levels of this column. A row without one is left out.
     #[serde(default)]
     pub cluster: Option<String>,
+    /// Whether the fit is an MM-estimate, which a few wild rows cannot move. It names the rows that it sets aside.
+    #[serde(default)]
+    pub resistant: bool,
 }
 
 impl Default for Options {
@@ -46,6 +49,7 @@ impl Default for Options {
             robust: None,
             lags: None,
             cluster: None,
+            resistant: false,
         }
     }
 }
@@ -63,7 +67,12 @@ impl Options {
             ("--lags", self.lags.map(|lags| lags.to_string())),
             ("--cluster", self.cluster.clone()),
         ];
-        given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten().collect()
+        given
+            .into_iter()
+            .filter_map(|(name, value)| Some([name.to_owned(), value?]))
+            .flatten()
+            .chain(self.resistant.then(|| "--resistant".into()))
+            .collect()
     }
 
     pub(crate) fn check_level(&self) -> Result<()> {

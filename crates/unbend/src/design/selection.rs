@@ -1,5 +1,7 @@
 //! Which columns are read and which rows are used.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Constants, Node, Robustness, Rules, Weights};
@@ -70,6 +72,8 @@ pub struct Selection {
     pub condition: Option<Node>,
     /// In increasing order.
     pub dropped: Vec<u64>,
+    /// The rows that a resistant fit has set aside, in increasing order.
+    pub set_aside: Arc<[u64]>,
     pub weights: Option<Weights>,
     pub by: Option<usize>,
     pub robustness: Option<Robustness>,
@@ -161,6 +165,7 @@ impl Selection {
         let rows = block.len() as u64;
         if self.condition.is_none()
             && self.dropped.is_empty()
+            && self.set_aside.is_empty()
             && !incomplete.contains(&true)
             && weights.as_ref().is_none_or(|weights| extent(weights).low > 0.0 && all_finite(weights))
         {
@@ -205,10 +210,11 @@ impl Selection {
             Some(condition) => condition.evaluate::<f64>(block, &Constants::default()).iter().map(fate).collect(),
             None => vec![Fate::Used; block.len()],
         };
-        let within =
-            |end: Option<&u64>, past| self.dropped.partition_point(|row| *row < end.map_or(0, |end| end + past));
-        for row in &self.dropped[within(block.rows.first(), 0)..within(block.rows.last(), 1)] {
-            block.rows.binary_search(row).into_iter().for_each(|row| fates[row] = Fate::Excluded);
+        for rows in [&self.dropped[..], &self.set_aside] {
+            let within = |end: Option<&u64>, past| rows.partition_point(|row| *row < end.map_or(0, |end| end + past));
+            for row in &rows[within(block.rows.first(), 0)..within(block.rows.last(), 1)] {
+                block.rows.binary_search(row).into_iter().for_each(|row| fates[row] = Fate::Excluded);
+            }
         }
         fates
     }

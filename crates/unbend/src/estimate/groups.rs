@@ -36,6 +36,11 @@ impl GroupRows<'_> {
         }
     }
 
+    /// Runs `work` on the sample, as if that were the whole group.
+    pub fn on_sample<T>(&self, work: impl FnOnce(&GroupRows<'_>) -> T) -> T {
+        work(&GroupRows { sample: self.sample.clone(), whole: None, rows: self.sample.len() as u64, ..*self })
+    }
+
     /// Runs `work` on some of this group's rows.
     pub fn with_rows<T>(&self, rows: &Block<'static>, work: impl FnOnce(Fitter<'_>) -> T) -> T {
         work(Fitter {

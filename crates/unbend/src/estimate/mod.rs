@@ -2,6 +2,7 @@
 //! is all that the verbs see of it.
 
 mod correction;
+mod downweigh;
 mod errors;
 mod events;
 mod fisher;
@@ -11,9 +12,12 @@ mod generalised;
 mod groups;
 mod least_squares;
 mod link_power;
+mod masking;
+mod mm;
 mod patch;
 mod powers;
 mod refusals;
+mod resistant;
 mod reweighting;
 mod scoring;
 mod separation;
@@ -24,13 +28,16 @@ mod variance;
 mod weighted;
 
 pub use correction::{TiltScores, TiltSums, correction};
+pub use downweigh::{Downweigh, SetAside};
 pub use events::FirstLevels;
 pub use fisher::SAMPLE;
 pub use fitter::{Fitter, Member};
 pub use groups::GroupRows;
 pub use least_squares::{least_squares, with_factorisation};
+pub use masking::{masked, may_be_masked};
 pub use patch::Ranges;
 pub use powers::PowerSearch;
+pub use resistant::{SAMPLE as RESISTANT_SAMPLE, set_aside};
 pub use scoring::Scoring;
 pub use shape::ShapeSums;
 pub use spread::{SpreadScores, spread_of_residuals};

@@ -73,7 +73,7 @@ impl Band {
         let test = regression.sandwich.as_ref().and_then(|sandwich| sandwich.score_test.as_ref());
         let steps = ((8.0 * span.width() * profile.log_range.max(1.0)).ceil() as u32).clamp(fewest, 24);
         let node = |lambda: f64| {
-            let mut estimate = likelihood.estimate_at(lambda);
+            let mut estimate = regression.estimate_at(lambda);
             let Some(test) = test else {
                 let room = (cut - profile.relative(lambda)).max(0.0);
                 let unit = if is_generalised {

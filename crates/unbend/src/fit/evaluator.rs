@@ -137,6 +137,16 @@ impl Evaluator {
         Ok(Projected { coded: coded.rounded(), fits, leverages, variances, unseen })
     }
 
+    /// For rows that the model was not fitted to, each residual over its standard error.
+    pub fn prediction_statistics(&self, block: &Block<'_>) -> Result<Vec<f64>> {
+        // Neither a perfect fit nor a far row may be rounded off here, as they are among the fitted rows.
+        let evaluated = Self { deviance: self.deviance.max(f64::MIN_POSITIVE), ..self.clone() }.evaluate(block)?;
+        let variances = zip(&self.project(block, &[], true)?.leverages, &evaluated.roots, |leverage, root| {
+            1.0 + leverage * root * root
+        });
+        Ok(zip(&evaluated.weighted, &variances, |residual, variance| residual / (self.sigma() * variance.sqrt())))
+    }
+
     /// The weighted sum of the squared residuals of rows that the model was fitted to.
     pub fn deviance_of(&self, block: &Block<'_>) -> Result<f64> {
         Ok(sum(&self.squared_residuals(block)?))

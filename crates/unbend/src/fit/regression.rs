@@ -14,6 +14,7 @@ use crate::numeric::Dd;
 use crate::numeric::Extent;
 use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
 
+use super::ResistantFit;
 use crate::numeric::search::Probe;
 
 /// What an estimator makes of the rows.
@@ -50,6 +51,10 @@ pub struct Regression {
     pub variance: Option<VarianceFit>,
     /// What is known of a generalised model.
     pub glm: Option<Arc<GlmFit>>,
+    /// What is known of a resistant fit.
+    pub resistant: Option<Arc<ResistantFit>>,
+    /// Its MM-estimate, unless this is that.
+    pub mm: Option<Arc<Regression>>,
     inverse: OnceLock<Option<Inverse>>,
 }
 
@@ -112,6 +117,8 @@ impl Regression {
             sandwich: None,
             variance: None,
             glm: None,
+            resistant: None,
+            mm: None,
             inverse: OnceLock::new(),
         }
     }
@@ -266,7 +273,7 @@ impl Regression {
     }
 
     pub fn log_likelihood(&self) -> f64 {
-        self.log_likelihood_at(self.log_sse())
+        if self.resistant.is_some() { f64::NAN } else { self.log_likelihood_at(self.log_sse()) }
     }
 
     /// The log-likelihood, in the original units, that goes with a value of ln SSE on the scale W.

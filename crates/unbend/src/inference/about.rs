@@ -20,6 +20,9 @@ pub struct About {
     pub centre: &'static str,
     /// The robust errors that the tests and intervals follow, if they are not the classical ones.
     pub standard_errors: Option<StandardErrors>,
+    /// The rows that were set aside, if this is one resistant fit. They count among those used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resistant: Option<super::Resistant>,
     /// Where the model applies.
     pub scope: Scope,
     /// Whatever else the reader should know, in sentences.

@@ -106,6 +106,9 @@ pub fn nested_test(
     union: Option<&Regression>,
     notes: &mut Vec<String>,
 ) -> NestedTest {
+    if large.resistant.is_some() {
+        return resistant_test(small, large.reported(), union.map(Regression::reported), notes);
+    }
     if let Some((own, wider)) = small.glm.as_deref().zip(large.glm.as_deref()) {
         return generalised_test([small, large], [own, wider], union, notes);
     }
@@ -128,6 +131,26 @@ pub fn nested_test(
     };
     notes.extend(p_value.and(super::errors::crowded_tests(large, [df as usize])));
     NestedTest { df: df as u64, f, lr: finite(large.rows() * rise), p_value }
+}
+
+/// Each resistant fit has rows of its own, so only Wald's test of the larger one's terms can compare two.
+fn resistant_test(
+    small: &Regression,
+    large: &Regression,
+    union: Option<&Regression>,
+    notes: &mut Vec<String>,
+) -> NestedTest {
+    let test = match small.design.estimated_powers() == large.design.estimated_powers() {
+        true => robust_test(small, large, union, f64::NAN),
+        false => {
+            Err(Some("Resistant fits have no test of a power against each other; see its interval in `fit`.".into()))
+        }
+    };
+    let (f, p_value) = test.unwrap_or_else(|note| {
+        notes.extend(note);
+        (None, None)
+    });
+    NestedTest { df: large.parameters() - small.parameters(), f, lr: None, p_value }
 }
 
 /// The analysis of deviance.

@@ -32,7 +32,7 @@ pub struct StandardErrors {
 impl StandardErrors {
     /// Those that a selection asks for, with the figures of `regression` if they are one fit's.
     pub(crate) fn of(selection: &Selection, regression: Option<&Regression>) -> Option<Self> {
-        let sandwich = regression.and_then(|regression| regression.sandwich.as_ref());
+        let sandwich = regression.and_then(|regression| regression.reported().sandwich.as_ref());
         let robustness = sandwich.map(|sandwich| sandwich.robustness).or(selection.robustness)?;
         Some(Self {
             robust: robustness.independent().or(robustness.cluster().is_none().then_some(Robust::Hac)),

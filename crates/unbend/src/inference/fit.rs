@@ -176,6 +176,7 @@ pub struct ProfilePoint {
 }
 
 pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType) -> Fit {
+    let regression = regression.reported();
     let (design, glm) = (&regression.design, regression.design.response.glm.as_ref());
     about.notes.extend(hierarchy_notes(design).into_iter().chain(overdispersion_note(regression)));
     let coefficients = coefficients(regression, about.level);
@@ -214,6 +215,7 @@ pub fn describe(regression: &Regression, mut about: About, anova_type: AnovaType
 }
 
 pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
+    let regression = regression.reported();
     let (evidence, df) = (regression.lambda_evidence(level)?, regression.free_error_df());
     let test = |(lambda, rise): (f64, f64)| LambdaTest {
         lambda,

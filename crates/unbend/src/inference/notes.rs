@@ -44,7 +44,7 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
             design.variables[variable].label
         ));
     }
-    notes.extend(super::errors::notes(regression));
+    notes.extend(super::errors::notes(regression.reported()).into_iter().chain(super::resistant::notes(regression)));
     let response = &design.response;
     if regression.inverse().is_none() && regression.totals.base.width() > 0.0 {
         notes.push(format!(

@@ -92,7 +92,7 @@ impl Estimates {
             // Whether two levels differ is the same question at every power, so an end that is short of 0 only draws near it.
             zip(&known, &widened(&values, ends, &neighbours, side), |known, end| match side * known < 0.0 {
                 _ if side * end < side * known || !known.is_finite() => known,
-                true => known * ((end - known) / known).max(-30.0).exp(),
+                true => known / (2.0 - end / known).min(1e3),
                 false => end,
             })
         });

@@ -1,5 +1,6 @@
 //! Arithmetic that knows nothing of formulas or data.
 
+pub mod bisquare;
 pub mod chebyshev;
 pub mod distributions;
 mod double_double;

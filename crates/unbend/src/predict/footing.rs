@@ -42,7 +42,7 @@ pub struct Uses<'a> {
 impl Footing {
     /// The fit that the answers take their intervals from, where `own` is the model's.
     pub fn regression<'a>(&'a self, own: &'a Regression) -> &'a Regression {
-        self.robust.as_ref().unwrap_or(own)
+        self.robust.as_ref().unwrap_or(own.reported())
     }
 
     pub fn caveats(&self, own: &Regression, uses: Uses<'_>) -> Caveats {

@@ -37,7 +37,8 @@ pub struct RowPlan {
 
 #[derive(Serialize, Deserialize)]
 pub enum Work {
-    Residuals(BTreeMap<String, Evaluator>),
+    /// With the rows that a resistant fit has set aside.
+    Residuals(BTreeMap<String, Evaluator>, std::sync::Arc<[u64]>),
     /// A group that could not be fitted has no predictor.
     Predictions {
         groups: BTreeMap<String, Option<Predictor>>,
@@ -140,8 +141,8 @@ impl RowPlan {
 
     fn value_names(&self) -> &'static [&'static str] {
         match &self.work {
-            Work::Residuals(evaluators) if evaluators.values().any(|own| own.glm.is_some()) => &RESIDUAL_COLUMNS,
-            Work::Residuals(_) => &RESIDUAL_COLUMNS[..RESIDUAL_COLUMNS.len() - 1],
+            Work::Residuals(evaluators, _) if evaluators.values().any(|own| own.glm.is_some()) => &RESIDUAL_COLUMNS,
+            Work::Residuals(..) => &RESIDUAL_COLUMNS[..RESIDUAL_COLUMNS.len() - 1],
             Work::Predictions { solving: Some(_), .. } => &UNKNOWN_COLUMNS,
             Work::Predictions { .. } => &PREDICTION_COLUMNS,
         }
@@ -203,11 +204,20 @@ impl RowPlan {
     /// The values for rows of one group, which are blank if that group could not be fitted.
     fn values(&self, label: &str, rows: &Block<'_>, outcomes: &mut Outcomes) -> Result<Vec<Vec<f64>>> {
         let (groups, has_response) = match &self.work {
-            Work::Residuals(evaluators) => {
+            Work::Residuals(evaluators, set_aside) => {
                 let Some(evaluator) = evaluators.get(label) else { return Ok(self.blank(rows.len())) };
                 let evaluated = evaluator.evaluate(rows)?;
-                *outcomes.sse.entry(label.to_owned()).or_default() += dot(&evaluated.weighted, &evaluated.weighted);
-                let mut columns = Influence::new(evaluator, rows, &evaluated).columns(evaluator, &evaluated.original);
+                let (mut influence, mut kept) =
+                    (Influence::new(evaluator, rows, &evaluated), evaluated.weighted.clone());
+                let aside: Vec<_> = (0..rows.len() as u32)
+                    .filter(|&row| set_aside.binary_search(&rows.rows[row as usize]).is_ok())
+                    .collect();
+                if !aside.is_empty() {
+                    influence.set_aside(evaluator, rows, &aside)?;
+                    aside.iter().for_each(|&row| kept[row as usize] = 0.0);
+                }
+                *outcomes.sse.entry(label.to_owned()).or_default() += dot(&kept, &kept);
+                let mut columns = influence.columns(evaluator, &evaluated.original);
                 if evaluator.glm.as_ref().is_some_and(|glm| glm.conditional.sampling == Sampling::Fractions) {
                     // Responses that have no distribution have no quantiles.
                     columns[RESIDUAL_COLUMNS.len() - 1].fill(f64::NAN);

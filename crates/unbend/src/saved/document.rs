@@ -12,6 +12,7 @@ use super::{Fitted, version_1};
 use crate::data::{Column, Field, Kind, Table};
 use crate::design::{Design, Group, Options, Rules, Selection, Tally, bind};
 use crate::estimate::Member;
+use crate::estimate::set_aside;
 use crate::fit::Regression;
 use crate::formula::Formula;
 use crate::inference::GroupTests;
@@ -169,7 +170,7 @@ fn restore<F: DeserializeOwned>(
         document.columns.iter().fold(Table::new(), |table, name| table.column(name, field(name), Column::Absent));
     let bound = Formula::parse(&document.formula)
         .and_then(|formula| bind(&[formula], &schema, &document.options, document.rules));
-    let (selection, designs) = bound.map_err(|error| damaged(error.message()))?;
+    let (mut selection, designs) = bound.map_err(|error| damaged(error.message()))?;
     let (mut members, mut footings, mut distributions) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
     for GroupRecord { label, tally, error, fit } in document.groups {
         let state = match fit {
@@ -184,6 +185,7 @@ fn restore<F: DeserializeOwned>(
         };
         members.push(Group { label, tally, state });
     }
+    selection.set_aside = set_aside(&members);
     let tallies_agree = members
         .iter()
         .map(|member| &member.tally)

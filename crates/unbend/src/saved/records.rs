@@ -8,6 +8,7 @@ use crate::Interval;
 use crate::data::Dictionary;
 use crate::design::{Constants, Design, Layout, Robustness, Scale, Spread};
 use crate::estimate::with_factorisation;
+use crate::fit::ResistantFit;
 use crate::fit::{
     Clusters, Conditional, Estimate, GlmFit, Joint, Knot, LambdaEvidence, Regression, Sandwich, ScoreTest, VarianceFit,
 };
@@ -28,6 +29,17 @@ pub struct FitRecord {
     variance: Option<VarianceRecord>,
     #[serde(default)]
     generalised: Option<Arc<GlmFit>>,
+    #[serde(default)]
+    resistant: Option<ResistantRecord>,
+}
+
+/// The MM-estimate beside least squares on the kept rows.
+#[derive(Serialize, Deserialize)]
+struct ResistantRecord {
+    fit: Arc<ResistantFit>,
+    coefficients: Vec<Dd>,
+    deviance: f64,
+    sandwich: SandwichRecord,
 }
 
 /// A fit at one set of powers.
@@ -100,6 +112,14 @@ impl FitRecord {
             sandwich: fit.sandwich.as_ref().map(SandwichRecord::of),
             variance: fit.design.spread.as_ref().zip(fit.variance.as_ref()).map(variance),
             generalised: fit.glm.clone(),
+            resistant: fit.mm.as_deref().and_then(|mm| {
+                Some(ResistantRecord {
+                    fit: mm.resistant.clone()?,
+                    coefficients: mm.estimate.coefficients.clone(),
+                    deviance: mm.deviance,
+                    sandwich: SandwichRecord::of(mm.sandwich.as_ref()?),
+                })
+            }),
         }
     }
 
@@ -145,6 +165,12 @@ impl FitRecord {
         }
         if let Some(record) = self.sandwich {
             fit.sandwich = Some(record.restored(&*fit.information)?);
+        }
+        if let Some(ResistantRecord { fit: own, coefficients, deviance, sandwich }) = self.resistant {
+            (coefficients.len() == layout.width && own.plain_coefficients.len() == layout.width).then_some(())?;
+            let mut mm = fit.with_mm_coefficients(own, coefficients, deviance);
+            mm.sandwich = Some(sandwich.restored(&*fit.information)?);
+            fit = fit.beside(mm);
         }
         is_sound(&fit).then_some(fit)
     }

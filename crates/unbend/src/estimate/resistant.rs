@@ -1,0 +1,226 @@
+//! The estimator behind `--resistant`: an MM-estimate, whose powers come from the rows that it keeps.
+//!
+//! Weights alone cannot give a resistant power, since the Jacobian must leave out the same rows. So the MM-estimate at some powers, and least squares on
+//! the rows that it keeps, take turns until those rows are the same.
+
+use std::sync::Arc;
+
+use super::downweigh::{Listed, SetAside};
+use super::mm::{Candidate, Mm};
+use super::{Fitter, GroupRows, Member};
+use crate::data::Block;
+use crate::design::{Group, Robust, Robustness, Selection, Tally};
+use crate::fit::{Dependencies, Regression, ResistantFit, Witness};
+use crate::inference::coefficients;
+use crate::numeric::bisquare::EFFICIENT_WIDTH;
+use crate::numeric::kernels::{dot, map};
+use crate::numeric::{Dd, Real};
+use crate::{Error, Result};
+
+/// The starts are searched on about this many rows.
+pub const SAMPLE: usize = 5_000;
+
+/// An MM-estimate, and least squares on the rows that it keeps.
+pub struct Parted {
+    pub kept: Regression,
+    pub listed: Listed,
+    needed_rows: Vec<u64>,
+    estimate: Candidate,
+    /// The sum of the slopes of the rows' scores.
+    slope: f64,
+}
+
+pub struct Resister<'a> {
+    pub group: &'a GroupRows<'a>,
+    /// The least-squares fit to all of its rows.
+    pub plain: &'a Regression,
+    pub level: f64,
+}
+
+impl Resister<'_> {
+    /// Runs `work` on the rows but for some, with these errors.
+    fn without<T>(&self, rows: &[u64], robustness: Option<Robustness>, work: impl FnOnce(Fitter<'_>) -> T) -> T {
+        self.group.with_fitter(|fitter| {
+            work(Fitter {
+                selection: &Selection { set_aside: rows.into(), robustness, ..fitter.selection.clone() },
+                ..fitter
+            })
+        })
+    }
+
+    fn fit_without(&self, rows: &[u64], robustness: Option<Robustness>) -> Result<Regression> {
+        Ok(self
+            .without(rows, robustness, |fitter| fitter.fit_whole(vec![self.plain.design.clone()], self.level))?
+            .remove(0))
+    }
+
+    /// One turn, at the powers of `frame`.
+    pub fn parted(&self, frame: &Regression, trusted: bool) -> Result<Parted> {
+        let (estimate, sums) = Mm::new(frame).estimate(self.group, trusted)?;
+        let mut listed = self.group.with_fitter(|fitter| {
+            fitter.fold(SetAside(estimate.evaluator.clone(), EFFICIENT_WIDTH * estimate.scale))
+        })?;
+        let (mut kept, mut needed_rows) = (self.fit_without(&listed.numbers, None)?, Vec::new());
+        let is_whole = |kept: &Regression| {
+            (kept.layout.width, kept.information.rank()) == (frame.layout.width, frame.information.rank())
+        };
+        if !is_whole(&kept) {
+            // Where the only rows of a level disagree, nothing says which of them is wrong.
+            let (rows, evaluator) = (Block::concatenate(&listed.rows), kept.evaluator());
+            let mut projected = evaluator.project(&rows, &[&evaluator.estimate], false)?;
+            let fits = Dependencies::of(&kept).screen(&projected.coded, projected.fits.remove(0));
+            needed_rows = rows.filter(|row| fits[row].is_nan()).rows.to_vec();
+            listed.numbers.retain(|row| needed_rows.binary_search(row).is_err());
+            listed.rows = vec![rows.filter(|row| !fits[row].is_nan())];
+            kept = self.fit_without(&listed.numbers, None)?;
+        }
+        if !is_whole(&kept) {
+            return Err(Error::new("the rows that a resistant fit would keep cannot estimate every coefficient")
+                .with_hint("use fewer terms, or merge small levels"));
+        }
+        Ok(Parted { kept, listed, needed_rows, estimate, slope: sums.slope })
+    }
+
+    /// Turns from the powers of `frame`, until they set the same rows aside.
+    fn alternated(&self, frame: &Regression) -> Result<Parted> {
+        let mut last = self.parted(frame, false)?;
+        for _ in 0..10 {
+            let next = self.parted(&last.kept, true)?;
+            let new = next.listed.numbers.iter().filter(|row| last.listed.numbers.binary_search(row).is_err()).count();
+            let changed = 2 * new + last.listed.numbers.len() - next.listed.numbers.len();
+            if changed as f64 <= 1e-4 * self.plain.rows() {
+                return Ok(Parted { estimate: next.estimate, slope: next.slope, ..last });
+            }
+            last = next;
+        }
+        // A row at the margin can go in and out for ever.
+        let (estimate, sums) = Mm::new(&last.kept).estimate(self.group, true)?;
+        Ok(Parted { estimate, slope: sums.slope, ..last })
+    }
+
+    /// The log-likelihood if the rows that are set aside could have had any response in the range.
+    fn merit(&self, parted: &Parted) -> f64 {
+        let (rows, aside) = (self.plain.rows(), parted.listed.numbers.len() as f64);
+        let share = (aside + 1.0) / (rows + 2.0);
+        parted.kept.log_likelihood()
+            + (rows - aside) * (1.0 - share).ln()
+            + aside * (share / self.plain.totals.original.width()).ln()
+    }
+
+    /// The best of the turns from several powers of the response. Wild rows can look tame at the power that they have chosen.
+    fn best_of_powers(&self) -> Result<Parted> {
+        let others = [1.0, 0.0, -1.0].into_iter().filter(|_| self.plain.has_estimated_lambda());
+        let mut best = self.alternated(self.plain);
+        for lambda in others {
+            if let Ok(other) = self.alternated(&self.plain.clone().at(Some(lambda)))
+                && best.as_ref().ok().is_none_or(|best| self.merit(&other) > self.merit(best) + 1e-6)
+            {
+                best = Ok(other);
+            }
+        }
+        best
+    }
+
+    fn best(&self) -> Result<Parted> {
+        match self.plain.design.estimated_powers() {
+            0 => self.parted(self.plain, false),
+            _ if self.group.is_sampled_whole() => self.best_of_powers(),
+            _ => {
+                let guide = self.group.on_sample(|group| {
+                    let plain = Resister { group, ..*self }.fit_without(&[], None)?;
+                    Resister { group, plain: &plain, ..*self }.best_of_powers()
+                });
+                self.alternated(
+                    &guide
+                        .map_or_else(|_| self.plain.clone(), |guide| self.plain.clone().at(Some(guide.kept.lambda()))),
+                )
+            }
+        }
+    }
+
+    /// Least squares on the kept rows with its MM-estimate, both with the errors that were `asked` for.
+    fn resistant(&self, asked: Option<Robustness>) -> Result<Regression> {
+        let Parted { mut kept, listed, needed_rows, estimate, slope } = if self.plain.deviance > 0.0 {
+            self.best()?
+        } else {
+            let estimate = Candidate { evaluator: self.plain.evaluator(), scale: 0.0 };
+            Parted {
+                kept: self.plain.clone(),
+                listed: Listed::default(),
+                needed_rows: Vec::new(),
+                estimate,
+                slope: self.plain.rows(),
+            }
+        };
+        if asked.is_some() {
+            kept = self.fit_without(&listed.numbers, asked)?;
+        }
+        let (own, ratio) = in_terms_of(&kept, &estimate);
+        let fit = Arc::new(ResistantFit {
+            scale: if kept.deviance > 0.0 { ratio * estimate.scale } else { 0.0 },
+            slope: slope / kept.rows(),
+            plain_lambda: self.plain.has_estimated_lambda().then(|| self.plain.lambda()),
+            plain_coefficients: coefficients(self.plain, self.level).into_iter().map(|own| own.estimate).collect(),
+            rows: listed.numbers,
+            needed_rows,
+        });
+        let mut mm = kept.with_mm_coefficients(
+            fit.clone(),
+            if kept.deviance > 0.0 { own } else { kept.estimate.coefficients.clone() },
+            0.0,
+        );
+        if kept.deviance > 0.0 {
+            mm.deviance = self.without(&fit.rows, None, |fitter| fitter.fold(Witness(mm.evaluator())))?;
+        }
+        for errors in [asked.unwrap_or(Robustness::Independent(Robust::Hc3)), Robustness::Mended] {
+            let mut members = [Group { label: String::new(), tally: Tally::default(), state: Ok(vec![mm.clone()]) }];
+            self.without(&fit.rows, Some(errors), |fitter| fitter.allow_for_errors(&mut members))?;
+            let [Group { state, .. }] = members;
+            mm = state?.remove(0);
+            if asked.is_some() || !mm.error_df().is_nan() {
+                break;
+            }
+        }
+        Ok(kept.beside(mm))
+    }
+}
+
+/// The coefficients of an `estimate` for the shifts and the working scale of another fit at the same powers, and what its working values are multiplied by.
+fn in_terms_of(fit: &Regression, Candidate { evaluator, .. }: &Candidate) -> (Vec<Dd>, f64) {
+    let (from, to) = (evaluator.estimate.scale, fit.estimate.scale);
+    let ratio = from.unit() / to.unit();
+    let mut coefficients = map(&evaluator.estimate.coefficients, |own| own * Dd::of(ratio));
+    let moves: Vec<_> =
+        fit.information.shift().iter().zip(&evaluator.shift).map(|(&new, &old)| Dd::of(new) - Dd::of(old)).collect();
+    let origin = to.apply(&from.invert(&[0.0]))[0];
+    let added = dot(&coefficients, &moves) + Dd::of(origin);
+    fit.layout.constant(&fit.design).filter(|_| fit.spans_constant).for_each(|column| coefficients[column] += added);
+    (coefficients, ratio)
+}
+
+impl Fitter<'_> {
+    /// Makes the least-squares fits of some `members` resistant.
+    pub fn resist(&self, members: &mut [Member], level: f64) -> Result<()> {
+        let mut due: Vec<_> = members.iter_mut().filter(|member| member.state.is_ok()).collect();
+        let groups = due
+            .iter_mut()
+            .filter_map(|Group { label, tally, state }| Some((label.as_str(), tally.rows.used, state.as_mut().ok()?)));
+        let outcomes = self.map_groups(groups.collect(), SAMPLE, |group, fits| {
+            fits.iter_mut().try_for_each(|fit| {
+                Resister { group, plain: fit, level }.resistant(self.selection.robustness).map(|own| *fit = own)
+            })
+        })?;
+        due.into_iter()
+            .zip(outcomes)
+            .for_each(|(member, outcome)| outcome.unwrap_or_else(|error| member.state = Err(error)));
+        Ok(())
+    }
+}
+
+/// The rows that the first fit of each of some `members` sets aside.
+pub fn set_aside(members: &[Member]) -> Arc<[u64]> {
+    let fits = members.iter().filter_map(|member| member.state.as_ref().ok()?.first()?.resistant.as_deref());
+    let mut rows: Vec<_> = fits.flat_map(|fit| fit.rows.iter().copied()).collect();
+    rows.sort_unstable();
+    rows.into()
+}
