@@ -92,7 +92,7 @@ pub type Interval = [Option<f64>; 2];
 
 /// What the verbs return.
 pub mod results {
-    pub use crate::advise::{Advice, Alternative, Assessment, Step};
+    pub use crate::advise::{Advice, Alternative, Assessment, Step, Validation};
     pub use crate::analysis::{ColumnSummary, Columns, GroupAnswer, Groups};
     pub use crate::best::{Best, BestSettings};
     pub use crate::check::{

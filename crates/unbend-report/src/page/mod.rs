@@ -68,11 +68,8 @@ impl Report {
             Answer::One(fit) => fit.about.clone(),
             Answer::Groups(groups) => groups.about.clone(),
         };
-        let is_generalised = fit.each().iter().any(|(_, own)| own.family.is_some());
-        let reasons = [
-            ("are no effects", effects.as_ref().err()),
-            ("is no advice", advice.as_ref().err().filter(|_| !is_generalised)),
-        ];
+
+        let reasons = [("are no effects", effects.as_ref().err()), ("is no advice", advice.as_ref().err())];
         let reasons =
             reasons.into_iter().filter_map(|(what, error)| Some(format!("There {what}: {}.", error?.message())));
         let others = [check.about(), effects.as_ref().ok().and_then(View::about)];

@@ -1,16 +1,24 @@
 //! The view of `advise`.
 
-use unbend::results::{About, Advice, Assessment};
+use unbend::results::{About, Advice, Alternative, Assessment};
 use unbend::words::{percent, share};
 
 use super::{Invocation, View, check};
 use crate::document::{Document, Finding, Part, cell, decimals, verdict_word};
+use unbend::Verdict;
 
 pub(crate) fn changes(document: &mut Document, advice: &Advice) {
     if advice.steps.is_empty() {
-        document.paragraph(
-            "Leave the model as it is: no transformation or interaction improves it enough to be worth explaining.",
-        );
+        let is_bent = advice.after.verdict.linearity == Verdict::Problem;
+        document.paragraph(match advice.remaining.is_empty() {
+            true => {
+                "Leave the model as it is: no transformation or interaction improves it enough to be worth explaining."
+            }
+            false if is_bent => {
+                "This model misses a curve, and no change that was tried mends it. Do not rely on it as it is."
+            }
+            false => "No change to the formula is worth explaining, but see what is still wrong.",
+        });
         return;
     }
     let steps = advice.steps.iter().map(|step| Finding {
@@ -31,7 +39,9 @@ pub(crate) fn before_and_after(document: &mut Document, Advice { before, after, 
         row(name, &|model| model.verdict.named().nth(index).map_or("", |(_, verdict)| verdict_word(verdict)).into())
     };
     let mut rows: Vec<_> = before.verdict.named().enumerate().map(verdict).collect();
-    rows.push(row("AIC", &|model| decimals(model.aic, 1)));
+    if before.is_discrete == after.is_discrete && models.iter().all(|model| model.aic.is_some()) {
+        rows.push(row("AIC", &|model| decimals(model.aic, 1)));
+    }
     if before.errors.is_some() {
         rows.push(row("out-of-sample RMSE", &|model| cell(model.errors.and_then(|errors| errors.rmse), 4)));
         rows.push(row("out-of-sample MAE", &|model| cell(model.errors.and_then(|errors| errors.mae), 4)));
@@ -64,10 +74,19 @@ impl View for Advice {
             document.heading("Still wrong").push(check::findings(&self.remaining, invocation));
         }
         if !self.alternatives.is_empty() {
-            let gain = |gain: Option<f64>| gain.map_or_else(|| cell(None, 0), |gain| format!("{gain:+.1}"));
-            let rows =
-                self.alternatives.iter().map(|other| vec![other.formula.clone(), gain(other.log_likelihood_gain)]);
-            document.heading("Close alternatives").table(&["formula", "log-likelihood"], 1, rows);
+            let alternative = |other: &Alternative| {
+                let gain =
+                    other.log_likelihood_gain.map(|gain| format!(" (log-likelihood {gain:+.1})")).unwrap_or_default();
+                Finding {
+                    label: other.formula.clone(),
+                    verdict: None,
+                    text: format!("{}{gain}.", other.reason.trim_end_matches('.')),
+                    command: None,
+                }
+            };
+            document
+                .heading("Alternatives, and why they lost")
+                .push(Part::Findings(self.alternatives.iter().map(alternative).collect()));
         }
     }
 

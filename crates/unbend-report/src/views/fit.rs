@@ -31,13 +31,20 @@ pub(crate) fn lambda(document: &mut Document, lambda: &Lambda, level: f64) {
             .push(Part::Lines(vec![format!("λ = {}, with no interval", number(lambda.estimate, 4))]));
         return;
     }
-    let advice = match (lambda.rounded, &lambda.rounded_formula) {
+    let spelled = |power: f64| if power == 1.0 / 3.0 { "1/3".into() } else { power.to_string() };
+    let advice = match (lambda.preferred, &lambda.preferred_formula) {
         (Some(_), Some(formula)) if lambda.is_of_link => format!("A simple link to use: {formula}"),
         (Some(1.0), Some(formula)) => format!("No transformation is needed: {formula}"),
-        (Some(power), Some(formula)) => format!(
-            "A simple power to use is {}: {formula}",
-            if power == 1.0 / 3.0 { "1/3".into() } else { power.to_string() }
-        ),
+        (Some(power), Some(formula)) => {
+            let nearer = lambda
+                .rounded
+                .filter(|&rounded| rounded != power)
+                .map(|rounded| format!(" ({} fits as well, but is harder to explain)", spelled(rounded)));
+            format!("A simple power to use is {}{}: {formula}", spelled(power), nearer.unwrap_or_default())
+        }
+        _ if (lambda.estimate - 1.0).abs() < 0.1 => {
+            "No simple power lies in the interval, but one so near 1 is seldom worth a transformation.".into()
+        }
         _ => "No simple power lies in the interval.".into(),
     };
     let estimate = format!(

@@ -14,7 +14,7 @@ pub struct Advice {
     pub about: About,
     /// Each change from the given model. There are none if it is best left alone.
     pub steps: Vec<Step>,
-    /// Up to five models that come close, from the best down.
+    /// Up to five other models that come close or were ruled out, from the best score down.
     pub alternatives: Vec<Alternative>,
     /// The given model.
     pub before: Assessment,
@@ -22,6 +22,8 @@ pub struct Advice {
     pub after: Assessment,
     /// The errors of the given model with only its response's power estimated, where that applies.
     pub response_only: Option<Errors>,
+    /// How those errors were found, unless there was nothing to search.
+    pub validation: Option<Validation>,
     /// What is still wrong with the advised model.
     pub remaining: Vec<Finding>,
     /// The rows that decide the response's power, if a few do.
@@ -44,8 +46,25 @@ pub struct Alternative {
     pub formula: String,
     /// Its log-likelihood less the advised model's, on the rows searched. It may fit better but be less simple.
     pub log_likelihood_gain: Option<f64>,
-    /// How far it is behind once its departures are charged for, in deviance.
-    pub behind: f64,
+    /// How far it is behind once its departures are charged for, in deviance. Both are `None` for a model of another kind.
+    pub behind: Option<f64>,
+    /// Why it lost.
+    pub reason: String,
+}
+
+/// The cross-validation behind the errors.
+#[derive(Clone, Debug, Serialize)]
+pub struct Validation {
+    /// How many parts the rows were split into.
+    pub folds: u64,
+    /// How many of those the models could not be fitted without.
+    pub failed_folds: u64,
+    /// How many rows the errors cover.
+    pub scored: u64,
+    /// How many they do not: those of failed folds, and those with a level that the other folds lack.
+    pub unscored: u64,
+    /// How many scored rows had no finite prediction, from the given model and from the advice. Each counts as the worst guess within the response's range.
+    pub unpredicted: [u64; 2],
 }
 
 /// How good one model is.
@@ -61,4 +80,7 @@ pub struct Assessment {
     pub aic: Option<f64>,
     /// Its cross-validated errors, unless the rows are too few.
     pub errors: Option<Errors>,
+    /// Whether its likelihood is a probability of counts, which does not compare with a density.
+    #[serde(skip)]
+    pub is_discrete: bool,
 }

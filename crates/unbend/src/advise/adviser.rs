@@ -1,200 +1,166 @@
-//! Running the search, fitting and checking what it finds, and writing that up.
+//! Holding the contest, fitting and checking its winner on all the rows, and writing that up.
 
-use super::refit::Refitter;
-use super::search::Search;
-use super::space::{Choice, Space};
-use super::validation::{cross_validate, fold_count};
-use super::{Advice, Alternative, Assessment, reasons};
-use crate::check::{Check, Clustering, Diagnosis, Examine, Finding, Further, Suggestion, Verdict};
-use crate::design::Options;
-use crate::estimate::GroupRows;
+use super::bench::Bench;
+use super::contest::{Contest, advised};
+use super::cures::{kept_rows, wild_rows};
+use super::space::Space;
+use super::validation::cross_validate;
+use super::{Advice, Assessment, notes, reasons};
+use crate::Result;
+use crate::check::{Check, Verdict};
+use crate::data::Block;
+use crate::design::Selection;
 use crate::fit::Regression;
 use crate::formula::Formula;
-use crate::inference::{About, ComparedModel, compared};
-use crate::numeric::finite;
+use crate::inference::{About, ComparedModel, compared, resistant_notes};
 use crate::predict::Errors;
-use crate::{Result, words};
 
 /// The search runs on at most about this many rows; its finalists are then fitted to all of them.
 pub const SAMPLE: usize = 6_000;
 
 pub struct Adviser<'a> {
-    pub group: &'a GroupRows<'a>,
+    /// It has all the rows, with any that a resistant fit of the user's formula sets aside.
+    pub bench: Bench<'a>,
+    pub sample: &'a Block<'static>,
     pub base: &'a Regression,
-    pub options: &'a Options,
     pub threads: usize,
 }
 
 impl Adviser<'_> {
-    fn refitter(&self) -> Refitter<'_> {
-        Refitter { group: self.group, base: self.base, options: self.options }
+    pub fn advise(&self, about: About) -> Result<Advice> {
+        let Self { bench, sample, base, .. } = *self;
+        if !bench.options.resistant {
+            return self.advise_on(sample, about);
+        }
+        let first = bench.on(sample, |bench| advised(bench, &bench.fit(bench.formula)?, sample))?;
+        self.advise_on(&kept_rows(bench, base, sample, first)?.0, about)
     }
 
-    pub fn advise(&self, mut about: About) -> Result<Advice> {
-        /// With fewer residual degrees of freedom, no change can be told from chance.
-        const LEAST_DF: f64 = 5.0;
-        let (base, sample) = (self.base, &self.group.sample);
-        let space = Space::new(base, sample);
-        let mut search = Search::new(&space, sample)?;
-        let searchable = base.free_df() >= LEAST_DF && base.deviance > 0.0;
-        let mut ranked = if searchable { self.ranked(&space, &mut search)? } else { vec![(0.0, space.plain())] };
-        let best = ranked.remove(0).1;
-        let formula = if best == space.plain() { base.design.formula.clone() } else { space.formula(&best) };
+    /// Searches these `rows` of the sample.
+    fn advise_on(&self, rows: &Block<'static>, about: About) -> Result<Advice> {
+        let is_whole = self.sample.len() as f64 == self.base.rows() + self.base.set_aside().len() as f64;
+        self.bench.on(rows, |bench| {
+            let base = if self.base.resistant.is_some() { &bench.fit(bench.formula)? } else { self.base };
+            let space = Space::new(base, rows);
+            let mut contest = Contest::hold(bench, &space, rows)?;
+            if let Some(contest) = contest.as_mut().filter(|_| !is_whole && !bench.options.resistant) {
+                self.bench.roughly(|bench| contest.confirm(bench))?;
+            }
+            self.written_up(&space, contest, rows, is_whole, about)
+        })
+    }
+
+    fn checked(&self, fit: &Regression) -> Result<Check> {
+        let selection = Selection { set_aside: fit.set_aside().into(), ..self.bench.fitter.selection.clone() };
+        Ok(self.bench.selecting(&selection, |bench| bench.check(fit, !fit.has_estimated_lambda()))?.0)
+    }
+
+    /// A formula's fit to all the rows, as the user's options would have it.
+    fn fitted(&self, formula: &Formula) -> Result<Regression> {
+        match self.bench.options.resistant {
+            _ if formula.to_string() == self.bench.formula.to_string() => Ok(self.base.clone()),
+            true => self.bench.fit_resistantly(formula),
+            false => self.bench.fit(formula),
+        }
+    }
+
+    fn written_up(
+        &self,
+        space: &Space<'_>,
+        mut contest: Option<Contest<'_>>,
+        rows: &Block<'static>,
+        is_whole: bool,
+        mut about: About,
+    ) -> Result<Advice> {
+        let Self { bench, base, .. } = *self;
+        let formula = contest.as_ref().map_or(bench.formula, Contest::formula).clone();
+        let (before, fit) = (self.checked(base)?, self.fitted(&formula)?);
+        let mut after =
+            if formula.to_string() == bench.formula.to_string() { before.clone() } else { self.checked(&fit)? };
+        if bench.options.resistant {
+            // The rows that are set aside are those of the advised model.
+            let outdated = resistant_notes(base);
+            about.notes.retain(|note| !outdated.contains(note));
+            about.notes.extend(resistant_notes(&fit));
+            (about.resistant, about.scope) = (after.about.resistant.clone(), after.about.scope.clone());
+        }
 
         // Where the response's scale was chosen, the same terms with its power estimated give the evidence for that.
-        let chooses_scale = searchable && space.responses.len() > 1 && !base.design.response.estimates_lambda();
-        let powered = chooses_scale.then(|| space.with_estimated_power(&best));
-        let fits = self.group.with_fitter(|fitter| self.refitter().fit(fitter, &with_any(&formula, &powered), true))?;
-        let mut checks = self.check(&std::iter::once(base).chain(&fits).collect::<Vec<_>>(), &about)?;
-        let steps = reasons::steps(&space, &mut search, &best, fits.get(1), about.level);
-        let lambda_influence = checks.last_mut().and_then(|check| check.lambda_influence.take());
-
-        let response_only = chooses_scale.then(|| space.with_estimated_power(&space.plain()));
-        let fixed = with_any(&base.design.formula, &response_only);
-        let errors = searchable
-            .then(|| cross_validate(self.refitter(), &space, &fixed, self.threads))
-            .flatten()
-            .unwrap_or_default();
+        let chooses_scale = contest.as_ref().is_some_and(|own| !own.nature.rules_out_scales())
+            && space.responses.len() > 1
+            && !base.design.response.estimates_lambda();
+        let powered = chooses_scale.then(|| space.with_estimated_power(&space.plain().right));
+        let with_power = powered
+            .as_ref()
+            .filter(|_| fit.glm.is_none())
+            .and_then(|own| self.fitted(&formula.with_response(own.response.clone())).ok());
+        // Among more rows than the sample has, no few of them decide a power.
+        let power_check = with_power.as_ref().filter(|_| is_whole).and_then(|own| self.checked(own).ok());
+        let lambda_influence = power_check.as_ref().unwrap_or(&after).lambda_influence.clone();
+        let steps =
+            contest.as_mut().map(|own| reasons::steps(own, &fit, with_power.as_ref(), about.level)).unwrap_or_default();
+        let (validation, errors) =
+            contest.is_some().then(|| cross_validate(bench, base, rows, powered, self.threads)).unzip();
+        let errors = errors.unwrap_or_default();
 
         // A warning about the power means nothing beside a sound model that has none.
-        let is_relevant = fits[0].design.response.is_transformed() || checks[1].verdict.outliers == Verdict::Problem;
-        let warning = lambda_influence
+        let is_relevant = fit.design.response.is_transformed() || after.verdict.outliers == Verdict::Problem;
+        after.lambda_influence = lambda_influence.clone().filter(|own| own.striking && is_relevant);
+        let mut remaining = reasons::remaining(&after, contest.is_some(), fit.glm.is_some());
+        if let Some(cure) = contest
             .as_ref()
-            .filter(|own| own.striking && is_relevant)
-            .zip(fits.last())
-            .map(|(own, fit)| own.note(fit.lambda()));
-        about.notes.extend(self.notes(&space, searchable, warning, !errors.is_empty()));
+            .filter(|_| !bench.options.resistant && fit.glm.is_none())
+            .and_then(|_| wild_rows(bench, base, self.sample, &fit, &after))
+        {
+            remaining.retain(|finding| finding.assumption != cure.assumption);
+            remaining.insert(0, cure);
+        }
+        about.notes.extend(notes::on_the_search(
+            space,
+            contest.as_ref(),
+            (!is_whole).then_some(rows.len()),
+            self.sample.len() - rows.len(),
+        ));
+        about
+            .notes
+            .extend(after.lambda_influence.iter().map(|own| own.note(with_power.as_ref().unwrap_or(&fit).lambda())));
+        about.notes.extend(
+            contest
+                .as_ref()
+                .zip(with_power.as_ref())
+                .and_then(|(contest, own)| notes::on_the_power(contest, own, about.level)),
+        );
+        about.notes.extend(validation.iter().flat_map(notes::on_the_errors));
+        if contest.is_some() && base.reported().sandwich.is_some() && bench.fitter.selection.robustness.is_some() {
+            about.notes.push("The search and its F tests take the rows as independent, whatever the errors; test a change with `compare`.".into());
+        }
         if !steps.is_empty() {
             about
                 .notes
                 .push("The model was chosen on these data, so its p-values and intervals are optimistic.".into());
         }
-        let alternative = |(behind, choice): (f64, Choice)| Alternative {
-            log_likelihood_gain: finite((search.deviance(&best) - search.deviance(&choice)) / 2.0),
-            formula: space.formula(&choice).to_string(),
-            behind,
-        };
-        let problems = checks[1].findings.iter().filter(|finding| finding.verdict == Verdict::Problem);
         Ok(Advice {
             about: About { formula: formula.to_string(), ..about },
-            steps,
-            alternatives: ranked.into_iter().map(alternative).collect(),
-            before: assess(base, &checks[0], errors.first()),
-            after: assess(&fits[0], &checks[1], errors.last()),
+            alternatives: contest.as_ref().map(reasons::alternatives).unwrap_or_default(),
+            before: assess(base, &before, errors.first()),
+            after: assess(&fit, &after, errors.last()),
             response_only: errors.get(1).copied().filter(|_| chooses_scale),
-            remaining: problems.cloned().map(without_search).collect(),
+            steps,
+            validation,
+            remaining,
             lambda_influence,
         })
     }
-
-    /// The best model and its close rivals, each with how far it is behind.
-    fn ranked(&self, space: &Space<'_>, search: &mut Search<'_>) -> Result<Vec<(f64, Choice)>> {
-        let mut ranked = vec![(0.0, search.best())];
-        ranked.extend(search.runners_up(&ranked[0].1, 5));
-        if !self.group.is_sampled_whole() || !space.notes.is_empty() {
-            self.confirm(space, search, &mut ranked)?;
-        }
-        Ok(ranked)
-    }
-
-    /// What the reader should know of the search.
-    fn notes(&self, space: &Space<'_>, searched: bool, warning: Option<String>, validated: bool) -> Vec<String> {
-        let (rows, mut notes) = (self.group.sample.len(), Vec::new());
-        if !searched && self.base.deviance > 0.0 {
-            let spare = words::counted(self.base.free_df() as u64, "row");
-            notes.push(format!(
-                "There are too few rows to tell one model from another ({spare} beyond the coefficients), so the \
-                 plain model is advised."
-            ));
-        }
-        notes.extend(space.notes.iter().cloned().chain(reasons::better_tool(space)).chain(warning));
-        if searched && !self.group.is_sampled_whole() {
-            let sample = words::counted(rows as u64, "row");
-            notes.push(format!(
-                "The search, its evidence and the errors come from a sample of {sample}; the finalists were fitted to \
-                 all the rows."
-            ));
-        }
-        if searched && self.base.sandwich.is_some() {
-            notes.push("The search and its F tests take the rows as independent, whatever the errors; test a change with `compare`.".into());
-        }
-        if validated {
-            let folds = fold_count(rows);
-            notes.push(format!(
-                "The errors are from {folds}-fold cross-validation, with the search repeated inside each fold."
-            ));
-        }
-        notes
-    }
-
-    /// Ranks the finalists again by their fit to all the rows and terms, at the charges of the sample.
-    fn confirm(&self, space: &Space<'_>, search: &mut Search<'_>, ranked: &mut [(f64, Choice)]) -> Result<()> {
-        let count = ranked.len().min(4);
-        let formulas: Vec<_> = ranked[..count].iter().map(|(_, choice)| space.formula(choice)).collect();
-        if count < 2 {
-            return Ok(());
-        }
-        let fits = self.group.with_fitter(|fitter| self.refitter().fit(fitter, &formulas, false))?;
-        let share = self.group.sample.len() as f64 / self.group.rows as f64;
-        let scores: Vec<_> = ranked
-            .iter()
-            .zip(&fits)
-            .map(|((_, choice), fit)| search.charge(choice) - 2.0 * share * fit.log_likelihood())
-            .collect();
-        if scores.iter().all(|score| score.is_finite()) {
-            let least = scores.iter().copied().fold(f64::INFINITY, f64::min);
-            ranked.iter_mut().zip(scores).for_each(|((behind, _), score)| *behind = score - least);
-            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        }
-        Ok(())
-    }
-
-    fn check(&self, fits: &[&Regression], about: &About) -> Result<Vec<Check>> {
-        let folds = || fits.iter().map(|fit| Examine::new(fit, self.group.rows)).collect::<Vec<_>>();
-        let evidence = self.group.with_fitter(|fitter| fitter.fold(folds()))?;
-        let check = |((fit, examine), evidence): ((&&Regression, Examine), _)| {
-            let diagnosis = Diagnosis::new(fit, &examine, &evidence);
-            let second_pass = diagnosis.second_pass().map(|fold| self.group.with_fitter(|fitter| fitter.fold(fold)));
-            let clusters = Clustering::new(fit).map(|fold| {
-                let sums = self.group.with_fitter(|fitter| fitter.fold(fold.clone()));
-                sums.map(|sums| fold.finish(fit, &sums))
-            });
-            let (second_pass, clusters) = (second_pass.transpose()?, clusters.transpose()?);
-            diagnosis.check(
-                Further {
-                    second_pass: second_pass.as_ref(),
-                    unweighted: None,
-                    masked: None,
-                    clusters,
-                    is_brief: false,
-                },
-                about.clone(),
-            )
-        };
-        fits.iter().zip(folds()).zip(evidence).map(check).collect()
-    }
-}
-
-fn with_any(formula: &Formula, other: &Option<Formula>) -> Vec<Formula> {
-    std::iter::once(formula).chain(other).cloned().collect()
 }
 
 fn assess(fit: &Regression, check: &Check, errors: Option<&Errors>) -> Assessment {
     let ComparedModel { formula, log_likelihood, aic, .. } = compared(fit);
-    Assessment { formula, verdict: check.verdict, log_likelihood, aic, errors: errors.copied() }
-}
-
-/// What `check` found, without the remedies that the search has already tried.
-fn without_search(mut finding: Finding) -> Finding {
-    let was_tried = |suggestion: &Suggestion| ["advise", "check"].contains(&suggestion.verb);
-    if finding.suggestion.as_ref().is_some_and(was_tried) {
-        let consequence = match finding.assumption {
-            "variance" => "`predict` and `effects` allow for the unequal spread, and a variance() term would model it",
-            "normality" => "prediction intervals are only approximate",
-            _ => "a predictor may be missing, or the curve may need a nonlinear model",
-        };
-        (finding.remedy, finding.suggestion) =
-            (Some(format!("No simple transformation mends it: {consequence}.")), None);
+    Assessment {
+        formula,
+        verdict: check.verdict,
+        log_likelihood,
+        aic,
+        errors: errors.copied(),
+        is_discrete: fit.has_known_dispersion(),
     }
-    finding
 }

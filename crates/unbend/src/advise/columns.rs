@@ -1,11 +1,15 @@
 //! The columns and responses that the searched models are made of, evaluated on a sample.
 
-use super::forms::Form;
+use super::forms::{Basis, Form};
 use super::space::Space;
 use crate::Result;
 use crate::data::Block;
+use crate::design::Spline;
+use crate::fit::Regression;
 use crate::numeric::Extent;
 use crate::numeric::elementary::ln;
+use crate::numeric::finite;
+use crate::numeric::kernels::zip;
 use crate::numeric::kernels::{add_scaled, all_finite, dot, each, extent, map, product, sum};
 
 /// One scale of the response, prepared.
@@ -30,12 +34,18 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn new(space: &Space<'_>, sample: &Block<'_>) -> Result<Self> {
+    /// With a `working` fit, the one response and the weights are those of its last least-squares step.
+    pub fn new(space: &Space<'_>, sample: &Block<'_>, working: Option<&Regression>) -> Result<Self> {
+        let linearised = working.map(|fit| fit.evaluator().evaluate(sample)).transpose()?;
         let (design, levels) = (&space.base.design, &space.base.layout.levels);
         let evaluated = design.rows::<f64>(sample, true)?;
         let codes = |variable: usize| levels[variable].find_column(&evaluated.factors[variable]);
         let mut columns = Self {
-            roots: design.weights_of(sample).map(|weights| map(&weights, f64::sqrt)),
+            roots: match &linearised {
+                // A row that is fitted exactly, at an end of the response's range, has no weight.
+                Some(rows) => Some(map(&rows.roots, |root| root.max(1e-9))),
+                None => design.weights_of(sample).map(|weights| map(&weights, f64::sqrt)),
+            },
             levels: space.absorbed.map(codes).unwrap_or_default(),
             level_weights: vec![0.0; space.absorbed.map_or(0, |variable| levels[variable].len())],
             bases: Vec::new(),
@@ -56,6 +66,14 @@ impl Columns {
             }
         }
 
+        if let Some((fit, rows)) = working.zip(linearised) {
+            let mut values = zip(&rows.fits, &rows.residuals, |own, residual| {
+                finite(own + residual + fit.estimate.origin).unwrap_or(0.0)
+            });
+            add_scaled(&mut values, -1.0 / fit.estimate.scale.unit(), evaluated.offset.as_deref().unwrap_or_default());
+            columns.add_response(space, &values, 0.0);
+            return Ok(columns);
+        }
         let response = design.response_rows::<f64>(sample)?;
         for form in &space.responses {
             let (values, log_jacobian) = match &form.node {
@@ -64,12 +82,16 @@ impl Columns {
                 }
                 None => as_written(space, &response.base, &response.original, evaluated.offset.as_deref()),
             };
-            let mean = if space.base.spans_constant { sum(&values) / sample.len() as f64 } else { 0.0 };
-            let values = columns.prepared(map(&values, |value| value - mean));
-            let square = if all_finite(&values) { dot(&values, &values) } else { f64::NAN };
-            columns.responses.push(Response { values, square, log_jacobian });
+            columns.add_response(space, &values, log_jacobian);
         }
         Ok(columns)
+    }
+
+    fn add_response(&mut self, space: &Space<'_>, values: &[f64], log_jacobian: f64) {
+        let mean = if space.base.spans_constant { sum(values) / values.len() as f64 } else { 0.0 };
+        let values = self.prepared(map(values, |value| value - mean));
+        let square = if all_finite(&values) { dot(&values, &values) } else { f64::NAN };
+        self.responses.push(Response { values, square, log_jacobian });
     }
 
     /// How many columns the absorbed factor stands for.
@@ -104,15 +126,33 @@ fn numeric_bases(space: &Space<'_>, sample: &Block<'_>, variable: usize, form: &
     let (design, centred) = (&space.base.design, is_free_to_shift(space, variable));
     let own =
         design.variables[variable].columns().iter().map(|(_, node)| node.evaluate::<f64>(sample, &design.constants));
-    let formed = own.map(|values| match &form.node {
-        Some(node) => standardised(&node.at(&values, &design.constants), centred),
-        None => standardised(&values, centred),
-    });
-    let mut bases: Vec<_> = formed.collect();
-    for degree in 1..form.degree {
-        bases.push(product(&bases[degree - 1], &bases[0]));
-    }
-    bases
+    let mut formed =
+        own.map(|values| form.node.as_ref().map_or(values.to_vec(), |node| node.at(&values, &design.constants)));
+    let sorted = |values: &[f64]| {
+        let mut sorted = values.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        sorted
+    };
+    let bases: Vec<_> = match (form.basis, formed.next().unwrap_or_default()) {
+        (Basis::Line, first) => std::iter::once(first).chain(formed).collect(),
+        (Basis::Quadratic, values) => {
+            let linear = standardised(&values, centred);
+            vec![linear.clone(), product(&linear, &linear)]
+        }
+        (Basis::Spline(columns), values) => {
+            let constants = Spline::learned(&sorted(&values), extent(&values), columns);
+            constants
+                .iter()
+                .flat_map(|own| (1..=columns).map(|column| Spline::of(own).column(column, &values)))
+                .collect()
+        }
+        (Basis::Levels(_), values) => {
+            let mut levels = sorted(&values);
+            levels.dedup();
+            levels[1..].iter().map(|&level| map(&values, |value| f64::from(value == level))).collect()
+        }
+    };
+    bases.iter().map(|values| standardised(values, centred)).collect()
 }
 
 fn standardised(values: &[f64], centred: bool) -> Vec<f64> {

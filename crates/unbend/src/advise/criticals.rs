@@ -7,14 +7,17 @@ use foldhash::HashMap;
 use crate::data::threads::lock;
 use crate::numeric::distributions::f_critical;
 
-/// The searches of all the folds share these, since each takes as long to find as many fits.
+/// The searches of all the folds and groups share these, since each takes as long to find as many fits.
 #[derive(Default)]
 pub struct Criticals(Mutex<HashMap<(u64, usize, usize), f64>>);
 
 impl Criticals {
     pub fn at(&self, alarm: f64, added: usize, left: usize) -> f64 {
-        *lock(&self.0)
-            .entry((alarm.to_bits(), added, left))
-            .or_insert_with(|| f_critical(alarm, added as f64, left as f64))
+        let key = (alarm.to_bits(), added, left);
+        let known = lock(&self.0).get(&key).copied();
+        known.unwrap_or_else(|| {
+            let critical = f_critical(alarm, added as f64, left as f64);
+            *lock(&self.0).entry(key).or_insert(critical)
+        })
     }
 }

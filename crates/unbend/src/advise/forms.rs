@@ -4,6 +4,18 @@ use crate::design::{Node, function_of};
 use crate::formula::{Expr, Syntax};
 use crate::numeric::Extent;
 
+/// The columns that are made of a function of a variable.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Basis {
+    Line,
+    /// The function and its square.
+    Quadratic,
+    /// A natural spline of so many columns.
+    Spline(usize),
+    /// A factor with so many levels.
+    Levels(usize),
+}
+
 /// One way to write a variable.
 #[derive(Clone)]
 pub struct Form {
@@ -13,12 +25,16 @@ pub struct Form {
     pub name: String,
     /// A function of the column, or `None` for the variable as the user wrote it.
     pub node: Option<Node>,
-    pub degree: usize,
+    pub basis: Basis,
+    /// The place among the variable's forms of the one that a curve is made of.
+    pub line: usize,
     /// The chance of adopting it without cause. A form that is easier to explain has a larger one.
     pub alarm: f64,
     pub is_log: bool,
     /// What is added to the column first.
     pub shift: f64,
+    /// The power that a scale of the response stands for, if it is one.
+    pub power: Option<f64>,
 }
 
 impl Form {
@@ -27,11 +43,38 @@ impl Form {
             label: label.clone(),
             name: "no transformation".into(),
             node: None,
-            degree: 1,
+            basis: Basis::Line,
+            line: 0,
             alarm: 1.0,
             is_log: false,
             shift: 0.0,
+            power: Some(1.0),
         }
+    }
+
+    pub fn columns(&self) -> usize {
+        match self.basis {
+            Basis::Line => 1,
+            Basis::Quadratic => 2,
+            Basis::Spline(columns) => columns,
+            Basis::Levels(levels) => levels - 1,
+        }
+    }
+
+    /// A `basis` made of this form.
+    fn widened(&self, basis: Basis, alarm: f64) -> Self {
+        let (of, counted) = (&self.label, |function: &str, count: usize| {
+            Expr::call(function, [self.label.clone(), (count as f64).into()])
+        });
+        let (label, name) = match basis {
+            Basis::Line => return self.clone(),
+            Basis::Quadratic => (counted("poly", 2), format!("a quadratic in {of}")),
+            Basis::Spline(columns) => (counted("ns", columns), format!("a spline in {of}")),
+            Basis::Levels(levels) => {
+                (Expr::call("factor", [of.clone()]), format!("a mean for each of its {levels} values"))
+            }
+        };
+        Self { label, name, basis, alarm, is_log: false, ..self.clone() }
     }
 
     /// `function` of `column` plus any shift.
@@ -39,7 +82,17 @@ impl Form {
         let of = if shift == 0.0 { column.clone() } else { column.clone().plus(shift) };
         let (name, label) = (format!("{name} of {of}"), function(of));
         let node = function_of(&label).ok()?;
-        Some(Self { is_log: node.logged().is_some(), label, name, node: Some(node), degree: 1, alarm, shift })
+        Some(Self {
+            is_log: node.logged().is_some(),
+            label,
+            name,
+            node: Some(node),
+            basis: Basis::Line,
+            line: 0,
+            alarm,
+            shift,
+            power: None,
+        })
     }
 }
 
@@ -47,14 +100,38 @@ impl Form {
 pub struct Observed {
     pub range: Extent,
     pub distinct: Vec<f64>,
+    /// How many rows have each.
+    pub counts: Vec<usize>,
 }
 
 impl Observed {
     pub fn new(range: Extent, sample: &[f64]) -> Self {
-        let mut distinct = sample.to_vec();
-        distinct.sort_unstable_by(f64::total_cmp);
-        distinct.dedup();
-        Self { range, distinct }
+        let mut sorted = sample.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let (distinct, counts) = sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).unzip();
+        Self { range, distinct, counts }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.counts.iter().sum()
+    }
+
+    /// The share of the rows that have this value.
+    pub fn share_of(&self, value: f64) -> f64 {
+        self.distinct
+            .iter()
+            .position(|&own| own == value)
+            .map_or(0.0, |place| self.counts[place] as f64 / self.rows() as f64)
+    }
+
+    /// Whether they are a few whole numbers that are all common. A count has rare values, so new rows would bring new levels.
+    pub fn are_codes(&self) -> bool {
+        let levels = self.distinct.len();
+        let is_common = |&count: &usize| count >= 3 && 3 * levels * count >= self.rows();
+        (3..=12).contains(&levels)
+            && self.are_whole()
+            && self.distinct[levels - 1] - self.distinct[0] == self.range.width()
+            && self.counts.iter().all(is_common)
     }
 
     pub fn are_whole(&self) -> bool {
@@ -92,18 +169,24 @@ pub fn response_forms(y: &Expr, values: &Observed) -> Vec<Form> {
         _ if values.distinct.len() < 3 => {}
         ..0.0 => {
             for (power, alarm) in [(0.0, 0.002), (0.5, 0.002), (1.5, 0.001), (2.0, 0.001), (-1.0, 0.0005)] {
-                forms.extend(Form::new(
-                    |y| Expr::call("yeojohnson", [y, Expr::from(power)]),
-                    y,
-                    0.0,
-                    &format!("the Yeo-Johnson power {power}"),
-                    alarm,
-                ));
+                forms.extend(
+                    Form::new(
+                        |y| Expr::call("yeojohnson", [y, Expr::from(power)]),
+                        y,
+                        0.0,
+                        &format!("the Yeo-Johnson power {power}"),
+                        alarm,
+                    )
+                    .map(|form| Form { power: Some(power), ..form }),
+                );
             }
         }
         low => {
             for &(power, name, alarm) in &POWERS[..if low > 0.0 { POWERS.len() } else { 2 }] {
-                forms.extend(Form::new(|y| y.simply_raised(power), y, values.shift(), name, alarm));
+                forms.extend(
+                    Form::new(|y| y.simply_raised(power), y, values.shift(), name, alarm)
+                        .map(|form| Form { power: (low > 0.0).then_some(power), ..form }),
+                );
             }
             if values.are_proportions() {
                 forms.extend(Form::new(
@@ -122,7 +205,7 @@ pub fn response_forms(y: &Expr, values: &Observed) -> Vec<Form> {
     forms
 }
 
-/// The forms for the predictor `x`, starting with none. A polynomial leaves at least one distinct value spare.
+/// The forms for the predictor `x`, starting with none.
 pub fn predictor_forms(x: &Expr, values: &Observed) -> Vec<Form> {
     let mut forms = vec![Form::as_written(x)];
     if values.distinct.len() < 3 {
@@ -148,15 +231,39 @@ pub fn predictor_forms(x: &Expr, values: &Observed) -> Vec<Form> {
             0.0005,
         ));
     }
-    let degrees = [(2, "a quadratic"), (3, "a cubic")]
-        .into_iter()
-        .filter(|(degree, _)| *degree == 2 || values.distinct.len() > 4);
-    forms.extend(degrees.map(|(degree, name)| Form {
-        label: Expr::call("poly", [x.clone(), (degree as f64).into()]),
-        name: format!("{name} in {x}"),
-        degree,
-        alarm: 0.015,
-        ..Form::as_written(x)
-    }));
+    // A spline is drawn in the logarithm where that spreads the values more evenly.
+    let is_skewed = high >= 8.0 * low && values.distinct[values.distinct.len() / 2] < low + 0.3 * (high - low);
+    let log = forms
+        .iter()
+        .position(|form| form.is_log && form.shift == 0.0 && is_skewed)
+        .map(|line| Form { line, ..forms[line].clone() });
+    forms.extend(curves(&Form::as_written(x), values).into_iter().take(if log.is_some() { 1 } else { usize::MAX }));
+    forms.extend(log.iter().flat_map(|log| curves(log, values)));
+    if values.are_codes() {
+        // Numbers from 0 or 1 upward are likelier to be names than amounts, and so win a tie with a curve.
+        let are_names = (0.0..=1.0).contains(&low) && high - low + 1.0 == values.distinct.len() as f64;
+        forms.push(
+            Form::as_written(x).widened(Basis::Levels(values.distinct.len()), if are_names { 0.02 } else { 0.002 }),
+        );
+    }
     forms
+}
+
+/// The curves in a form, for where no power will do.
+pub fn curves(of: &Form, values: &Observed) -> Vec<Form> {
+    let (distinct, rows) = (values.distinct.len(), values.rows());
+    // A knot needs rows on both sides of it, which a value that many rows share would not leave.
+    let tied = values.counts.iter().max().copied().unwrap_or(rows);
+    let has_room = |&columns: &usize| {
+        distinct > columns + 1
+            && rows >= 4 * columns
+            && tied * columns < 2 * rows
+            && (columns < 6 || distinct >= 2 * columns)
+    };
+    let splines = [3, 4, 6, 10].into_iter().filter(has_room).map(|columns| of.widened(Basis::Spline(columns), 0.005));
+    (distinct > 2)
+        .then(|| of.widened(Basis::Quadratic, if of.line > 0 { 0.005 } else { 0.015 }))
+        .into_iter()
+        .chain(splines)
+        .collect()
 }

@@ -1,12 +1,12 @@
 //! The models that are searched, and the formula of each.
 
-use super::criticals::Criticals;
-use super::forms::{Form, Observed, predictor_forms, response_forms};
+use super::forms::{Basis, Form, Observed, curves, predictor_forms, response_forms};
 use crate::data::Block;
 use crate::design::{Design, Node, PowerFamily};
 use crate::fit::Regression;
 use crate::formula::{Expr, Formula, Operator, Syntax};
 use crate::inference::mean_squares;
+use crate::numeric::kernels::extent;
 use crate::words;
 
 /// The most predictors whose forms are searched, and the most whose interactions are.
@@ -14,6 +14,9 @@ const BENT: usize = 30;
 const CROSSED: usize = 20;
 /// The most columns of the user's model that the search carries.
 const WIDTH: usize = 150;
+/// The most interactions that are added, and the most columns that they and the curves add, beside those for the levels of a factor.
+const PAIRS: usize = 6;
+const ADDED: usize = 18;
 /// A factor with more levels enters no new interaction.
 const CROSSED_LEVELS: usize = 12;
 
@@ -64,7 +67,8 @@ pub struct Space<'a> {
     pub absorbed: Option<usize>,
     /// How the search was narrowed.
     pub notes: Vec<String>,
-    pub criticals: Criticals,
+    /// The inputs that vary smoothly enough for a new row to lie a little beyond the others.
+    pub continuous: Vec<usize>,
 }
 
 impl<'a> Space<'a> {
@@ -95,14 +99,30 @@ impl<'a> Space<'a> {
         let mains: Vec<_> = ranked.iter().filter_map(|&term| alone(term)).collect();
         let mut forms: Vec<_> =
             design.variables.iter().map(|variable| vec![Form::as_written(&variable.label)]).collect();
-        let free: Vec<_> =
-            mains.iter().filter_map(|&variable| Some((variable, free_input(design, variable)?))).collect();
-        for &(variable, input) in free.iter().take(BENT) {
-            forms[variable] = predictor_forms(
-                &design.variables[variable].label,
-                &Observed::new(totals.inputs[input], sample.columns[input].numbers()),
-            );
+        let free: Vec<_> = mains.iter().copied().filter(|&variable| is_free(design, variable)).collect();
+        for &variable in free.iter().take(BENT) {
+            let (label, node) = &design.variables[variable].columns()[0];
+            let values = node.evaluate::<f64>(sample, &design.constants);
+            match node {
+                Node::Column(input) if *label == design.input_names[*input] => {
+                    forms[variable] = predictor_forms(label, &Observed::new(totals.inputs[*input], &values))
+                }
+                // A curve in the user's own form holds that form.
+                _ => forms[variable].extend(curves(&Form::as_written(label), &Observed::new(extent(&values), &values))),
+            }
         }
+        let is_continuous = |&input: &usize| {
+            let in_a_factor = design.all_variables().any(|own| own.factor().is_some() && own.inputs.contains(&input));
+            !in_a_factor && Observed::new(totals.inputs[input], sample.columns[input].numbers()).distinct.len() > 12
+        };
+        let mut continuous: Vec<_> = ranked
+            .iter()
+            .flat_map(|&term| design.terms[term].variables())
+            .flat_map(|variable| design.variables[variable].inputs.clone())
+            .collect();
+        continuous.sort_unstable();
+        continuous.dedup();
+        continuous.retain(is_continuous);
         let can_cross = |variable: &usize| {
             layout.levels[*variable].len() <= CROSSED_LEVELS
                 && design.variables[*variable].columns().len() <= 2
@@ -127,7 +147,7 @@ impl<'a> Space<'a> {
             responses: responses(base, &original),
             absorbed: absorbed.and_then(alone),
             terms: ranked,
-            criticals: Criticals::default(),
+            continuous,
             base,
             original,
             forms,
@@ -149,59 +169,100 @@ impl<'a> Space<'a> {
         (0..self.forms.len()).filter(|&variable| self.forms[variable].len() > 1)
     }
 
-    /// An added interaction. That of a polynomial is of its linear part.
-    pub fn pair_label(&self, right: &RightSide, (a, b): (usize, usize)) -> Expr {
-        let linear = |variable: usize| {
-            if self.form(right, variable).degree > 1 { &self.forms[variable][0] } else { self.form(right, variable) }
+    /// The forms that a pair brings to its interaction. A curve brings its line, but a spline is bent anew in each level of a factor.
+    pub fn crossed(&self, right: &RightSide, (a, b): (usize, usize)) -> [(usize, usize); 2] {
+        let has_levels = |variable: usize| {
+            matches!(self.form(right, variable).basis, Basis::Levels(_))
+                || self.base.design.variables[variable].factor().is_some()
         };
-        Expr::binary(Operator::Colon, in_a_product(linear(a)), in_a_product(linear(b)))
+        [(a, b), (b, a)].map(|(variable, other)| match self.form(right, variable) {
+            Form { basis: Basis::Quadratic, line, .. } => (variable, *line),
+            Form { basis: Basis::Spline(_), line, .. } if !has_levels(other) => (variable, *line),
+            _ => (variable, usize::from(right.forms[variable])),
+        })
     }
 
-    pub fn formula(&self, choice: &Choice) -> Formula {
-        let (design, right) = (&self.base.design, &choice.right);
+    pub fn pair_label(&self, right: &RightSide, pair: (usize, usize)) -> Expr {
+        let [a, b] = self.crossed(right, pair).map(|(variable, form)| in_a_product(&self.forms[variable][form].label));
+        Expr::binary(Operator::Colon, a, b)
+    }
+
+    /// How many columns that interaction has.
+    pub fn pair_width(&self, right: &RightSide, pair: (usize, usize)) -> usize {
+        let width = |(variable, form): (usize, usize)| {
+            let own = self.forms[variable][form].columns().max(self.base.design.variables[variable].columns().len());
+            own.max(self.base.layout.levels[variable].len().saturating_sub(1))
+        };
+        self.crossed(right, pair).map(width).into_iter().product()
+    }
+
+    /// Whether it has no interaction, and no curve that could turn back.
+    pub fn is_tame(&self, right: &RightSide) -> bool {
+        right.pairs.is_empty() && self.bendable().all(|variable| self.form(right, variable).basis == Basis::Line)
+    }
+
+    /// Whether a person could still read it.
+    pub fn is_readable(&self, right: &RightSide) -> bool {
+        let is_wiggly =
+            |(variable, form): (usize, usize)| matches!(self.forms[variable][form].basis, Basis::Spline(5..));
+        let (plain, mut added) = (
+            self.plain().right,
+            self.bendable().map(|variable| self.form(right, variable).columns() - 1).sum::<usize>(),
+        );
+        for &pair in &right.pairs {
+            added += 1 + self.pair_width(right, pair) - self.pair_width(&plain, pair);
+            if self.crossed(right, pair).into_iter().any(is_wiggly) {
+                return false;
+            }
+        }
+        right.pairs.len() <= PAIRS && added <= ADDED.max(2 * self.bendable().count())
+    }
+
+    pub fn formula(&self, response: &Expr, right: &RightSide) -> Formula {
+        let design = &self.base.design;
         let label = |variable: usize| {
-            let (form, x) = (self.form(right, variable), &design.variables[variable].label);
+            let form = self.form(right, variable);
             let in_interaction = design.terms.iter().any(|term| term.parts.len() > 1 && term.has(variable));
             let is_paired = right.pairs.iter().any(|pair| pair.0 == variable || pair.1 == variable);
-            if form.degree > 1 && is_paired {
-                let powers = Expr::sum((1..=form.degree).map(|degree| x.clone().simply_raised(degree as f64)));
+            if form.basis == Basis::Quadratic && is_paired {
+                let linear = &self.forms[variable][form.line].label;
+                let powers = Expr::sum([in_a_product(linear), linear.clone().raised(2.0)]);
                 return if in_interaction { powers.enclosed() } else { powers };
             }
-            if in_interaction || is_paired { in_a_product(form) } else { form.label.clone() }
+            if in_interaction || is_paired { in_a_product(&form.label) } else { form.label.clone() }
         };
         let terms = if right.forms.iter().all(|&form| form == 0) {
             design.formula.right.clone()
         } else {
             design.right_side_with(label)
         };
-        Formula::new(self.responses[choice.response].label.clone(), terms)
-            .plus(right.pairs.iter().map(|&pair| self.pair_label(right, pair)))
+        Formula::new(response.clone(), terms).plus(right.pairs.iter().map(|&pair| self.pair_label(right, pair)))
     }
 
-    /// The right side of `choice`, under the original response with an estimated power.
-    pub fn with_estimated_power(&self, choice: &Choice) -> Formula {
-        self.base
-            .design
-            .with_power(PowerFamily::for_values_from(self.original.range.low))
-            .with_right(self.formula(choice).right)
+    /// `right`, under the original response with an estimated power.
+    pub fn with_estimated_power(&self, right: &RightSide) -> Formula {
+        self.formula(
+            &self.base.design.with_power(PowerFamily::for_values_from(self.original.range.low)).response,
+            right,
+        )
     }
 }
 
 /// A reciprocal reads badly beside a colon without its `I()`.
-fn in_a_product(form: &Form) -> Expr {
-    if matches!(form.label.kind, Syntax::Binary(Operator::Over, ..)) {
-        Expr::call("I", [form.label.clone()])
+fn in_a_product(label: &Expr) -> Expr {
+    if matches!(label.kind, Syntax::Binary(Operator::Over, ..)) {
+        Expr::call("I", [label.clone()])
     } else {
-        form.label.clone()
+        label.clone()
     }
 }
 
-/// The input of a variable that is a bare column, and that the user gave no other form.
-fn free_input(design: &Design, variable: usize) -> Option<usize> {
-    let [(label, Node::Column(input))] = design.variables[variable].columns() else { return None };
+/// Whether a variable is one column of numbers with nothing to estimate, made of one input that no other variable reads.
+fn is_free(design: &Design, variable: usize) -> bool {
+    let own = &design.variables[variable];
+    let ([(label, _)], [input]) = (own.columns(), &own.inputs[..]) else { return false };
     let readers = design.variables.iter().chain(&design.offsets).filter(|other| other.inputs.contains(input)).count();
-    (readers == 1 && *label == design.input_names[*input] && *label == design.variables[variable].label)
-        .then_some(*input)
+    readers == 1 && *label == own.label && own.power().is_none() && !design.dates.contains(input)
 }
 
 /// Whether the variable is x² or the like beside x, whose interactions would lack their lower terms.
@@ -213,6 +274,9 @@ fn responses(base: &Regression, original: &Observed) -> Vec<Form> {
     let (design, response) = (&base.design, &base.design.response);
     let mut written = Form::as_written(&response.label);
     written.is_log = response.fixed.logged().is_some();
+    if response.glm.is_some() {
+        return vec![written];
+    }
     match response.family {
         // The user's estimated power is kept, and stands for each power on a grid at no charge.
         Some(family) if response.estimates_lambda() && design.offsets.is_empty() => {

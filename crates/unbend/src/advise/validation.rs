@@ -1,70 +1,91 @@
-//! Out-of-sample error, with the whole search repeated inside each fold.
+//! Out-of-sample error, with every choice made again inside each fold.
 
-use super::refit::Refitter;
-use super::search::Search;
-use super::space::Space;
+use super::Validation;
+use super::bench::Bench;
+use super::contest::advised;
 use crate::Result;
 use crate::data::{Block, threads};
-use crate::fit::Regression;
+use crate::fit::{Dependencies, Regression};
 use crate::formula::Formula;
 use crate::numeric::scatter;
-use crate::predict::{Distribution, ErrorSums, Errors, Predictor, SummariseResiduals};
+use crate::predict::{ErrorSums, Errors, Means};
 
-/// The number of folds for a sample of `rows`.
-pub fn fold_count(rows: usize) -> usize {
-    if rows > 1_000 { 5 } else { 10.min(rows) }
+/// Each row's fold, and how many there are. The rows of a cluster stay together, unless the model has a coefficient for it.
+fn folds(bench: Bench<'_>, base: &Regression, sample: &Block<'_>) -> (Vec<usize>, usize) {
+    let names = &base.design.input_names;
+    let is_modelled =
+        |cluster: &usize| base.design.all_predictors().iter().any(|&input| names[input] == names[*cluster]);
+    let cluster =
+        bench.fitter.selection.robustness.and_then(|own| own.cluster()).filter(|cluster| !is_modelled(cluster));
+    let keys = match cluster {
+        Some(input) => sample.row_hashes([(input, true)].into_iter()),
+        None => (0..sample.len() as u64).map(|row| scatter(row ^ 0x5eed)).collect(),
+    };
+    let mut units = keys.clone();
+    units.sort_unstable();
+    units.dedup();
+    let count = units.len().min(if sample.len() > 1_000 { 5 } else { 10 });
+    (keys.iter().map(|key| units.partition_point(|unit| unit < key) % count).collect(), count)
 }
 
-/// The errors of each of the `fixed` formulas and then of the search, over the rows that all of them can predict.
+/// The errors of the user's model, of any `other`, and then of the advice, unless under half of the rows could be scored.
 pub fn cross_validate(
-    refitter: Refitter<'_>,
-    space: &Space<'_>,
-    fixed: &[Formula],
+    bench: Bench<'_>,
+    base: &Regression,
+    sample: &Block<'static>,
+    other: Option<Formula>,
     threads: usize,
-) -> Option<Vec<Errors>> {
-    let sample = &refitter.group.sample;
-    let folds = fold_count(sample.len());
-    let mut order: Vec<_> = (0..sample.len()).collect();
-    order.sort_by_key(|&row| scatter(row as u64 ^ 0x5eed));
-    let mut fold_of = vec![0; sample.len()];
-    order.into_iter().enumerate().for_each(|(place, row)| fold_of[row] = place % folds);
-    let sums = threads::map(threads, 0..folds, |fold| -> Result<Vec<ErrorSums>> {
+) -> (Validation, Vec<Errors>) {
+    let (fold_of, count) = folds(bench, base, sample);
+    let scored = threads::map(threads, 0..count, |fold| {
         let training = sample.filter(|row| fold_of[row] != fold);
-        let found = space.formula(&Search::new(space, &training)?.best());
-        let fits =
-            refitter.group.with_rows(&training, |fitter| refitter.fit(fitter, &[fixed, &[found]].concat(), false))?;
-        let held_out = predictable(&fits[0], &sample.filter(|row| fold_of[row] == fold))?;
-        fits.iter().map(|fit| errors(fit, &training, &held_out)).collect()
+        bench.on(&training, |bench| {
+            let mut fits =
+                bench.fit_all(&std::iter::once(bench.formula.clone()).chain(other.clone()).collect::<Vec<_>>())?;
+            fits.push(bench.fit(&advised(bench, &fits[0], &training)?)?);
+            let held_out = predictable(&fits[0], &sample.filter(|row| fold_of[row] == fold))?;
+            fits.iter().map(|fit| errors(bench, fit, &fits[0], &held_out)).collect::<Result<Vec<_>>>()
+        })
     });
-    let mut totals = vec![ErrorSums::default(); fixed.len() + 1];
-    for sums in sums.into_iter().flatten() {
-        totals.iter_mut().zip(sums).for_each(|(total, sums)| total.merge(sums));
+    let mut validation =
+        Validation { folds: count as u64, failed_folds: 0, scored: 0, unscored: 0, unpredicted: [0; 2] };
+    let mut totals = vec![ErrorSums::default(); other.iter().count() + 2];
+    for fold in scored {
+        let Ok(fold) = fold else {
+            validation.failed_folds += 1;
+            continue;
+        };
+        totals.iter_mut().zip(&fold).for_each(|(total, (sums, _))| total.merge(*sums));
+        validation.unpredicted[0] += fold[0].1;
+        validation.unpredicted[1] += fold[fold.len() - 1].1;
     }
-    (2 * totals[0].rows >= sample.len() as u64).then(|| totals.iter().map(ErrorSums::means).collect())
+    (validation.scored, validation.unscored) = (totals[0].rows, sample.len() as u64 - totals[0].rows);
+    let errors = totals.iter().map(ErrorSums::means).filter(|_| validation.scored >= validation.unscored).collect();
+    (validation, errors)
 }
 
-/// The rows whose levels the fit has seen.
+/// The rows that the user's own model can estimate.
 fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
     let evaluator = fit.evaluator();
-    let fits = evaluator.project(rows, &[&evaluator.estimate], false)?.fits.remove(0);
+    let mut projected = evaluator.project(rows, &[&evaluator.estimate], false)?;
+    let fits = Dependencies::of(fit).screen(&projected.coded, projected.fits.remove(0));
     Ok(rows.filter(|row| !fits[row].is_nan()))
 }
 
-fn errors(fit: &Regression, training: &Block<'_>, held_out: &Block<'_>) -> Result<ErrorSums> {
-    let predictor = Predictor::new(
-        fit,
-        &Distribution::plain(training.fold(&SummariseResiduals { evaluator: fit.evaluator(), spread: None })?),
-        0.95,
-    )?;
-    let [medians, means] = predictor.centres(held_out)?;
-    let observed = fit.design.response.original.evaluate::<f64>(held_out, &fit.design.constants);
-    let range = fit.totals.original;
-    let mut sums = ErrorSums::default();
-    for (row, y) in observed.iter().enumerate() {
-        // A prediction that runs off the scale is counted as the furthest response that was seen.
-        let median = if medians[row].is_finite() { medians[row] } else { medians[row].min(range.high).max(range.low) };
-
-        sums.add(*y, median, means[row]);
+/// The errors of what `predict` would give, in the units of the `plain` fit, and how many rows it would give no number for.
+fn errors(bench: Bench<'_>, fit: &Regression, plain: &Regression, held_out: &Block<'_>) -> Result<(ErrorSums, u64)> {
+    let means = Means::new(fit, &bench.examiner.distribution(bench.fitter, fit)?)?;
+    let (rows, units, seen) = (means.fitted(held_out)?, &means.units, fit.totals.original);
+    let (medians, centres) =
+        (units.limited(units.original(&rows.fits)), units.limited(means.at(&rows.fits, &rows.coded, &rows.spread)));
+    // A binary response that is not coded 0 and 1 is fitted as if it were.
+    let unit = Some(plain.totals.original.width() / seen.width()).filter(|unit| unit.is_finite()).unwrap_or(1.0);
+    let (mut sums, mut unpredicted) = (ErrorSums::default(), 0);
+    for (row, &y) in fit.design.response.original.evaluate::<f64>(held_out, &fit.design.constants).iter().enumerate() {
+        let worst = if y - seen.low > seen.high - y { seen.low } else { seen.high };
+        let median = if medians[row].is_finite() { medians[row] } else { worst };
+        unpredicted += u64::from(!medians[row].is_finite());
+        sums.add(unit * y, unit * median, unit * centres[row]);
     }
-    Ok(sums)
+    Ok((sums, unpredicted))
 }

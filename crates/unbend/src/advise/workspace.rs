@@ -8,9 +8,11 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::columns::{Columns, Response};
+
 use super::space::{RightSide, Space};
 use crate::Result;
 use crate::data::Block;
+use crate::fit::Regression;
 use crate::linear::Growing;
 use crate::numeric::finite;
 use crate::numeric::kernels::{dot, product};
@@ -43,11 +45,11 @@ pub struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(space: &'a Space<'a>, sample: &Block<'_>) -> Result<Self> {
+    pub fn new(space: &'a Space<'a>, sample: &Block<'_>, working: Option<&Regression>) -> Result<Self> {
         Ok(Self {
             space,
             rows: sample.len(),
-            sample: Columns::new(space, sample)?,
+            sample: Columns::new(space, sample, working)?,
             numbers: HashMap::default(),
             factors: Vec::new(),
             values: HashMap::default(),
@@ -84,15 +86,10 @@ impl<'a> Workspace<'a> {
         for term in space.terms.iter().map(|&term| &design.terms[term]) {
             add(&term.parts.iter().map(|part| block(part.variable, part.contrasts)).collect::<Vec<_>>());
         }
-        for &(a, b) in &right.pairs {
-            let crossed = |variable: usize| {
-                if space.form(right, variable).degree > 1 {
-                    &self.sample.blocks[variable][0][..]
-                } else {
-                    block(variable, design.variables[variable].factor().is_some())
-                }
-            };
-            add(&[crossed(a), crossed(b)]);
+        for &pair in &right.pairs {
+            add(&space.crossed(right, pair).map(|(variable, form)| {
+                &self.sample.blocks[variable][form][usize::from(design.variables[variable].factor().is_some())..]
+            }));
         }
         columns
     }

@@ -90,7 +90,10 @@ impl Model {
         let misses =
             self.pass(fitter, |member, regression| Misses::new(regression, means.get(&member.label)?.clone()))?;
         let mut missing = groups(&|label| misses.contains_key(label));
-        missing.retain(|&(label, _, (_, regression))| Misses::are_significant(regression, &misses[label]));
+        // Near a pole, one residual can carry a mean past every response, and no test is needed.
+        let nears_a_pole = |label: &str, own: &Regression| misses[label].runs_wild && own.has_no_mean();
+        missing
+            .retain(|&(label, _, (_, own))| nears_a_pole(label, own) || Misses::are_significant(own, &misses[label]));
         let corrections = fitter.map_groups(missing, VarianceSearch::SAMPLE, |group, (label, regression)| {
             Ok((label, correction(group, regression, &means[label], misses[label].runs_wild)?))
         })?;

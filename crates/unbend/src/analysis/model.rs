@@ -1,7 +1,7 @@
 //! The fitted model, and the plumbing that its verbs share.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::{Answer, GroupAnswer, Groups};
 use crate::data::{Data, Fold, Sample, threads};
@@ -87,19 +87,7 @@ impl Model {
             return Err(Error::new(format!("there is no row {row} to drop"))
                 .with_hint(format!("the rows are numbered 1 to {}", tally.rows.read)));
         }
-        let (columns, notes) = (data.source().names().to_vec(), data.source().notes());
-        let fitted = Fitted {
-            formula,
-            columns,
-            selection,
-            members,
-            tally,
-            notes,
-            fingerprint: None,
-            footings: OnceLock::new(),
-            distributions: OnceLock::new(),
-            group_tests: OnceLock::new(),
-        };
+        let fitted = Fitted::new(formula, data, selection, members, tally);
         Ok(Self { options: options.clone(), fitted: Arc::new(fitted), trusts_data: true })
     }
 

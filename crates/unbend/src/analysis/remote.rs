@@ -12,7 +12,7 @@ use crate::estimate::{Ranges, SpreadScores, TiltScores, TiltSums};
 use crate::fit::{Fingerprint, Witness};
 use crate::moments::Summarise;
 use crate::numeric::Dd;
-use crate::predict::{LeftOut, Misses, SummariseResiduals};
+use crate::predict::{Appraise, LeftOut, Misses, SummariseResiduals};
 use crate::rows::{RowPlan, Totalling, keeping};
 use crate::{Error, Result};
 
@@ -40,6 +40,7 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
         run::<Totalling>,
         run::<Pass<TiltSums>>,
         run::<Pass<LeftOut>>,
+        run::<Pass<Vec<Appraise>>>,
         run::<Pass<Vec<SummariseResiduals>>>,
         run::<Pass<Scoring<f64>>>,
         run::<Pass<Scoring<Dd>>>,

@@ -23,6 +23,7 @@ use crate::Result;
 use crate::data::Block;
 use crate::design::SpreadTerm;
 use crate::fit::{LambdaEvidence, Regression, Sampling};
+use crate::formula::Expr;
 use crate::inference::About;
 use crate::numeric::{Dd, finite};
 
@@ -132,17 +133,24 @@ impl<'a> Diagnosis<'a> {
         (!self.examine.keeps_rows).then(|| self.straightening_fold()).flatten()
     }
 
-    /// The terms from which to estimate a spread that is unequal.
-    pub fn spread_terms(&self) -> Vec<SpreadTerm> {
-        let (regression, regressors) = (self.regression, &self.examine.regressors);
-        let variance = Variance {
-            regression,
-            regressors,
+    fn spread(&self) -> Variance<'_> {
+        Variance {
+            regression: self.regression,
+            regressors: &self.examine.regressors,
             sums: &self.evidence.pattern.spread,
             explained: &|_| 0.0,
             may_need_a_power: false,
-        };
-        spread_terms(regression, regressors, &variance.suspects())
+        }
+    }
+
+    /// The terms from which to estimate a spread that is unequal.
+    pub fn spread_terms(&self) -> Vec<SpreadTerm> {
+        spread_terms(self.regression, &self.examine.regressors, &self.spread().suspects())
+    }
+
+    /// The few that a formula would write in `variance()`.
+    pub fn variance_terms(&self) -> Vec<Expr> {
+        self.spread().terms(None)
     }
 
     pub fn has_leverage_of_one(&self) -> bool {

@@ -44,9 +44,8 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
     ("That points to the response's scale.".into(), Suggestion { formula, ..command(regression, "check", &[]) })
 }
 
-/// A `variance()` with the first few of `variables` that it lacks. A spread is usually a power of a positive predictor.
-/// Failing that, the `robust` errors of this kind.
-pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variables: &[usize], robust: &str) -> Remedy {
+/// The terms of a `variance()` for the first few of `variables` that it lacks. A spread is usually a power of a positive predictor.
+pub fn terms_for_the_spread(regression: &Regression, regressors: &Regressors, variables: &[usize]) -> Vec<Expr> {
     let design = &regression.design;
     let term = |&variable: &usize| {
         let (own, is_wide) = (
@@ -60,7 +59,11 @@ pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variab
             |form: &Expr| design.variance.iter().flat_map(|variance| &variance.variables).any(|own| own.label == *form);
         forms.into_iter().flatten().find(|form| !has(form))
     };
-    let terms: Vec<_> = variables.iter().filter_map(term).take(3).collect();
+    variables.iter().filter_map(term).take(3).collect()
+}
+
+/// A `variance()` with more `terms` or, failing that, the `robust` errors of this kind.
+pub fn model_the_spread(regression: &Regression, terms: Vec<Expr>, robust: &str) -> Remedy {
     if terms.is_empty() || regression.glm.is_some() {
         let cause = if regression.glm.is_some() {
             "The family's variance does not suit these data"
@@ -71,7 +74,7 @@ pub fn model_the_spread(regression: &Regression, regressors: &Regressors, variab
             (format!("{cause}: use robust standard errors."), command(regression, "fit", &["--robust", robust]));
         return allowed_for(regression, |_| true).unwrap_or(robust);
     }
-    let formula = design.with_variance(terms).to_string();
+    let formula = regression.design.with_variance(terms).to_string();
     ("Give the variance a model of its own.".into(), Suggestion { formula, ..command(regression, "fit", &[]) })
 }
 

@@ -2,10 +2,12 @@
 
 use super::findings::Outcome;
 use super::regressors::Regressors;
+use super::remedies::terms_for_the_spread;
 use super::remedies::{model_the_spread, name_of, transform_response};
 use super::spread::{Cell, SpreadSums, Trend};
 use super::statistics::{ALARM, Test, Tests};
 use crate::fit::Regression;
+use crate::formula::Expr;
 use crate::numeric::distributions::{chi2_tail, f_tail, t_tail};
 use crate::numeric::{Dd, Real};
 use crate::words::{count, number, p_clause, quoted};
@@ -217,6 +219,18 @@ impl Variance<'_> {
         let Departure { how, variable, p_value, matters } =
             departures.into_iter().flatten().min_by_key(|own| !own.matters)?;
         let seen = format!("The residuals' spread {how} ({})", p_clause(p_value));
+        let tests = self.size_tests();
+        let has_lone_row = self.sums.levels.iter().flatten().any(|level| level.rows < 2.0);
+        let remedy = model_the_spread(self.regression, self.terms(variable), if has_lone_row { "hc1" } else { "hc3" });
+        let follows_fits =
+            variable.is_none() || tests.iter().any(|&(own, p_value, _)| own.is_none() && p_value < ALARM);
+        let remedy =
+            if follows_fits && self.may_need_a_power { transform_response(self.regression, remedy) } else { remedy };
+        Some(Outcome::Departs { seen, matters, remedy })
+    }
+
+    /// The terms that `variance()` needs, where the spread changes with this `variable` or else with the fitted values.
+    pub fn terms(&self, variable: Option<usize>) -> Vec<Expr> {
         let (tests, mut variables) =
             (self.size_tests(), variable.map_or_else(|| self.suspects(), |variable| vec![variable]));
         let is_suspect =
@@ -226,14 +240,7 @@ impl Variance<'_> {
         }
         // The variance of a level with a row or two would run to zero.
         variables.retain(|&variable| self.sums.levels[variable].iter().all(|level| level.rows >= 4.0));
-        let has_lone_row = self.sums.levels.iter().flatten().any(|level| level.rows < 2.0);
-        let remedy =
-            model_the_spread(self.regression, self.regressors, &variables, if has_lone_row { "hc1" } else { "hc3" });
-        let follows_fits =
-            variable.is_none() || tests.iter().any(|&(own, p_value, _)| own.is_none() && p_value < ALARM);
-        let remedy =
-            if follows_fits && self.may_need_a_power { transform_response(self.regression, remedy) } else { remedy };
-        Some(Outcome::Departs { seen, matters, remedy })
+        terms_for_the_spread(self.regression, self.regressors, &variables)
     }
 
     /// The variables that the spread seems to change with, the likeliest first. All of them are suspects where it changes with

@@ -21,6 +21,27 @@ pub fn bind(
     options: &Options,
     rules: Rules,
 ) -> Result<(Selection, Vec<Design>)> {
+    bind_all(formulas, source, options, rules, false)
+}
+
+/// The designs of `others`, for rows that were read for the formula `first`. A factor takes its levels from any numbers that were read.
+pub fn bind_beside(
+    first: &Formula,
+    others: &[Formula],
+    source: &dyn Source,
+    options: &Options,
+    rules: Rules,
+) -> Result<Vec<Design>> {
+    Ok(bind_all(&[std::slice::from_ref(first), others].concat(), source, options, rules, true)?.1.split_off(1))
+}
+
+fn bind_all(
+    formulas: &[Formula],
+    source: &dyn Source,
+    options: &Options,
+    rules: Rules,
+    first_is_read: bool,
+) -> Result<(Selection, Vec<Design>)> {
     options.check_level()?;
     let mut compiler = Compiler::new(source, options.weights.as_deref().unwrap_or_default(), rules);
     let weights = options.weights.as_ref().map(|_| Weights::compile(&mut compiler));
@@ -36,6 +57,7 @@ pub fn bind(
     for formula in formulas {
         compiler.text = formula.typed();
         structures.push(structure(&mut compiler, formula.clone(), &reserved, weights.clone())?);
+        compiler.has_read = first_is_read;
     }
     compiler.required = false;
     let condition = options.condition.as_ref().map(|text| {

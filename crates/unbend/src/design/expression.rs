@@ -44,6 +44,8 @@ pub struct Compiler<'a> {
     pub argument: Option<String>,
     /// Whether a row that lacks one of the columns is left out.
     pub required: bool,
+    /// Whether the rows have been read already, with these inputs.
+    pub has_read: bool,
     pub rules: Rules,
     /// The inputs that have been read since they were last taken.
     touched: Vec<usize>,
@@ -59,6 +61,7 @@ impl<'a> Compiler<'a> {
             consulted: RefCell::default(),
             argument: None,
             required: true,
+            has_read: false,
             rules,
             touched: Vec::new(),
         }
@@ -139,6 +142,11 @@ impl<'a> Compiler<'a> {
 
     /// The input that holds a column's levels. Unless they are `declared` to be levels, they must be of one kind.
     pub fn levels(&mut self, name: &str, declared: bool) -> Result<usize> {
+        let read =
+            |want: Want| self.inputs.iter().position(|input| self.has_read && input.name == name && input.want == want);
+        if let Some(input) = read(Want::Levels).or(read(Want::Numbers)).filter(|_| declared) {
+            return Ok(input);
+        }
         let field = self.field(name)?.1;
         let is_spelled = self.rules != Rules::First && (field.kind == Kind::Text || field.storage == Storage::Codes);
         self.input(

@@ -27,7 +27,7 @@ mod structure;
 mod units;
 mod weights;
 
-pub use bind::{bind, function_of};
+pub use bind::{bind, bind_beside, function_of};
 pub use coded::{Coded, Unseen};
 pub use family::Family;
 pub use generalised::{Glm, is_whole};

@@ -13,7 +13,9 @@ use crate::design::{Coded, Robust, Robustness};
 use crate::fit::Regression;
 use crate::linear::Stored;
 use crate::moments::Products;
+use crate::numeric::Extent;
 use crate::numeric::elementary::ln;
+use crate::numeric::kernels::extent;
 use crate::numeric::kernels::{add_to, dot, each, sum, zip};
 use crate::numeric::{Dd, Real};
 use crate::predict::{Correction, Means, Tilt};
@@ -29,6 +31,7 @@ pub struct Sums {
     deviance: f64,
     squared_misses: f64,
     squared_rates: f64,
+    moves: Extent,
 }
 
 /// Sums the covariance of the scores there.
@@ -42,6 +45,7 @@ struct Missing {
     misses: Vec<f64>,
     rates: Vec<f64>,
     deviance: f64,
+    moves: Extent,
 }
 
 impl TiltSums {
@@ -52,7 +56,8 @@ impl TiltSums {
         let known = |values: Vec<f64>| {
             zip(&values, &variances, |value, variance| if variance.is_finite() { value } else { 0.0 })
         };
-        let means = tilt.applied(&smeared, &rows.coded.times(|column| tilt.coefficients[column]));
+        let moves = tilt.moves(&rows.coded);
+        let means = tilt.applied(&smeared, &moves);
         let responses = design.response.original.evaluate::<f64>(block, &design.constants);
         let deviances = match tilt.floor {
             Some(_) => {
@@ -65,6 +70,7 @@ impl TiltSums {
             misses: known(zip(&responses, &means, |y, mean| y - mean)),
             rates: known(tilt.rates(&means)),
             deviance: sum(&known(deviances)),
+            moves: extent(&moves),
         })
     }
 }
@@ -84,13 +90,15 @@ impl Fold for TiltSums {
             deviance: 0.0,
             squared_misses: 0.0,
             squared_rates: 0.0,
+            moves: Extent::default(),
         }
     }
 
     fn add(&self, sums: &mut Sums, block: &Block<'_>) -> Result<()> {
-        let (Missing { coded, misses, rates, deviance }, design) = (self.rows(block)?, &self.0.evaluator.design);
+        let (Missing { coded, misses, rates, deviance, moves }, design) = (self.rows(block)?, &self.0.evaluator.design);
         coded.add_transposed(&misses, &mut sums.scores);
         sums.deviance += deviance;
+        sums.moves.include(moves);
         sums.squared_misses += dot(&misses, &misses);
         sums.squared_rates += dot(&rates, &rates);
         sums.products.add(design, &design.rows(block, true)?, Some(&rates), None, None)
@@ -99,6 +107,7 @@ impl Fold for TiltSums {
     fn merge(&self, sums: &mut Sums, later: Sums) -> Result<()> {
         add_to(&mut sums.scores, &later.scores);
         sums.deviance += later.deviance;
+        sums.moves.include(later.moves);
         sums.squared_misses += later.squared_misses;
         sums.squared_rates += later.squared_rates;
         sums.products.merge(&self.0.evaluator.design, later.products)
@@ -151,6 +160,7 @@ pub fn correction(
             coefficients: coefficients.to_vec(),
             floor,
             of_medians: of_medians.then_some(0.0),
+            range: None,
         }))
     };
     let from = |fitter: Fitter<'_>, start: Vec<f64>| {
@@ -166,7 +176,7 @@ pub fn correction(
                 objective: sums.deviance / dispersion,
                 gain: dot(&step, &sums.scores) / dispersion,
                 step,
-                found: (solved, sums.squared_misses / sums.squared_rates),
+                found: (solved, sums.squared_misses / sums.squared_rates, sums.moves),
             })
         };
         // The last step is taken too, and leaves an error of about the square of its size.
@@ -177,7 +187,10 @@ pub fn correction(
         return Ok(None);
     }
     let coefficients = zip(&descent.parameters, &descent.last.step, |parameter, step| parameter + step);
-    let (solved, relative_variance) = descent.last.found;
+    let (solved, relative_variance, moves) = descent.last.found;
+    let range = (moves.width() > 0.1)
+        .then(|| Extent { low: moves.along(-0.1), high: moves.along(1.1) })
+        .filter(|_| floor.is_some());
     let own = Regression::with_estimate(solved, fit.estimate.clone(), fit.df());
     let sandwich = group.with_fitter(|fitter| {
         let asked = fitter.selection.robustness.filter(|_| fit.has_dependent_rows());
@@ -186,7 +199,7 @@ pub fn correction(
         scores.finish(&own, sums).map(|covariance| covariance.into_sandwich(&own, fitter.data.thread_count()))
     })?;
     Ok(Some(Correction {
-        tilt: Tilt { coefficients, floor, of_medians: of_medians.then_some(relative_variance) },
+        tilt: Tilt { coefficients, floor, of_medians: of_medians.then_some(relative_variance), range },
         information: own.information,
         sandwich,
     }))

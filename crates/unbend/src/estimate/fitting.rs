@@ -27,6 +27,20 @@ impl Fitter<'_> {
 
     /// Fits every design to every group. Intervals for estimated powers of predictors are at `level`.
     pub fn fit(&self, designs: Vec<Design>, level: f64) -> Result<(Vec<Member>, Tally)> {
+        self.fit_with(designs, level, Regression::needs_precision)
+    }
+
+    /// Fits to data that have no groups, with the few digits that it takes to compare them.
+    pub fn fit_roughly(&self, designs: Vec<Design>, level: f64) -> Result<Vec<Regression>> {
+        only(self.fit_with(designs, level, |fit| fit.likelihood.loss(fit.lambda()) > 1e10)?.0)
+    }
+
+    fn fit_with(
+        &self,
+        designs: Vec<Design>,
+        level: f64,
+        needs_precision: fn(&Regression) -> bool,
+    ) -> Result<(Vec<Member>, Tally)> {
         if designs.iter().any(|design| design.variance_terms().is_some() || design.response.glm.is_some()) {
             self.data.expect_passes();
         }
@@ -50,7 +64,7 @@ impl Fitter<'_> {
         {
             return Err(self.no_rows(&tally));
         }
-        self.escalate(&mut members)?;
+        self.escalate(&mut members, needs_precision)?;
         self.iterate(&mut members, level)?;
         self.allow_for_errors(&mut members)?;
         Ok((members, tally))
@@ -101,10 +115,10 @@ impl Fitter<'_> {
     }
 
     /// Fits again in double-double the groups that need it.
-    fn escalate(&self, members: &mut [Member]) -> Result<()> {
+    fn escalate(&self, members: &mut [Member], needs_precision: fn(&Regression) -> bool) -> Result<()> {
         let doubtful = threads::map(self.data.thread_count(), members.iter(), |member| {
             let regressions =
-                member.state.as_ref().ok().filter(|regressions| regressions.iter().any(Regression::needs_precision))?;
+                member.state.as_ref().ok().filter(|regressions| regressions.iter().any(needs_precision))?;
             Some((member.label.clone(), regressions.iter().map(|regression| regression.design.clone()).collect()))
         });
         let doubtful: BTreeMap<_, _> = doubtful.into_iter().flatten().collect();

@@ -26,6 +26,17 @@ pub struct LambdaEvidence {
 }
 
 impl LambdaEvidence {
+    pub fn holds(&self, power: f64) -> bool {
+        overlaps(self.ci, power - 1e-7, power + 1e-7)
+    }
+
+    /// The power to use: the rounded one, unless the interval also holds a logarithm, a square root or a reciprocal, which are easier to explain.
+    pub fn preferred(&self) -> Option<f64> {
+        let rounded = self.rounded?;
+        let familiar = [1.0, 0.0, 0.5, -1.0].into_iter().filter(|&power| self.holds(power));
+        Some(familiar.min_by(|a, b| (a - rounded).abs().total_cmp(&(b - rounded).abs())).unwrap_or(rounded))
+    }
+
     /// `intervals` are `ci` and `ci_chi2`, unless the errors leave them undefined. `rise` is ln SSE less its minimum.
     pub fn gather(intervals: Option<[Interval; 2]>, mut rise: impl FnMut(f64) -> f64) -> Self {
         let [ci, ci_chi2] = intervals.unwrap_or_default();

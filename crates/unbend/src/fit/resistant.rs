@@ -30,6 +30,11 @@ impl Regression {
         self.mm.as_deref().unwrap_or(self)
     }
 
+    /// The rows that it sets aside, in increasing order.
+    pub fn set_aside(&self) -> &[u64] {
+        self.resistant.as_ref().map_or(&[], |own| &own.rows)
+    }
+
     /// What is known of it, if it is itself an MM-estimate.
     pub fn as_mm(&self) -> Option<&ResistantFit> {
         self.resistant.as_deref().filter(|_| self.mm.is_none())

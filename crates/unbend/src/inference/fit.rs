@@ -62,6 +62,10 @@ pub struct Lambda {
     pub rounded: Option<f64>,
     /// The formula with the rounded power written in.
     pub rounded_formula: Option<String>,
+    /// The same two, but for a logarithm, a square root or a reciprocal where `ci` holds one, since those are easier to explain.
+    pub preferred: Option<f64>,
+    /// The formula with that power written in.
+    pub preferred_formula: Option<String>,
     /// Whether the estimate is at the edge of the range that is searched.
     pub at_bound: bool,
     /// The tests of λ = 0 and of λ = 1.
@@ -229,6 +233,8 @@ pub fn describe_lambda(regression: &Regression, level: f64) -> Option<Lambda> {
         ci_chi2: evidence.ci_chi2,
         rounded: evidence.rounded,
         rounded_formula: evidence.rounded.map(formula),
+        preferred: evidence.preferred(),
+        preferred_formula: evidence.preferred().map(formula),
         at_bound: regression.lambda().abs() >= BOUND,
         is_of_link: regression.glm.is_some(),
         tests: [0.0, 1.0].into_iter().zip(evidence.rises).map(test).collect(),

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ResidualSummary;
+use crate::design::Coded;
 use crate::design::Spread;
 use crate::fit::{Regression, Sandwich};
 use crate::linear::Information;
+use crate::numeric::Extent;
 use crate::numeric::elementary::exp;
+use crate::numeric::kernels::map;
 use crate::numeric::kernels::{each, zip};
 
 #[derive(Clone)]
@@ -48,6 +51,9 @@ pub struct Tilt {
     /// Where smearing runs wild, as it does near the pole of a negative power, the medians are tilted instead. A response's
     /// variance is then this many times the square of its mean's rate.
     pub of_medians: Option<f64>,
+    /// The values that x'δ is held within, a little beyond those of the fitted rows. Further out it would be a guess that grows exponentially.
+    #[serde(default)]
+    pub range: Option<Extent>,
 }
 
 impl Distribution {
@@ -70,6 +76,22 @@ impl Distribution {
 }
 
 impl Tilt {
+    /// The x'δ of some rows.
+    pub fn moves(&self, coded: &Coded<f64>) -> Vec<f64> {
+        let moves = coded.times(|column| self.coefficients[column]);
+        self.range.map_or(moves.clone(), |range| {
+            map(&moves, |moved| {
+                if moved < range.low {
+                    range.low
+                } else if moved > range.high {
+                    range.high
+                } else {
+                    moved
+                }
+            })
+        })
+    }
+
     /// The `means` of rows whose x'δ are `moves`.
     pub fn applied(&self, means: &[f64], moves: &[f64]) -> Vec<f64> {
         match self.floor {
@@ -80,7 +102,8 @@ impl Tilt {
 
     /// Means that are corrected already, with `moves` added to their x'δ.
     pub fn moved(&self, means: &[f64], moves: &[f64]) -> Vec<f64> {
-        Self { coefficients: Vec::new(), floor: self.floor.map(|_| 0.0), of_medians: None }.applied(means, moves)
+        Self { coefficients: Vec::new(), floor: self.floor.map(|_| 0.0), of_medians: None, range: None }
+            .applied(means, moves)
     }
 
     /// The derivatives of corrected `means` by their x'δ.

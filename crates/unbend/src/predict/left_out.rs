@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::{ErrorSums, Means};
 use crate::Result;
 use crate::data::{Block, Fold};
+use crate::fit::Evaluated;
 use crate::numeric::kernels::zip;
+use crate::numeric::kernels::{add_to, extent};
+use crate::numeric::{Extent, finite};
 
 #[derive(Serialize, Deserialize)]
 pub struct LeftOut(pub Vec<Means>);
@@ -38,11 +41,7 @@ impl Fold for LeftOut {
         });
         let rows: Vec<_> = (0..block.len()).filter(|&row| all.iter().all(|own| own.leverages[row] < 1.0)).collect();
         for ((means, own), sums) in self.0.iter().zip(&all).zip(sums) {
-            let moves =
-                zip(&own.residuals, &own.leverages, |residual, leverage| residual * leverage / (1.0 - leverage));
-            let fits = zip(&own.fits, &moves, |fit, moved| fit - moved);
-            let centres = means.at(&fits, &own.coded, &means.spread_of(block));
-            let medians = means.units.original(&fits);
+            let [medians, centres] = predicted_without(means, own, block);
             rows.iter()
                 .for_each(|&row| sums.add_repeated(own.original[row], medians[row], centres[row], frequencies[row]));
         }
@@ -51,6 +50,59 @@ impl Fold for LeftOut {
 
     fn merge(&self, sums: &mut Self::State, later: Self::State) -> Result<()> {
         sums.iter_mut().zip(later).for_each(|(own, later)| own.merge(later));
+        Ok(())
+    }
+}
+
+/// The median and the mean of each row, from a fit without it.
+fn predicted_without(means: &Means, rows: &Evaluated, block: &Block<'_>) -> [Vec<f64>; 2] {
+    let moves = zip(&rows.residuals, &rows.leverages, |residual, leverage| residual * leverage / (1.0 - leverage));
+    let fits = zip(&rows.fits, &moves, |fit, moved| fit - moved);
+    [means.units.original(&fits), means.at(&fits, &rows.coded, &means.spread_of(block))]
+}
+
+/// The same for one model, in a form that any other's can be paired with.
+#[derive(Serialize, Deserialize)]
+pub struct Appraise {
+    pub means: Means,
+    /// The prediction for a row that the model cannot do without.
+    pub fallback: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// The squared errors of the means, summed in batches by the rows' numbers.
+    pub batches: Vec<f64>,
+    /// The range of the back-transformed fits.
+    pub fits: Extent,
+}
+
+impl Fold for Appraise {
+    type State = Record;
+
+    fn name() -> String {
+        "appraise".into()
+    }
+
+    fn start(&self) -> Record {
+        Record { batches: vec![0.0; 251], fits: Extent::default() }
+    }
+
+    fn add(&self, record: &mut Record, block: &Block<'_>) -> Result<()> {
+        let (rows, units) = (self.means.evaluator.evaluate(block)?, &self.means.units);
+        let ([medians, means], count) = (predicted_without(&self.means, &rows, block), record.batches.len());
+        for (row, &number) in block.rows.iter().enumerate() {
+            let guess =
+                if rows.leverages[row] < 1.0 { finite(means[row]).unwrap_or(medians[row]) } else { self.fallback };
+            record.batches[number as usize % count] += (rows.original[row] - guess).powi(2);
+        }
+        record.fits.include(extent(&units.limited(units.original(&rows.fits))));
+        Ok(())
+    }
+
+    fn merge(&self, record: &mut Record, later: Record) -> Result<()> {
+        add_to(&mut record.batches, &later.batches);
+        record.fits.include(later.fits);
         Ok(())
     }
 }

@@ -80,6 +80,11 @@ impl Means {
         })
     }
 
+    /// Those that are the medians.
+    pub fn unsmeared(self) -> Self {
+        Self { smearing: Arc::new(self.smearing.without_errors()), tilt: None, ..self }
+    }
+
     pub fn tilted(&self, tilt: Tilt) -> Self {
         let smearing =
             tilt.of_medians.map_or_else(|| self.smearing.clone(), |_| Arc::new(self.smearing.without_errors()));
@@ -138,10 +143,6 @@ impl Means {
             return self.units.limited(self.units.original(fits));
         }
         let [means] = self.smearing.at([Smeared::Mean], fits, spread.weights.as_deref());
-        if let Some(tilt) = &self.tilt {
-            tilt.applied(&means, &coded.times(|column| tilt.coefficients[column]))
-        } else {
-            means
-        }
+        if let Some(tilt) = &self.tilt { tilt.applied(&means, &tilt.moves(coded)) } else { means }
     }
 }

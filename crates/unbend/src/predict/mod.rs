@@ -23,7 +23,7 @@ pub use family::{Counts, NewResponse};
 pub use footing::Caveats;
 pub(crate) use footing::{Footing, Uses};
 pub(crate) use inversion::{Inversion, Sought};
-pub use left_out::LeftOut;
+pub use left_out::{Appraise, LeftOut, Record};
 pub(crate) use means::{FittedRows, Means, RowSpread};
 pub(crate) use misses::Misses;
 pub use points::Point;

@@ -141,7 +141,7 @@ impl Predictor {
         };
         let (mut total, mut factors) = (MeanSum::default(), vec![1.0; block.len()]);
         if let Some(tilt) = &means.tilt {
-            let moves = coded.times(|column| tilt.coefficients[column]);
+            let moves = tilt.moves(coded);
             values = tilt.applied(&values, &moves);
             total.by_correction = transposed(coded, &tilt.rates(&values), tilt.coefficients.len());
             factors = if tilt.floor.is_some() { each!(&moves, |moved| exp(moved)) } else { factors };

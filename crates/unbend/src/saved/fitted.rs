@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use crate::data::Data;
 use crate::design::{Selection, Tally};
 use crate::estimate::Member;
 use crate::inference::GroupTests;
@@ -23,4 +24,23 @@ pub struct Fitted {
     pub footings: OnceLock<BTreeMap<String, Footing>>,
     pub distributions: OnceLock<BTreeMap<String, Distribution>>,
     pub group_tests: OnceLock<GroupTests>,
+}
+
+impl Fitted {
+    /// A fit to `data` that has given no answer yet.
+    pub fn new(formula: String, data: &Data<'_>, selection: Selection, members: Vec<Member>, tally: Tally) -> Self {
+        let (columns, notes) = (data.source().names().to_vec(), data.source().notes());
+        Self {
+            formula,
+            columns,
+            selection,
+            members,
+            tally,
+            notes,
+            fingerprint: None,
+            footings: OnceLock::new(),
+            distributions: OnceLock::new(),
+            group_tests: OnceLock::new(),
+        }
+    }
 }
