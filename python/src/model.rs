@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use unbend::{Changes, Data, Grid, Inference, Model, Options, Point, Result};
+use unbend::{Changes, Data, Grid, Inference, Levels, Model, Options, Point, Result};
 use unbend_io::RowFile;
 use unbend_report::{Invocation, Report};
 
@@ -11,7 +11,6 @@ use crate::call::{Call, exception};
 use crate::data::PyData;
 use crate::outcome::{Outcome, unwritable};
 use crate::rows::{Plan, Rows};
-use unbend::Levels;
 
 /// The options of a fit, from `unbend._options.Settings`.
 #[derive(FromPyObject)]

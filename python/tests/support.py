@@ -51,6 +51,10 @@ VERBS = {
         ["check", FORMULA, "--cluster=site"],
     ),
     "serial": (lambda data: unbend.fit(FORMULA, data, robust="hac").effects(), ["effects", FORMULA, "--robust=hac"]),
+    "resistant": (
+        lambda data: unbend.fit(FORMULA, data, resistant=True).effects(),
+        ["effects", FORMULA, "--resistant"],
+    ),
     "variance": (lambda data: unbend.fit(UNEVEN, data), ["fit", UNEVEN]),
     "unequal spread": (
         lambda data: unbend.fit(MISSHAPEN, data).effects(of="x", mean=True),

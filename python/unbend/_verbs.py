@@ -79,6 +79,7 @@ class Advice(Result):
 
     steps: Table
     alternatives: Table
+    cures: Table
     before: Record
     after: Record
     _refit: Callable[[str], Model] | None = None

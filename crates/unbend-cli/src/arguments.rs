@@ -6,8 +6,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueHint};
 use unbend::source::DateOrder;
-use unbend::{Adjust, Goal};
-use unbend::{AnovaType, Grid, Point, Robust};
+use unbend::{Adjust, AnovaType, Goal, Grid, Point, Robust};
 
 /// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original
 /// units.

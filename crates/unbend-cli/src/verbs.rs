@@ -1,14 +1,13 @@
 //! Each verb, as a call to the library.
 
 use clap::CommandFactory;
-use unbend::{Answer, Changes, Data, Error, Inference, Model, Point, Result, RowPlan};
+use unbend::{Answer, Changes, Data, Error, Inference, Levels, Model, Point, Result, RowPlan};
 use unbend_io::Files;
 use unbend_report::View;
 
 use crate::arguments::{Command, RowOutput};
 use crate::session::Session;
 use crate::{console, predict, report, streaming};
-use unbend::Levels;
 
 pub fn run(command: Command) -> Result<()> {
     match command {

@@ -1,4 +1,4 @@
-//! Predictions, effects and advice, in the original units.
+//! Predictions and effects, in the original units.
 
 mod support;
 
@@ -119,36 +119,6 @@ fn an_effect_is_the_average_change_in_the_predicted_medians() {
         );
         assert!(effect.difference_ci.is_some_and(|[low, high]| low < effect.difference && effect.difference < high));
     }
-}
-
-#[test]
-fn advice_finds_the_model_and_keeps_what_the_user_wrote() {
-    let mut random = Random(6);
-    let [a, b] = [(); 2].map(|()| random.column(200, |random, _| (2.5 * random.uniform()).exp()));
-    let noise = random.column(200, |random, _| 0.2 * random.normal());
-    let advised = |formula: &str, y: &dyn Fn(f64, f64, f64) -> f64| {
-        let table = Table::new()
-            .numbers("a", &a)
-            .numbers("b", &b)
-            .numbers("y", (0..200).map(|row| y(a[row], b[row], noise[row])).collect::<Vec<_>>());
-        let advice = model(formula, &table).advise(&table.data()).unwrap().one().unwrap();
-        assert!(advice.steps.is_empty() || advice.after.errors.unwrap().mae < advice.before.errors.unwrap().mae);
-        assert!(
-            advice
-                .alternatives
-                .iter()
-                .all(|other| Model::fit(&other.formula, &table.data(), &Options::default()).is_ok())
-        );
-        advice.about.formula
-    };
-    assert_eq!(advised("y ~ a + b", &|a, b, e| 5.0 + a + b + e), "y ~ a + b");
-    assert_eq!(advised("y ~ a + b", &|a, b, e| (a.ln() + 2.0 / b + e).exp()), "log(y) ~ log(a) + 1/b");
-    assert_eq!(advised("y ~ a + b", &|a, b, e| (1.0 + a * b / 5.0 + e).powi(2)), "sqrt(y) ~ a + b + a:b");
-    assert_eq!(advised("y ~ log10(a) + b", &|a, b, e| (a.ln() + b / 4.0 + e).exp()), "log(y) ~ log10(a) + b");
-    assert_eq!(
-        advised("y ~ a + b", &|a, b, e| ((a + b) / 5.0 + e - 0.4).exp_m1().round().max(0.0)),
-        "log(y + 1) ~ a + b"
-    );
 }
 
 #[test]

@@ -1,10 +1,9 @@
 //! Which plots a model gets, how they are grouped, and what their captions say.
 
-use unbend::results::{Diagnostics, FitPlots, Lambda, Portrait, ResidualPlots, Scatter};
+use unbend::results::{Diagnostics, FitPlots, Lambda, MarginalMeans, Portrait, ResidualPlots, Scatter};
 use unbend::{Answer, words};
 
 use crate::plot::{self, Kind, Size, Slider, Span, Style, Svg};
-use unbend::results::MarginalMeans;
 
 /// A plot, with the name for its file.
 pub struct Panel {

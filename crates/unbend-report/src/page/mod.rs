@@ -9,12 +9,10 @@ use std::collections::HashSet;
 
 use figures::Figures;
 use serde::Serialize;
-use unbend::results::{About, Advice, Caveats, Check, Effects, Fit};
-use unbend::{Answer, Data, Inference, Model, Result};
+use unbend::results::{About, Advice, Caveats, Check, Effects, Fit, MarginalMeans};
+use unbend::{Answer, Data, Inference, Levels, Model, Result};
 
 use crate::{Invocation, View};
-use unbend::Levels;
-use unbend::results::MarginalMeans;
 
 /// All that there is to say about a model. It serialises to the JSON of `unbend report`.
 ///

@@ -179,7 +179,7 @@ pub fn advice(report: &Report) -> Markup {
     html! {
         @if let Some(answer) = &report.advice {
             (documents(answer, "columns", |document, own| {
-                if own.steps.is_empty() && own.remaining.is_empty() { return advice::changes(document, own);
+                if own.steps.is_empty() && own.remaining.is_empty() && own.cures.is_empty() { return advice::changes(document, own);
                 }
                 document.push(Part::Lines(vec![own.about.formula.clone()]));
                 own.body(document, &report.invocation);

@@ -10,7 +10,7 @@ use unbend::Verdict;
 pub(crate) fn changes(document: &mut Document, advice: &Advice) {
     if advice.steps.is_empty() {
         let is_bent = advice.after.verdict.linearity == Verdict::Problem;
-        document.paragraph(match advice.remaining.is_empty() {
+        document.paragraph(match advice.remaining.is_empty() && advice.cures.is_empty() {
             true => {
                 "Leave the model as it is: no transformation or interaction improves it enough to be worth explaining."
             }
@@ -58,7 +58,14 @@ pub(crate) fn before_and_after(document: &mut Document, Advice { before, after, 
             ..1.005 => "about the same".into(),
             _ => format!("{} higher", percent(ratio - 1.0, 2)),
         };
-        document.paragraph(format!("On rows that the search did not see, the RMSE in the original units is {change}."));
+        let doubt = if ratio > 1.05 {
+            " That is the error of the whole search, whose choice varies with the rows, so take its advice as tentative."
+        } else {
+            ""
+        };
+        document.paragraph(format!(
+            "On rows that the search did not see, the RMSE in the original units is {change}.{doubt}"
+        ));
     }
 }
 
@@ -68,6 +75,11 @@ impl View for Advice {
     }
 
     fn body(&self, document: &mut Document, invocation: &Invocation) {
+        if !self.cures.is_empty() {
+            let cures =
+                self.cures.iter().map(|cure| Finding { verdict: None, ..check::finding(cure, invocation) }).collect();
+            document.heading("First, what no formula can mend").push(Part::Findings(cures));
+        }
         changes(document, self);
         before_and_after(document, self);
         if !self.remaining.is_empty() {
@@ -75,8 +87,10 @@ impl View for Advice {
         }
         if !self.alternatives.is_empty() {
             let alternative = |other: &Alternative| {
-                let gain =
-                    other.log_likelihood_gain.map(|gain| format!(" (log-likelihood {gain:+.1})")).unwrap_or_default();
+                let gain = other
+                    .log_likelihood_gain
+                    .map(|gain| format!(" (log-likelihood {gain:+.1} against the advice)"))
+                    .unwrap_or_default();
                 Finding {
                     label: other.formula.clone(),
                     verdict: None,

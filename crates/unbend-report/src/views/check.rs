@@ -7,7 +7,11 @@ use super::{Invocation, View};
 use crate::document::{Document, Finding, Part, cell, decimals, p_cell, verdict_word};
 
 pub(crate) fn findings(findings: &[results::Finding], invocation: &Invocation) -> Part {
-    let finding = |finding: &results::Finding| Finding {
+    Part::Findings(findings.iter().map(|own| finding(own, invocation)).collect())
+}
+
+pub(crate) fn finding(finding: &results::Finding, invocation: &Invocation) -> Finding {
+    Finding {
         label: finding.assumption.into(),
         verdict: Some(finding.verdict),
         text: finding
@@ -15,8 +19,7 @@ pub(crate) fn findings(findings: &[results::Finding], invocation: &Invocation) -
             .as_ref()
             .map_or(finding.seen.clone(), |remedy| format!("{} {}", finding.seen, invocation.interface.worded(remedy))),
         command: finding.suggestion.as_ref().map(|next| invocation.command(next.verb, &next.formula, &next.options)),
-    };
-    Part::Findings(findings.iter().map(finding).collect())
+    }
 }
 
 pub(crate) fn tests(document: &mut Document, check: &Check) {

@@ -1,11 +1,12 @@
 //! The views of `predict` and `residuals`.
 
-use unbend::results::{About, Calibration, Predictions, Residuals, Row, Rows, Total, Written};
+use unbend::results::{
+    About, Best, Calibration, Prediction, Predictions, Residuals, Row, Rows, Total, Unknowns, Written,
+};
 use unbend::words::{count, counted, number, percent};
 
 use super::{Invocation, View, caveats, ci_name};
 use crate::document::{Document, Part, UNDEFINED, cell, interval_cell};
-use unbend::results::{Best, Prediction, Unknowns};
 
 /// The most rows that a document lists.
 const MOST_ROWS: usize = 1_000;

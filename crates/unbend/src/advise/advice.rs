@@ -26,6 +26,8 @@ pub struct Advice {
     pub validation: Option<Validation>,
     /// What is still wrong with the advised model.
     pub remaining: Vec<Finding>,
+    /// What no formula can mend, but `--resistant` or `--cluster` can. Each has the command that does.
+    pub cures: Vec<Finding>,
     /// The rows that decide the response's power, if a few do.
     pub lambda_influence: Option<LambdaInfluence>,
 }

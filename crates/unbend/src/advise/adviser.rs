@@ -1,7 +1,7 @@
 //! Holding the contest, fitting and checking its winner on all the rows, and writing that up.
 
 use super::bench::Bench;
-use super::contest::{Contest, advised};
+use super::contest::Contest;
 use super::cures::{kept_rows, wild_rows};
 use super::space::Space;
 use super::validation::cross_validate;
@@ -12,7 +12,7 @@ use crate::data::Block;
 use crate::design::Selection;
 use crate::fit::Regression;
 use crate::formula::Formula;
-use crate::inference::{About, ComparedModel, compared, resistant_notes};
+use crate::inference::{About, ComparedModel, compared, model_notes};
 use crate::predict::Errors;
 
 /// The search runs on at most about this many rows; its finalists are then fitted to all of them.
@@ -32,8 +32,8 @@ impl Adviser<'_> {
         if !bench.options.resistant {
             return self.advise_on(sample, about);
         }
-        let first = bench.on(sample, |bench| advised(bench, &bench.fit(bench.formula)?, sample))?;
-        self.advise_on(&kept_rows(bench, base, sample, first)?.0, about)
+
+        self.advise_on(&kept_rows(bench, base, sample)?.0, about)
     }
 
     /// Searches these `rows` of the sample.
@@ -73,23 +73,27 @@ impl Adviser<'_> {
         mut about: About,
     ) -> Result<Advice> {
         let Self { bench, base, .. } = *self;
-        let formula = contest.as_ref().map_or(bench.formula, Contest::formula).clone();
-        let (before, fit) = (self.checked(base)?, self.fitted(&formula)?);
-        let mut after =
-            if formula.to_string() == bench.formula.to_string() { before.clone() } else { self.checked(&fit)? };
-        if bench.options.resistant {
-            // The rows that are set aside are those of the advised model.
-            let outdated = resistant_notes(base);
-            about.notes.retain(|note| !outdated.contains(note));
-            about.notes.extend(resistant_notes(&fit));
-            (about.resistant, about.scope) = (after.about.resistant.clone(), after.about.scope.clone());
-        }
-
-        // Where the response's scale was chosen, the same terms with its power estimated give the evidence for that.
+        // Where the response's scale is chosen, the same terms with its power estimated give the evidence for that.
         let chooses_scale = contest.as_ref().is_some_and(|own| !own.nature.rules_out_scales())
             && space.responses.len() > 1
             && !base.design.response.estimates_lambda();
         let powered = chooses_scale.then(|| space.with_estimated_power(&space.plain().right));
+        let (validation, errors) =
+            contest.is_some().then(|| cross_validate(bench, base, rows, powered.clone(), self.threads)).unzip();
+        let errors = errors.unwrap_or_default();
+        let rmse = |errors: Option<&Errors>| errors.and_then(|own| own.rmse).unwrap_or(f64::INFINITY);
+        contest.iter_mut().filter(|_| rmse(errors.last()) > 1.1 * rmse(errors.first())).for_each(Contest::retreat);
+
+        let formula = contest.as_ref().map_or(bench.formula, Contest::formula).clone();
+        let (before, fit) = (self.checked(base)?, self.fitted(&formula)?);
+        let mut after =
+            if formula.to_string() == bench.formula.to_string() { before.clone() } else { self.checked(&fit)? };
+        let outdated = model_notes(base);
+        about.notes.retain(|note| !outdated.contains(note));
+        about.notes.extend(model_notes(&fit));
+        if bench.options.resistant {
+            (about.resistant, about.scope) = (after.about.resistant.clone(), after.about.scope.clone());
+        }
         let with_power = powered
             .as_ref()
             .filter(|_| fit.glm.is_none())
@@ -99,22 +103,14 @@ impl Adviser<'_> {
         let lambda_influence = power_check.as_ref().unwrap_or(&after).lambda_influence.clone();
         let steps =
             contest.as_mut().map(|own| reasons::steps(own, &fit, with_power.as_ref(), about.level)).unwrap_or_default();
-        let (validation, errors) =
-            contest.is_some().then(|| cross_validate(bench, base, rows, powered, self.threads)).unzip();
-        let errors = errors.unwrap_or_default();
 
         // A warning about the power means nothing beside a sound model that has none.
         let is_relevant = fit.design.response.is_transformed() || after.verdict.outliers == Verdict::Problem;
         after.lambda_influence = lambda_influence.clone().filter(|own| own.striking && is_relevant);
-        let mut remaining = reasons::remaining(&after, contest.is_some(), fit.glm.is_some());
-        if let Some(cure) = contest
-            .as_ref()
-            .filter(|_| !bench.options.resistant && fit.glm.is_none())
-            .and_then(|_| wild_rows(bench, base, self.sample, &fit, &after))
-        {
-            remaining.retain(|finding| finding.assumption != cure.assumption);
-            remaining.insert(0, cure);
-        }
+        let is_curable = contest.is_some() && !bench.options.resistant && fit.glm.is_none();
+        let cure = is_curable.then(|| wild_rows(bench, base, self.sample, &fit, [&before, &after])).flatten();
+        after.lambda_influence = after.lambda_influence.filter(|_| cure.is_none());
+        let remaining = reasons::remaining(&after, contest.is_some(), fit.glm.is_some());
         about.notes.extend(notes::on_the_search(
             space,
             contest.as_ref(),
@@ -148,6 +144,7 @@ impl Adviser<'_> {
             steps,
             validation,
             remaining,
+            cures: cure.into_iter().collect(),
             lambda_influence,
         })
     }

@@ -118,14 +118,13 @@ pub struct Appraiser {
 
 impl Appraiser {
     pub fn new(space: &Space<'_>, sample: &Block<'_>) -> Result<Self> {
-        let values = &space.original;
-        let (seen, counts) = (values.range, values.counts.iter().map(|&count| count as f64).collect::<Vec<_>>());
+        let seen = space.original.range;
         let top = [1.0, 100.0].into_iter().find(|&top| seen.low >= 0.0 && (0.6 * top..=top).contains(&seen.high));
         Ok(Self {
             near: Probes::new(space, sample, 0.1)?,
             far: Probes::new(space, sample, 0.7)?,
             possible: Extent { low: if seen.low >= 0.0 { 0.0 } else { f64::MIN }, high: top.unwrap_or(f64::MAX) },
-            mean: dot(&values.distinct, &counts) / sum(&counts),
+            mean: space.original.mean(),
             aliases: space.base.layout.width - space.base.rank(),
         })
     }

@@ -4,20 +4,19 @@ use super::Criticals;
 use crate::Result;
 use crate::check::Check;
 use crate::data::Block;
-use crate::design::{Group, Tally};
-use crate::design::{Options, Selection, bind_beside};
+use crate::design::{Group, Options, Selection, Tally, bind_beside};
 use crate::estimate::Fitter;
 use crate::fit::Regression;
 use crate::formula::{Expr, Formula};
-use crate::predict::Distribution;
+use crate::predict::{Distribution, Means};
 
-/// What the verbs would make of a fit to the rows of a fitter.
+/// What the verbs would make of a fit to the rows of a bench.
 pub trait Examiner: Sync {
     /// Its check, with the terms that a `variance()` would take. One that `is_brief` has only the verdicts.
-    fn check(&self, fitter: Fitter<'_>, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)>;
+    fn check(&self, bench: Bench<'_>, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)>;
 
     /// What its predictions rest on.
-    fn distribution(&self, fitter: Fitter<'_>, fit: &Regression) -> Result<Distribution>;
+    fn distribution(&self, bench: Bench<'_>, fit: &Regression) -> Result<Distribution>;
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +79,12 @@ impl Bench<'_> {
         Bench { fitter: Fitter { data: &self.fitter.data.narrowed_to(rows), ..self.fitter }, ..*self }.roughly(work)
     }
 
+    /// The means that `predict` would give.
+    pub fn means(&self, fit: &Regression) -> Result<Means> {
+        Means::new(fit, &self.examiner.distribution(*self, fit)?)
+    }
+
     pub fn check(&self, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)> {
-        self.examiner.check(self.fitter, fit, is_brief)
+        self.examiner.check(*self, fit, is_brief)
     }
 }

@@ -6,11 +6,9 @@ use crate::Result;
 use crate::data::Block;
 use crate::design::Spline;
 use crate::fit::Regression;
-use crate::numeric::Extent;
 use crate::numeric::elementary::ln;
-use crate::numeric::finite;
-use crate::numeric::kernels::zip;
-use crate::numeric::kernels::{add_scaled, all_finite, dot, each, extent, map, product, sum};
+use crate::numeric::kernels::{add_scaled, all_finite, dot, each, extent, map, product, sum, zip};
+use crate::numeric::{Extent, finite};
 
 /// One scale of the response, prepared.
 pub struct Response {

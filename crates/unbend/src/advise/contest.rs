@@ -14,7 +14,6 @@ use crate::check::{Assumption, Verdict};
 use crate::data::Block;
 use crate::fit::Regression;
 use crate::formula::Formula;
-use crate::predict::Means;
 
 /// How far behind a near-tie is at most, in deviance. That is a likelihood ratio of about 50.
 const NEAR: f64 = 8.0;
@@ -29,6 +28,8 @@ pub struct Contest<'a> {
     /// The user's own model comes first, unless the response is binary.
     pub finalists: Vec<Finalist>,
     pub winner: usize,
+    /// Whether the curves and interactions were given up, after the search had predicted badly.
+    pub has_retreated: bool,
 }
 
 impl<'a> Contest<'a> {
@@ -38,8 +39,14 @@ impl<'a> Contest<'a> {
             return Ok(None);
         }
         let (nature, proposer) = (Nature::of(space), Proposer { bench, space, sample, searches: Vec::new() });
-        let mut contest =
-            Self { proposer, nature, appraiser: Appraiser::new(space, sample)?, finalists: Vec::new(), winner: 0 };
+        let mut contest = Self {
+            proposer,
+            nature,
+            appraiser: Appraiser::new(space, sample)?,
+            finalists: Vec::new(),
+            winner: 0,
+            has_retreated: false,
+        };
         // A family cannot be fitted resistantly, and nor can a model for the variance.
         let is_free = !bench.options.resistant;
         let (prefers_family, has_scales) =
@@ -192,7 +199,7 @@ impl<'a> Contest<'a> {
             // Under a negative power a normal model has no mean, so one that is clearly right, or that is never extrapolated, is judged by its medians.
             let by_medians =
                 own.fit.response_power() < 0.0 && is_sound && (leads || self.proposer.space.continuous.is_empty());
-            let means = Means::new(&own.fit, &bench.examiner.distribution(bench.fitter, &own.fit)?)?;
+            let means = bench.means(&own.fit)?;
             own.appraisal = self
                 .appraiser
                 .appraise_means(bench, &[&own.fit], &[if by_medians { means.unsmeared() } else { means }], by_medians)?
@@ -315,6 +322,21 @@ impl<'a> Contest<'a> {
             (self.finalists, self.winner) = (sampled, winner);
         }
         Ok(())
+    }
+
+    /// Chooses again among the tame finalists, if the winner is not one.
+    pub fn retreat(&mut self) {
+        let is_tame = |&place: &usize| {
+            let own = &self.finalists[place];
+            self.proposer.space.is_tame(&own.proposal.choice.right) && own.appraisal.fault.is_none()
+        };
+        let loses = |&place: &usize| {
+            self.finalists[place].loss_to(&self.finalists[0], self.proposer.space, self.proposer.sample.len()).is_some()
+        };
+        let tame =
+            self.ranking().into_iter().filter(is_tame).find(|place| !loses(place)).filter(|_| !is_tame(&self.winner));
+        self.has_retreated = tame.is_some();
+        self.winner = tame.unwrap_or(self.winner);
     }
 
     /// Whether a finalist scores nearly as well as the winner.

@@ -90,7 +90,14 @@ impl Finalist {
             return None;
         }
         let is_simpler = excess < 0.0;
-        if (is_simpler || !is_sound && space.is_tame(&rival.choice.right)) && risks > untested * errors.max(1.0) {
+        let is_straight = lead > DECISIVE
+            && !has_pole
+            && space.is_tame(&own.choice.right)
+            && self.checked.as_ref().is_some_and(|(failed, _)| !failed.contains(&"linearity"));
+        if !is_straight
+            && (is_simpler || !is_sound && space.is_tame(&rival.choice.right))
+            && risks > untested * errors.max(1.0)
+        {
             return Some(Loss::Overshoots);
         }
         // A curve or an interaction must earn a part of its charge out of sample, and in more than one row.

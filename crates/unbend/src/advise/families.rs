@@ -39,6 +39,7 @@ impl Nature {
             _ if values.range.low < 0.0 || design.weights.is_some() || !has_exposure && !design.offsets.is_empty() => {
                 Self::Measured
             }
+            _ if values.are_whole() && !has_exposure && is_underdispersed(space) => Self::Measured,
             _ if values.are_whole() && (has_exposure || values.range.low == 0.0 && least <= 3.0) => Self::Counts,
             _ if has_exposure => Self::Amounts,
             _ if values.are_proportions() && values.range.high > 0.6 => {
@@ -99,4 +100,12 @@ impl Nature {
 fn may_have_a_family(space: &Space<'_>) -> bool {
     let design = &space.base.design;
     design.response.label == design.response.original_label && design.variance.is_none() && space.base.spans_constant
+}
+
+/// Whether whole numbers vary clearly less than counts of their size would, as a score or a number out of ten does.
+fn is_underdispersed(space: &Space<'_>) -> bool {
+    let (mean, df) = (space.original.mean(), space.base.df());
+    mean > 1.5
+        && space.base.sigma().powi(2) * space.base.estimate.scale.unit().powi(2)
+            < mean * (1.0 - 2.5 * (2.0 / df).sqrt()).min(0.8)
 }

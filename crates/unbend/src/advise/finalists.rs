@@ -141,10 +141,7 @@ impl<'a> Proposer<'a> {
 
     /// Another proposal with these `terms` for the variance.
     pub fn with_spread(&mut self, other: &Proposal, terms: &[Expr]) -> Proposal {
-        // The spread is given the line of a curve, which is as much of it as a reader can follow.
-        let line =
-            |term: &Expr| if term.call_to(&["ns", "poly"]).is_some() { term.subject().clone() } else { term.clone() };
-        let spread: Vec<_> = terms.iter().map(line).collect();
+        let spread = terms.to_vec();
         let levels = |term: &Expr| {
             self.space
                 .base

@@ -116,6 +116,11 @@ impl Observed {
         self.counts.iter().sum()
     }
 
+    pub fn mean(&self) -> f64 {
+        self.distinct.iter().zip(&self.counts).map(|(value, &count)| value * count as f64).sum::<f64>()
+            / self.rows() as f64
+    }
+
     /// The share of the rows that have this value.
     pub fn share_of(&self, value: f64) -> f64 {
         self.distinct
@@ -199,6 +204,14 @@ pub fn response_forms(y: &Expr, values: &Observed) -> Vec<Form> {
             }
             if low > 0.0 && values.range.high < 1.0 {
                 forms.extend(Form::new(|y| Expr::call("logit", [y]), y, 0.0, "the logit", 0.005));
+            } else if low > 0.0 && (80.0..100.0).contains(&values.range.high) {
+                forms.extend(Form::new(
+                    |y| Expr::call("logit", [y.over(100.0.into())]),
+                    y,
+                    0.0,
+                    "the logit, as a percentage,",
+                    0.0002,
+                ));
             }
         }
     }
@@ -214,11 +227,19 @@ pub fn predictor_forms(x: &Expr, values: &Observed) -> Vec<Form> {
     let Extent { low, high } = values.range;
     let mut add =
         |power, shift, name, alarm| forms.extend(Form::new(|x| x.simply_raised(power), x, shift, name, alarm));
+    // Whole numbers that reach 1 only rarely may reach 0 in the next row.
+    let is_positive = low > 0.0
+        && !(low == 1.0 && values.are_whole() && 4 * values.counts[0] * values.distinct.len() < values.rows());
     if low >= 0.0 {
-        add(0.0, values.shift(), "the logarithm", if low > 0.0 { 0.04 } else { 0.008 });
+        add(
+            0.0,
+            if is_positive { 0.0 } else { values.shift().max(low) },
+            "the logarithm",
+            if is_positive { 0.04 } else { 0.008 },
+        );
         add(0.5, 0.0, "the square root", 0.008);
     }
-    if low > 0.0 {
+    if is_positive {
         add(-1.0, 0.0, "the reciprocal", 0.008);
     }
     // e^-x depends on the units of x, and is a curve rather than a spike only over a few of them.
@@ -259,8 +280,10 @@ pub fn curves(of: &Form, values: &Observed) -> Vec<Form> {
             && rows >= 4 * columns
             && tied * columns < 2 * rows
             && (columns < 6 || distinct >= 2 * columns)
+            && (columns < 16 || distinct >= 8 * columns)
     };
-    let splines = [3, 4, 6, 10].into_iter().filter(has_room).map(|columns| of.widened(Basis::Spline(columns), 0.005));
+    let splines =
+        [3, 4, 6, 10, 16].into_iter().filter(has_room).map(|columns| of.widened(Basis::Spline(columns), 0.005));
     (distinct > 2)
         .then(|| of.widened(Basis::Quadratic, if of.line > 0 { 0.005 } else { 0.015 }))
         .into_iter()

@@ -24,6 +24,12 @@ pub fn on_the_search(
             _ if space.base.free_df() < super::contest::LEAST_DF => format!(
                 "There are too few rows to tell one model from another ({spare} beyond the coefficients), so the plain model is advised."
             ),
+            _ if Nature::of(space) == Nature::Binary => {
+                let y = &space.base.design.response.original_label;
+                format!(
+                    "{y} takes only two values, which calls for binomial({y}), but that cannot be fitted to these rows: `fit` says why. Do not rely on the linear model."
+                )
+            }
             _ if space.base.deviance > 0.0 => "No other model could be fitted to these rows.".into(),
             _ => return Vec::new(),
         };
@@ -38,7 +44,7 @@ Fault::LeavesRange(end) => format!("The fits reach {}, beyond the values that th
     notes.extend(sampled.map(|rows| format!("The search, its evidence and the errors come from a sample of {}; the finalists were fitted to all the rows.", counted(rows as u64, "row"))));
     notes.extend((set_aside > 0).then(|| {
         format!(
-            "The search and the errors leave out {} that a resistant fit sets aside, whatever the scale.",
+            "The search and the errors leave out {}  that a resistant fit sets aside.",
             counted(set_aside as u64, "row")
         )
     }));
@@ -57,7 +63,7 @@ fn better_tool(space: &Space<'_>, nature: Nature) -> Option<String> {
             && (values.range.low == 0.0 || (0.0..=5.0).contains(&values.range.low) && values.range.high <= 100.0) =>
         {
             Some(format!(
-                "If {y} is a count, try poisson({y}) or negbin({y}): small counts are not normal on any scale."
+                "If {y} is a count, try poisson({y}) or negbin({y}): small counts are not normal on any scale. If it is out of a fixed total, write binomial({y}, total)."
             ))
         }
         _ if values.are_proportions() && (values.range.high > 0.6 || values.range.low == 0.0) => Some(format!(
@@ -73,10 +79,10 @@ pub fn on_the_power(contest: &Contest<'_>, powered: &Regression, level: f64) -> 
     let named = evidence.preferred();
     named.is_none_or(|power| power != own).then(|| {
         let (best, function) = (number(named.unwrap_or(powered.lambda()), 2), &powered.design.response.label);
-        let why = if evidence.holds(own) {
-            "The data allow both"
-        } else {
-            "That power is likelier, but it gains too little to be worth explaining or predicts worse"
+        let why = match contest.ranking().first() {
+            _ if evidence.holds(own) => "The data allow both",
+            Some(&leader) if leader != contest.winner => "The likelier models lost for the reasons that are listed",
+            _ => "That power gains too little to be worth explaining",
         };
         format!(
             "With these terms, `fit` gives {function} the power {best}, where the advice has {}. {why}.",

@@ -46,7 +46,10 @@ pub fn steps(contest: &mut Contest<'_>, fit: &Regression, powered: Option<&Regre
         let reason = match undone(best.right.with_form(variable, 0)) {
             Some(effect) => format!("The relation with {label} is not a straight line: {} {effect}.", form.name),
             None => {
-                format!("With {}, the model fits about as well, and passes more checks or predicts better.", form.name)
+                format!(
+                    "With {}, the model fits about as well, and avoids the faults of those that are listed below.",
+                    form.name
+                )
             }
         };
         steps.push(Step { change: format!("{label} → {}", form.label), reason });
@@ -100,7 +103,7 @@ fn for_the_scale(contest: &mut Contest<'_>, powered: Option<&Regression>, level:
     let effect = if plain > own {
         format!("raises the log-likelihood by {}", number((plain - own) / 2.0, 3))
     } else {
-        "passes more checks or predicts better".into()
+        "avoids the faults of the likelier models, which are listed below".into()
     };
     // The interval is that of a plain power, which says nothing of a scale for proportions.
     let is_power = response.label.call_to(&["logit", "asin"]).is_none();
@@ -152,8 +155,13 @@ pub fn alternatives(contest: &Contest<'_>) -> Vec<Alternative> {
 fn why_it_lost(contest: &Contest<'_>, place: usize, gain: Option<f64>) -> String {
     let (own, winner) = (&contest.finalists[place], &contest.finalists[contest.winner]);
     let failed = own.checked.as_ref().map_or(&[][..], |(failed, _)| failed);
+    // A loss to the advised model is the one that a reader can check.
+    let loss = own
+        .loss_to(winner, contest.proposer.space, contest.proposer.sample.len())
+        .map(|loss| (winner, loss))
+        .or_else(|| contest.outdone_by(place));
     let is_sounder = winner.checked.as_ref().is_some_and(|(own, _)| own.len() < failed.len());
-    match (own.appraisal.fault, contest.outdone_by(place)) {
+    match (own.appraisal.fault, loss) {
         (Some(Fault::Explodes), _) => "It has wild or infinite predictions at the edge of the data.".into(),
         (Some(Fault::LeavesRange(end)), _) => {
             format!("Its fits reach {}, outside the response's range.", number(end, 3))
@@ -172,6 +180,9 @@ fn why_it_lost(contest: &Contest<'_>, place: usize, gain: Option<f64>) -> String
                 Loss::IsOrnate => format!("It predicts hardly better than {other}, which is simpler."),
             }
         }
+        _ if contest.has_retreated && !contest.proposer.space.is_tame(&own.proposal.choice.right) => {
+            "Such curves and interactions predicted worse than the given model in cross-validation.".into()
+        }
         _ if is_sounder => format!("It fails the check of {}.", list(failed)),
         _ if own.proposal.tier > winner.proposal.tier && winner.proposal.tier == Tier::Family => {
             "It takes the response for a measurement.".into()
@@ -184,8 +195,10 @@ fn why_it_lost(contest: &Contest<'_>, place: usize, gain: Option<f64>) -> String
 /// The problems that a `check` finds, without the remedies that have been `tried`. Other links for a model that `has_family` have not.
 pub fn remaining(check: &Check, tried: bool, has_family: bool) -> Vec<Finding> {
     let without_search = |mut finding: Finding| {
-        if tried
-            && finding.suggestion.as_ref().is_some_and(|own| own.verb == "advise" || own.verb == "check" && !has_family)
+        if finding
+            .suggestion
+            .as_ref()
+            .is_some_and(|own| own.verb == "advise" || own.verb == "check" && tried && !has_family)
         {
             let consequence = match finding.assumption {
                 "variance" => "`predict` and `effects` allow for the unequal spread",

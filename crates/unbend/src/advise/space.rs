@@ -262,7 +262,7 @@ fn is_free(design: &Design, variable: usize) -> bool {
     let own = &design.variables[variable];
     let ([(label, _)], [input]) = (own.columns(), &own.inputs[..]) else { return false };
     let readers = design.variables.iter().chain(&design.offsets).filter(|other| other.inputs.contains(input)).count();
-    readers == 1 && *label == own.label && own.power().is_none() && !design.dates.contains(input)
+    readers == 1 && *label == own.label && own.power().is_none()
 }
 
 /// Whether the variable is x² or the like beside x, whose interactions would lack their lower terms.

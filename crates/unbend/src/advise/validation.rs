@@ -8,7 +8,7 @@ use crate::data::{Block, threads};
 use crate::fit::{Dependencies, Regression};
 use crate::formula::Formula;
 use crate::numeric::scatter;
-use crate::predict::{ErrorSums, Errors, Means};
+use crate::predict::{ErrorSums, Errors};
 
 /// Each row's fold, and how many there are. The rows of a cluster stay together, unless the model has a coefficient for it.
 fn folds(bench: Bench<'_>, base: &Regression, sample: &Block<'_>) -> (Vec<usize>, usize) {
@@ -24,7 +24,7 @@ fn folds(bench: Bench<'_>, base: &Regression, sample: &Block<'_>) -> (Vec<usize>
     let mut units = keys.clone();
     units.sort_unstable();
     units.dedup();
-    let count = units.len().min(if sample.len() > 1_000 { 5 } else { 10 });
+    let count = units.len().min(if sample.len() > 150 { 5 } else { 10 });
     (keys.iter().map(|key| units.partition_point(|unit| unit < key) % count).collect(), count)
 }
 
@@ -74,7 +74,7 @@ fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
 
 /// The errors of what `predict` would give, in the units of the `plain` fit, and how many rows it would give no number for.
 fn errors(bench: Bench<'_>, fit: &Regression, plain: &Regression, held_out: &Block<'_>) -> Result<(ErrorSums, u64)> {
-    let means = Means::new(fit, &bench.examiner.distribution(bench.fitter, fit)?)?;
+    let means = bench.means(fit)?;
     let (rows, units, seen) = (means.fitted(held_out)?, &means.units, fit.totals.original);
     let (medians, centres) =
         (units.limited(units.original(&rows.fits)), units.limited(means.at(&rows.fits, &rows.coded, &rows.spread)));

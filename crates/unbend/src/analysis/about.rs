@@ -5,8 +5,7 @@ use crate::data::Storage;
 use crate::design::Tally;
 use crate::estimate::Member;
 use crate::fit::Regression;
-use crate::inference::Resistant;
-use crate::inference::{About, Range, Scope, StandardErrors, model_notes};
+use crate::inference::{About, Range, Resistant, Scope, StandardErrors, model_notes};
 use crate::numeric::Extent;
 use crate::words;
 

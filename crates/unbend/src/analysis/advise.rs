@@ -1,12 +1,10 @@
 //! The verb `advise`.
 
-use super::ColumnSummary;
-use super::{Answer, Model};
+use super::{Answer, ColumnSummary, Model};
 use crate::Result;
 use crate::advise::{Advice, Adviser, Bench, Criticals, Examiner};
 use crate::check::{Check, Diagnosis, Finding, Suggestion, Verdict};
-use crate::data::Data;
-use crate::data::Kind;
+use crate::data::{Data, Kind};
 use crate::design::{Options, Robust, RowCounts, Selection, Tally};
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
@@ -52,11 +50,8 @@ impl Model {
                 Adviser { bench, sample: &group.sample, base, threads }.advise(self.about_group(member, base))
             })
         })?;
-        if let ([Ok(advice)], None) = (&mut advice[..], self.by())
-            && let Some(cure) = self.likely_cluster(data, advice)
-        {
-            advice.remaining.retain(|finding| finding.assumption != cure.assumption);
-            advice.remaining.push(cure);
+        if let ([Ok(advice)], None) = (&mut advice[..], self.by()) {
+            advice.cures.extend(self.likely_cluster(data, advice));
         }
         self.gathered(advice)
     }
@@ -93,6 +88,8 @@ impl Model {
                 .ok()?
                 .one()
                 .ok()?;
+            let clusters = check.about.standard_errors.as_ref()?.clusters? as f64;
+            (FEWEST..=rows / 2.0).contains(&clusters).then_some(())?;
             Some((check.tests.within_clusters.filter(|test| test.p_value < 1e-4 && test.statistic > 2.0)?, name))
         });
         let (test, name) =
@@ -106,20 +103,25 @@ suggestion: Some(Suggestion { verb: "fit", formula: advice.about.formula.clone()
 })
     }
 
-    /// The model that has another `fit`, to the rows of `fitter`.
-    fn with_fit(&self, fitter: Fitter<'_>, fit: &Regression) -> Self {
+    /// The model that has another `fit`, to the rows of a bench.
+    fn with_fit(&self, Bench { fitter, is_rough, .. }: Bench<'_>, fit: &Regression) -> Self {
         let tally = Tally {
             rows: RowCounts { read: fit.totals.rows, used: fit.totals.rows, ..Default::default() },
             ..Default::default()
         };
         let members = vec![Member { label: String::new(), tally: tally.clone(), state: Ok(vec![fit.clone()]) }];
         let fitted = Fitted::new(fit.design.formula.to_string(), fitter.data, fitter.selection.clone(), members, tally);
-        Self { options: Options { by: None, ..self.options.clone() }, fitted: fitted.into(), trusts_data: true }
+        Self {
+            options: Options { by: None, ..self.options.clone() },
+            fitted: fitted.into(),
+            trusts_data: true,
+            is_rough,
+        }
     }
 }
 
 impl Examiner for Model {
-    fn check(&self, fitter: Fitter<'_>, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)> {
+    fn check(&self, bench: Bench<'_>, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)> {
         let each = |check: Check, diagnosis: &Diagnosis<'_>| {
             let terms = if check.verdict.variance == Verdict::Problem && fit.glm.is_none() {
                 diagnosis.variance_terms()
@@ -128,10 +130,10 @@ impl Examiner for Model {
             };
             (check, terms)
         };
-        self.with_fit(fitter, fit).diagnose(fitter, is_brief, each)?.remove(0)
+        self.with_fit(bench, fit).diagnose(bench.fitter, is_brief, each)?.remove(0)
     }
 
-    fn distribution(&self, fitter: Fitter<'_>, fit: &Regression) -> Result<Distribution> {
-        Ok(self.with_fit(fitter, fit).distributions(Some(fitter.data))?[""].clone())
+    fn distribution(&self, bench: Bench<'_>, fit: &Regression) -> Result<Distribution> {
+        Ok(self.with_fit(bench, fit).distributions(Some(bench.fitter.data))?[""].clone())
     }
 }

@@ -7,8 +7,7 @@ use crate::Result;
 use crate::check::{Check, Clustering, Diagnosis, Examine, Further};
 use crate::covariance::Unweighted;
 use crate::data::{Data, threads};
-use crate::estimate::Fitter;
-use crate::estimate::{Member, RESISTANT_SAMPLE, masked, may_be_masked};
+use crate::estimate::{Fitter, Member, RESISTANT_SAMPLE, masked, may_be_masked};
 use crate::fit::Regression;
 use crate::linear::Cholesky;
 use crate::moments::Moments;
@@ -51,7 +50,7 @@ impl Model {
         let is_suspect = |group: (&'s str, u64, (&'s Member, &'s Regression))| {
             let (own, (label, _, (_, regression))) = (&evidence[group.0], group);
             // Where rows stand out anyway, masked ones change only the words of the verdict.
-            let is_decided = is_brief && own.outliers.rows > 0;
+            let is_decided = self.is_rough || is_brief && own.outliers.rows > 0;
             Ok((!is_decided && may_be_masked(regression, &own.some_rows())?).then_some((
                 label,
                 group.1,

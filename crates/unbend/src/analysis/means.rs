@@ -2,8 +2,7 @@
 
 use super::{Answer, Model};
 use crate::data::Data;
-use crate::means::factors;
-use crate::means::{Levels, Marginal, MarginalMeans};
+use crate::means::{Levels, Marginal, MarginalMeans, factors};
 use crate::predict::{Point, Predictor, Uses};
 use crate::{Error, Result, words};
 

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use super::{Answer, GroupAnswer, Groups};
 use crate::data::{Data, Fold, Sample, threads};
-use crate::design::Design;
-use crate::design::{Group, Options, Robust, Rules, bind};
-use crate::estimate::set_aside;
-use crate::estimate::{Fitter, Member};
+use crate::design::{Design, Group, Options, Robust, Rules, bind};
+use crate::estimate::{Fitter, Member, set_aside};
 use crate::fit::{Fingerprint, Regression, Witness};
 use crate::formula::Formula;
 use crate::inference::About;
@@ -35,6 +33,8 @@ pub struct Model {
     pub(super) fitted: Arc<Fitted>,
     /// Whether the verbs may take their data for the model's own without a pass to confirm it.
     pub(super) trusts_data: bool,
+    /// Whether it is one of many that `advise` compares, whose outliers need no second look.
+    pub(super) is_rough: bool,
 }
 
 impl std::fmt::Debug for Model {
@@ -88,7 +88,7 @@ impl Model {
                 .with_hint(format!("the rows are numbered 1 to {}", tally.rows.read)));
         }
         let fitted = Fitted::new(formula, data, selection, members, tally);
-        Ok(Self { options: options.clone(), fitted: Arc::new(fitted), trusts_data: true })
+        Ok(Self { options: options.clone(), fitted: Arc::new(fitted), trusts_data: true, is_rough: false })
     }
 
     /// Another formula, fitted to the model's own data as the model was.
@@ -286,10 +286,7 @@ fn check_resistible(design: &Design) -> Result<()> {
         (Some(_), _) => {
             ("a generalised model", "transform the response instead, or leave out the rows that `check` names")
         }
-        (None, Some(_)) => (
-            "a model with variance()",
-            "its errors allow for unequal variances already; give a known spread as --weights",
-        ),
+        (None, Some(_)) => ("a model with variance()", "choose one of the two, or give a known spread as --weights"),
     };
     Err(Error::new(format!("--resistant does not fit {what}")).with_hint(hint))
 }

@@ -6,9 +6,9 @@ use crate::covariance::{Scores, Unweighted};
 use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Pass, SumPowers};
 use crate::effects::{Average, AverageMeans};
-use crate::estimate::{Downweigh, SetAside};
-use crate::estimate::{FirstLevels, Scoring, ShapeSums};
-use crate::estimate::{Ranges, SpreadScores, TiltScores, TiltSums};
+use crate::estimate::{
+    Downweigh, FirstLevels, Ranges, Scoring, SetAside, ShapeSums, SpreadScores, TiltScores, TiltSums,
+};
 use crate::fit::{Fingerprint, Witness};
 use crate::moments::Summarise;
 use crate::numeric::Dd;

@@ -40,6 +40,11 @@ impl Model {
     /// # Errors
     /// If the text is not a model, is damaged, or comes from a newer release.
     pub fn from_json(text: &str) -> Result<Self> {
-        saved::read(text).map(|(fitted, options)| Self { options, fitted: Arc::new(fitted), trusts_data: false })
+        saved::read(text).map(|(fitted, options)| Self {
+            options,
+            fitted: Arc::new(fitted),
+            trusts_data: false,
+            is_rough: false,
+        })
     }
 }

@@ -1,11 +1,9 @@
 //! `predict --solve`: the values of a predictor that give a response.
 
 use super::{Answer, Model};
-use crate::data::Block;
-use crate::data::{Column, Data, Want};
+use crate::data::{Block, Column, Data, Want};
 use crate::design::{Family, Node};
-use crate::predict::{Calibration, Point, point_block, solve};
-use crate::predict::{Inversion, Sought};
+use crate::predict::{Calibration, Inversion, Point, Sought, point_block, solve};
 use crate::rows::{RowPlan, Solving, Unknowns, Work};
 use crate::{Error, Result};
 

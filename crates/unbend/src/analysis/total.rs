@@ -7,8 +7,7 @@ use crate::design::Family;
 use crate::fit::Sampling;
 use crate::numeric::distributions::t_critical;
 use crate::predict::Point;
-use crate::rows::RowsSum;
-use crate::rows::{GroupSum, GroupTotal, Outcomes, Total, Totalling, Work, Written};
+use crate::rows::{GroupSum, GroupTotal, Outcomes, RowsSum, Total, Totalling, Work, Written};
 use crate::{Result, words};
 
 impl Model {

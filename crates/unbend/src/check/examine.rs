@@ -14,8 +14,7 @@ use super::regressors::Regressors;
 use super::replicates::Replicates;
 use super::spread::SpreadSums;
 use crate::Result;
-use crate::data::Sample;
-use crate::data::{Block, Fold};
+use crate::data::{Block, Fold, Sample};
 use crate::fit::{Evaluated, Evaluator, Regression, Residuals};
 use crate::numeric::kernels::{add_scaled, add_to, dot, each, map, zip};
 

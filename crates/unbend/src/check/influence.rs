@@ -7,8 +7,7 @@ use crate::data::Block;
 use crate::design::Scale;
 use crate::fit::{Evaluated, Evaluator, GlmFit, Linearised};
 use crate::numeric::finite;
-use crate::numeric::kernels::defined;
-use crate::numeric::kernels::{each, extent, map, zip};
+use crate::numeric::kernels::{defined, each, extent, map, zip};
 
 /// The columns that `residuals` writes after `row`. Only a generalised model has the last.
 pub const RESIDUAL_COLUMNS: [&str; 10] = [
@@ -166,7 +165,7 @@ impl Influence {
             let row = row as usize;
             (self.residual[row], self.internal[row], self.external[row]) =
                 (evaluator.estimate.scale.unit() * residual, statistic, statistic);
-            (self.leverage[row], self.cooks_distance[row], self.dffits[row]) = (0.0, 0.0, 0.0);
+            (self.leverage[row], self.cooks_distance[row], self.dffits[row]) = (f64::NAN, f64::NAN, f64::NAN);
         }
         Ok(())
     }

@@ -52,7 +52,12 @@ pub fn terms_for_the_spread(regression: &Regression, regressors: &Regressors, va
             &design.variables[variable],
             regressors.predictors.iter().any(|own| own.variable == variable && own.has_logarithm()),
         );
-        let label = own.power().map_or(&own.label, |_| own.label.subject());
+        // The spread is given the line of a curve, which is as much of it as a reader can follow.
+        let label = if own.power().is_some() || own.label.call_to(&["ns", "poly"]).is_some() {
+            own.label.subject()
+        } else {
+            &own.label
+        };
         let is_positive = own.power().is_some_and(|(power, _)| power.family == PowerFamily::BoxCox);
         let forms = [(is_wide || is_positive).then(|| Expr::call("log", [label.clone()])), Some(label.clone())];
         let has =
@@ -64,9 +69,11 @@ pub fn terms_for_the_spread(regression: &Regression, regressors: &Regressors, va
 
 /// A `variance()` with more `terms` or, failing that, the `robust` errors of this kind.
 pub fn model_the_spread(regression: &Regression, terms: Vec<Expr>, robust: &str) -> Remedy {
-    if terms.is_empty() || regression.glm.is_some() {
+    if terms.is_empty() || regression.glm.is_some() || regression.resistant.is_some() {
         let cause = if regression.glm.is_some() {
             "The family's variance does not suit these data"
+        } else if regression.resistant.is_some() {
+            "A resistant fit takes no variance()"
         } else {
             "No simple term of variance() would mend it"
         };
@@ -127,7 +134,10 @@ fn is_monotone_in(regression: &Regression, variable: usize, share: f64) -> bool 
 
 /// What a sentence calls a variable, where `None` is the fitted values.
 pub fn name_of(regression: &Regression, variable: Option<usize>) -> String {
-    variable.map_or("the fitted values".into(), |variable| regression.design.variables[variable].label.to_string())
+    variable.map_or("the fitted values".into(), |variable| {
+        let label = &regression.design.variables[variable].label;
+        label.call_to(&["ns"]).map_or(label, |_| label.subject()).to_string()
+    })
 }
 
 /// The errors of the fit, if they already allow for a departure, as the remedy for it.

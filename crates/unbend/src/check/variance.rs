@@ -2,8 +2,7 @@
 
 use super::findings::Outcome;
 use super::regressors::Regressors;
-use super::remedies::terms_for_the_spread;
-use super::remedies::{model_the_spread, name_of, transform_response};
+use super::remedies::{model_the_spread, name_of, terms_for_the_spread, transform_response};
 use super::spread::{Cell, SpreadSums, Trend};
 use super::statistics::{ALARM, Test, Tests};
 use crate::fit::Regression;

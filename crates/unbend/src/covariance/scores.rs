@@ -121,7 +121,10 @@ impl<T: Real> Scores<T> {
             }
             given => given,
         };
-        let bisquare = regression.as_mm().map(|own| (EFFICIENT_WIDTH * own.scale, own.slope));
+        let bisquare = regression
+            .as_mm()
+            .filter(|own| own.needed_rows.is_empty())
+            .map(|own| (EFFICIENT_WIDTH * own.scale, own.slope));
         Ok(Self { evaluator: regression.evaluator(), robustness, paths, triangle, bisquare })
     }
 

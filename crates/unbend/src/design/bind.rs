@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::expression::{Compiler, FACTOR};
 use super::node::Function;
-use super::structure::Method;
-use super::structure::{Factor, Part, Response, Term};
+use super::structure::{Factor, Method, Part, Response, Term};
 use super::units::quantity;
 use super::{
     Coding, Design, Node, Options, Power, PowerFamily, Robustness, Rules, Selection, Structure, Variable, Weights,

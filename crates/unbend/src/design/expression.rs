@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::Family;
 use super::node::Function;
 use super::structure::{Method, Standardisation};
-use super::{Constants, Input, Node, Power, PowerFamily, Rules};
+use super::{Constants, Family, Input, Node, Power, PowerFamily, Rules};
 use crate::data::{Field, Kind, Moment, Source, Storage, Tidying, Want, find_column};
 use crate::formula::{Argument, Expr, Operator, Syntax, reject_foreign_calls};
 use crate::{Error, Result, words};

@@ -6,7 +6,7 @@ use super::node::Function;
 use super::{Constants, Node, Scale};
 use crate::formula::Operator;
 use crate::numeric::Extent;
-use crate::numeric::kernels::map;
+use crate::numeric::kernels::{map, zip};
 
 /// The inverse of a function on the branch that holds the data. Values out of range go to the limit there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -167,10 +167,13 @@ impl Inversion {
                     false => (d * z - b) / (a - c * z),
                 }
             }),
-            Self::Power(power, 0.0) => map(values, |z| z.abs().powf(1.0 / power).copysign(z)),
+            Self::Power(power, 0.0) => zip(&raised(&map(values, f64::abs), 1.0 / power), values, f64::copysign),
             Self::Power(-1.0, side) => map(values, |z| side / (z * side).clamp(0.0, f64::INFINITY).abs()),
             Self::Power(power, side) => {
-                map(values, |z| side * (z * side.powf(power)).clamp(0.0, f64::INFINITY).abs().powf(1.0 / power))
+                let sign = side.powf(power);
+                map(&raised(&map(values, |z| (z * sign).clamp(0.0, f64::INFINITY).abs()), 1.0 / power), |root| {
+                    side * root
+                })
             }
             Self::Exponential(log_base) => map(&Function::Exp.invert(values), |log| log / log_base),
             Self::Function(function, 1.0) => function.invert(values),
@@ -195,5 +198,16 @@ impl Inversion {
                 low.into_iter().zip(values).map(finished).collect()
             }
         }
+    }
+}
+
+/// Values that are not negative, to a power. Smearing takes very many of them, so the simple powers are spared `powf`.
+fn raised(values: &[f64], power: f64) -> Vec<f64> {
+    match power {
+        2.0 => map(values, |value| value * value),
+        3.0 => map(values, |value| value * value * value),
+        -2.0 => map(values, |value| 1.0 / (value * value)),
+        0.5 => map(values, f64::sqrt),
+        _ => map(values, |value| value.powf(power)),
     }
 }

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::Spline;
-use super::{PowerFamily, Scale};
+use super::{PowerFamily, Scale, Spline};
 use crate::data::{Block, Column, Dictionary, year_and_month};
 use crate::formula::Operator;
 use crate::numeric::distributions::{normal_cdf, normal_quantile};

@@ -1,7 +1,7 @@
 //! Natural cubic splines, with the basis of R's `ns`. Each column is held as a cubic in each stretch between knots, and a line beyond them.
 
 use crate::numeric::Extent;
-use crate::numeric::kernels::{add_scaled, dot};
+use crate::numeric::kernels::{add_scaled, dot, each, map};
 
 /// The coefficients of the powers of the distance from a knot.
 type Cubic = [f64; 4];
@@ -56,13 +56,21 @@ impl<'a> Spline<'a> {
 
     /// The values of a column, counted from 1, at each x.
     pub fn column(&self, column: usize, xs: &[f64]) -> Vec<f64> {
-        let pieces = self.pieces_of(column);
-        let value = |&x: &f64| {
-            let passed = self.knots.partition_point(|&knot| knot <= x);
-            let ([a, b, c, d], distance) = (pieces[passed], x - self.knots[passed.saturating_sub(1)]);
-            a + distance * (b + distance * (c + distance * d))
-        };
-        xs.iter().map(value).collect()
+        // Most pieces of a column are zero, and a pass for each of the others is quicker than a search for each x.
+        let mut values = map(xs, |x| 0.0 * x);
+        for (passed, &[a, b, c, d]) in
+            self.pieces_of(column).iter().enumerate().filter(|(_, piece)| **piece != [0.0; 4])
+        {
+            let (origin, high) =
+                (self.knots[passed.saturating_sub(1)], self.knots.get(passed).copied().unwrap_or(f64::INFINITY));
+            let low = if passed == 0 { f64::NEG_INFINITY } else { origin };
+            values = each!(xs, &values, |x, value| {
+                let distance = x - origin;
+                let own = a + distance * (b + distance * (c + distance * d));
+                if (low <= x) & (x < high) { own } else { value }
+            });
+        }
+        values
     }
 
     /// A column as a line, with its value at the first knot and its slope, plus multiples of max(x − knot, 0) to some powers. Each of those is

@@ -2,14 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Spline;
 use super::structure::{Method, Standardisation};
-use super::{Design, Node};
+use super::{Design, Node, Spline};
 use crate::data::{Block, Column, Fold};
-use crate::numeric::kernels::extent;
-use crate::numeric::kernels::{add_to, product, sum};
-use crate::numeric::{Dd, Real};
-use crate::numeric::{Extent, scatter};
+use crate::numeric::kernels::{add_to, extent, product, sum};
+use crate::numeric::{Dd, Extent, Real, scatter};
 use crate::{Error, Result};
 
 /// The next standardisations that rest only on those already learned.

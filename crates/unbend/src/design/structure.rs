@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Glm, Link};
-use super::{Node, Power, PowerFamily, Weights};
+use super::{Glm, Link, Node, Power, PowerFamily, Weights};
 use crate::formula::{Expr, Formula, Operator};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

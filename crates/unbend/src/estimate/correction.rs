@@ -13,11 +13,9 @@ use crate::design::{Coded, Robust, Robustness};
 use crate::fit::Regression;
 use crate::linear::Stored;
 use crate::moments::Products;
-use crate::numeric::Extent;
 use crate::numeric::elementary::ln;
-use crate::numeric::kernels::extent;
-use crate::numeric::kernels::{add_to, dot, each, sum, zip};
-use crate::numeric::{Dd, Real};
+use crate::numeric::kernels::{add_to, dot, each, extent, sum, zip};
+use crate::numeric::{Dd, Extent, Real};
 use crate::predict::{Correction, Means, Tilt};
 
 /// Sums what Newton's step needs, at the tilt that the means have.

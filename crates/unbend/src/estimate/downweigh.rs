@@ -83,6 +83,16 @@ pub struct Listed {
     pub rows: Vec<Block<'static>>,
 }
 
+impl Listed {
+    /// Takes some `rows`, which are in increasing order, off the list.
+    pub fn keep(&mut self, rows: &[u64]) {
+        self.numbers.retain(|row| rows.binary_search(row).is_err());
+        self.rows
+            .iter_mut()
+            .for_each(|block| *block = block.filter(|row| rows.binary_search(&block.rows[row]).is_err()));
+    }
+}
+
 impl Fold for SetAside {
     type State = Listed;
 

@@ -6,12 +6,11 @@ use std::collections::BTreeMap;
 use super::fitter::only;
 use super::generalised::generalised;
 use super::refusals::checked;
-use crate::fit::Conditional;
+use crate::fit::{Conditional, Regression};
 
 use super::{Fitter, GroupRows, Member, PowerSearch, VarianceSearch};
 use crate::data::threads;
 use crate::design::{Design, Folds, Group, Pass, SumPowers, Tally, learn};
-use crate::fit::Regression;
 use crate::moments::Summarise;
 use crate::numeric::{Dd, Real};
 use crate::{Error, Result};

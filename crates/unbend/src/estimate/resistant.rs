@@ -15,6 +15,7 @@ use crate::inference::coefficients;
 use crate::numeric::bisquare::EFFICIENT_WIDTH;
 use crate::numeric::kernels::{dot, map};
 use crate::numeric::{Dd, Real};
+use crate::words::number;
 use crate::{Error, Result};
 
 /// The starts are searched on about this many rows.
@@ -54,13 +55,44 @@ impl Resister<'_> {
             .remove(0))
     }
 
+    /// Those of some `rows` that make up half of their level or more, where the others are no likelier to be right. Only few rows have such small levels
+    /// that this is worth counting.
+    fn in_split_levels(&self, rows: &[u64]) -> Result<Vec<u64>> {
+        let (sample, mut split) = (&self.group.sample, Vec::new());
+        if rows.is_empty() || !self.group.is_sampled_whole() {
+            return Ok(split);
+        }
+        let (evaluated, is_listed) =
+            (self.plain.design.rows::<f64>(sample, true)?, |row: &u64| rows.binary_search(row).is_ok());
+        for (variable, levels) in self.plain.layout.levels.iter().enumerate().filter(|(_, levels)| levels.len() > 1) {
+            let codes = levels.find_column(&evaluated.factors[variable]);
+            let mut margins = vec![0; levels.len()];
+            codes
+                .iter()
+                .zip(sample.rows.iter())
+                .for_each(|(&code, row)| margins[code as usize] += if is_listed(row) { -1 } else { 1 });
+            split.extend(
+                codes
+                    .iter()
+                    .zip(sample.rows.iter())
+                    .filter(|&(&code, row)| margins[code as usize] <= 0 && is_listed(row))
+                    .map(|(_, row)| row),
+            );
+        }
+        split.sort_unstable();
+        split.dedup();
+        Ok(split)
+    }
+
     /// One turn, at the powers of `frame`.
     pub fn parted(&self, frame: &Regression, trusted: bool) -> Result<Parted> {
         let (estimate, sums) = Mm::new(frame).estimate(self.group, trusted)?;
         let mut listed = self.group.with_fitter(|fitter| {
             fitter.fold(SetAside(estimate.evaluator.clone(), EFFICIENT_WIDTH * estimate.scale))
         })?;
-        let (mut kept, mut needed_rows) = (self.fit_without(&listed.numbers, None)?, Vec::new());
+        let mut needed_rows = self.in_split_levels(&listed.numbers)?;
+        listed.keep(&needed_rows);
+        let mut kept = self.fit_without(&listed.numbers, None)?;
         let is_whole = |kept: &Regression| {
             (kept.layout.width, kept.information.rank()) == (frame.layout.width, frame.information.rank())
         };
@@ -69,9 +101,9 @@ impl Resister<'_> {
             let (rows, evaluator) = (Block::concatenate(&listed.rows), kept.evaluator());
             let mut projected = evaluator.project(&rows, &[&evaluator.estimate], false)?;
             let fits = Dependencies::of(&kept).screen(&projected.coded, projected.fits.remove(0));
-            needed_rows = rows.filter(|row| fits[row].is_nan()).rows.to_vec();
-            listed.numbers.retain(|row| needed_rows.binary_search(row).is_err());
-            listed.rows = vec![rows.filter(|row| !fits[row].is_nan())];
+            needed_rows.extend(rows.filter(|row| fits[row].is_nan()).rows.iter());
+            needed_rows.sort_unstable();
+            listed.keep(&needed_rows);
             kept = self.fit_without(&listed.numbers, None)?;
         }
         if !is_whole(&kept) {
@@ -152,13 +184,21 @@ impl Resister<'_> {
                 slope: self.plain.rows(),
             }
         };
+        if kept.totals.original.width() == 0.0 && self.plain.totals.original.width() > 0.0 {
+            let message = format!(
+                "over half of the rows have the response {}, so a resistant fit would set all the others aside",
+                number(kept.totals.original.low, 6)
+            );
+            return Err(Error::new(message)
+                .with_hint("fit without --resistant; a count or a rating may want a family, which `advise` chooses"));
+        }
         if asked.is_some() {
             kept = self.fit_without(&listed.numbers, asked)?;
         }
         let (own, ratio) = in_terms_of(&kept, &estimate);
         let fit = Arc::new(ResistantFit {
             scale: if kept.deviance > 0.0 { ratio * estimate.scale } else { 0.0 },
-            slope: slope / kept.rows(),
+            slope: slope / kept.rows() / if listed.numbers.is_empty() { 1.0 } else { shortfall(self.plain) },
             plain_lambda: self.plain.has_estimated_lambda().then(|| self.plain.lambda()),
             plain_coefficients: coefficients(self.plain, self.level).into_iter().map(|own| own.estimate).collect(),
             rows: listed.numbers,
@@ -166,7 +206,7 @@ impl Resister<'_> {
         });
         let mut mm = kept.with_mm_coefficients(
             fit.clone(),
-            if kept.deviance > 0.0 { own } else { kept.estimate.coefficients.clone() },
+            if kept.deviance > 0.0 && fit.needed_rows.is_empty() { own } else { kept.estimate.coefficients.clone() },
             0.0,
         );
         if kept.deviance > 0.0 {
@@ -183,6 +223,12 @@ impl Resister<'_> {
         }
         Ok(kept.beside(mm))
     }
+}
+
+/// How many times too small an S-scale is with few rows for each coefficient (Maronna and Yohai 2010). Sound rows are then set aside, and the errors
+/// that the others give are too small by as much.
+fn shortfall(fit: &Regression) -> f64 {
+    1.0 / (1.0 - (1.29 - 6.02 / fit.rows()) * fit.rank() as f64 / fit.rows()).clamp(0.3, 1.0)
 }
 
 /// The coefficients of an `estimate` for the shifts and the working scale of another fit at the same powers, and what its working values are multiplied by.

@@ -5,8 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::LinkKnot;
-use super::{BOUND, Estimate, Evaluator, Regression};
+use super::{BOUND, Estimate, Evaluator, LinkKnot, Regression};
 use crate::design::{Coded, Scale};
 use crate::linear::Stored;
 use crate::numeric::distributions::t_critical;

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Estimate;
-use super::GlmFit;
-use super::Linearised;
+use super::{Estimate, GlmFit, Linearised};
 use crate::Result;
 use crate::data::Block;
 use crate::design::{Coded, Design, Layout, PowerFamily, Scale, Unseen};

@@ -2,19 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::GlmFit;
-use super::{Estimate, Evaluator, LambdaEvidence, Likelihood, Profile, Reweighted, Sandwich, VarianceFit};
+use super::{
+    Estimate, Evaluator, GlmFit, LambdaEvidence, Likelihood, Profile, ResistantFit, Reweighted, Sandwich, VarianceFit,
+};
 use crate::Interval;
-use crate::design::Family;
-use crate::design::{Design, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
+use crate::design::{Design, Family, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
 use crate::formula::Operator;
 use crate::linear::Information;
 use crate::moments::{Bordered, Totals};
-use crate::numeric::Dd;
-use crate::numeric::Extent;
 use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
+use crate::numeric::{Dd, Extent};
 
-use super::ResistantFit;
 use crate::numeric::search::Probe;
 
 /// What an estimator makes of the rows.

@@ -17,7 +17,7 @@ pub struct ResistantFit {
     pub slope: f64,
     /// The rows that are set aside, in increasing order.
     pub rows: Vec<u64>,
-    /// Rows that would be too, but that nothing else could stand in for.
+    /// Rows that would be too, but that their levels cannot do without. If there are any, the estimate is least squares on the kept rows.
     pub needed_rows: Vec<u64>,
     /// What least squares gives on all the rows: any estimated λ, and the coefficients as they are printed.
     pub plain_lambda: Option<f64>,

@@ -2,8 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::design::Spline;
-use crate::design::{Constants, Design, Function, Node, Power, PowerFamily};
+use crate::design::{Constants, Design, Function, Node, Power, PowerFamily, Spline};
 use crate::fit::Regression;
 use crate::formula::{Expr, Operator};
 use crate::numeric::{Dd, Real};

@@ -35,5 +35,5 @@ pub(crate) use groups::{Pooled, group_tests};
 pub(crate) use nesting::{Nesting, hierarchy_notes, nesting, union_formula, with_coding_of};
 pub(crate) use notes::model_notes;
 pub use resistant::Resistant;
-pub(crate) use resistant::notes as resistant_notes;
+
 pub use variance::{VarianceCoefficient, VarianceModel};

@@ -49,9 +49,12 @@ pub fn notes(regression: &Regression) -> Vec<String> {
     if own.rows.len() as f64 > 0.25 * regression.rows() {
         notes.push("So many rows are set aside that they are no accidents: look for a second kind of row, a missing term or a better scale.".into());
     }
+    if !own.rows.is_empty() && regression.rows() < 5.0 * regression.rank() as f64 {
+        notes.push("With under five rows for each coefficient, a resistant fit often sets sound rows aside. Compare it with least squares.".into());
+    }
     if !own.needed_rows.is_empty() {
         notes.push(format!(
-            "Rows {} disagree, but are kept: no other row has their levels, so nothing says which is wrong.",
+            "Some rows that lie far from the fit are kept ({}): they make up half of their level or more, so nothing says which rows are wrong. The coefficients are then those of least squares on the kept rows.",
             list(&own.needed_rows)
         ));
     }

@@ -4,10 +4,9 @@ use std::f64::consts::SQRT_2;
 
 use serde::Serialize;
 
-use crate::Error;
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::studentized_range::StudentizedRange;
-use crate::words;
+use crate::{Error, words};
 
 /// How the tests and the intervals of pairs allow for their number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::drawn::{Covariate, quantile_row};
-use super::{Axis, Curve, CurvePoint, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
-use super::{Contours, Dot};
+use super::{Axis, Contours, Curve, CurvePoint, Dot, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::{Family, Node, Scale, Spread, Variable};

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ResidualSummary;
-use crate::design::Coded;
-use crate::design::Spread;
+use crate::design::{Coded, Spread};
 use crate::fit::{Regression, Sandwich};
 use crate::linear::Information;
 use crate::numeric::Extent;
 use crate::numeric::elementary::exp;
-use crate::numeric::kernels::map;
-use crate::numeric::kernels::{each, zip};
+use crate::numeric::kernels::{each, map, zip};
 
 #[derive(Clone)]
 pub struct Distribution {

@@ -9,8 +9,7 @@ use super::{ErrorSums, Means};
 use crate::Result;
 use crate::data::{Block, Fold};
 use crate::fit::Evaluated;
-use crate::numeric::kernels::zip;
-use crate::numeric::kernels::{add_to, extent};
+use crate::numeric::kernels::{add_to, extent, zip};
 use crate::numeric::{Extent, finite};
 
 #[derive(Serialize, Deserialize)]

@@ -4,9 +4,8 @@ use std::str::FromStr;
 
 use crate::data::{Block, Column, Kind, LONG, Moment, Storage, Want};
 use crate::design::{Input, Selection};
-use crate::limits;
 use crate::numeric::finite;
-use crate::{Error, Result, words};
+use crate::{Error, Result, limits, words};
 
 /// Values for some columns, such as `x=1,g=a`.
 ///

@@ -8,8 +8,7 @@ use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::Spread;
 use crate::fit::{Evaluator, Residuals};
-use crate::numeric::kernels::{add_to, sum};
-use crate::numeric::kernels::{extent, map, zip};
+use crate::numeric::kernels::{add_to, extent, map, sum, zip};
 
 #[derive(Serialize, Deserialize)]
 pub struct SummariseResiduals {

@@ -2,18 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Counts;
-use super::{Distribution, FittedRows, Predictor};
+use super::{Counts, Distribution, FittedRows, Predictor};
 use crate::Result;
 use crate::data::Block;
 use crate::design::Coded;
-use crate::fit::Band;
-use crate::fit::{Evaluator, Regression, widened};
-use crate::numeric::Extent;
+use crate::fit::{Band, Evaluator, Regression, widened};
 use crate::numeric::distributions::t_critical;
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{add_scaled, defined, dot, each, map, product, sum, zip};
-use crate::numeric::{Dd, Real};
+use crate::numeric::{Dd, Extent, Real};
 
 /// The sum, and how it moves with each thing that was estimated.
 #[derive(Clone, Default, Serialize, Deserialize)]

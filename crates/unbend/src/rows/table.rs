@@ -4,8 +4,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::Unknown;
-use super::{RowPlan, Written};
+use super::{RowPlan, Unknown, Written};
 use crate::check::Residual;
 use crate::data::{Block, Column, Dictionary, Kind, LONG};
 use crate::design::split_by_level;

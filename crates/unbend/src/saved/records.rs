@@ -8,9 +8,9 @@ use crate::Interval;
 use crate::data::Dictionary;
 use crate::design::{Constants, Design, Layout, Robustness, Scale, Spread};
 use crate::estimate::with_factorisation;
-use crate::fit::ResistantFit;
 use crate::fit::{
-    Clusters, Conditional, Estimate, GlmFit, Joint, Knot, LambdaEvidence, Regression, Sandwich, ScoreTest, VarianceFit,
+    Clusters, Conditional, Estimate, GlmFit, Joint, Knot, LambdaEvidence, Regression, ResistantFit, Sandwich,
+    ScoreTest, VarianceFit,
 };
 use crate::linear::{Factorisation, Information, Meat};
 use crate::moments::Totals;
