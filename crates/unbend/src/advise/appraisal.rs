@@ -121,7 +121,7 @@ impl Appraiser {
         let seen = space.original.range;
         let top = [1.0, 100.0].into_iter().find(|&top| seen.low >= 0.0 && (0.6 * top..=top).contains(&seen.high));
         Ok(Self {
-            near: Probes::new(space, sample, 0.1)?,
+            near: Probes::new(space, sample, 0.05)?,
             far: Probes::new(space, sample, 0.7)?,
             possible: Extent { low: if seen.low >= 0.0 { 0.0 } else { f64::MIN }, high: top.unwrap_or(f64::MAX) },
             mean: space.original.mean(),
