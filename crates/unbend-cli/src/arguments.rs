@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueHint};
 use unbend::source::DateOrder;
 use unbend::{Adjust, AnovaType, Goal, Grid, Point, Robust};
+use unbend_io::ReadOptions;
 
 /// Transformed linear regression: finds the scales on which a model holds, checks it, and answers in the original
 /// units.
@@ -219,10 +220,10 @@ pub struct Running {
 #[derive(Args)]
 pub struct Reading {
     /// The character between cells, or "tab" or "space"
-    #[arg(long, value_name = "CHARACTER", value_parser = delimiter, help_heading = "Reading files")]
+    #[arg(long, value_name = "CHARACTER", value_parser = ReadOptions::delimiter, help_heading = "Reading files")]
     pub delimiter: Option<u8>,
     /// The decimal mark
-    #[arg(long, value_name = ".|,", value_parser = decimal, help_heading = "Reading files")]
+    #[arg(long, value_name = ".|,", value_parser = ReadOptions::decimal, help_heading = "Reading files")]
     pub decimal: Option<u8>,
     /// How many lines come before the header
     #[arg(long, value_name = "LINES", help_heading = "Reading files")]
@@ -305,21 +306,4 @@ where
 
 fn row_number(text: &str) -> Result<u64, std::num::ParseIntError> {
     text.trim().parse()
-}
-
-fn delimiter(text: &str) -> Result<u8, &'static str> {
-    match (text, text.as_bytes()) {
-        ("tab" | "\\t", _) => Ok(b'\t'),
-        ("space" | "whitespace", _) => Ok(b' '),
-        (_, &[byte]) if !byte.is_ascii_alphanumeric() && !b"\"\n\r.+-".contains(&byte) => Ok(byte),
-        _ => Err("give one punctuation character, or \"tab\" or \"space\""),
-    }
-}
-
-fn decimal(text: &str) -> Result<u8, &'static str> {
-    match text {
-        "." | "point" => Ok(b'.'),
-        "," | "comma" => Ok(b','),
-        _ => Err("the decimal mark is . or ,"),
-    }
 }

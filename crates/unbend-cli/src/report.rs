@@ -1,7 +1,7 @@
 //! The verb `report`, and the plots that other verbs draw on a terminal.
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use unbend::results::{Check, Profiled};
 use unbend::{Answer, Data, Error, Model, Result};
@@ -19,9 +19,10 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
     }
     let (model, inputs) = (session.model_for_answers()?, session.inputs());
     let outputs = [("-o", page), ("--plots", folder)].into_iter();
-    let outputs = outputs.filter_map(|(option, path)| Some([option.to_owned(), path?.display().to_string()])).flatten();
-    let report =
-        Report::new(&model, &session.rows()?, &session.invocation(model.options()))?.written_with(outputs.collect());
+    let outputs = outputs.filter_map(|(option, path)| Some([option.to_owned(), without_folders(path?)])).flatten();
+    let mut invocation = session.invocation(model.options());
+    invocation.arguments.iter_mut().zip(&session.common.data).for_each(|(word, path)| *word = without_folders(path));
+    let report = Report::new(&model, &session.rows()?, &invocation)?.written_with(outputs.collect());
     session.clear_progress();
     session.guard_outputs();
     if let Some(page) = page {
@@ -46,6 +47,12 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
         (_, true) => console::write(report.html()),
         _ => Ok(()),
     }
+}
+
+/// A path as a page shows it. One that leaves the working folder would tell the page's readers about its author's machine.
+fn without_folders(path: &Path) -> String {
+    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    path.file_name().filter(|_| !is_inside).map_or(path, Path::new).display().to_string()
 }
 
 pub fn sketch_profile(session: &Session<'_>, profiled: &Answer<Profiled>) -> Result<()> {

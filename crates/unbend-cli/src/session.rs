@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use unbend::source::DateOrder;
+
 use unbend::{Data, Error, Model, Options, Progress, Result};
 use unbend_io::{Files, ReadOptions};
 use unbend_report::{Invocation, View};
@@ -164,33 +164,9 @@ impl<'a> Session<'a> {
 
     /// The arguments that a suggested command repeats.
     pub fn invocation(&self, options: &Options) -> Invocation {
-        let Reading { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals } =
-            &self.common.reading;
-        let mark = |byte: &Option<u8>| {
-            byte.map(|byte| if byte == b'\t' { "tab".into() } else { char::from(byte).to_string() })
-        };
-        let joined = |items: Vec<String>| (!items.is_empty()).then(|| items.join(","));
-        let given = [
-            ("--delimiter", mark(delimiter)),
-            ("--decimal", mark(decimal)),
-            ("--skip", skip.map(|lines| lines.to_string())),
-            ("--header", header.map(|lines| lines.to_string())),
-            ("--text", joined(text.clone())),
-            ("--dates", dates.map(|order| if order == DateOrder::DayFirst { "dmy" } else { "mdy" }.into())),
-            ("--na", joined(na.clone())),
-            ("--encoding", encoding.clone()),
-            ("--sheet", sheet.clone()),
-        ];
-        let options = options
-            .arguments()
-            .into_iter()
-            .chain(given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten());
-        let options =
-            options.chain(keep_na.then(|| "--keep-na".into())).chain(keep_totals.then(|| "--keep-totals".into()));
-        Invocation {
-            arguments: self.common.data.iter().map(|path| path.display().to_string()).chain(options).collect(),
-            ..Default::default()
-        }
+        let files = self.common.data.iter().map(|path| path.display().to_string()).collect();
+        let arguments = [files, options.arguments(), self.common.reading.options().arguments()].concat();
+        Invocation { arguments, ..Default::default() }
     }
 
     /// Makes way for output on the terminal.

@@ -1,4 +1,4 @@
-//! Bytes that can be read any number of times: a file, or a copy of a pipe.
+//! Bytes that can be read any number of times: a file, a copy of a pipe, or memory.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -20,9 +20,13 @@ pub struct Blob {
 enum Place {
     /// With the time at which it was last written.
     Path(PathBuf, Option<SystemTime>),
-    /// A file without a name, which the system removes however the program ends.
-    Spool(Arc<Mutex<File>>),
+    /// Memory, or a file without a name, which the system removes however the program ends.
+    Held(Arc<Mutex<Box<dyn Store>>>),
 }
+
+trait Store: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Store for T {}
 
 impl Blob {
     /// The file at `path`, where `-` is standard input.
@@ -38,10 +42,14 @@ impl Blob {
         }
     }
 
-    pub fn spool(fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<Self> {
+    pub fn of(bytes: bytes::Bytes) -> Self {
+        Self { length: bytes.len() as u64, place: Place::Held(Arc::new(Mutex::new(Box::new(io::Cursor::new(bytes))))) }
+    }
+
+    fn spool(fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<Self> {
         let mut file = tempfile::tempfile()?;
         fill(&mut file)?;
-        Ok(Self { length: file.stream_position()?, place: Place::Spool(Arc::new(Mutex::new(file))) })
+        Ok(Self { length: file.stream_position()?, place: Place::Held(Arc::new(Mutex::new(Box::new(file)))) })
     }
 
     pub fn bytes(&self) -> io::Result<Vec<u8>> {
@@ -50,16 +58,16 @@ impl Blob {
     }
 
     pub fn reader(&self) -> io::Result<BlobReader> {
-        let file = match &self.place {
+        let file: Arc<Mutex<Box<dyn Store>>> = match &self.place {
             Place::Path(path, written) => {
                 let file = File::open(path)?;
                 let now = file.metadata()?;
                 if (now.len(), now.modified().ok()) != (self.length, *written) {
                     return Err(io::Error::other("the file has changed since it was opened; fit the model again"));
                 }
-                Arc::new(Mutex::new(file))
+                Arc::new(Mutex::new(Box::new(file)))
             }
-            Place::Spool(file) => file.clone(),
+            Place::Held(file) => file.clone(),
         };
         Ok(BlobReader { file, position: 0, length: self.length })
     }
@@ -68,7 +76,7 @@ impl Blob {
 /// A position of its own in a file that may be shared.
 #[derive(Clone)]
 pub struct BlobReader {
-    file: Arc<Mutex<File>>,
+    file: Arc<Mutex<Box<dyn Store>>>,
     pub position: u64,
     pub length: u64,
 }

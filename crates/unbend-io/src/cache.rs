@@ -13,8 +13,10 @@ use unbend::source::{Column, Fault, Reader, Wanted};
 
 use crate::blob::lock;
 
+/// A browser has no temporary files.
+const CAN_SPOOL: bool = !cfg!(target_family = "wasm");
 /// How many bytes of columns are held in memory.
-const BUDGET: usize = 128 << 20;
+const BUDGET: usize = if CAN_SPOOL { 128 << 20 } else { 512 << 20 };
 
 /// The chunks of one pass, which can be read again once they are all there.
 #[derive(Default)]
@@ -86,6 +88,9 @@ impl Cache {
         let copied = |rows: usize| columns.iter().map(|column| column.slice(0..rows).into_owned()).collect();
         if held <= BUDGET {
             return Ok(Run { rows, columns: copied(rows), spooled_at: None });
+        }
+        if !CAN_SPOOL {
+            return Err(io::ErrorKind::OutOfMemory.into());
         }
         let mut spool = lock(&self.spool);
         let file = match &mut *spool {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use unbend::source::{Field, Kind, Reader, Source, Storage, Want, Wanted, find_column, map_on_threads};
 use unbend::{Error, Model, Result, words};
 
-use crate::blob::lock;
+use crate::blob::{Blob, lock};
 use crate::cache::Cache;
 use crate::chain::{File, Place};
 use crate::folders::{self, Listed};
@@ -35,7 +35,7 @@ impl Files {
         let (listed, spellings) = (folders::list(paths)?, Arc::default());
         // Many files are opened on a few threads, since looking at each one's first lines adds up.
         let parts = map_on_threads(if listed.len() < 64 { 1 } else { 4 }, &listed, |file| {
-            guarded(|| open_part(&file.path, options, &spellings))
+            guarded(|| open_part(Blob::open(&file.path)?, Some(&file.path), options, &spellings))
         });
         let (mut names, mut files) = (Vec::new(), Vec::<File>::new());
         for (Listed { path, keys }, part) in listed.iter().zip(parts) {
@@ -60,6 +60,18 @@ impl Files {
         Ok(Self { names, files, cache: Mutex::default(), paths: listed.into_iter().map(|file| file.path).collect() })
     }
 
+    /// Opens the `bytes` of one file, which errors call `name`.
+    ///
+    /// # Errors
+    /// If they hold no table.
+    pub fn in_memory(name: &str, bytes: bytes::Bytes, options: &ReadOptions) -> Result<Self> {
+        let part = guarded(|| open_part(Blob::of(bytes), None, options, &Arc::default()))
+            .map_err(|error| error.within(name))?;
+        let names = part.names().to_vec();
+        let file = File { name: name.into(), places: (0..names.len()).map(Place::Column).collect(), part };
+        Ok(Self { names, files: vec![file], paths: Vec::new(), cache: Mutex::default() })
+    }
+
     /// The types of the columns, where all the files have the same.
     pub fn types(&self) -> Types {
         self.files.iter().map(|file| file.part.types()).reduce(Types::shared_with).unwrap_or_default()
@@ -76,17 +88,22 @@ impl Files {
 /// # Errors
 /// If the file cannot be read, or as for [`Model::from_json`].
 pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
-    let read = || {
-        let mut reader = encoding_rs_io::DecodeReaderBytes::new(std::fs::File::open(path.as_ref())?);
-        let mut bytes = Vec::new();
-        reader.by_ref().take(4096).read_to_end(&mut bytes)?;
-        // Data in the place of a model may be far too large to read to their end.
-        if bytes.trim_ascii_start().starts_with(b"{") || bytes.starts_with("\u{feff}{".as_bytes()) {
-            reader.read_to_end(&mut bytes)?;
-        }
-        Model::from_json(&String::from_utf8_lossy(&bytes))
-    };
-    read().map_err(|error| error.within(path.as_ref().display()))
+    let file = std::fs::File::open(path.as_ref()).map_err(Error::from);
+    file.and_then(read_model).map_err(|error| error.within(path.as_ref().display()))
+}
+
+/// [`load_model`] from any reader.
+///
+/// # Errors
+/// As for [`load_model`].
+pub fn read_model(reader: impl Read) -> Result<Model> {
+    let (mut reader, mut bytes) = (encoding_rs_io::DecodeReaderBytes::new(reader), Vec::new());
+    reader.by_ref().take(4096).read_to_end(&mut bytes)?;
+    // Data in the place of a model may be far too large to read to their end.
+    if bytes.trim_ascii_start().starts_with(b"{") || bytes.starts_with("\u{feff}{".as_bytes()) {
+        reader.read_to_end(&mut bytes)?;
+    }
+    Model::from_json(&String::from_utf8_lossy(&bytes))
 }
 
 /// The places of the `first` file's columns, `wanted`, in a file whose own `names` have `places`. Row names need not be
@@ -222,11 +239,18 @@ impl Source for Files {
     fn notes(&self) -> Vec<String> {
         /// With many files, the same remark on each would bury the answer.
         const MOST: usize = 12;
+        // Notes go into reports, whose readers need no folder that all the files share.
+        let folders = self.paths.first().into_iter().flat_map(|first| first.ancestors().skip(1));
+        let shared = folders
+            .into_iter()
+            .find(|folder| self.paths.iter().all(|path| path.starts_with(folder)))
+            .unwrap_or(Path::new(""));
         let own = |file: &File| -> Vec<String> {
+            let name = Path::new(&file.name).strip_prefix(shared).unwrap_or(file.name.as_ref()).display();
             file.part
                 .notes()
                 .into_iter()
-                .map(|note| if self.files.len() > 1 { format!("{}: {note}", file.name) } else { note })
+                .map(|note| if self.files.len() > 1 { format!("{name}: {note}") } else { note })
                 .collect()
         };
         let mut notes: Vec<_> = self.files.iter().flat_map(own).collect();

@@ -12,9 +12,14 @@ use crate::labelled::{sas, spss, stata};
 use crate::part::Part;
 use crate::text::{Compression, Spellings, TextFile};
 
-/// `spellings` are shared by all the files of one table.
-pub fn open_part(path: &Path, options: &ReadOptions, spellings: &Arc<Spellings>) -> Result<Box<dyn Part>> {
-    let (blob, mut magic) = (Blob::open(path)?, Vec::new());
+/// `path` is where the `blob` lies, unless it is in memory. `spellings` are shared by all the files of one table.
+pub fn open_part(
+    blob: Blob,
+    path: Option<&Path>,
+    options: &ReadOptions,
+    spellings: &Arc<Spellings>,
+) -> Result<Box<dyn Part>> {
+    let mut magic = Vec::new();
     blob.reader()?.append(16, &mut magic)?;
     let is_workbook = magic.starts_with(b"PK\x03\x04") || magic.starts_with(b"\xd0\xcf\x11\xe0");
     if options.sheet.is_some() && !is_workbook {

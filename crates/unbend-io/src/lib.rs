@@ -28,11 +28,11 @@ mod text;
 mod workbook;
 
 pub use arrow::{Batches, Types, record_batch};
-pub use files::{Files, load_model};
+pub use files::{Files, load_model, read_model};
 pub use guard::is_guarded;
 pub use options::ReadOptions;
 pub use output::{Output, remove_unfinished, write_whole};
-pub use sinks::RowFile;
+pub use sinks::{RowFile, csv_header, csv_lines};
 
 /// The longest record of a text file, in bytes.
 pub const RECORD_LIMIT: usize = 16 << 20;

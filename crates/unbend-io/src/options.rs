@@ -1,6 +1,7 @@
 //! The options for reading files.
 
 use unbend::source::DateOrder;
+use unbend::{Error, Result};
 
 /// What to assume where a file alone does not settle how to read it.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +31,54 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// The [`Self::delimiter`] that a user means by `text`.
+    ///
+    /// # Errors
+    /// If it is no punctuation character, "tab" or "space".
+    pub fn delimiter(text: &str) -> Result<u8> {
+        match (text, text.as_bytes()) {
+            ("tab" | "\\t", _) => Ok(b'\t'),
+            ("space" | "whitespace", _) => Ok(b' '),
+            (_, &[byte]) if !byte.is_ascii_alphanumeric() && !b"\"\n\r.+-".contains(&byte) => Ok(byte),
+            _ => Err(Error::new("give one punctuation character, or \"tab\" or \"space\"")),
+        }
+    }
+
+    /// The [`Self::decimal`] that a user means by `text`.
+    ///
+    /// # Errors
+    /// If it is neither a point nor a comma.
+    pub fn decimal(text: &str) -> Result<u8> {
+        match text {
+            "." | "point" => Ok(b'.'),
+            "," | "comma" => Ok(b','),
+            _ => Err(Error::new("the decimal mark is . or ,")),
+        }
+    }
+
+    /// The command's arguments for these options.
+    pub fn arguments(&self) -> Vec<String> {
+        let mark =
+            |byte: Option<u8>| byte.map(|byte| if byte == b'\t' { "tab".into() } else { char::from(byte).to_string() });
+        let joined = |items: &[String]| (!items.is_empty()).then(|| items.join(","));
+        let given = [
+            ("--delimiter", mark(self.delimiter)),
+            ("--decimal", mark(self.decimal)),
+            ("--skip", self.skip.map(|lines| lines.to_string())),
+            ("--header", self.header.map(|lines| lines.to_string())),
+            ("--text", joined(&self.text)),
+            ("--dates", self.dates.map(|order| if order == DateOrder::DayFirst { "dmy" } else { "mdy" }.into())),
+            ("--na", joined(&self.na)),
+            ("--encoding", self.encoding.clone()),
+            ("--sheet", self.sheet.clone()),
+        ];
+        let valued = given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        valued
+            .chain(self.keep_na.then(|| "--keep-na".into()))
+            .chain(self.keep_totals.then(|| "--keep-totals".into()))
+            .collect()
+    }
+
     /// The options for rows to predict. Each of them gets a prediction, whatever it looks like, and if there are fitted
     /// data, the options that say where their table lies are not meant for these.
     #[must_use]

@@ -48,8 +48,7 @@ impl RowFile {
         let writer = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("parquet") => Writer::Waiting(Some(output)),
             Some("csv") => {
-                let names: String = columns.iter().map(|(name, _)| format!(",{}", csv_cell(name))).collect();
-                writeln!(output, "row{names}").map_err(|error| Output::failure(path, &error))?;
+                output.write_all(&csv_header(plan)).map_err(|error| Output::failure(path, &error))?;
                 Writer::Csv(output)
             }
             _ => return Err(Error::new(format!("{} must end in .csv or .parquet", path.display()))),
@@ -115,8 +114,15 @@ impl RowFile {
     }
 }
 
-/// Numbers need no quotes, and a CSV writer's search for a reason to quote them would take most of the time.
-fn csv_lines(block: &Block<'_>) -> Vec<u8> {
+/// The first line of a CSV file of the rows of `plan`.
+pub fn csv_header(plan: &RowPlan) -> Vec<u8> {
+    let names: String = plan.columns().iter().map(|(name, _)| format!(",{}", csv_cell(name))).collect();
+    format!("row{names}\n").into()
+}
+
+/// The lines of a CSV file for `block`.
+pub fn csv_lines(block: &Block<'_>) -> Vec<u8> {
+    // Numbers need no quotes, and a CSV writer's search for a reason to quote them would take most of the time.
     let (mut lines, mut digits) =
         (Vec::with_capacity(24 * block.rows.len() * (block.columns.len() + 1)), zmij::Buffer::new());
     let mut push_number = |lines: &mut Vec<u8>, value: f64| {

@@ -30,13 +30,22 @@ pub(crate) struct Table {
     pub text_columns: usize,
 }
 
-/// A label with an explanation, and perhaps a verdict and a command to paste.
+/// A label with an explanation, and perhaps a verdict and something to try.
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
     pub label: String,
     pub verdict: Option<unbend::Verdict>,
     pub text: String,
-    pub command: Option<String>,
+    pub next: Option<Next>,
+}
+
+/// What to try after a finding.
+#[derive(Clone, Debug)]
+pub(crate) enum Next {
+    /// To be pasted.
+    Command(String),
+    /// For a page that can act on it.
+    Button { label: &'static str, wording: String, suggestion: unbend::results::Suggestion },
 }
 
 impl Document {

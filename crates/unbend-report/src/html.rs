@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use crate::document::{Document, Finding, Part, Table, verdict_word};
+use crate::document::{Document, Finding, Next, Part, Table, verdict_word};
 use crate::printable;
 
 /// Little enough that a notebook's own theme shows through.
@@ -72,12 +72,24 @@ fn table(Table { header, rows, text_columns }: &Table) -> Markup {
 
 fn findings(findings: &[Finding]) -> Markup {
     html! {
-        dl { @for Finding { label, verdict, text, command } in findings {
+        dl { @for Finding { label, verdict, text, next } in findings {
             dt {
                 (printable(label))
                 @if let Some(word) = verdict.map(verdict_word) { " " span class=(word) { (word) } }
             }
-            dd { (printable(text)) @if let Some(command) = command { pre { (printable(command)) } } }
+            dd { (printable(text)) @if let Some(next) = next { (self::next(next)) } }
         } }
+    }
+}
+
+pub(crate) fn next(next: &Next) -> Markup {
+    html! {
+        @match next {
+            Next::Command(command) => pre { (printable(command)) },
+            Next::Button { label, wording, suggestion } => span.proposal {
+                button type="button" data-suggestion=(serde_json::json!(suggestion)) { (label) }
+                @if !wording.is_empty() { " " code { (printable(wording)) } }
+            },
+        }
     }
 }

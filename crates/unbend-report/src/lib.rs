@@ -20,7 +20,7 @@ mod text;
 mod views;
 
 pub use document::Document;
-pub use page::Report;
+pub use page::{Report, panes};
 pub use rows::RowPrinter;
 pub use text::printable;
 pub use views::{Invocation, View};

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use textwrap::core::display_width;
 use unbend::Verdict;
 
-use crate::document::{Document, Finding, Part, Table, verdict_word};
+use crate::document::{Document, Finding, Next, Part, Table, verdict_word};
 
 /// `text` with its control characters, which could drive a terminal or reorder a line, made visible.
 pub fn printable(text: &str) -> String {
@@ -96,7 +96,7 @@ impl Printer {
 
     fn findings(&mut self, findings: &[Finding]) {
         let label_width = findings.iter().map(|finding| display_width(&finding.label)).max().unwrap_or(0);
-        for Finding { label, verdict, text, command } in findings {
+        for Finding { label, verdict, text, next } in findings {
             let (lead, indent) = match verdict {
                 Some(verdict) => {
                     let style = match verdict {
@@ -119,7 +119,7 @@ impl Printer {
                 }
             };
             self.wrapped(&lead, indent, text, Style::new());
-            if let Some(command) = command {
+            if let Some(Next::Command(command) | Next::Button { wording: command, .. }) = next {
                 self.line(&format!("{}{}", " ".repeat(indent), printable(command)), AnsiColor::Cyan.on_default());
             }
         }

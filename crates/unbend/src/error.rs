@@ -24,12 +24,21 @@ struct Details {
     column: Option<String>,
     excerpt: Option<String>,
     hint: Option<String>,
+    #[serde(skip)]
+    token: Option<(String, Range<usize>)>,
 }
 
 impl Error {
     /// An error with the given cause.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), row: None, column: None, excerpt: None, hint: None }))
+        Self(Box::new(Details {
+            message: message.into(),
+            row: None,
+            column: None,
+            excerpt: None,
+            hint: None,
+            token: None,
+        }))
     }
 
     /// Adds the way out.
@@ -80,8 +89,13 @@ impl Error {
         self.0.hint.as_deref()
     }
 
+    /// The formula, weights or condition at fault, and the bytes of it that the error points at.
+    pub fn token(&self) -> Option<(&str, Range<usize>)> {
+        self.0.token.as_ref().map(|(text, span)| (text.as_str(), span.clone()))
+    }
+
     /// The cause and its row, on one line.
-    pub(crate) fn headline(&self) -> String {
+    pub fn headline(&self) -> String {
         match self.0.row {
             Some(row) => format!("row {row}: {}", self.0.message),
             None => self.0.message.clone(),
@@ -113,6 +127,7 @@ impl Error {
         let rest: String = rest.iter().take(width + CONTEXT).chain(trail).collect();
         let indent = " ".repeat(lead.chars().count());
         self.0.excerpt = Some(format!("    {lead}{rest}\n    {indent}{}", "^".repeat(width)));
+        self.0.token = Some((text.to_owned(), span.clone()));
         self
     }
 }

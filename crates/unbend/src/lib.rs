@@ -72,7 +72,7 @@ mod rows;
 mod saved;
 pub mod words;
 
-pub use analysis::{Answer, Grid, Inference, Model, columns, compare, remote};
+pub use analysis::{Answer, Grid, Inference, Model, columns, compare, excerpt, preview, remote};
 pub use best::Goal;
 pub use check::Verdict;
 pub use data::{Cluster, Data, Progress, Table};
@@ -93,7 +93,7 @@ pub type Interval = [Option<f64>; 2];
 /// What the verbs return.
 pub mod results {
     pub use crate::advise::{Advice, Alternative, Assessment, Step, Validation};
-    pub use crate::analysis::{ColumnSummary, Columns, GroupAnswer, Groups};
+    pub use crate::analysis::{ColumnSummary, Columns, ExcerptRow, GroupAnswer, Groups, Predictor, Preview};
     pub use crate::best::{Best, BestSettings};
     pub use crate::check::{
         Assumption, Check, Finding, LambdaInfluence, Outlier, Residual, Suggestion, Test, Tests, UnusualRow, Verdicts,
@@ -108,13 +108,19 @@ pub mod results {
     };
     pub use crate::means::{MarginalMean, MarginalMeans, Pair};
     pub use crate::portrait::{
-        Axis, Bar, Contours, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
-        ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
+        Axis, Bar, Contours, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Logarithm, Portrait,
+        PowerProfile, ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
     };
     pub use crate::predict::{Calibration, Caveats, Errors, Prediction, Solution};
     pub use crate::rows::{
         Accuracy, GroupTotal, Predictions, Residuals, Row, RowGroup, Rows, Total, Unknown, Unknowns, Written,
     };
+}
+
+/// Putting a formula together by choices, as a form does.
+pub mod draft {
+    pub use crate::design::{ColumnUse, Draft, Edit, Form, Outline, Role, function_names};
+    pub use crate::formula::written;
 }
 
 /// What it takes to read rows from a store of your own, or to write results to one.

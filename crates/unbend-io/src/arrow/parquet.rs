@@ -128,7 +128,7 @@ impl ParquetFile {
         for (group, about) in metadata.metadata().row_groups().iter().enumerate() {
             let rows = usize::try_from(about.num_rows())
                 .ok()
-                .filter(|&rows| rows < 1 << 40)
+                .filter(|&rows| (rows as u64) < 1 << 40)
                 .ok_or_else(|| unreadable("a row count is impossible"))?;
             pieces.extend((0..rows).step_by(PIECE_ROWS).map(|start| Piece {
                 group,

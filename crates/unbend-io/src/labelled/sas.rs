@@ -12,14 +12,14 @@ use super::{EPOCH, Failure, dates, numeric, textual};
 use crate::arrow::unreadable;
 use crate::blob::Blob;
 
-pub fn open(blob: &Blob, path: &Path) -> Result<Table<'static>> {
+pub fn open(blob: &Blob, path: Option<&Path>) -> Result<Table<'static>> {
     read(blob, path).map_err(|error| unreadable("a SAS data set", error))
 }
 
-fn read(blob: &Blob, path: &Path) -> Result<Table<'static>, Failure> {
+fn read(blob: &Blob, path: Option<&Path>) -> Result<Table<'static>, Failure> {
     let mut dataset = Dataset::from_bytes(blob.bytes()?)?;
-    let catalogs = [path.with_extension("sas7bcat"), path.with_file_name("formats.sas7bcat")];
-    if let Some(catalog) = catalogs.iter().find(|catalog| catalog.is_file()) {
+    let catalogs = path.map(|path| [path.with_extension("sas7bcat"), path.with_file_name("formats.sas7bcat")]);
+    if let Some(catalog) = catalogs.iter().flatten().find(|catalog| catalog.is_file()) {
         dataset.attach_catalog(catalog).map_err(|error| format!("{}: {error}", catalog.display()))?;
     }
     let variables = dataset.columns();

@@ -4,8 +4,7 @@ use std::io::BufReader;
 
 use ambers::{Measure, MissingSpec, Value};
 use ambers_arrow::array::{Array, AsArray};
-use ambers_arrow::compute::cast;
-use ambers_arrow::datatypes::{DataType, Float64Type};
+use ambers_arrow::datatypes::{DataType, Date32Type, DurationMicrosecondType, Float64Type, TimestampMicrosecondType};
 use unbend::source::Storage;
 use unbend::{Result, Table};
 
@@ -35,12 +34,21 @@ fn read(blob: &Blob) -> Result<Table<'static>, Failure> {
                 MissingSpec::StringValue(_) => false,
             })
         };
+        let held: Vec<Option<f64>> = match array.data_type() {
+            DataType::Float64 => array.as_primitive::<Float64Type>().iter().collect(),
+            DataType::Date32 => array.as_primitive::<Date32Type>().iter().map(|days| days.map(f64::from)).collect(),
+            DataType::Timestamp(..) => {
+                array.as_primitive::<TimestampMicrosecondType>().iter().map(|count| Some(count? as f64)).collect()
+            }
+            DataType::Duration(_) => {
+                array.as_primitive::<DurationMicrosecondType>().iter().map(|count| Some(count? as f64)).collect()
+            }
+            _ => Vec::new(),
+        };
         // `stored` gives what the file holds for a value, in which the missing values are declared.
-        let numbers = |scale: f64, stored: fn(f64) -> f64| -> Result<Vec<f64>, Failure> {
-            let whole = if array.data_type().is_temporal() { cast(array, &DataType::Int64)? } else { array.clone() };
-            let values = cast(&whole, &DataType::Float64)?;
-            let values = values.as_primitive::<Float64Type>().iter().map(|value| value.map(|value| value / scale));
-            Ok(values.map(|value| value.filter(|&value| !is_missing(stored(value))).unwrap_or(f64::NAN)).collect())
+        let numbers = |scale: f64, stored: fn(f64) -> f64| -> Vec<f64> {
+            let values = held.iter().map(|value| value.map(|value| value / scale));
+            values.map(|value| value.filter(|&value| !is_missing(stored(value))).unwrap_or(f64::NAN)).collect()
         };
         let seconds = |days: f64| ((days + DAYS_BEFORE) * 86_400.0).round();
         let (own, column) = match array.data_type() {
@@ -52,11 +60,11 @@ fn read(blob: &Blob) -> Result<Table<'static>, Failure> {
                 };
                 textual(array.as_string_view().iter().map(|text| text.filter(|text| !is_declared(text))))
             }
-            DataType::Date32 => dates(numbers(1.0, seconds)?),
-            DataType::Timestamp(..) => dates(numbers(864e8, seconds)?),
+            DataType::Date32 => dates(numbers(1.0, seconds)),
+            DataType::Timestamp(..) => dates(numbers(864e8, seconds)),
             data_type => {
                 let labels = metadata.variable_value_labels.get(field.name());
-                let values = numbers(if data_type.is_temporal() { 1e6 } else { 1.0 }, |value| value)?;
+                let values = numbers(if data_type.is_temporal() { 1e6 } else { 1.0 }, |value| value);
                 // SPSS says whether a variable is a category, and labels the points of scales too.
                 let is_category =
                     matches!(metadata.variable_measures.get(field.name()), Some(Measure::Nominal | Measure::Ordinal));

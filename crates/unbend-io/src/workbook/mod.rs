@@ -3,7 +3,7 @@
 mod formulas;
 mod merged;
 
-use std::io::{self, BufWriter};
+use std::io;
 
 use std::sync::Arc;
 
@@ -52,7 +52,7 @@ pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Re
     formulas.iter().filter(|_| is_stale).for_each(|formulas| clear_placeholders(&mut cells, formulas));
     let areas = merged::areas(&mut workbook, &bytes, name).map_err(|error| unreadable("a workbook", error))?;
     areas.iter().for_each(|area| merged::repeat(&mut cells, area));
-    let text = Blob::spool(|file| write_sheet(&cells, file))?;
+    let text = Blob::of(sheet_as_text(&cells)?.into());
     let skip = options.skip.map(|rows| rows.saturating_sub(cells.start().map_or(0, |(row, _)| row as usize)));
     let options = ReadOptions {
         delimiter: Some(b','),
@@ -133,8 +133,8 @@ fn check_archive(blob: &Blob) -> Result<()> {
     Ok(())
 }
 
-fn write_sheet(cells: &Range<Data>, file: &mut std::fs::File) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(BufWriter::new(file));
+fn sheet_as_text(cells: &Range<Data>) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
     for row in cells.rows() {
         writer.write_record(row.iter().map(|cell| match (cell, span_in_days(cell)) {
             (_, Some(days)) => days.to_string(),
@@ -149,5 +149,5 @@ fn write_sheet(cells: &Range<Data>, file: &mut std::fs::File) -> io::Result<()> 
             (other, _) => other.to_string(),
         }))?;
     }
-    writer.flush()
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

@@ -3,7 +3,10 @@
 use unbend::results::{Diagnostics, FitPlots, Lambda, MarginalMeans, Portrait, ResidualPlots, Scatter};
 use unbend::{Answer, words};
 
-use crate::plot::{self, Kind, Size, Slider, Span, Style, Svg};
+use crate::plot::{self, GROUP_MARK, Kind, Size, Slider, Span, Style, Svg};
+
+/// More rows than this are always drawn as a density.
+const MOST_DOTS: usize = 1_500;
 
 /// A plot, with the name for its file.
 pub struct Panel {
@@ -20,6 +23,8 @@ pub struct Figure {
 
 /// The figures of each part of the page.
 pub struct Figures {
+    /// The groups in one plot.
+    pub together: Vec<Figure>,
     pub answer: Vec<Figure>,
     pub model: Vec<Figure>,
     pub power: Vec<Figure>,
@@ -53,7 +58,7 @@ impl Figures {
         // A row's mark takes about 70 bytes, and these keep the page near 2 MB.
         let plots: usize = groups.iter().map(|group| 3 * group.portrait.fits.len() + 10).sum();
         let level = words::percent(groups.first().map_or(0.0, |group| group.portrait.about.level), 4);
-        let studio = Studio { groups, most_dots: (27_000 / plots.max(1)).clamp(60, 1_500), level };
+        let studio = Studio { groups, most_dots: (27_000 / plots.max(1)).clamp(60, MOST_DOTS), level };
         let slider = |group: &Group<'_>| Some((group.name.clone(), plot::slider(group.portrait.sweep.as_ref()?)));
         let power = |group: &Group<'_>| Some((group.name.clone(), group.portrait.profile.as_ref()?.lambda.clone()));
         let (answer, transformed) = studio.fits();
@@ -70,8 +75,8 @@ impl Figures {
             }));
         }
         Self {
+            together: kept(vec![studio.overlay()]),
             answer: kept(vec![
-                studio.overlay(),
                 answer,
                 studio.means(means),
                 studio.interactions(),
@@ -87,8 +92,30 @@ impl Figures {
         }
     }
 
+    /// The fit along the first predictor beside the two plots that say the most about it, unless there are groups.
+    pub fn glance(portrait: &Answer<Portrait>) -> Vec<Svg> {
+        let Answer::One(own) = portrait else { return Vec::new() };
+        // Where the model is straight, a misfit is easiest to see. A generalised model's rows are far from its line there.
+let (first, is_straightened) = (own.fits.first(), own.about.centre == "median");
+let straight = first.and_then(|fit| fit.transformed.as_ref().filter(|_| is_straightened || fit.original.is_none()));
+let fit = straight.or(first.and_then(|fit| fit.original.as_ref()));
+let title = match fit.is_some_and(|fit| !fit.held.is_empty()) {
+true => "The fit, with the rest held",
+false if straight.is_some() => "The fit, on its own scales",
+false => "The fit",
+};
+        let residuals = own.diagnostics.as_ref().map(|own| &own.residuals);
+        let plots = [
+            (title, Kind::Fit, fit),
+            ("Residuals against fits", Kind::Residuals, residuals.map(|own| &own.against_fits)),
+            ("Normal plot", Kind::Normal, residuals.map(|own| &own.normal)),
+        ];
+        let style = |kind| Style { kind, size: Size::Third, unusual: &own.unusual, most_dots: MOST_DOTS, shared: None };
+        plots.into_iter().filter_map(|(title, kind, plot)| Some(plot::scatter(title, plot?, style(kind)))).collect()
+    }
+
     pub fn panels(&self) -> impl Iterator<Item = &Panel> {
-        let figures = [&self.answer, &self.model, &self.power, &self.checks].into_iter().flatten();
+        let figures = [&self.together, &self.answer, &self.model, &self.power, &self.checks].into_iter().flatten();
         figures.flat_map(|figure| figure.rows.iter().flatten())
     }
 }
@@ -112,7 +139,7 @@ impl<'a> Studio<'a> {
     fn row(&self, name: &str, title: &str, draw: impl Fn(&'a Portrait, &str) -> Option<Svg>) -> Vec<Panel> {
         let panel = |group: &Group<'a>| {
             let (name, title) = match &group.name {
-                Some(group) => (format!("{name} {group}"), format!("{group} · {title}")),
+                Some(group) => (format!("{name} {group}"), format!("{group}{GROUP_MARK}{title}")),
                 None => (name.to_owned(), title.to_owned()),
             };
             Some(Panel { name, svg: draw(group.portrait, &title)? })
@@ -201,9 +228,13 @@ impl<'a> Studio<'a> {
             held if held.len() <= 5 && self.groups.len() == 1 => format!(" ({})", words::list(held)),
             _ => String::new(),
         };
+        let beyond = match self.groups.iter().flat_map(|group| plots(group.portrait)).any(|plot| plot.beyond > 0) {
+            true => " A row that would there lie well beyond every response is drawn on the transformed scale alone.",
+            false => "",
+        };
         format!(
             "{bands} The other predictors are held at their medians or commonest levels{held}, and the points are \
-             partial residuals: each row as it would be there."
+             partial residuals: each row as it would be there.{beyond}"
         )
     }
 
@@ -264,8 +295,10 @@ impl<'a> Studio<'a> {
         let row = |answer: &Answer<MarginalMeans>| {
             let panel = |(level, own): (Option<&str>, &MarginalMeans)| {
                 let (group, factor) = (level.map(|level| answer.name_of(level)), &own.means.first()?.family);
-                let title =
-                    format!("{}By {factor}", group.as_ref().map_or(String::new(), |group| format!("{group} · ")));
+                let title = format!(
+                    "{}By {factor}",
+                    group.as_ref().map_or(String::new(), |group| format!("{group}{GROUP_MARK}"))
+                );
                 let svg =
                     plot::means(&title, size, &format!("{} {}", own.about.centre, own.about.response), &own.means);
                 Some(Panel { name: format!("means {factor} {}", group.unwrap_or_default()), svg })

@@ -13,7 +13,7 @@ pub fn page(report: &Report) -> Markup {
     let formula = printable(&report.about.formula);
     let sections = [
         ("answer", "The answer", sections::answer(report)),
-        ("model", "The model", sections::model(report)),
+        ("model", "The model", sections::model(report, &html! {})),
         ("power", "The power", sections::power(report)),
         ("checks", "The checks", sections::checks(report)),
         ("advice", "What to change", sections::advice(report)),
@@ -30,7 +30,7 @@ pub fn page(report: &Report) -> Markup {
                 title { (formula) }
                 // Without an icon of its own, a page that is served asks for one.
                 link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
+                style { (PreEscaped(include_str!("content.css"))) (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
             }
             body {
                 header {
@@ -39,8 +39,8 @@ pub fn page(report: &Report) -> Markup {
                     nav { @for (id, name, _) in sections() { a href={ "#" (id) } { (name) } } }
                 }
                 main { @for (id, name, content) in sections() { section id=(id) { h2 { (name) } (content) } } }
-                div #tip role="tooltip" {}
-                script { (PreEscaped(include_str!("page.js"))) }
+
+                script type="module" { (PreEscaped(include_str!("plots.js"))) "wirePage(); wirePlots(document.body);" }
             }
         }
     }

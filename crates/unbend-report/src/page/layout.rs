@@ -41,9 +41,14 @@ pub fn slider(group: Option<&str>, slider: &Slider) -> Markup {
         div.slider data-frames=(slider.frames) {
             label.scripted {
                 span.quiet { (name) }
-                input type="range" min="0" max=(slider.count - 1) value=(slider.best) autocomplete="off";
+                span.track style={ "--best: " (slider.best as f64 / (slider.count - 1).max(1) as f64) } {
+                    input type="range" min="0" max=(slider.count - 1) value=(slider.best) autocomplete="off";
+                }
             }
-            output { (slider.reading) }
+            div.reading {
+                output { (slider.reading) }
+                button.scripted type="button" disabled { "Back to the best" }
+            }
             div.row { @for plot in &slider.plots { (PreEscaped(plot.inline())) } }
             p.notes {
                 @if let Some(group) = group { (printable(group)) ". " }

@@ -3,13 +3,14 @@
 mod figures;
 mod frame;
 mod layout;
+pub mod panes;
 mod sections;
 
 use std::collections::HashSet;
 
 use figures::Figures;
 use serde::Serialize;
-use unbend::results::{About, Advice, Caveats, Check, Effects, Fit, MarginalMeans};
+use unbend::results::{About, Advice, Caveats, Check, Effects, Fit, MarginalMeans, Portrait};
 use unbend::{Answer, Data, Inference, Levels, Model, Result};
 
 use crate::{Invocation, View};
@@ -55,13 +56,25 @@ impl Report {
     /// # Errors
     /// If `data` are not those that the model was fitted to, or cannot be read.
     pub fn new(model: &Model, data: &Data<'_>, invocation: &Invocation) -> Result<Self> {
+        Self::with_portrait(model, data, invocation, true).map(|(report, _)| report)
+    }
+
+    /// The report, which has the advice if it `is_advised`, and the numbers behind its plots.
+    fn with_portrait(
+        model: &Model,
+        data: &Data<'_>,
+        invocation: &Invocation,
+        is_advised: bool,
+    ) -> Result<(Self, Answer<Portrait>)> {
         let (fit, check) = (model.summary_with(Some(data), Inference::default())?, model.check(data)?);
-        let (effects, advice) = (model.effects(data, &Default::default()), model.advise(data));
+        let (effects, advice) =
+            (model.effects(data, &Default::default()), is_advised.then(|| model.advise(data)).transpose());
         let of_factor = |name: String| model.means(Some(data), &Levels { of: vec![name], ..Levels::default() }).ok();
         let drawn = model.factors().into_iter().filter(|(_, levels)| (2..=24).contains(levels)).take(6);
         let means: Vec<_> = drawn.filter_map(|(name, _)| of_factor(name)).collect();
         // This pass comes last, so that data that have become unreadable end in an error and not in a note.
-        let figures = Figures::new(&model.portrait_after(data, &check)?, &means);
+        let portrait = model.portrait_after(data, &check)?;
+        let figures = Figures::new(&portrait, &means);
         let mut about = match &fit {
             Answer::One(fit) => fit.about.clone(),
             Answer::Groups(groups) => groups.about.clone(),
@@ -76,9 +89,9 @@ impl Report {
                 about.notes.push(note);
             }
         }
-        let (effects, advice, invocation) = (effects.ok(), advice.ok(), invocation.clone());
+        let (effects, advice, invocation) = (effects.ok(), advice.ok().flatten(), invocation.clone());
         let caveats = model.caveats(Some(data))?;
-        Ok(Self {
+        let report = Self {
             about,
             own_caveats: caveats.clone().one().ok(),
             caveats,
@@ -90,7 +103,8 @@ impl Report {
             figures,
             invocation,
             outputs: Vec::new(),
-        })
+        };
+        Ok((report, portrait))
     }
 
     /// Adds the options that name the output, such as `-o fit.html`, to the command that the page shows.

@@ -1,19 +1,19 @@
 //! What each section of the page says. The tables and most sentences are those of the verbs' own views.
 
 use maud::{Markup, html};
-use unbend::results::{Check, Effect, Fit, Lambda, Range};
+use unbend::results::{Advice, Check, Effect, Fit, GroupTests, Lambda, Range};
 use unbend::{Answer, Verdict, words};
 
 use super::Report;
 use super::layout::{each_group, figures, named, slider};
 use crate::document::{Document, Part, verdict_word};
-use crate::views::{self, advice, check, fit, groups};
+use crate::views::{self, Invocation, advice, check, fit, groups};
 use crate::{View, printable};
 
 /// How many effects the page opens with.
 const LEADING: usize = 6;
 
-fn written(nested: bool, write: impl FnOnce(&mut Document)) -> Markup {
+pub fn written(nested: bool, write: impl FnOnce(&mut Document)) -> Markup {
     let mut document = Document::default();
     write(&mut document);
     document.markup(nested)
@@ -33,16 +33,54 @@ fn overview<T: View>(answer: &Answer<T>) -> Markup {
     written(false, |document| {
         if let Answer::Groups(all) = answer {
             groups::overview(document, all);
-            all.tests.iter().for_each(|tests| groups::tests(document, tests));
         }
     })
 }
 
+fn group_tests(report: &Report) -> Option<&GroupTests> {
+    if let Answer::Groups(all) = &report.fit { all.tests.as_ref() } else { None }
+}
+
+/// What the groups share, and their fits side by side.
+pub fn across_groups(report: &Report) -> Markup {
+    html! {
+        @if let Some(tests) = group_tests(report) {
+            ul.lead { @for sentence in groups::sentences(tests) { li { (sentence) } } }
+        }
+        (overview(&report.fit))
+        (figures(&report.figures.together))
+    }
+}
+
 pub fn answer(report: &Report) -> Markup {
+    html! { (across_groups(report)) (in_words(report, true)) (fits(report)) }
+}
+
+/// The plots of the fit in the original units.
+pub fn fits(report: &Report) -> Markup {
+    html! {
+        (figures(&report.figures.answer))
+        @if !report.figures.notes.is_empty() { p.notes { (printable(&report.figures.notes.join(" "))) } }
+    }
+}
+
+/// The advice in a sentence. A cure comes before any formula.
+fn advised(advice: &Advice) -> Markup {
+    html! {
+        @if let Some(next) = advice.cures.iter().find_map(|cure| cure.suggestion.as_ref()) {
+            " The " a href="#advice" { "advice" } " is first to fit with " code { (printable(&next.options.join(" "))) } "."
+        } @else if !advice.steps.is_empty() {
+            " The " a href="#advice" { "advice" } " is to try " code { (printable(&advice.about.formula)) } "."
+        }
+    }
+}
+
+/// Each group's effects and standing, and its verdicts if it `has_verdicts`.
+pub fn in_words(report: &Report, has_verdicts: bool) -> Markup {
     let summary = |level: Option<&str>, fit: &Fit| {
         let effects = of_group(report.effects.as_ref(), level).map_or(&[][..], |own| &own.effects);
         let (listed, crowded) = views::effects::divided(effects);
-        let advice = of_group(report.advice.as_ref(), level).filter(|advice| !advice.steps.is_empty());
+        let advice = of_group(report.advice.as_ref(), level);
         html! {
             ul.lead { @for effect in clearest(listed.clone()) { li { (printable(&effect.sentence)) } }
                 @for sentence in report.means.iter().filter_map(|own| of_group(Some(own), level).filter(|own| own.means.len() > 2)?.sentences.first()) { li { (printable(sentence)) } }
@@ -55,22 +93,16 @@ pub fn answer(report: &Report) -> Markup {
                 (standing(fit))
                 @if let Some(check) = of_group(Some(&report.check), level) { " " (trust(check)) }
                 @if let Some(sentence) = of_group(Some(&report.caveats), level).and_then(|own| own.spread.as_ref()) { " " (printable(sentence)) }
-                @if let Some(advice) = advice {
-                    " The " a href="#advice" { "advice" } " is to try " code { (printable(&advice.about.formula)) } "."
-                }
+                @if let Some(advice) = advice { (advised(advice)) }
             }
-            @if let Some(check) = of_group(Some(&report.check), level) {
+            @if let Some(check) = of_group(Some(&report.check), level).filter(|_| has_verdicts) {
                 ul.verdicts { @for (assumption, verdict) in check.verdict.named() {
                     li class=(verdict_word(verdict)) { (assumption) ": " (verdict_word(verdict)) }
                 } }
             }
         }
     };
-    html! {
-        (each_group(&report.fit, "columns", summary))
-        (figures(&report.figures.answer))
-        @if !report.figures.notes.is_empty() { p.notes { (printable(&report.figures.notes.join(" "))) } }
-    }
+    each_group(&report.fit, "columns", summary)
 }
 
 /// All the effects if they are few, or else those that stand furthest from zero for the width of their intervals.
@@ -119,7 +151,8 @@ fn trust(check: &Check) -> String {
     }
 }
 
-pub fn model(report: &Report) -> Markup {
+/// The tables, then any other `plots`, and then the fit on the transformed scale.
+pub fn model(report: &Report, plots: &Markup) -> Markup {
     let tables = |level: Option<&str>, own: &Fit| {
         written(level.is_some(), |document| {
             fit::equations(document, own);
@@ -143,7 +176,9 @@ pub fn model(report: &Report) -> Markup {
             }
         })
     };
-    html! { (overview(&report.fit)) (each_group(&report.fit, "stack", tables)) (figures(&report.figures.model)) }
+    html! { (written(false, |document| group_tests(report).into_iter().for_each(|own| groups::tests(document, own))))
+    (each_group(&report.fit, "stack", tables)) (plots)
+    (figures(&report.figures.model)) }
 }
 
 pub fn power(report: &Report) -> Markup {
@@ -176,18 +211,20 @@ pub fn checks(report: &Report) -> Markup {
 }
 
 pub fn advice(report: &Report) -> Markup {
-    html! {
-        @if let Some(answer) = &report.advice {
-            (documents(answer, "columns", |document, own| {
-                if own.steps.is_empty() && own.remaining.is_empty() && own.cures.is_empty() { return advice::changes(document, own);
-                }
-                document.push(Part::Lines(vec![own.about.formula.clone()]));
-                own.body(document, &report.invocation);
-                let new = own.about.notes.iter().filter(|note| !report.about.notes.contains(note));
-                document.push(Part::Bullets(new.cloned().collect()));
-            }))
+    html! { @if let Some(answer) = &report.advice { (advice_beside(answer, &report.about.notes, &report.invocation)) } }
+}
+
+/// The advice, without the `notes` that the page has already.
+pub fn advice_beside(answer: &Answer<Advice>, notes: &[String], invocation: &Invocation) -> Markup {
+    documents(answer, "columns", |document, own| {
+        if own.steps.is_empty() && own.remaining.is_empty() && own.cures.is_empty() {
+            return advice::changes(document, own);
         }
-    }
+        document.push(Part::Lines(vec![own.about.formula.clone()]));
+        own.body(document, invocation);
+        let new = own.about.notes.iter().filter(|note| !notes.contains(note));
+        document.push(Part::Bullets(new.map(|note| invocation.interface.worded(note)).collect()));
+    })
 }
 
 pub fn scope(report: &Report) -> Markup {
@@ -196,18 +233,6 @@ pub fn scope(report: &Report) -> Markup {
     let options: Vec<_> = level.into_iter().flatten().chain(report.outputs.iter().cloned()).collect();
     let command = report.invocation.command("report", &about.formula, &options);
     let range = |range: &Range| vec![range.column.clone(), words::number(range.min, 6), words::number(range.max, 6)];
-    let group_notes = |level: Option<&str>, fit: &Fit| {
-        let mut notes = fit.about.notes.clone();
-        notes.extend(
-            of_group(Some(&report.check), level)
-                .into_iter()
-                .flat_map(|check| &check.about.notes)
-                .filter(|note| !fit.about.notes.contains(note))
-                .cloned(),
-        );
-        notes.retain(|note| !about.notes.contains(note));
-        written(true, |document| views::notes(document, &notes, &report.invocation))
-    };
     html! {
         (written(false, |document| {
             document.paragraph(format!(
@@ -215,12 +240,26 @@ pub fn scope(report: &Report) -> Markup {
                 words::counted(about.rows.used, "row")
             ));
             document.table(&["column", "lowest", "highest"], 1, about.scope.ranges.iter().map(range));
-            views::notes(document, &about.notes, &report.invocation);
-        }))
-        (each_group(&report.fit, "columns", group_notes))
+            }))
+        (notes(report))
         (written(false, |document| {
             document.heading("To make this page again").push(Part::Lines(vec![command]));
             document.aside(format!("Made by unbend {}.", env!("CARGO_PKG_VERSION")));
         }))
+    }
+}
+
+/// The notes on the whole model, and then each group's own.
+pub fn notes(report: &Report) -> Markup {
+    let shared = &report.about.notes;
+    let group_notes = |level: Option<&str>, fit: &Fit| {
+        let of_check = of_group(Some(&report.check), level).into_iter().flat_map(|check| &check.about.notes);
+        let all = fit.about.notes.iter().chain(of_check.filter(|note| !fit.about.notes.contains(note)));
+        let own: Vec<_> = all.filter(|note| !shared.contains(note)).cloned().collect();
+        written(true, |document| views::notes(document, &own, &report.invocation))
+    };
+    html! {
+        (written(false, |document| views::notes(document, shared, &report.invocation)))
+        (each_group(&report.fit, "columns", group_notes))
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::lettering::{Label, width, write_title};
+use super::ticks::logarithmic_ticks;
 use super::{Span, Svg, marker::marker, ticks};
 
 /// Letters keep their size, so a plot for a narrow column is drawn smaller rather than scaled down.
@@ -15,10 +16,39 @@ pub enum Size {
 /// What an axis shows.
 pub enum Ruler<'a> {
     Numbers(Span),
+    /// Logarithms to this base, which are marked in the original units.
+    Logarithms(Span, f64),
     /// Levels, at 0, 1, 2 and so on.
     Levels(&'a [String]),
     /// Ticks that the caller chose.
     Marked(Span, Vec<(f64, String)>),
+}
+
+impl Ruler<'_> {
+    fn span(&self) -> Span {
+        match self {
+            Self::Numbers(span) | Self::Logarithms(span, _) | Self::Marked(span, _) => *span,
+            Self::Levels(levels) => Span { low: -0.5, high: levels.len() as f64 - 0.5 },
+        }
+    }
+
+    /// The most ticks up to `ceiling` that `fit`, but never fewer than two.
+    fn ticks(&self, ceiling: f64, fit: impl Fn(&[(f64, String)]) -> bool) -> Vec<(f64, String)> {
+        const MOST: usize = 7;
+
+        let span = Span { high: self.span().high.min(ceiling), ..self.span() };
+        let round = |most: usize| {
+            if let Self::Logarithms(_, base) = self { logarithmic_ticks(span, *base, most) } else { ticks(span, most) }
+        };
+        match self {
+            Self::Levels(levels) => (0..).map(f64::from).zip(levels.iter().cloned()).collect(),
+            Self::Marked(_, ticks) => ticks.clone(),
+            _ => (2..=MOST).rev().map(round).find(|ticks| ticks.len() > 1 && fit(ticks)).unwrap_or_else(|| {
+                let all = round(MOST);
+                all.first().into_iter().chain(all.last()).cloned().collect()
+            }),
+        }
+    }
 }
 
 /// What a plot has around its marks.
@@ -26,7 +56,7 @@ pub struct Frame<'a> {
     pub title: &'a str,
     pub size: Size,
     pub x: (&'a str, Ruler<'a>),
-    pub y: (&'a str, Span),
+    pub y: (&'a str, Ruler<'a>),
     /// The name of each series.
     pub legend: Vec<String>,
 }
@@ -48,28 +78,18 @@ impl Canvas {
 
     /// The room above the height `ceiling` is for labels, and gets no ticks.
     pub fn with_ceiling(frame: Frame<'_>, ceiling: f64) -> Self {
-        let Frame { title, size, x: (x_label, ruler), y: (y_label, y_span), legend } = frame;
+        let Frame { title, size, x: (x_label, ruler), y: (y_label, y_ruler), legend } = frame;
         let (total, height) = if size == Size::Half { (450.0, 245.0) } else { (330.0, 185.0) };
         let mut body = String::new();
-        write_title(&mut body, title, total);
-        let top = 28.0 + write_legend(&mut body, &legend, total);
-        let y_ticks = enough_ticks(Span { high: y_span.high.min(ceiling), ..y_span }, 7, |_| true);
+        let below_title = write_title(&mut body, title, total);
+        let top = below_title + write_legend(&mut body, &legend, total, below_title);
+        let (x_span, y_span, y_ticks) = (ruler.span(), y_ruler.span(), y_ruler.ticks(ceiling, |_| true));
         let left = 28.0 + y_ticks.iter().map(|(_, label)| width(label)).fold(20.0, f64::max);
         let (across, down) = (Span { low: left, high: total - 10.0 }, Span { low: top, high: top + height });
-        let (x_span, x_ticks) = match &ruler {
-            Ruler::Numbers(span) => {
-                let fits = |ticks: &[(f64, String)]| {
-                    let widest = ticks.iter().map(|(_, label)| width(label)).fold(0.0, f64::max);
-                    ticks.windows(2).all(|pair| (pair[1].0 - pair[0].0) / span.width() * across.width() > widest + 12.0)
-                };
-                (*span, enough_ticks(*span, 7, fits))
-            }
-            Ruler::Levels(levels) => (
-                Span { low: -0.5, high: levels.len() as f64 - 0.5 },
-                levels.iter().enumerate().map(|(place, level)| (place as f64, level.clone())).collect(),
-            ),
-            Ruler::Marked(span, ticks) => (*span, ticks.clone()),
-        };
+        let x_ticks = ruler.ticks(f64::INFINITY, |ticks| {
+            let widest = ticks.iter().map(|(_, label)| width(label)).fold(0.0, f64::max);
+            ticks.windows(2).all(|pair| (pair[1].0 - pair[0].0) / x_span.width() * across.width() > widest + 12.0)
+        });
         let svg = Svg { title: title.into(), width: total, height: 0.0, class: "plot", body };
         let mut canvas = Self { svg, spans: [x_span, y_span], across, down, marks: String::new() };
         canvas.write_y_axis(y_label, &y_ticks);
@@ -167,22 +187,13 @@ impl Canvas {
     }
 }
 
-/// The most ticks up to `most` that `fit`, but never fewer than two.
-fn enough_ticks(span: Span, most: usize, fit: impl Fn(&[(f64, String)]) -> bool) -> Vec<(f64, String)> {
-    let found = (2..=most).rev().map(|most| ticks(span, most)).find(|ticks| ticks.len() > 1 && fit(ticks));
-    found.unwrap_or_else(|| {
-        let all = ticks(span, most);
-        all.first().into_iter().chain(all.last()).cloned().collect()
-    })
-}
-
 /// Returns the height that the legend takes.
-fn write_legend(out: &mut String, names: &[String], total: f64) -> f64 {
+fn write_legend(out: &mut String, names: &[String], total: f64, top: f64) -> f64 {
     const KEY: f64 = 31.0;
     let column = (names.iter().map(|name| width(name)).fold(0.0, f64::max) + KEY + 10.0).min(total - 4.0);
     let columns = ((total - 4.0) / column) as usize;
     for (series, name) in names.iter().enumerate() {
-        let (x, y) = (3.0 + (series % columns) as f64 * column, 32.0 + (series / columns) as f64 * 17.0);
+        let (x, y) = (3.0 + (series % columns) as f64 * column, top + 4.0 + (series / columns) as f64 * 17.0);
         let key = marker(series, [x + 13.0, y], 3.2, "");
         let _ = write!(out, r#"<g class="s{series}"><path class="fit" d="M{x:.1} {y}h26"/>{key}</g>"#);
         Label::new(name, "tick", [x + KEY, y + 4.0]).within(column - KEY).write(out);

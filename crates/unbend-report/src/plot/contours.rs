@@ -33,7 +33,7 @@ pub fn contours(title: &str, size: Size, plot: &Contours) -> Svg {
         title,
         size,
         x: (&plot.labels[0], Ruler::Numbers(x)),
-        y: (&plot.labels[1], y),
+        y: (&plot.labels[1], Ruler::Numbers(y)),
         legend: Vec::new(),
     });
     // A corner without data can run far off, and would leave the rest without a line.

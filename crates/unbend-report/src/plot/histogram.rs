@@ -14,7 +14,7 @@ pub fn histogram(title: &str, size: Size, diagnostics: &Diagnostics) -> Svg {
         size,
         x: (&residuals.normal.y, Ruler::Numbers(x.padded(0.03))),
         // Below 4 the ticks would count half rows.
-        y: ("Rows", Span { low: 0.0, high: (1.06 * y.high).max(4.0) }),
+        y: ("Rows", Ruler::Numbers(Span { low: 0.0, high: (1.06 * y.high).max(4.0) })),
         legend: Vec::new(),
     });
     for bar in histogram.iter().filter(|bar| bar.count > 0) {

@@ -72,9 +72,20 @@ impl<'a> Label<'a> {
     }
 }
 
-/// A plot's title, whose letters are larger and bolder than the rest.
-pub fn write_title(out: &mut String, title: &str, plot_width: f64) {
-    Label::new(title, "title", [2.0, 15.0]).within((plot_width - 4.0) / 1.22).write(out);
+/// What joins the name of a group to the title of its plot.
+pub const GROUP_MARK: &str = " · ";
+
+/// A plot's title, whose letters are larger and bolder than the rest. A group's name has a line of its own. Returns the
+/// height that they take.
+pub fn write_title(out: &mut String, title: &str, plot_width: f64) -> f64 {
+    let mut baseline = 15.0;
+    let title = title.split_once(GROUP_MARK).map_or(title, |(group, title)| {
+        Label::new(group, "tick", [2.0, 12.0]).within(plot_width - 4.0).write(out);
+        baseline += 14.0;
+        title
+    });
+    Label::new(title, "title", [2.0, baseline]).within((plot_width - 4.0) / 1.22).write(out);
+    baseline + 13.0
 }
 
 #[cfg(test)]

@@ -17,7 +17,13 @@ pub fn means(title: &str, size: Size, quantity: &str, family: &[MarginalMean]) -
     let levels: Vec<_> = family.iter().map(|own| own.level.clone()).collect();
     let span = Span { high: ends.high + 0.08 * ends.width(), ..ends };
     let mut canvas = Canvas::with_ceiling(
-        Frame { title, size, x: (&family[0].family, Ruler::Levels(&levels)), y: (quantity, span), legend: Vec::new() },
+        Frame {
+            title,
+            size,
+            x: (&family[0].family, Ruler::Levels(&levels)),
+            y: (quantity, Ruler::Numbers(span)),
+            legend: Vec::new(),
+        },
         ends.high,
     );
     for (place, own) in (0..).map(f64::from).zip(family) {

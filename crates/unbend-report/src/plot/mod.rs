@@ -1,5 +1,6 @@
 //! Plots as SVG. Marks carry classes rather than colours, so that one drawing serves the light and the dark theme.
 
+mod bars;
 mod canvas;
 mod contours;
 mod dots;
@@ -13,9 +14,11 @@ mod slider;
 mod surface;
 mod ticks;
 
+pub use bars::bars;
 pub use canvas::Size;
 pub use contours::contours;
 pub use histogram::histogram;
+pub use lettering::GROUP_MARK;
 pub use means::means;
 pub use profile::profile;
 pub use scatter::{Kind, Style, extents, scatter};

@@ -29,7 +29,10 @@ pub fn profile(title: &str, size: Size, profile: &PowerProfile) -> Svg {
             title,
             size,
             x: ("Power λ", Ruler::Numbers(x)),
-            y: ("Log-likelihood − best", Span { low: 1.04 * deepest, high: -0.28 * deepest }.padded(0.0)),
+            y: (
+                "Log-likelihood − best",
+                Ruler::Numbers(Span { low: 1.04 * deepest, high: -0.28 * deepest }.padded(0.0)),
+            ),
             legend: Vec::new(),
         },
         0.0,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use unbend::results::{Curve, Dot, Scatter};
+use unbend::results::{Curve, Dot, Logarithm, Scatter};
 use unbend::words;
 
 use super::canvas::{Canvas, Frame, Ruler};
@@ -67,11 +67,17 @@ pub fn scatter(title: &str, plot: &Scatter, style: Style<'_>) -> Svg {
         None => curve.label.clone(),
     };
     let has_levels = !plot.x.levels.is_empty();
+    let ruled = |axis: usize, label: &str, span: Span| match &plot.logarithms[axis] {
+        Some(Logarithm { of, base }) => (format!("{of} (log scale)"), Ruler::Logarithms(span, *base)),
+        None if axis == 0 && has_levels => (label.to_owned(), Ruler::Levels(&plot.x.levels)),
+        None => (label.to_owned(), Ruler::Numbers(span)),
+    };
+    let (across, up) = (ruled(0, &plot.x.label, x.padded(0.04)), ruled(1, &plot.y, y.padded(0.05)));
     let mut canvas = Canvas::new(Frame {
         title,
         size: style.size,
-        x: (&plot.x.label, if has_levels { Ruler::Levels(&plot.x.levels) } else { Ruler::Numbers(x.padded(0.04)) }),
-        y: (&plot.y, y.padded(0.05)),
+        x: (&across.0, across.1),
+        y: (&up.0, up.1),
         legend: plot.curves.iter().filter(|curve| is_fit && !curve.label.is_empty()).map(key).collect(),
     });
     match style.kind {
@@ -82,12 +88,12 @@ pub fn scatter(title: &str, plot: &Scatter, style: Style<'_>) -> Svg {
         _ => {}
     }
     // The golden ratio spreads a level's rows evenly, and the same way each time.
-    let jitter = |row: u64| if has_levels { 0.44 * ((row as f64 * 0.618_033_988_75).fract() - 0.5) } else { 0.0 };
-    let place = |dot: &Dot| Placed {
-        row: dot.row,
-        at: [canvas.x(dot.x + jitter(dot.row)), canvas.y(dot.y)],
-        series: dot.curve,
+    let jitter = |dot: &Dot| {
+        let (aside, half) = slot(dot.curve, plot.curves.len(), style.kind);
+        if has_levels { aside + 1.45 * half * ((dot.row as f64 * 0.618_033_988_75).fract() - 0.5) } else { 0.0 }
     };
+    let place =
+        |dot: &Dot| Placed { row: dot.row, at: [canvas.x(dot.x + jitter(dot)), canvas.y(dot.y)], series: dot.curve };
     let mut rows: Vec<_> = plot.dots.iter().map(place).collect();
     let is_crowded = rows.len() > style.most_dots;
     if is_crowded && style.kind == Kind::Normal {
@@ -130,11 +136,20 @@ pub fn write_envelope(canvas: &mut Canvas, diagonal: &Curve) {
     canvas.line("guide", diagonal.points.iter().map(|point| [point.x, point.y]));
 }
 
+/// How far from a level one of `count` series stands, and half the width that it has there.
+fn slot(series: usize, count: usize, kind: Kind) -> (f64, f64) {
+    let (step, half) = match kind {
+        Kind::Slopes => (0.06, 0.025),
+        _ if count > 1 => (0.84 / count as f64, 0.38 / count as f64),
+        _ => return (0.0, 0.3),
+    };
+    (step * (series as f64 - (count - 1) as f64 / 2.0), half)
+}
+
 /// At each level, the fit with boxes for its intervals. Several series stand side by side, joined by lines.
 fn write_level_fits(canvas: &mut Canvas, curves: &[Curve], kind: Kind) {
-    let half = if kind == Kind::Fit { 0.3 } else { 0.025 };
     for (series, curve) in curves.iter().enumerate() {
-        let aside = 0.06 * (series as f64 - (curves.len() - 1) as f64 / 2.0);
+        let (aside, half) = slot(series, curves.len(), kind);
         for point in &curve.points {
             let sides = [point.x + aside - half, point.x + aside + half];
             for (class, interval) in

@@ -29,7 +29,7 @@ pub fn slider(sweep: &Sweep) -> Slider {
     // One scale serves every power. It is not stretched for the worst, whose wild rows stop at its edge.
     let limit = sweep.frames.iter().map(reach).fold(0.0, f64::max).clamp(2.0, reach(best).max(4.5));
     let canvas = |title, x| {
-        let y = ("Studentized residual", Span { low: -limit, high: limit }.padded(0.03));
+        let y = ("Studentized residual", Ruler::Numbers(Span { low: -limit, high: limit }.padded(0.03)));
         Canvas::new(Frame { title, size: Size::Half, x, y, legend: Vec::new() })
     };
     let ends = vec![(0.0, "lowest".into()), (1.0, "highest".into())];

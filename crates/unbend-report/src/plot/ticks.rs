@@ -73,6 +73,29 @@ pub fn ticks(span: Span, most: usize) -> Vec<(f64, String)> {
     steps.take(most + 1).map(|index| index as f64 * step).map(|value| (value, label(value))).collect()
 }
 
+/// [`ticks`] in the original units, for a `span` of logarithms to this `base`.
+pub fn logarithmic_ticks(span: Span, base: f64, most: usize) -> Vec<(f64, String)> {
+    let [low, high] = [span.low, span.high].map(|end| (end * base.log10()).clamp(-300.0, 300.0));
+    let placed = |(value, label): (f64, String)| (value.log(base), label);
+    if high - low < 1.0 {
+        return ticks(Span { low: 10f64.powf(low), high: 10f64.powf(high) }, most).into_iter().map(placed).collect();
+    }
+    let label = |multiple: u8, decade: i32| match decade {
+        0..7 => words::count(u64::from(multiple) * 10u64.pow(decade as u32)),
+        -4..0 => format!("0.{}{multiple}", "0".repeat((-1 - decade) as usize)),
+        _ => format!("{multiple}e{decade}"),
+    };
+    let marked = |multiples: &[u8], stride: i32| -> Vec<_> {
+        let decades = (low.floor() as i32..=high.floor() as i32).filter(|decade| decade % stride == 0);
+        let all = decades.flat_map(|decade| multiples.iter().map(move |&multiple| (multiple, decade)));
+        let all =
+            all.map(|(multiple, decade)| placed((f64::from(multiple) * 10f64.powi(decade), label(multiple, decade))));
+        all.filter(|(place, _)| span.holds(*place)).collect()
+    };
+    let dense = [&[1, 2, 5][..], &[1, 3]].into_iter().map(|multiples| marked(multiples, 1));
+    dense.chain((1..).map(|stride| marked(&[1], stride))).find(|ticks| ticks.len() <= most + 1).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,6 +110,17 @@ mod tests {
         assert_eq!(labels(9_000.0, 27_000.0), ["10,000", "15,000", "20,000", "25,000"]);
         assert_eq!(labels(0.9e12, 2.6e12), ["1.0e12", "1.5e12", "2.0e12", "2.5e12"]);
         assert_eq!(labels(0.745_59, 0.745_77), ["0.74560", "0.74565", "0.74570", "0.74575"]);
+    }
+
+    #[test]
+    fn logarithms_are_marked_in_the_original_units() {
+        let marked =
+            |low: f64, high: f64| logarithmic_ticks(Span { low: low.ln(), high: high.ln() }, std::f64::consts::E, 5);
+        let labels = |low, high| marked(low, high).into_iter().map(|(_, label)| label).collect::<Vec<_>>();
+        assert_eq!(labels(8.0, 21.0), ["10", "15", "20"]);
+        assert_eq!(labels(0.15, 11.0), ["0.2", "0.5", "1", "2", "5", "10"]);
+        assert_eq!(labels(0.004, 70_000.0), ["0.01", "1", "100", "10,000"]);
+        assert!((marked(0.15, 11.0)[3].0 - 2f64.ln()).abs() < 1e-12);
     }
 
     #[test]

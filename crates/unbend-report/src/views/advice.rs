@@ -25,7 +25,7 @@ pub(crate) fn changes(document: &mut Document, advice: &Advice) {
         label: step.change.clone(),
         verdict: None,
         text: step.reason.clone(),
-        command: None,
+        next: None,
     });
     document.heading(format!("Changes from {}", advice.before.formula)).push(Part::Findings(steps.collect()));
 }
@@ -95,7 +95,7 @@ impl View for Advice {
                     label: other.formula.clone(),
                     verdict: None,
                     text: format!("{}{gain}.", other.reason.trim_end_matches('.')),
-                    command: None,
+                    next: invocation.button(&other.formula),
                 }
             };
             document

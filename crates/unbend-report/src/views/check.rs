@@ -18,7 +18,7 @@ pub(crate) fn finding(finding: &results::Finding, invocation: &Invocation) -> Fi
             .remedy
             .as_ref()
             .map_or(finding.seen.clone(), |remedy| format!("{} {}", finding.seen, invocation.interface.worded(remedy))),
-        command: finding.suggestion.as_ref().map(|next| invocation.command(next.verb, &next.formula, &next.options)),
+        next: finding.suggestion.as_ref().map(|next| invocation.next(next)),
     }
 }
 

@@ -265,7 +265,7 @@ impl View for Fit {
 
     fn digest(&self) -> Vec<(String, String)> {
         let lambda = self.lambda.as_ref().map(|lambda| ("λ".to_owned(), decimals(Some(lambda.estimate), 3)));
-        let coefficients = self.coefficients.iter().take(6).map(|own| (own.term.clone(), cell(own.estimate, 4)));
+        let coefficients = self.coefficients.iter().map(|own| (own.term.clone(), cell(own.estimate, 4)));
         let quality = match self.fit.generalised {
             Some(own) => [("deviance".into(), number(own.deviance, 4)), ("dispersion".into(), cell(own.dispersion, 3))],
             None => [("R²".into(), decimals(self.fit.r_squared, 3)), ("σ".into(), cell(self.fit.sigma, 4))],

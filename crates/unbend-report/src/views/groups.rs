@@ -1,5 +1,7 @@
 //! The view of a result for each group.
 
+use std::collections::HashSet;
+
 use unbend::Answer;
 use unbend::results::{About, GroupTests, Groups};
 use unbend::words::{count, number, p_clause};
@@ -37,6 +39,28 @@ pub(crate) fn tests(document: &mut Document, tests: &GroupTests) {
     }
 }
 
+/// Whether the groups share a power and an equation, in plain words.
+pub(crate) fn sentences(tests: &GroupTests) -> Vec<String> {
+    let power = tests.common_lambda.as_ref().and_then(|test| {
+        Some(match test.p_value? {
+            p @ ..0.05 => format!("The groups need different powers ({}).", p_clause(p)),
+            p => format!("The groups can share one power, λ = {} ({}).", number(test.estimate, 3), p_clause(p)),
+        })
+    });
+    let equation = tests.equal_coefficients.as_ref().and_then(|test| {
+        Some(match test.p_value? {
+            p @ ..0.05 => format!("The groups need equations of their own ({}).", p_clause(p)),
+            p => {
+                format!("Nothing shows that the groups' equations differ ({}), so one may serve them all.", p_clause(p))
+            }
+        })
+    });
+    power.into_iter().chain(equation).collect()
+}
+
+/// The most values of each group that a table shows side by side.
+const ACROSS: usize = 9;
+
 /// A line for each group, if the results have a digest.
 pub(crate) fn overview<T: View>(document: &mut Document, groups: &Groups<T>) -> bool {
     let digests: Vec<_> = groups
@@ -46,15 +70,19 @@ pub(crate) fn overview<T: View>(document: &mut Document, groups: &Groups<T>) -> 
             group.result.as_ref().map(|result| (result.about().map_or(0, |about| about.rows.used), result.digest()))
         })
         .collect();
-    let Some((_, longest)) =
-        digests.iter().flatten().rev().max_by_key(|(_, digest)| digest.len()).filter(|(_, digest)| !digest.is_empty())
-    else {
+    let (mut names, mut seen) = (Vec::new(), HashSet::new());
+    for (name, _) in digests.iter().flatten().flat_map(|(_, digest)| digest) {
+        names.extend(seen.insert(name).then_some(name.as_str()));
+    }
+    if names.is_empty() {
         return false;
-    };
-    let header: Vec<_> =
-        [groups.by.as_str(), "rows"].into_iter().chain(longest.iter().map(|(name, _)| name.as_str())).collect();
-    let rows = groups.groups.iter().zip(&digests).map(|(group, digest)| {
-        let value = |name: &&str| {
+    }
+    // A few groups with many terms read better as columns.
+    let is_turned = names.len() > ACROSS && groups.groups.len() <= ACROSS;
+    let omitted = names.split_off(if is_turned { names.len() } else { names.len().min(ACROSS) });
+    let header: Vec<_> = [groups.by.as_str(), "rows"].into_iter().chain(names).map(str::to_owned).collect();
+    let rows = groups.groups.iter().zip(&digests).map(|(group, digest)| -> Vec<_> {
+        let value = |name: &String| {
             digest
                 .iter()
                 .flat_map(|(_, digest)| digest)
@@ -62,12 +90,19 @@ pub(crate) fn overview<T: View>(document: &mut Document, groups: &Groups<T>) -> 
                 .map_or(UNDEFINED, |(_, value)| value)
                 .to_owned()
         };
-        [group.group.clone(), digest.as_ref().map_or(UNDEFINED.into(), |(rows, _)| count(*rows))]
-            .into_iter()
-            .chain(header[2..].iter().map(value))
-            .collect()
+        let rows = digest.as_ref().map_or(UNDEFINED.into(), |(rows, _)| count(*rows));
+        [group.group.clone(), rows].into_iter().chain(header[2..].iter().map(value)).collect()
     });
-    document.table(&header, 1, rows);
+    if is_turned {
+        let columns: Vec<_> = std::iter::once(header.clone()).chain(rows).collect();
+        let line = |index: usize| columns.iter().map(|column| column[index].clone()).collect::<Vec<_>>();
+        document.table(&line(0), 1, (1..header.len()).map(line));
+    } else {
+        document.table(&header, 1, rows);
+    }
+    if !omitted.is_empty() {
+        document.aside(format!("The table has no room for {}.", unbend::words::list(omitted)));
+    }
     true
 }
 

@@ -2,7 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod check;
-mod columns;
+pub(crate) mod columns;
 mod compare;
 pub(crate) mod effects;
 pub(crate) mod fit;
@@ -12,10 +12,10 @@ mod profile;
 mod rows;
 
 use unbend::Interface;
-use unbend::results::{About, Caveats};
+use unbend::results::{About, Caveats, Suggestion};
 use unbend::words::{count, counted, list, number, shell_word};
 
-use crate::document::{Document, Part};
+use crate::document::{Document, Next, Part};
 
 /// How the command was called, so that suggested commands can be pasted as they are.
 #[derive(Clone, Debug, Default)]
@@ -32,8 +32,31 @@ impl Invocation {
         Self { arguments: options.arguments(), interface: Interface::Python }
     }
 
+    /// A suggestion as this interface offers it.
+    pub(crate) fn next(&self, suggestion: &Suggestion) -> Next {
+        let Suggestion { verb, formula, options } = suggestion;
+        let (label, wording) = match *verb {
+            _ if self.interface != Interface::Workbench => return Next::Command(self.command(verb, formula, options)),
+            "advise" => ("See the advice", String::new()),
+            "residuals" | "report" => ("See the residuals", String::new()),
+            _ if options.is_empty() => ("Apply", formula.clone()),
+            _ => ("Apply", self.interface.options(options).join(", ").replace(['“', '”'], "")),
+        };
+        Next::Button { label, wording, suggestion: suggestion.clone() }
+    }
+
+    /// A button that fits `formula`, where the interface has buttons.
+    pub(crate) fn button(&self, formula: &str) -> Option<Next> {
+        let suggestion = Suggestion { verb: "fit", formula: formula.into(), options: Vec::new() };
+        (self.interface == Interface::Workbench).then(|| Next::Button {
+            label: "Apply",
+            wording: String::new(),
+            suggestion,
+        })
+    }
+
     /// The command with another verb and formula, and more options. Other standard errors take the place of its own.
-    pub(crate) fn command(&self, verb: &str, formula: &str, options: &[String]) -> String {
+    pub fn command(&self, verb: &str, formula: &str, options: &[String]) -> String {
         let mut arguments = self.arguments.clone();
         for replaced in
             ["--robust", "--lags", "--cluster"].iter().filter(|_| options.iter().any(|word| word == "--robust"))
@@ -46,17 +69,10 @@ impl Invocation {
         }
         arguments.extend_from_slice(options);
         if self.interface == Interface::Python {
-            let (mut keywords, mut words) = (String::new(), arguments.iter().map(String::as_str));
-            while let Some(name) = words.next() {
-                keywords += &format!(
-                    ", {}",
-                    self.interface.option(name, if name == "--resistant" { None } else { words.next() })
-                );
-            }
-            return format!(
-                "unbend.fit({formula:?}, data{keywords}){}",
-                if verb == "fit" { String::new() } else { format!(".{verb}()") }
-            );
+            let keywords: String =
+                self.interface.options(&arguments).iter().map(|keyword| format!(", {keyword}")).collect();
+            let method = if verb == "fit" { String::new() } else { format!(".{verb}()") };
+            return format!("unbend.fit({}, data{keywords}){method}", unbend::words::python_text(formula));
         }
         let words = self
             .arguments

@@ -12,10 +12,7 @@ use crate::words;
 impl Model {
     /// What the model as a whole is about.
     pub(super) fn about(&self) -> About {
-        let mut ranges = vec![Extent::default(); self.fitted.selection.inputs.len()];
-        self.regressions().for_each(|(_, regression)| {
-            ranges.iter_mut().zip(&regression.totals.inputs).for_each(|(range, own)| range.include(*own))
-        });
+        let ranges = self.ranges();
         let mut about = self.about_rows(&self.fitted.tally, &ranges, self.by().is_none().then(|| self.first()));
         about.notes.splice(0..0, self.fitted.notes.iter().cloned());
         let inputs = self.first().design.predictors().into_iter().map(|input| &self.fitted.selection.inputs[input]);
@@ -53,6 +50,15 @@ impl Model {
         let mut about = self.about_rows(&member.tally, &regression.totals.inputs, Some(regression));
         about.notes.extend(model_notes(regression));
         about
+    }
+
+    /// The range of each input over all the groups.
+    pub(super) fn ranges(&self) -> Vec<Extent> {
+        let mut ranges = vec![Extent::default(); self.fitted.selection.inputs.len()];
+        for (_, regression) in self.regressions() {
+            ranges.iter_mut().zip(&regression.totals.inputs).for_each(|(range, own)| range.include(*own));
+        }
+        ranges
     }
 
     fn about_rows(&self, tally: &Tally, ranges: &[Extent], regression: Option<&Regression>) -> About {

@@ -104,6 +104,11 @@ impl Fold for Describe {
 /// # Errors
 /// If the data cannot be read. A column that mixes numbers and text is described as text, with a note.
 pub fn columns(data: &Data<'_>) -> Result<Columns> {
+    described(data).map(|(columns, _)| columns)
+}
+
+/// The columns, and how each of them could be read.
+pub(super) fn described(data: &Data<'_>) -> Result<(Columns, Vec<Request>)> {
     let (source, mut notes) = (data.source(), Vec::new());
     let names = source.names();
     let readable = |column: usize| crate::data::find_column(names, &names[column]).and_then(|_| source.field(column));
@@ -155,5 +160,5 @@ pub fn columns(data: &Data<'_>) -> Result<Columns> {
             levels: order.into_iter().take(LISTED).map(|index| labels[index].clone()).collect(),
         });
     }
-    Ok(Columns { rows, columns, notes: [source.notes(), notes].concat() })
+    Ok((Columns { rows, columns, notes: [source.notes(), notes].concat() }, wanted))
 }

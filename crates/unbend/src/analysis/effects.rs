@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Answer, Model};
 use crate::Result;
 use crate::data::{Block, Data, Fold, Sample};
-use crate::effects::{Average, AverageMeans, Changes, Effects, Plausible, effects, of_medians};
+use crate::effects::{Among, Average, AverageMeans, Changes, Effects, Plausible, effects, of_medians};
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
 use crate::inference::About;
@@ -31,12 +31,13 @@ impl Model {
     /// # Errors
     /// If a change names no numeric predictor, the response has no original units, or `data` are not the model's.
     pub fn effects(&self, data: &Data<'_>, changes: &Changes) -> Result<Answer<Effects>> {
+        let ranges = &self.ranges();
         let fitter = self.fitter(Some(data), "an effect")?;
         let changes = &Changes { at: self.grids(&changes.at)?.concat(), ..changes.clone() };
         // A change that cannot be made is refused before any pass.
-        let mut planned = self
-            .regressions()
-            .map(|(member, own)| Average::new(own, &member.label, fitter.selection, changes, &mut Vec::new()));
+        let mut planned = self.regressions().map(|(member, own)| {
+            Average::new(own, Among { label: &member.label, ranges }, fitter.selection, changes, &mut Vec::new())
+        });
         if let Some(Err(error)) = planned.next().filter(|first| first.is_err() && planned.all(|other| other.is_err())) {
             return Err(error);
         }
@@ -48,10 +49,12 @@ impl Model {
     }
 
     fn effects_on_medians(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {
+        let ranges = &self.ranges();
         let footings = self.footings(Some(fitter.data))?;
         let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| -> Result<Plausible> {
             let regression = footings[&member.label].regression(regression);
-            let best = Average::new(regression, &member.label, fitter.selection, changes, notes)?;
+            let best =
+                Average::new(regression, Among { label: &member.label, ranges }, fitter.selection, changes, notes)?;
             Ok(Plausible::new(regression, best, self.options.level))
         };
         let is_small = |regression: &Regression| regression.totals.rows <= Plausible::HELD_ROWS;
@@ -72,9 +75,11 @@ impl Model {
     }
 
     fn effects_on_means(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {
+        let ranges = &self.ranges();
         let (footings, distributions) = (self.footings(Some(fitter.data))?, self.distributions(Some(fitter.data))?);
         let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| {
-            Average::new(regression, &member.label, fitter.selection, changes, notes).map(|average| average.changes)
+            Average::new(regression, Among { label: &member.label, ranges }, fitter.selection, changes, notes)
+                .map(|average| average.changes)
         };
         let folds = self.regressions().filter_map(|(member @ Member { label, .. }, own)| {
             let predictor =

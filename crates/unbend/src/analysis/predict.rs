@@ -75,7 +75,7 @@ impl Model {
             None => self.verify(rows).map(|()| (self.fitted_rows(), true))?,
         };
         let work = Work::Predictions {
-            groups: self.predictors(data)?,
+            groups: self.group_predictors(data)?,
             has_response,
             are_fitted: new.is_none(),
             solving: None,
@@ -146,8 +146,12 @@ impl Model {
     }
 
     pub(super) fn plan_points(&self, data: Option<&Data<'_>>) -> Result<RowPlan> {
-        let work =
-            Work::Predictions { groups: self.predictors(data)?, has_response: false, are_fitted: false, solving: None };
+        let work = Work::Predictions {
+            groups: self.group_predictors(data)?,
+            has_response: false,
+            are_fitted: false,
+            solving: None,
+        };
         let mut plan = RowPlan::new(self.fitted.selection.clone(), work);
         plan.keep("at", Kind::Text.into());
         Ok(plan)
@@ -185,7 +189,7 @@ impl Model {
         Some(&point.columns[self.fitted.selection.by?]).filter(|column| column.len() > 0)?.level(0)
     }
 
-    pub(super) fn predictors(&self, data: Option<&Data<'_>>) -> Result<BTreeMap<String, Option<Predictor>>> {
+    pub(super) fn group_predictors(&self, data: Option<&Data<'_>>) -> Result<BTreeMap<String, Option<Predictor>>> {
         let (footings, distributions) = (self.footings(data)?, self.distributions(data)?);
         let fitted = threads::map(thread_count(data), self.regressions(), |(Member { label, .. }, regression)| {
             Ok((

@@ -89,7 +89,7 @@ impl Model {
             selection.inputs[input].want = self.fitted.selection.inputs[input].want;
         }
         let work = Work::Predictions {
-            groups: self.predictors(data)?,
+            groups: self.group_predictors(data)?,
             has_response: true,
             are_fitted: false,
             solving: Some(Solving { sought, held }),
@@ -142,7 +142,7 @@ impl Model {
             .with_hint("write 0.5 for 50%"));
         }
         others.retain(|&other| other != input);
-        let (predictors, anywhere) = (self.predictors(data)?, [Point::new()]);
+        let (predictors, anywhere) = (self.group_predictors(data)?, [Point::new()]);
         let (footings, caveats) =
             (self.footings(data)?, std::collections::BTreeMap::from_iter(self.prediction_caveats(false)));
         self.answer(data, |member, regression, about| {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::design::{Coded, Layout};
+use crate::numeric::fused;
 use crate::numeric::kernels::{add_to, dot, map, product, sum};
 
 /// How many stretches a standardised column is cut into. Each is half a unit wide, and the outer ones are open.
@@ -110,7 +111,7 @@ impl SpreadSums {
             crate::numeric::kernels::vectorised! {
                 for (&value, cell) in values.iter().zip(&cells) {
                     // The edges are off the halves, where the values of a designed experiment would sit on them.
-                    let stretch = value.mul_add(2.0, STRETCHES as f64 / 2.0 - 0.0173) as u32;
+                    let stretch = fused(value, 2.0, STRETCHES as f64 / 2.0 - 0.0173) as u32;
                     trend.stretches[(stretch as usize).min(STRETCHES - 1)].merge(cell);
                 }
             }

@@ -10,7 +10,7 @@ use super::{
     Coding, Design, Node, Options, Power, PowerFamily, Robustness, Rules, Selection, Structure, Variable, Weights,
 };
 use crate::data::{Kind, Source, Want};
-use crate::formula::{Expr, Formula, Syntax, expand, parse_expression};
+use crate::formula::{Expansion, Expr, Formula, Syntax, expand, parse_expression};
 use crate::{Result, limits};
 
 /// The designs of `formulas` by the `rules` of some release, and the selection of the rows that all of them can use.
@@ -123,13 +123,8 @@ fn structure(
     compiler.take_inputs();
     compiler.resolve(&mut formula.response)?;
     compiler.resolve(&mut formula.right)?;
-    let (left, right) = (formula.response.clone(), formula.right.clone());
-    let response = response(compiler, &left)?;
-    let response_names = left.names();
-    let free =
-        |name: &&str| !name.is_empty() && !response_names.contains(name) && !reserved.iter().any(|other| other == name);
-    let dot: Vec<_> = compiler.source.names().iter().map(String::as_str).filter(free).collect();
-    let expansion = expand(compiler.text, &right, &dot, &|expr| is_factor(compiler, expr))?;
+    let response = response(compiler, &formula.response)?;
+    let expansion = expanded(compiler, &formula, reserved)?;
 
     let mut used: Vec<_> = expansion.terms.concat();
     used.sort_unstable();
@@ -185,16 +180,18 @@ fn structure(
         if names.insert(name, input).is_some_and(|other| other != input) {
             let message =
                 format!("{name} cannot be a factor as it is written and also be read as a date or in lower case");
-            return Err(compiler.error(&right, message).with_hint("use one of the two, or copy the column"));
+            return Err(compiler
+                .error(&structure.formula.right, message)
+                .with_hint("use one of the two, or copy the column"));
         }
     }
     if let Some(call) = &expansion.variance {
         structure.variance = Some(Arc::new(variance(compiler, call, &structure, reserved)?));
     }
     match structure.monomial_count() {
-        0 if !structure.intercept => {
-            Err(compiler.error(&right, "the model has no columns").with_hint("add a predictor, or write ~ 1"))
-        }
+        0 if !structure.intercept => Err(compiler
+            .error(&structure.formula.right, "the model has no columns")
+            .with_hint("add a predictor, or write ~ 1")),
         count if count > limits::WIDTH => Err(super::layout::too_wide()),
         _ => Ok(structure.arranged()),
     }
@@ -269,6 +266,15 @@ fn response(compiler: &mut Compiler<'_>, left: &Expr) -> Result<Response> {
         lambda,
         glm: None,
     })
+}
+
+/// The terms of a `formula` whose names are resolved. The `reserved` columns are no part of `.`.
+pub(super) fn expanded(compiler: &Compiler<'_>, formula: &Formula, reserved: &[String]) -> Result<Expansion> {
+    let taken = formula.response.names();
+    let is_free =
+        |name: &&str| !name.is_empty() && !taken.contains(name) && !reserved.iter().any(|other| other == name);
+    let dot: Vec<_> = compiler.source.names().iter().map(String::as_str).filter(is_free).collect();
+    expand(compiler.text, &formula.right, &dot, &|expr| is_factor(compiler, expr))
 }
 
 fn is_factor(compiler: &Compiler<'_>, expr: &Expr) -> Result<bool> {

@@ -29,6 +29,14 @@ const FUNCTIONS: [(&str, Function); 15] = [
 ];
 pub const FACTOR: [&str; 3] = ["factor", "C", "as.factor"];
 pub const POWERS: [&str; 2] = ["boxcox", "yeojohnson"];
+const OTHERS: [&str; 6] = ["I", "center", "scale", "days", "year", "month"];
+const WHOLE_TERMS: [&str; 7] = ["poly", "ns", "offset", "factor", "C", "as.factor", "lower"];
+
+/// Every function that a formula may call.
+pub fn function_names() -> Vec<&'static str> {
+    let simple = FUNCTIONS.iter().map(|(name, _)| *name).chain(OTHERS).chain(WHOLE_TERMS);
+    simple.chain(POWERS).chain(["variance"]).chain(Family::ALL.map(Family::name)).collect()
+}
 
 /// Collects the inputs and standardisations of the expressions that it compiles.
 pub struct Compiler<'a> {
@@ -369,29 +377,20 @@ impl<'a> Compiler<'a> {
             ));
         }
         let function = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
-        let others = ["I", "center", "scale", "days", "year", "month"];
-        let whole_terms = ["poly", "ns", "offset", "factor", "C", "as.factor", "lower"];
+
         if name == "variance" {
             return Err(self.error(call, "variance() can only be added to the terms right of ~"));
         }
         if Family::named(name).is_some() {
             return Err(self.error(call, format!("{name}() can only be the whole response, left of ~")));
         }
-        if whole_terms.contains(&name) {
+        if WHOLE_TERMS.contains(&name) {
             return Err(
                 self.error(call, format!("{name}() can only be a term right of ~, or part of an interaction there"))
             );
         }
-        if function.is_none() && !others.contains(&name) {
-            let known: Vec<_> = FUNCTIONS
-                .iter()
-                .map(|(known, _)| *known)
-                .chain(others)
-                .chain(whole_terms)
-                .chain(POWERS)
-                .chain(["variance"])
-                .chain(Family::ALL.map(Family::name))
-                .collect();
+        if function.is_none() && !OTHERS.contains(&name) {
+            let known = function_names();
             let hint = words::nearest(name, known.iter().copied())
                 .map_or(format!("the functions are {}", known.join(", ")), |near| format!("did you mean {near}()?"));
             return Err(self.error(call, format!("there is no function {}", words::quoted(name))).with_hint(hint));

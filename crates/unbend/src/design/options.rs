@@ -75,6 +75,33 @@ impl Options {
             .collect()
     }
 
+    /// These options with the `arguments` of a [suggestion](crate::results::Suggestion). Rows to drop join those that are
+    /// dropped already, and other standard errors take the place of their own.
+    ///
+    /// # Errors
+    /// If an argument is not one that a suggestion has.
+    pub fn following(&self, arguments: &[String]) -> Result<Self> {
+        let (mut options, mut words) = (self.clone(), arguments.iter().map(String::as_str));
+        while let Some(name) = words.next() {
+            let unknown = || Error::new(format!("{} is not a suggested option", crate::words::quoted(name)));
+            let mut value = || words.next().ok_or_else(unknown);
+            match name {
+                "--resistant" => options.resistant = true,
+                "--robust" => (options.robust, options.lags, options.cluster) = (Some(value()?.parse()?), None, None),
+                "--cluster" => (options.robust, options.lags, options.cluster) = (None, None, Some(value()?.into())),
+                "--drop-rows" => {
+                    for row in value()?.split(',') {
+                        options.drop_rows.push(row.parse().map_err(|_| unknown())?);
+                    }
+                }
+                _ => return Err(unknown()),
+            }
+        }
+        options.drop_rows.sort_unstable();
+        options.drop_rows.dedup();
+        Ok(options)
+    }
+
     pub(crate) fn check_level(&self) -> Result<()> {
         if self.level > 0.0 && self.level < 1.0 {
             return Ok(());

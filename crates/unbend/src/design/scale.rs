@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::numeric::elementary::{exp, exp_m1, ln, ln_1p};
+use crate::numeric::fused;
 use crate::numeric::kernels::{each, map};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,7 +131,7 @@ impl Scale {
                 let [signs, logs] = self.signs_and_logs(values);
                 each!(&signs, &logs, |sign, log| {
                     let size = if sign == home { size } else { 1.0 };
-                    sign * size.mul_add(exp_m1(log), size - 1.0)
+                    sign * fused(size, exp_m1(log), size - 1.0)
                 })
             }
         }
@@ -166,7 +167,7 @@ impl Scale {
         match self.family {
             None => vec![1.0; values.len()],
             Some(PowerFamily::BoxCox) => {
-                each!(values, working, |y, z| y / if y == 0.0 { 1.0 } else { lambda.mul_add(z, 1.0) })
+                each!(values, working, |y, z| y / if y == 0.0 { 1.0 } else { fused(lambda, z, 1.0) })
             }
             Some(PowerFamily::YeoJohnson) => each!(values, |y| unit * exp(ln_1p(y.abs()) * (1.0 - scale.power_for(y)))),
         }

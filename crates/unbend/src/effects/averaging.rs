@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::{Changes, Move, Setting, plan};
+use super::changes::{Among, Changes, Move, Setting, plan};
 use super::medians::{MedianCurve, Medians, Points, changes};
 use super::uniform::{Shift, example_row};
 use crate::Result;
@@ -106,7 +106,7 @@ impl Average {
     /// The fold for these changes. It adds any remarks on them to `notes`.
     pub fn new(
         regression: &Regression,
-        group: &str,
+        group: Among<'_>,
         selection: &Selection,
         asked: &Changes,
         notes: &mut Vec<String>,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Block, Column, Kind, Want};
 use crate::design::{Node, Selection, unseen_level};
 use crate::fit::Regression;
+use crate::numeric::Extent;
 use crate::numeric::kernels::{extent, map};
 use crate::predict::{Point, column_for};
 use crate::{Error, Result, words};
@@ -85,10 +86,18 @@ impl Setting {
     }
 }
 
-/// The changes to make in the group with the label `group`.
+/// One group among all of them.
+#[derive(Clone, Copy)]
+pub struct Among<'a> {
+    pub label: &'a str,
+    /// Each input's range over all the groups. It sets the natural steps, so that the groups' effects can be compared.
+    pub ranges: &'a [Extent],
+}
+
+/// The changes to make in one group.
 pub fn plan(
     regression: &Regression,
-    group: &str,
+    Among { label: group, ranges }: Among<'_>,
     selection: &Selection,
     changes: &Changes,
     notes: &mut Vec<String>,
@@ -133,7 +142,9 @@ pub fn plan(
         if steps.iter().any(|(own, _)| *own == input) {
             continue;
         }
-        steps.extend(natural_steps(regression, selection, input, notes)?.into_iter().map(|step| (input, step)));
+        steps.extend(
+            natural_steps(regression, selection, input, ranges[input], notes)?.into_iter().map(|step| (input, step)),
+        );
     }
     let setting = |point: &Point| {
         let mut held = Vec::new();
@@ -218,6 +229,7 @@ fn natural_steps(
     regression: &Regression,
     selection: &Selection,
     input: usize,
+    whole: Extent,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Move>> {
     const MOST_LEVELS: usize = 100;
@@ -261,13 +273,13 @@ fn natural_steps(
     }
     Ok(match range.width() {
         0.0 => Vec::new(),
-        _ if range.low > 0.0 && nodes.any(|node| is_logged(node, input)) => {
-            vec![Move::Times(if range.high >= 4.0 * range.low { 2.0 } else { 1.1 })]
+        _ if whole.low > 0.0 && nodes.any(|node| is_logged(node, input)) => {
+            vec![Move::Times(if whole.high >= 4.0 * whole.low { 2.0 } else { 1.1 })]
         }
-        1.0 if own.want != Want::Days && is_two_valued(regression, input) => {
+        1.0 if range == whole && own.want != Want::Days && is_two_valued(regression, input) => {
             vec![pair(&range.low.to_string(), &range.high.to_string())?]
         }
-        _ => vec![Move::Plus(range.round_step())],
+        _ => vec![Move::Plus(whole.round_step())],
     })
 }
 

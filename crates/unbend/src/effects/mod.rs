@@ -12,6 +12,7 @@ mod sentences;
 mod uniform;
 
 pub(crate) use averaging::Average;
+pub use changes::Among;
 pub use changes::Changes;
 pub(crate) use changes::{check_level, levels};
 pub use effect::{Effect, Effects};

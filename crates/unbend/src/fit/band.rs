@@ -10,7 +10,7 @@ use crate::design::{Coded, Scale};
 use crate::linear::Stored;
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{add_scaled, dot, each, product, vectorised, zip};
-use crate::numeric::{Dd, Extent, Real};
+use crate::numeric::{Dd, Extent, Real, fused};
 
 /// A radius is the half-width of the span of an answer whose variance is σ².
 #[derive(Clone, Serialize, Deserialize)]
@@ -141,7 +141,7 @@ impl Band {
             let moved =
                 (self.has_home_errors && self.nodes.len() > 1).then(|| home.at_logs(&estimate.scale.logs(fits)));
             let (scale, fits) = moved.as_ref().map_or((estimate.scale, fits), |moved| (home, moved));
-            (scale, each!(fits, roots, |fit, root| root.mul_add(side * radius, fit)))
+            (scale, each!(fits, roots, |fit, root| fused(root, side * radius, fit)))
         };
         let mut ends = self.nodes.iter().zip(fits).map(reach);
         if self.nodes.len() == 1 {

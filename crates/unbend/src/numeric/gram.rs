@@ -3,6 +3,7 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::Dd;
+use super::fused::{HAS_FUSED, product_error};
 use super::kernels::packed;
 
 /// [`Real::add_gram`](super::Real::add_gram) in tiles of 4 by 3 sums, which fill the sixteen vector registers of AVX2.
@@ -79,8 +80,8 @@ pub fn add_compensated_gram(left: &[&[Dd]], right: &[&[Dd]], out: &mut [Dd]) {
                     for ((&a_high, &a_low), (&b_high, &b_low)) in a_high.iter().zip(a_low).zip(b_high.iter().zip(b_low))
                     {
                         let product = simd.mul_f64s(a_high, b_high);
-                        let lost = simd.mul_add_f64s(a_high, b_high, simd.neg_f64s(product));
-                        let lost = simd.mul_add_f64s(a_low, b_high, simd.mul_add_f64s(a_high, b_low, lost));
+                        let lost = product_errors(simd, a_high, b_high);
+                        let lost = simd.mul_add_e_f64s(a_low, b_high, simd.mul_add_e_f64s(a_high, b_low, lost));
                         let next = simd.add_f64s(sum, product);
                         let taken = simd.sub_f64s(next, sum);
                         let dropped = simd
@@ -107,6 +108,19 @@ pub fn add_compensated_gram(left: &[&[Dd]], right: &[&[Dd]], out: &mut [Dd]) {
     let left_halves = split(left);
     let right_halves = (!std::ptr::eq(left, right)).then(|| split(right));
     Arch::new().dispatch(Dots(&left_halves, right_halves.as_ref().unwrap_or(&left_halves), out));
+}
+
+/// [`product_error`] in each lane.
+#[inline(always)]
+fn product_errors<S: Simd>(simd: S, mut a: S::f64s, b: S::f64s) -> S::f64s {
+    if HAS_FUSED {
+        return simd.mul_add_f64s(a, b, simd.neg_f64s(simd.mul_f64s(a, b)));
+    }
+    let lanes: &mut [f64] = pulp::bytemuck::cast_slice_mut(std::slice::from_mut(&mut a));
+    for (a, &b) in lanes.iter_mut().zip(pulp::bytemuck::cast_slice::<_, f64>(&[b])) {
+        *a = product_error(*a, b);
+    }
+    a
 }
 
 #[cfg(test)]

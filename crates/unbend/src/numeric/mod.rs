@@ -5,6 +5,7 @@ pub mod chebyshev;
 pub mod distributions;
 mod double_double;
 pub mod elementary;
+mod fused;
 pub mod gram;
 pub mod kernels;
 pub mod laws;
@@ -18,6 +19,7 @@ pub mod tiles;
 pub mod triangular;
 
 pub use double_double::Dd;
+pub use fused::fused;
 pub use real::Real;
 
 /// `value`, unless it is NaN or infinite.

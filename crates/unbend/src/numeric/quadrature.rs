@@ -3,8 +3,8 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use super::Extent;
 use super::kernels::{dot, each, extent, map};
+use super::{Extent, fused};
 
 const STEPS: usize = 23;
 pub const POINTS: usize = STEPS + 1;
@@ -31,7 +31,7 @@ pub fn each_polynomial(values: &[f64], span: Extent, mut visit: impl FnMut(&[f64
         visit(&current);
         super::kernels::vectorised! {
             for ((before, &current), &place) in before.iter_mut().zip(&current).zip(&places) {
-                *before = (2.0 * place).mul_add(current, -*before);
+                *before = fused(2.0 * place, current, -*before);
             }
         }
         std::mem::swap(&mut before, &mut current);

@@ -3,10 +3,10 @@
 use std::array::from_fn;
 use std::sync::OnceLock;
 
-use super::Extent;
 use super::chebyshev::{NODES, monomials, nodes, series};
 use super::elementary::polynomial;
 use super::kernels::vectorised;
+use super::{Extent, fused};
 
 /// Tiles split until the first of the `K` functions is accurate. The others must be about as smooth.
 pub struct Tiled<const K: usize> {
@@ -66,7 +66,7 @@ impl<const K: usize> Tiled<K> {
                             let mut terms = [0.0; NODES];
                             for powers in squares[function].iter().rev() {
                                 for (term, &power) in terms.iter_mut().zip(powers) {
-                                    *term = f64::mul_add(*term, 2.0 * within[1] - 1.0, power);
+                                    *term = fused(*term, 2.0 * within[1] - 1.0, power);
                                 }
                             }
                             out[row] = polynomial(2.0 * within[0] - 1.0, |term| terms[term], NODES / 4);

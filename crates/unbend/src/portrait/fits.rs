@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::drawn::{Covariate, quantile_row};
-use super::{Axis, Contours, Curve, CurvePoint, Dot, Drawn, FitPlots, Scatter, Surface, SurfaceDot};
+use super::{Axis, Contours, Curve, CurvePoint, Dot, Drawn, FitPlots, Logarithm, Scatter, Surface, SurfaceDot};
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::{Family, Node, Scale, Spread, Variable};
 use crate::fit::{Band, Dependencies, Regression, ascending};
+use crate::formula::Expr;
 use crate::numeric::kernels::{all_finite, extent, product, zip};
 use crate::numeric::{Extent, finite};
 use crate::predict::{Distribution, Predictor};
@@ -45,19 +46,26 @@ impl<'a> Fits<'a> {
         Self { drawn, regression, predictor, spread, dependencies: Dependencies::of(regression), level }
     }
 
-    /// A plot for each predictor. A lone numeric one gets a curve for each group, in place of those factors' plots.
+    /// A plot for each predictor. A lone numeric one gets a curve for each group, in place of those factors' plots. Where
+    /// all are factors, each plot sets the levels of the others side by side, so that its points are the responses themselves.
     pub fn along_predictors(&self) -> Result<Vec<FitPlots>> {
-        let (mut factors, mut curves) = (Vec::new(), 1);
-        if self.numeric().len() == 1 {
-            for covariate in self.drawn.plotted().iter().filter(|covariate| !covariate.is_numeric()) {
-                if curves * covariate.examples.len() <= MOST_CURVES {
-                    curves *= covariate.examples.len();
-                    factors.push(covariate);
+        let (plotted, numeric) = (self.drawn.plotted(), self.numeric());
+        let factors_beside = |covariate: &Covariate| {
+            let (mut factors, mut curves) = (Vec::new(), 1);
+            for other in plotted.iter().filter(|other| !other.is_numeric() && other.input != covariate.input) {
+                if curves * other.examples.len() <= MOST_CURVES {
+                    curves *= other.examples.len();
+                    factors.push(other);
                 }
             }
-        }
-        let alone = self.drawn.plotted().iter().filter(|own| factors.iter().all(|factor| factor.input != own.input));
-        alone.map(|covariate| self.along(covariate, if covariate.is_numeric() { &factors } else { &[] })).collect()
+            factors
+        };
+        let grouping = if let [lone] = numeric[..] { factors_beside(lone) } else { Vec::new() };
+        let plot = |covariate: &Covariate| match factors_beside(covariate) {
+            others if numeric.is_empty() && others.len() + 1 == plotted.len() => self.along(covariate, &others),
+            _ => self.along(covariate, if covariate.is_numeric() { &grouping } else { &[] }),
+        };
+        plotted.iter().filter(|own| grouping.iter().all(|factor| factor.input != own.input)).map(plot).collect()
     }
 
     fn along(&self, covariate: &Covariate, factors: &[&Covariate]) -> Result<FitPlots> {
@@ -78,7 +86,9 @@ impl<'a> Fits<'a> {
             let mut scatter = self.plot(covariate, &traces, &free, original);
             let places =
                 self.straightened(covariate, &drawn.block, original).unwrap_or_else(|| covariate.places.clone());
-            scatter.dots = drawn.dots(&places, &self.shown_partial(&fits, &partial, original), |row| curve_of[row]);
+            let heights = self.shown_partial(&fits, &partial, original);
+            scatter.dots = drawn.dots(&places, &heights, |row| curve_of[row]);
+            scatter.beyond = heights.iter().filter(|height| original && !height.is_finite()).count() as u64;
             scatter
         };
         let differs = drawn.regression.design.response.is_transformed() || self.form(covariate).is_some();
@@ -316,13 +326,29 @@ impl<'a> Fits<'a> {
     /// The same for the partial residuals around these `fits`. A generalised model's response need not have a link, as a
     /// count of zero has no logarithm, so in the original units it is moved as its mean is.
     fn shown_partial(&self, fits: &[f64], partial: &[f64], original: bool) -> Vec<f64> {
-        let Some(family) = self.regression.family().filter(|_| original) else { return self.shown(partial, original) };
+        let Some(family) = self.regression.family().filter(|_| original) else {
+            let is_bent = original && self.regression.design.response.is_transformed();
+            return if is_bent { self.within_reach(fits, partial) } else { self.shown(partial, original) };
+        };
         let (responses, [there, own]) =
             (&self.drawn.evaluated.original, [fits, &self.drawn.evaluated.fits].map(|fits| self.shown(fits, true)));
         match family {
             Family::Binomial => zip(responses, &zip(&there, &own, |there, own| there - own), |y, moved| y + moved),
             _ => product(responses, &zip(&there, &own, |there, own| there / own)),
         }
+    }
+
+    /// Partial residuals in the original units. Undoing a steep transformation can throw one far past every response,
+    /// where it would pass for an observation, so that one is NaN.
+    fn within_reach(&self, fits: &[f64], partial: &[f64]) -> Vec<f64> {
+        let observed = self.regression.totals.original;
+        let (fits, margin) = (self.shown(fits, true), 0.1 * observed.width());
+        let reach = |fit: f64| observed.low.min(fit) - margin..=observed.high.max(fit) + margin;
+        zip(
+            &self.shown(partial, true),
+            &fits,
+            |height, fit| if reach(fit).contains(&height) { height } else { f64::NAN },
+        )
     }
 
     fn response_label(&self, original: bool) -> String {
@@ -376,8 +402,13 @@ impl<'a> Fits<'a> {
                 points: (0..places.len()).map(point).filter(|point| all_finite(&[point.x, point.y])).collect(),
             }
         };
-        let form = self.form(covariate).filter(|_| !original);
+        let (form, response) = (self.form(covariate).filter(|_| !original), &self.regression.design.response);
+        let is_fixed = !original && response.family.is_none();
         Scatter {
+            logarithms: [
+                form.and_then(|variable| logarithm(&variable.label, &Expr::name(&covariate.axis.label))),
+                logarithm(&response.fixed_label, &response.original_label).filter(|_| is_fixed),
+            ],
             x: form.map_or_else(|| covariate.axis.clone(), |variable| Axis::quantity(&variable.label.to_string())),
             y: self.response_label(original),
             curves: traces.iter().map(curve).collect(),
@@ -385,6 +416,13 @@ impl<'a> Fits<'a> {
             ..Scatter::default()
         }
     }
+}
+
+/// What an axis of `expr` shows, if that is a logarithm of `of`.
+fn logarithm(expr: &Expr, of: &Expr) -> Option<Logarithm> {
+    let bases = [("log", std::f64::consts::E), ("ln", std::f64::consts::E), ("log10", 10.0), ("log2", 2.0)];
+    let is_called = |name: &str| matches!(expr.call_to(&[name]), Some([only]) if only.value.bare() == of.bare());
+    bases.into_iter().find(|(name, _)| is_called(name)).map(|(_, base)| Logarithm { of: of.spoken(), base })
 }
 
 /// The slope of points that lie on a straight line.

@@ -13,6 +13,6 @@ pub(crate) use fits::Fits;
 pub(crate) use powers::{power_grid, power_profile, sweep, untransformed};
 pub(crate) use residuals::{diagnostics, residual_plots};
 pub use shapes::{
-    Axis, Bar, Contours, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Portrait, PowerProfile,
-    ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
+    Axis, Bar, Contours, Curve, CurvePoint, Diagnostics, Dot, FitPlots, Frame, FrameDot, Logarithm, Portrait,
+    PowerProfile, ResidualPlots, Scatter, Surface, SurfaceDot, Sweep,
 };

@@ -51,6 +51,19 @@ pub struct Scatter {
     pub smoother: Vec<[f64; 2]>,
     /// Where the other predictors are held, such as `age = 40`. With any, the rows are partial residuals.
     pub held: Vec<String>,
+    /// How many partial residuals are left out because in the original units they would lie well beyond every response.
+    pub beyond: u64,
+    /// What runs across and what runs up, where that is the logarithm of a quantity.
+    pub logarithms: [Option<Logarithm>; 2],
+}
+
+/// An axis whose values are logarithms, and which can be marked in the original units.
+#[derive(Clone, Debug, Serialize)]
+pub struct Logarithm {
+    /// The quantity.
+    pub of: String,
+    /// The base.
+    pub base: f64,
 }
 
 /// A quantity, or the levels of a factor.

@@ -35,6 +35,19 @@ impl Point {
         self.0.iter().map(|(column, value)| (column.as_str(), value.as_str()))
     }
 
+    /// The point as `--at` takes it.
+    pub fn written(&self) -> String {
+        let quoted = |text: &str| {
+            let is_plain = !text.contains([',', '=', '"', '\'', '`']) && text.trim() == text;
+            let quote = ['"', '\'', '`'].into_iter().find(|&quote| !is_plain && !text.contains(quote));
+            quote.map_or(text.to_owned(), |quote| format!("{quote}{text}{quote}"))
+        };
+        self.values()
+            .map(|(column, value)| format!("{}={}", quoted(column), quoted(value)))
+            .collect::<Vec<_>>()
+            .join(",")
+    }
+
     /// The points of a grid: each combination of the values of the numeric columns that are given as `from:to:step`, with the first varying fastest.
     pub(crate) fn expanded(&self, selection: &Selection) -> Result<Vec<Self>> {
         let mut points = vec![Self::new()];

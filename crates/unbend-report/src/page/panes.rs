@@ -1,0 +1,157 @@
+//! The report in pieces of HTML, for the workbench to set out. They need the report's `content.css`, `plot.css` and
+//! `plots.js`. A suggestion is a button, which holds it as JSON in `data-suggestion`.
+
+use maud::{Markup, PreEscaped, html};
+use serde::Serialize;
+use unbend::results::{About, Advice, Check, Finding, Preview, Suggestion};
+use unbend::source::Kind;
+use unbend::{Answer, Data, Interface, Model, Result, Verdict, words};
+
+use super::Report;
+use super::figures::Figures;
+use super::sections::{self, written};
+use crate::document::verdict_word;
+use crate::views::{self, Invocation, View};
+use crate::{html, plot, printable};
+
+/// What there is to see of a model, but for the advice.
+#[derive(Serialize)]
+pub struct Panes {
+    /// Each assumption's verdict, as a list.
+    pub verdicts: String,
+    /// The fit and its residuals in three small plots, unless there are groups.
+    pub glance: String,
+    /// Any remedies, the answer in words, the tables and the plots of the fit.
+    pub fit: String,
+    /// What each verdict rests on.
+    pub checks: String,
+    /// The profile of the power, and its slider. It is empty if there is none.
+    pub power: String,
+}
+
+/// What `advise` found.
+#[derive(Serialize)]
+pub struct Advised {
+    /// In one line, with its button.
+    pub brief: String,
+    /// With its reasons and its alternatives.
+    pub full: String,
+}
+
+fn invocation() -> Invocation {
+    Invocation { arguments: Vec::new(), interface: Interface::Workbench }
+}
+
+fn proposal(formula: &str) -> Markup {
+    html::next(&invocation().next(&Suggestion { verb: "fit", formula: formula.into(), options: Vec::new() }))
+}
+
+impl Panes {
+    /// Checks and draws a model.
+    ///
+    /// # Errors
+    /// As for [`Report::new`].
+    pub fn new(model: &Model, data: &Data<'_>) -> Result<Self> {
+        let (report, portrait) = Report::with_portrait(model, data, &invocation(), false)?;
+        let glance = Figures::glance(&portrait);
+        let fit = html! {
+            (remedies(&report.check))
+            (sections::across_groups(&report))
+            (sections::in_words(&report, matches!(report.fit, Answer::Groups(_))))
+            (sections::model(&report, &sections::fits(&report)))
+            (sections::notes(&report))
+        };
+        let simple = match &report.figures.powers[..] {
+            [(None, lambda)] => lambda.preferred_formula.as_ref().filter(|&formula| formula != model.formula()),
+            _ => None,
+        };
+        let power = html! { @if let Some(formula) = simple { p { (proposal(formula)) } } (sections::power(&report)) };
+        Ok(Self {
+            verdicts: verdicts(&report.check).into(),
+            glance: html! { @for plot in &glance { (PreEscaped(plot.inline())) } }.into(),
+            fit: fit.into(),
+            checks: sections::checks(&report).into(),
+            power: power.into(),
+        })
+    }
+}
+
+/// With groups, an assumption has a problem if it has one in any of them.
+fn verdicts(check: &Answer<Check>) -> Markup {
+    let checks = check.each();
+    let item = |index: usize| {
+        let all: Vec<_> = checks.iter().filter_map(|(_, own)| own.verdict.named().nth(index)).collect();
+        let count = |wanted: Verdict| all.iter().filter(|(_, own)| *own == wanted).count();
+        let worst = [Verdict::Problem, Verdict::Ok].into_iter().find(|&own| count(own) > 0).unwrap_or_default();
+        let share =
+            (all.len() > 1 && worst == Verdict::Problem).then(|| format!(" in {} of {}", count(worst), all.len()));
+        Some(
+            html! { li class=(verdict_word(worst)) { (all.first()?.0) ": " (verdict_word(worst)) (share.unwrap_or_default()) } },
+        )
+    };
+    html! { ul.verdicts { @for item in (0..).map_while(item) { (item) } } }
+}
+
+/// The findings of one model that have a remedy.
+fn remedies(check: &Answer<Check>) -> Markup {
+    let Answer::One(check) = check else { return html! {} };
+    let problems: Vec<Finding> = check.findings.iter().filter(|own| own.verdict == Verdict::Problem).cloned().collect();
+    let findings = written(false, |document| _ = document.push(views::check::findings(&problems, &invocation())));
+    html! { @if !problems.is_empty() { div.remedies { (findings) } } }
+}
+
+impl Advised {
+    /// Sets out the advice.
+    pub fn new(answer: &Answer<Advice>) -> Self {
+        let brief = match answer {
+            Answer::Groups(_) => html! { "Each group has its own." },
+            Answer::One(advice) => match advice.cures.iter().find_map(|cure| cure.suggestion.as_ref()) {
+                Some(cure) => html::next(&invocation().next(cure)),
+                None if advice.steps.is_empty() => written(false, |document| views::advice::changes(document, advice)),
+                None => proposal(&advice.about.formula),
+            },
+        };
+        Self { brief: brief.into(), full: sections::advice_beside(answer, &[], &invocation()).into() }
+    }
+}
+
+/// Any result with its notes, but without its title.
+pub fn result(result: &impl View) -> String {
+    let write = |document: &mut _| {
+        result.body(document, &invocation());
+        result.about().into_iter().for_each(|about| views::notes(document, &about.notes, &invocation()));
+    };
+    written(false, write).into()
+}
+
+/// The rows that a result rests on, as plain text.
+pub fn scope(about: &About) -> String {
+    let mut bare = about.clone();
+    bare.scope.ranges.clear();
+    printable(&views::scope(&bare))
+}
+
+/// A column at a glance.
+#[derive(Serialize)]
+pub struct ColumnGlance {
+    /// Its name, as plain text.
+    pub name: String,
+    /// What it holds, unless it cannot be read.
+    pub kind: Option<Kind>,
+    /// Its range or its levels, and how many rows lack it, as plain text.
+    pub summary: String,
+    /// Its shape, as SVG.
+    pub bars: String,
+}
+
+/// Each column of some data.
+pub fn columns(preview: &Preview) -> Vec<ColumnGlance> {
+    let columns = preview.columns.columns.iter().zip(&preview.bars).map(|(column, counts)| {
+        let (kind, values) = views::columns::described(column);
+        let missing = (column.missing > 0).then(|| format!("; {} missing", words::count(column.missing)));
+        let summary = printable(&format!("{kind}, {values}{}", missing.unwrap_or_default()));
+        let bars = plot::bars(&summary, counts, column.min.is_none()).inline();
+        ColumnGlance { name: column.name.clone(), kind: column.kind, summary, bars }
+    });
+    columns.collect()
+}

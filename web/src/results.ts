@@ -1,0 +1,167 @@
+// What the engine makes of the work. Each result follows the choices by itself.
+
+import { batch, computed, effect, signal } from "@preact/signals";
+import { adviser, engine, faultOf } from "./engine.ts";
+import type { Context, Edit, Fault, Fit, Jobs, Outline, Panes, Preview, Suggestion } from "./protocol.ts";
+import { choose, data, setSpec, source, spec, tab, workId } from "./work.ts";
+
+/** A slower model shows its tables before its plots. */
+const PATIENCE_MS = 250;
+/** The advice for more cells than this waits until it is asked for. */
+const CELLS_ADVISED = 200_000;
+
+/** The last model that could be fitted. Its panes are null until they are drawn, and for a saved model without its data. */
+export interface Shown {
+  context: Context;
+  fit: Fit;
+  panes: Panes | null;
+}
+
+export const preview = signal<Preview | null>(null);
+export const previewFault = signal<Fault | null>(null);
+/** That of the last formula that could be read. */
+export const outline = signal<Outline | null>(null);
+export const shown = signal<Shown | null>(null);
+export const fault = signal<Fault | null>(null);
+export const advice = signal<{ result?: Jobs["advise"][1]; fault?: Fault } | "searching" | null>(null);
+
+/** Whether what is shown is of another model than the chosen one. */
+export const isStale = computed(
+  () => shown.value?.context.spec !== spec.value || shown.value.context.reading !== source.value.reading,
+);
+
+/** Whether the chosen model has yet to be drawn or refused. */
+export const isWorking = signal(false);
+
+/** Counting either of these up runs its job again. */
+const [readings, fittings] = [signal(0), signal(0)];
+let modelling = new AbortController();
+let outlined = "";
+let changes: Promise<void> = Promise.resolve();
+
+/** Runs again whatever was cancelled. */
+export function retry(): void {
+  if (previewFault.peek()) readings.value += 1;
+  fittings.value += 1;
+}
+
+export async function seekAdvice(): Promise<void> {
+  const [context, unwanted] = [shown.peek()?.context, modelling.signal];
+  if (!context) return;
+  advice.value = "searching";
+  const found = await adviser.run(context, "advise", {}, unwanted).then(
+    (result) => ({ result }),
+    (error: unknown) => ({ fault: faultOf(error) }),
+  );
+  if (!unwanted.aborted) advice.value = found;
+  else if (advice.peek() === "searching" && shown.peek()?.context === context) advice.value = null;
+}
+
+function show(next: Shown): void {
+  batch(() => {
+    const isFirst = shown.peek() === null;
+    if (shown.peek()?.context !== next.context) advice.value = null;
+    [shown.value, fault.value] = [next, null];
+    if (isFirst && tab.peek() === "data" && outlined.endsWith("~ 1")) choose({ tab: "fit" });
+  });
+}
+
+async function study(context: Context, unwanted: AbortSignal): Promise<void> {
+  if (context.files.data) {
+    outline.value = await engine.run(context, "outline", {}, unwanted);
+    outlined = context.spec.formula;
+  }
+  if (context.spec.formula.trim() === "") {
+    [shown.value, fault.value, advice.value] = [null, null, null];
+    return;
+  }
+  const started = performance.now();
+  const tables = { context, fit: await engine.run(context, "fit", {}, unwanted), panes: null };
+  if (!context.files.data) return show(tables);
+
+  const timer = setTimeout(() => unwanted.aborted || show(tables), started + PATIENCE_MS - performance.now());
+  const panes = await engine
+    .run(context, "study", {}, unwanted)
+    .catch((error: unknown) => {
+      if (!unwanted.aborted) show(tables);
+      throw error;
+    })
+    .finally(() => clearTimeout(timer));
+  show({ ...tables, panes });
+  if ((preview.peek()?.rows ?? Infinity) * (tables.fit.predictors.length + 1) <= CELLS_ADVISED) void seekAdvice();
+}
+
+/** Starts `job`, and gives the way to stop it. Once it is stopped, its failure is of no interest. */
+function launch(job: (unwanted: AbortSignal) => Promise<void>, onFault: (own: Fault) => void): AbortController {
+  const stopping = new AbortController();
+  job(stopping.signal).catch((error: unknown) => stopping.signal.aborted || onFault(faultOf(error)));
+  return stopping;
+}
+
+function fail(own: Fault): void {
+  [fault.value, isWorking.value] = [own, false];
+}
+
+export function startFollowing(): void {
+  effect(() => {
+    void [workId.value, data.value];
+    for (const result of [outline, shown, fault, advice, preview]) result.value = null;
+    outlined = "";
+  });
+  effect(() => {
+    const context = source.value;
+    void readings.value;
+    previewFault.value = null;
+    if (!context.files.data) return;
+    const stopping = launch(
+      async (unwanted) => {
+        preview.value = await engine.run(context, "preview", {}, unwanted);
+      },
+      (own) => {
+        [preview.value, previewFault.value] = [null, own];
+      },
+    );
+    return () => stopping.abort();
+  });
+  effect(() => {
+    const context = { ...source.value, spec: spec.value };
+    void fittings.value;
+    if (workId.value === null) return;
+    isWorking.value = true;
+    modelling = launch(async (unwanted) => {
+      await study(context, unwanted);
+      isWorking.value = false;
+    }, fail);
+    return () => modelling.abort();
+  });
+}
+
+/** Has the engine make the next model. Quick clicks take their turns, so that each builds on the last. */
+function change(next: () => Promise<Jobs["edit"][1]>): void {
+  changes = changes.then(async () => {
+    const before = spec.peek();
+    modelling.abort();
+    try {
+      setSpec(await next());
+      if (spec.peek() === before) retry();
+    } catch (error) {
+      fail(faultOf(error));
+    }
+  });
+}
+
+export function edit(wanted: Edit): void {
+  change(() => {
+    // The choices on show are those of the last formula that could be read.
+    const own = { ...source.peek(), spec: spec.peek() };
+    const fallback = { ...own, spec: { ...own.spec, formula: outlined } };
+    return engine.run(own, "edit", { edit: wanted }).catch(() => engine.run(fallback, "edit", { edit: wanted }));
+  });
+}
+
+export function follow(suggestion: Suggestion): void {
+  const context = shown.peek()?.context;
+  if (suggestion.verb === "advise") choose({ tab: "advice" });
+  else if (["residuals", "report"].includes(suggestion.verb)) choose({ tab: "checks" });
+  else if (context) change(() => engine.run(context, "follow", suggestion));
+}
