@@ -37,6 +37,7 @@ export const isWorking = signal(false);
 const [readings, fittings] = [signal(0), signal(0)];
 let modelling = new AbortController();
 let outlined = "";
+let hadNoModel = false;
 let changes: Promise<void> = Promise.resolve();
 
 /** Runs again whatever was cancelled. */
@@ -59,14 +60,17 @@ export async function seekAdvice(): Promise<void> {
 
 function show(next: Shown): void {
   batch(() => {
-    const isFirst = shown.peek() === null;
+    
     if (shown.peek()?.context !== next.context) advice.value = null;
     [shown.value, fault.value] = [next, null];
-    if (isFirst && tab.peek() === "data" && outlined.endsWith("~ 1")) choose({ tab: "fit" });
+    // The first model takes the place of the table.
+    if (hadNoModel && tab.peek() === "data") choose({ tab: "fit" });
+    hadNoModel = false;
   });
 }
 
 async function study(context: Context, unwanted: AbortSignal): Promise<void> {
+  hadNoModel ||= context.spec.formula === "";
   if (context.files.data) {
     outline.value = await engine.run(context, "outline", {}, unwanted);
     outlined = context.spec.formula;
@@ -106,7 +110,7 @@ export function startFollowing(): void {
   effect(() => {
     void [workId.value, data.value];
     for (const result of [outline, shown, fault, advice, preview]) result.value = null;
-    outlined = "";
+    [outlined, hadNoModel] = ["", false];
   });
   effect(() => {
     const context = source.value;

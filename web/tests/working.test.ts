@@ -103,7 +103,8 @@ visiting("the keyboard alone completes a formula and picks a row", async (page) 
   await page.keyboard.press("End");
   await page.keyboard.type(" ~ length");
   await becomes(page, "sqrt(`net weight`) ~ length");
-  await page.getByRole("tab", { name: "Data" }).press("ArrowRight");
+  await page.getByRole("tab", { name: "Fit" }).press("ArrowRight");
+  await page.keyboard.press("ArrowLeft");
   for (const key of ["Tab", "ArrowRight", "ArrowRight", "Enter"]) await page.keyboard.press(key);
   await says(page, ".row-card", "Row 2");
 });

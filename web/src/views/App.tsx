@@ -68,7 +68,7 @@ function Bench(): JSX.Element {
       <main aria-busy={isWorking.value}>
         <Standing />
         <Tabs current={current} hasModelTab={hasModelTab} />
-        <Pane tab={current} />
+        <Pane tab={current} hasModelTab={hasModelTab} />
       </main>
       <RowCard />
     </div>

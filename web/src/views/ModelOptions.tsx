@@ -7,7 +7,7 @@ import { setOptions, spec } from "../work.ts";
 import { Check, Select, Text } from "./fields.tsx";
 
 const ERRORS: [string, string][] = [
-  ["", "classical"],
+  ["", "the usual"],
   ["hc3", "unequal spread (hc3)"],
   ["hac", "serial correlation (hac)"],
   ["hc2", "hc2"],

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { fault, isStale, type Shown, shown } from "../results.ts";
-import { data, type Tab } from "../work.ts";
+import { choose, data, type Tab } from "../work.ts";
 import { Ask } from "./Ask.tsx";
 import { Compare } from "./Compare.tsx";
 import { DataPane } from "./DataPane.tsx";
@@ -36,7 +36,7 @@ function Result({ tab, own }: { tab: Tab; own: Shown }): JSX.Element {
   );
 }
 
-export function Pane({ tab }: { tab: Tab }): JSX.Element {
+export function Pane({ tab, hasModelTab }: { tab: Tab; hasModelTab: boolean }): JSX.Element {
   const [own, isResult] = [shown.value, tab !== "model" && tab !== "data"];
   return (
     <section
@@ -51,7 +51,10 @@ export function Pane({ tab }: { tab: Tab }): JSX.Element {
           {own?.panes && <Markup name="glance" html={own.panes.glance} />}
         </>
       )}
-      {tab === "data" && <DataPane />}
+      {tab === "data" && hasModelTab && !own && (
+  <button type="button" class="primary" onClick={() => choose({ tab: "model" })}>Choose the columns to model</button>
+)}
+{tab === "data" && <DataPane />}
       {isResult &&
         (own ? (
           <Result tab={tab} own={own} />

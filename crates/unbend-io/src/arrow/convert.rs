@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, downcast_integer_array,
+};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 use unbend::source::{Block, Column, Kind, LONG, MISSING, Want, Wanted};
@@ -54,9 +56,15 @@ fn numbers(array: &ArrayRef) -> Result<Column<'_>> {
     if let Some(values) = array.as_primitive_opt::<Float64Type>().filter(|values| values.null_count() == 0) {
         return Ok(Column::Numbers(values.values()[..].into()));
     }
-    let widened = cast(array, &DataType::Float64).map_err(failed)?;
-    let mut values = widened.as_primitive::<Float64Type>().values().to_vec();
-    widened.nulls().into_iter().for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| values[row] = f64::NAN));
+    let mut values: Vec<f64> = match array.data_type() {
+        DataType::Float64 => array.as_primitive::<Float64Type>().values().to_vec(),
+        DataType::Float32 => array.as_primitive::<Float32Type>().values().iter().map(|&value| value.into()).collect(),
+        _ => downcast_integer_array!(
+        array => array.values().iter().map(|&value| value as f64).collect(),
+        _ => cast(array, &DataType::Float64).map_err(failed)?.as_primitive::<Float64Type>().values().to_vec(),
+        ),
+    };
+    array.nulls().into_iter().for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| values[row] = f64::NAN));
     Ok(Column::Numbers(values.into()))
 }
 

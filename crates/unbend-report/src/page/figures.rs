@@ -96,14 +96,15 @@ impl Figures {
     pub fn glance(portrait: &Answer<Portrait>) -> Vec<Svg> {
         let Answer::One(own) = portrait else { return Vec::new() };
         // Where the model is straight, a misfit is easiest to see. A generalised model's rows are far from its line there.
-let (first, is_straightened) = (own.fits.first(), own.about.centre == "median");
-let straight = first.and_then(|fit| fit.transformed.as_ref().filter(|_| is_straightened || fit.original.is_none()));
-let fit = straight.or(first.and_then(|fit| fit.original.as_ref()));
-let title = match fit.is_some_and(|fit| !fit.held.is_empty()) {
-true => "The fit, with the rest held",
-false if straight.is_some() => "The fit, on its own scales",
-false => "The fit",
-};
+        let (first, is_straightened) = (own.fits.first(), own.about.centre == "median");
+        let straight =
+            first.and_then(|fit| fit.transformed.as_ref().filter(|_| is_straightened || fit.original.is_none()));
+        let fit = straight.or(first.and_then(|fit| fit.original.as_ref()));
+        let title = match fit.is_some_and(|fit| !fit.held.is_empty()) {
+            true => "The fit, with the rest held",
+            false if straight.is_some() => "The fit, on its own scales",
+            false => "The fit",
+        };
         let residuals = own.diagnostics.as_ref().map(|own| &own.residuals);
         let plots = [
             (title, Kind::Fit, fit),

@@ -40,7 +40,7 @@ impl Invocation {
             "advise" => ("See the advice", String::new()),
             "residuals" | "report" => ("See the residuals", String::new()),
             _ if options.is_empty() => ("Apply", formula.clone()),
-            _ => ("Apply", self.interface.options(options).join(", ").replace(['“', '”'], "")),
+            _ => ("Apply", format!("{formula}, with {}", self.interface.options(options).join(" and "))),
         };
         Next::Button { label, wording, suggestion: suggestion.clone() }
     }

@@ -8,7 +8,7 @@ use crate::design::Spline;
 use crate::fit::Regression;
 use crate::numeric::elementary::ln;
 use crate::numeric::kernels::{add_scaled, all_finite, dot, each, extent, map, product, sum, zip};
-use crate::numeric::{Extent, finite};
+use crate::numeric::{Extent, finite, sort};
 
 /// One scale of the response, prepared.
 pub struct Response {
@@ -128,7 +128,7 @@ fn numeric_bases(space: &Space<'_>, sample: &Block<'_>, variable: usize, form: &
         own.map(|values| form.node.as_ref().map_or(values.to_vec(), |node| node.at(&values, &design.constants)));
     let sorted = |values: &[f64]| {
         let mut sorted = values.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
+        sort(&mut sorted);
         sorted
     };
     let bases: Vec<_> = match (form.basis, formed.next().unwrap_or_default()) {

@@ -14,6 +14,7 @@ use crate::check::{Assumption, Verdict};
 use crate::data::Block;
 use crate::fit::Regression;
 use crate::formula::Formula;
+use crate::numeric::Ordered;
 
 /// How far behind a near-tie is at most, in deviance. That is a likelihood ratio of about 50.
 const NEAR: f64 = 8.0;
@@ -154,7 +155,7 @@ impl<'a> Contest<'a> {
     pub fn ranking(&self) -> Vec<usize> {
         let mut order: Vec<_> = (0..self.finalists.len()).collect();
         let key = |place: usize| (self.finalists[place].proposal.tier, (1e6 * self.finalists[place].score) as i64);
-        order.sort_by_key(|&place| key(place));
+        order.order_by_key(|&place| key(place));
         order
     }
 

@@ -90,6 +90,11 @@ pub fn wild_rows(
         .ok()?;
     // A long tail loses its end to a resistant fit too, but that end is not far from the rest.
     let far = far_rows(&others, &wild).len();
+    // A sound model that foresees those rows without having seen them has explained them, and needs no cure.
+    if problems(check) == 0 {
+        let advised = bench.on(&kept, |bench| bench.fit(&fit.design.formula)).ok()?;
+        (2 * far_rows(&advised, &wild).len() >= wild.len()).then_some(())?;
+    }
     let differs = formula.to_string() != fit.design.formula.to_string();
     let is_cured = match problems(&left) {
         0 => differs || problems(check) > 0,

@@ -2,7 +2,7 @@
 
 use crate::design::{Node, function_of};
 use crate::formula::{Expr, Syntax};
-use crate::numeric::Extent;
+use crate::numeric::{Extent, sort};
 
 /// The columns that are made of a function of a variable.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +107,7 @@ pub struct Observed {
 impl Observed {
     pub fn new(range: Extent, sample: &[f64]) -> Self {
         let mut sorted = sample.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
+        sort(&mut sorted);
         let (distinct, counts) = sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).unzip();
         Self { range, distinct, counts }
     }

@@ -12,6 +12,7 @@ use super::workspace::{Outcome, Workspace};
 use crate::Result;
 use crate::data::Block;
 use crate::fit::Regression;
+use crate::numeric::Ordered;
 
 /// A model further behind is no close alternative, unless the rows are many.
 pub const CLOSE: f64 = 12.0;
@@ -132,7 +133,7 @@ impl<'a> Search<'a> {
                 let score = self.best_scale(best.1.right.toggled(pair), best.1.response, frees_response).0;
                 helpful.extend((score < best.0).then_some((score, pair)));
             }
-            helpful.sort_by(|a, b| a.0.total_cmp(&b.0));
+            helpful.order_by(|a, b| a.0.total_cmp(&b.0));
             for (_, pair) in helpful.into_iter().take(5) {
                 let toggled = vec![best.1.right.toggled(pair)];
                 self.take_best(&mut best, toggled, frees_response);
@@ -242,7 +243,7 @@ impl<'a> Search<'a> {
             let near = behind.filter(|(behind, _)| *behind < close);
             found.extend(near.map(|(behind, response)| (behind, Choice { response, right: right.clone() })));
         }
-        found.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
+        found.order_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
         let mut formulas = vec![self.formula(best)];
         let mut kept = Vec::new();
         for (behind, choice) in found {

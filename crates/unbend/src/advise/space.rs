@@ -6,6 +6,7 @@ use crate::design::{Design, Node, PowerFamily};
 use crate::fit::Regression;
 use crate::formula::{Expr, Formula, Operator, Syntax};
 use crate::inference::mean_squares;
+use crate::numeric::Ordered;
 use crate::numeric::kernels::extent;
 use crate::words;
 
@@ -79,7 +80,7 @@ impl<'a> Space<'a> {
         let mut notes = Vec::new();
         let strengths = mean_squares(base);
         let mut ranked: Vec<_> = (0..design.terms.len()).collect();
-        ranked.sort_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
+        ranked.order_by(|&a, &b| strengths[b].total_cmp(&strengths[a]));
         let alone = |term: usize| if let [part] = design.terms[term].parts[..] { Some(part.variable) } else { None };
 
         let large = |term: &usize| alone(*term).is_some_and(|variable| layout.levels[variable].len() > CROSSED_LEVELS);

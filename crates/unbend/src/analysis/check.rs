@@ -1,12 +1,10 @@
 //! The verb `check`.
 
-use std::collections::BTreeMap;
-
 use super::{Answer, Model};
 use crate::Result;
 use crate::check::{Check, Clustering, Diagnosis, Examine, Further};
 use crate::covariance::Unweighted;
-use crate::data::{Data, threads};
+use crate::data::{Data, Keyed, threads};
 use crate::estimate::{Fitter, Member, RESISTANT_SAMPLE, masked, may_be_masked};
 use crate::fit::Regression;
 use crate::linear::Cholesky;
@@ -65,7 +63,7 @@ impl Model {
             RESISTANT_SAMPLE,
             |group, (label, regression)| Ok((label, masked(group, regression))),
         )?;
-        let masked = found.into_iter().collect::<Result<BTreeMap<_, _>>>()?;
+        let masked = found.into_iter().collect::<Result<Keyed<_, _>>>()?;
         let mut unweighted = self.unweighted::<f64>(fitter)?;
         unweighted.append(&mut self.unweighted::<Dd>(fitter)?);
         let clusters = self.pass(fitter, |_, regression| Clustering::new(regression))?;
@@ -88,12 +86,12 @@ impl Model {
     }
 
     /// The cross-products without the weights, of each group that has weights and was fitted in the precision `T`.
-    fn unweighted<T: Real>(&self, fitter: Fitter<'_>) -> Result<BTreeMap<String, Moments<Dd>>> {
+    fn unweighted<T: Real>(&self, fitter: Fitter<'_>) -> Result<Keyed<String, Moments<Dd>>> {
         let mut products = self.pass(fitter, |_, regression| {
             Unweighted::<T>::new(regression).filter(|_| regression.design.is_weighted())
         })?;
         let moments = self.regressions().filter_map(|(member, regression)| {
-            Some((member.label.clone(), Unweighted::finish(regression, products.remove(&member.label)?)))
+            Some((member.label.clone(), Unweighted::finish(regression, products.swap_remove(&member.label)?)))
         });
         Ok(moments.collect())
     }

@@ -1,9 +1,7 @@
 //! The verb `compare`.
 
-use std::collections::BTreeMap;
-
 use super::{Answer, Model};
-use crate::data::Data;
+use crate::data::{Data, Keyed};
 use crate::design::{Group, Options, Rules, Selection, bind};
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
@@ -97,11 +95,11 @@ fn in_order(pair: &[Regression]) -> [&Regression; 2] {
 
 impl Model {
     /// For each group, each model's errors on rows that it is fitted without, if any of the models is a generalised one.
-    fn left_out(&self, data: &Data<'_>) -> Result<BTreeMap<String, Vec<ErrorSums>>> {
+    fn left_out(&self, data: &Data<'_>) -> Result<Keyed<String, Vec<ErrorSums>>> {
         let fitter = Fitter { data, selection: &self.fitted.selection };
         let groups =
             self.fitted.members.iter().filter_map(|member| Some((member.label.as_str(), member.state.as_ref().ok()?)));
-        let groups: BTreeMap<_, _> = groups
+        let groups: Keyed<_, _> = groups
             .filter(|(_, fits)| {
                 fits.iter().any(|fit| fit.glm.is_some()) && fits.iter().all(|fit| fit.inverse().is_some())
             })

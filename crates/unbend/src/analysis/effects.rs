@@ -1,10 +1,8 @@
 //! The verb `effects`.
 
-use std::collections::BTreeMap;
-
 use super::{Answer, Model};
 use crate::Result;
-use crate::data::{Block, Data, Fold, Sample};
+use crate::data::{Block, Data, Fold, Keyed, Sample};
 use crate::effects::{Among, Average, AverageMeans, Changes, Effects, Plausible, effects, of_medians};
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
@@ -106,10 +104,10 @@ impl Model {
     fn in_rounds<F: Fold + Clone>(
         &self,
         fitter: Fitter<'_>,
-        folds: &BTreeMap<&String, Vec<F>>,
+        folds: &Keyed<&String, Vec<F>>,
         count: fn(&F) -> usize,
-    ) -> Result<BTreeMap<String, Vec<F::State>>> {
-        let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    ) -> Result<Keyed<String, Vec<F::State>>> {
+        let mut all: Keyed<_, Vec<_>> = Keyed::default();
         for round in 0.. {
             let batch = |folds: &Vec<F>| folds.chunks(count(folds.first()?).max(1)).nth(round).map(<[_]>::to_vec);
             let states = self.pass(fitter, |member, _| batch(folds.get(&member.label)?))?;

@@ -1,11 +1,9 @@
 //! The passes that let the answers follow the data. Each is made once, when an answer first needs it.
 
-use std::collections::BTreeMap;
-
 use super::{Answer, Model};
 use crate::Result;
 use crate::check::Verdict;
-use crate::data::{Data, threads};
+use crate::data::{Data, Keyed, threads};
 use crate::design::{Group, Robust, Robustness, Selection};
 use crate::estimate::{Fitter, Member, VarianceSearch, correction, spread_of_residuals};
 use crate::fit::Regression;
@@ -14,7 +12,7 @@ use crate::predict::{Caveats, Distribution, Footing, Means, Misses, SummariseRes
 
 impl Model {
     /// Each fitted group's verdicts and, where its variance is unequal, the errors that allow for that.
-    pub(super) fn footings(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, Footing>> {
+    pub(super) fn footings(&self, data: Option<&Data<'_>>) -> Result<&Keyed<String, Footing>> {
         if let Some(footings) = self.fitted.footings.get() {
             return Ok(footings);
         }
@@ -27,7 +25,7 @@ impl Model {
                 if diagnosis.has_leverage_of_one() { Robustness::Mended } else { Robustness::Independent(Robust::Hc3) };
             (Footing { verdict: Some(check.verdict), spread_terms, robust: None }, adapts.then_some(errors))
         })?;
-        let (mut footings, mut due) = (BTreeMap::new(), Vec::new());
+        let (mut footings, mut due) = (Keyed::default(), Vec::new());
         for ((member, regression), found) in self.regressions().zip(found) {
             let (footing, errors) = found?;
             footings.insert(member.label.clone(), footing);
@@ -52,7 +50,7 @@ impl Model {
     }
 
     /// Each fitted group's residuals, with the spread and the correction that its data call for.
-    pub(super) fn distributions(&self, data: Option<&Data<'_>>) -> Result<&BTreeMap<String, Distribution>> {
+    pub(super) fn distributions(&self, data: Option<&Data<'_>>) -> Result<&Keyed<String, Distribution>> {
         if let Some(distributions) = self.fitted.distributions.get() {
             return Ok(distributions);
         }
@@ -67,16 +65,16 @@ impl Model {
                 regression.design.of_spread(&footings[label].spread_terms).expect("they were chosen for this design");
             Ok((label, spread_of_residuals(group, regression, terms)?))
         })?;
-        let mut spreads = spreads.into_iter().collect::<Result<BTreeMap<_, _>>>()?;
+        let mut spreads = spreads.into_iter().collect::<Result<Keyed<_, _>>>()?;
 
         let summaries = self.pass(fitter, |member, regression| {
             let spread = spreads.get(&member.label).and_then(|own| Some(own.as_ref()?.spread.clone()));
             Some(SummariseResiduals { evaluator: regression.evaluator(), spread })
         })?;
-        let mut distributions = BTreeMap::new();
+        let mut distributions = Keyed::default();
         for (label, mut residuals) in summaries {
             residuals.residuals.forget_order();
-            let spread = spreads.remove(&label).flatten();
+            let spread = spreads.swap_remove(&label).flatten();
             let departs = footings[&label].verdict.is_some_and(|verdict| verdict.normality == Verdict::Problem);
             let is_normal = !departs || self.first().design.has_textbook_answers();
             distributions.insert(label, Distribution { residuals, is_normal, spread, correction: None });
@@ -86,7 +84,7 @@ impl Model {
         let means = threads::map(fitter.data.thread_count(), smeared, |(member, regression)| {
             Some((&member.label, Means::new(regression, &distributions[&member.label]).ok()?))
         });
-        let means: BTreeMap<_, _> = means.into_iter().flatten().collect();
+        let means: Keyed<_, _> = means.into_iter().flatten().collect();
         let misses =
             self.pass(fitter, |member, regression| Misses::new(regression, means.get(&member.label)?.clone()))?;
         let mut missing = groups(&|label| misses.contains_key(label));

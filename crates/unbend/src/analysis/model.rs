@@ -1,10 +1,9 @@
 //! The fitted model, and the plumbing that its verbs share.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Answer, GroupAnswer, Groups};
-use crate::data::{Data, Fold, Sample, threads};
+use crate::data::{Data, Fold, Keyed, Sample, threads};
 use crate::design::{Design, Group, Options, Robust, Rules, bind};
 use crate::estimate::{Fitter, Member, set_aside};
 use crate::fit::{Fingerprint, Regression, Witness};
@@ -216,8 +215,8 @@ impl Model {
         &self,
         fitter: Fitter<'_>,
         fold: impl Fn(&Member, &Regression) -> Option<F>,
-    ) -> Result<BTreeMap<String, F::State>> {
-        let (mut expected, mut folds) = (BTreeMap::new(), Vec::new());
+    ) -> Result<Keyed<String, F::State>> {
+        let (mut expected, mut folds) = (Keyed::default(), Vec::new());
         for (member, regression) in self.regressions() {
             let Some(fold) = fold(member, regression) else { continue };
             expected.insert(member.label.as_str(), regression);

@@ -1,10 +1,8 @@
 //! The verb `portrait`: the numbers behind the plots.
 
-use std::collections::BTreeMap;
-
 use super::{Answer, Grid, Model};
 use crate::check::Check;
-use crate::data::{Data, Sample};
+use crate::data::{Data, Keyed, Sample};
 use crate::design::Family;
 use crate::estimate::Member;
 use crate::fit::Regression;
@@ -64,11 +62,10 @@ impl Model {
                 .map(|(free, own)| portrait::sweep(drawn, free, &own.lambda, frame_rows, level));
             let before = plain.as_ref().and_then(|model| model.regression_of(label));
             about.notes = drawn.omissions();
-            if let Some(error) = powered.as_ref().err().filter(|_| drawn.regression.family() != Some(Family::Binomial))
-            {
+            if powered.is_err() && drawn.regression.family() != Some(Family::Binomial) {
                 let is_positive = drawn.regression.totals.original.low > 0.0 || drawn.regression.glm.is_some();
                 let reason =
-                    if is_positive { error.headline() } else { format!("{} is not always positive", about.response) };
+                    if is_positive { "these terms have no fit at a free power".into() } else { format!("{} is not always positive", about.response) };
                 about.notes.push(format!("There is no profile of λ: {reason}."));
             }
             let rows = drawn.block.len() as u64;
@@ -118,7 +115,7 @@ impl Model {
             }
             (member.label.clone(), sample)
         };
-        let samples: BTreeMap<_, _> = self.regressions().take(GROUPS).map(sample).collect();
+        let samples: Keyed<_, _> = self.regressions().take(GROUPS).map(sample).collect();
         let blocks = self.pass(self.fitter(Some(data), "a plot")?, |member, _| samples.get(&member.label).cloned())?;
         self.answer(Some(data), |member, regression, about| {
             let passed_over =

@@ -1,10 +1,8 @@
 //! The verb `predict`.
 
-use std::collections::BTreeMap;
-
 use super::Model;
 use super::model::thread_count;
-use crate::data::{Block, Column, Data, Kind, Want, threads};
+use crate::data::{Block, Column, Data, Keyed, Kind, Want, threads};
 use crate::design::Selection;
 use crate::estimate::Member;
 use crate::predict::{Point, Predictor, point_block};
@@ -51,8 +49,8 @@ impl Model {
     fn predictions(&self, plan: &RowPlan, blocks: Vec<Block<'static>>, written: Written) -> Predictions {
         let predictions = plan.predictions(blocks);
         let mut groups = self.grouped(&predictions, "predictions");
-        let mut caveats: BTreeMap<_, _> = self.prediction_caveats(true).into_iter().collect();
-        groups.iter_mut().flatten().for_each(|group| group.caveats = caveats.remove(group.group.as_str()));
+        let mut caveats: Keyed<_, _> = self.prediction_caveats(true).into_iter().collect();
+        groups.iter_mut().flatten().for_each(|group| group.caveats = caveats.swap_remove(group.group.as_str()));
         Predictions { groups, written, predictions }
     }
 
@@ -189,7 +187,7 @@ impl Model {
         Some(&point.columns[self.fitted.selection.by?]).filter(|column| column.len() > 0)?.level(0)
     }
 
-    pub(super) fn group_predictors(&self, data: Option<&Data<'_>>) -> Result<BTreeMap<String, Option<Predictor>>> {
+    pub(super) fn group_predictors(&self, data: Option<&Data<'_>>) -> Result<Keyed<String, Option<Predictor>>> {
         let (footings, distributions) = (self.footings(data)?, self.distributions(data)?);
         let fitted = threads::map(thread_count(data), self.regressions(), |(Member { label, .. }, regression)| {
             Ok((

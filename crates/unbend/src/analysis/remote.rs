@@ -1,8 +1,10 @@
 //! The workers' side of a [`Cluster`](crate::Cluster). Both sides must run the same release.
 
 use super::columns::Describe;
+use crate::Result;
 use crate::check::{Clustering, Examine, Reexamine};
 use crate::covariance::{Scores, Unweighted};
+use crate::data::erased::{AnyFold, Packed, garbled, pack, unpack};
 use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Pass, SumPowers};
 use crate::effects::{Average, AverageMeans};
@@ -14,12 +16,6 @@ use crate::moments::Summarise;
 use crate::numeric::Dd;
 use crate::predict::{Appraise, LeftOut, Misses, SummariseResiduals};
 use crate::rows::{RowPlan, Totalling, keeping};
-use crate::{Error, Result};
-
-fn garbled(error: impl std::fmt::Display) -> Error {
-    Error::new(format!("the job could not be understood ({error})"))
-        .with_hint("run the same release of unbend on every machine")
-}
 
 /// Runs the `job` that [`Cluster::run`](crate::Cluster::run) was given on one partition, and returns its state.
 ///
@@ -28,58 +24,64 @@ fn garbled(error: impl std::fmt::Display) -> Error {
 /// # Errors
 /// If the job is not one that this release wrote.
 pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
-    fn run<F: Fold>(name: &str, job: &[u8], partition: &Data<'_>) -> Option<Result<Vec<u8>>> {
-        (name == F::name()).then(|| {
-            let (columns, fold): (Vec<Request>, F) = postcard::from_bytes(job).map_err(garbled)?;
-            postcard::to_vec(&partition.fold(&columns, &fold)).map_err(garbled)
-        })
+    let (fold, columns): (Packed, Vec<Request>) = unpack(job)?;
+    let fold = unpacked(fold)?;
+    pack(&partition.fold_any(&columns, &*fold).and_then(|state| fold.pack_state(state)))
+}
+
+fn unpacked(packed: Packed) -> Result<Box<dyn AnyFold>> {
+    fn own<F: Fold>(Packed { name, bytes }: &Packed) -> Option<Result<Box<dyn AnyFold>>> {
+        (*name == F::name()).then(|| Ok(Box::new(unpack::<F>(bytes)?) as _))
     }
-    let (name, job) = postcard::take_from_bytes::<&str>(job).map_err(garbled)?;
+
+    if packed.name == Pass::NAME {
+        return Ok(Box::new(Pass::unpacked(&packed.bytes, unpacked)?));
+    }
     let known = [
-        run::<Describe>,
-        run::<Totalling>,
-        run::<Pass<TiltSums>>,
-        run::<Pass<LeftOut>>,
-        run::<Pass<Vec<Appraise>>>,
-        run::<Pass<Vec<SummariseResiduals>>>,
-        run::<Pass<Scoring<f64>>>,
-        run::<Pass<Scoring<Dd>>>,
-        run::<Pass<ShapeSums>>,
-        run::<Pass<Downweigh<f64>>>,
-        run::<Pass<Downweigh<Dd>>>,
-        run::<Pass<SetAside>>,
-        run::<Pass<Witness>>,
-        run::<Pass<FirstLevels>>,
-        run::<Pass<TiltScores>>,
-        run::<Pass<(Misses, Witness)>>,
-        run::<Pass<(Vec<AverageMeans>, Witness)>>,
-        run::<Pass<SpreadScores>>,
-        run::<Pass<(Summarise<f64>, SpreadScores)>>,
-        run::<Pass<(Summarise<Dd>, SpreadScores)>>,
-        run::<Pass<Vec<SumPowers>>>,
-        run::<Pass<Vec<Summarise<f64>>>>,
-        run::<Pass<Vec<Summarise<Dd>>>>,
-        run::<Pass<Vec<Scores<f64>>>>,
-        run::<Pass<Vec<Scores<Dd>>>>,
-        run::<Pass<Clustering>>,
-        run::<Pass<(Clustering, Witness)>>,
-        run::<Pass<Ranges>>,
-        run::<Pass<Vec<Examine>>>,
-        run::<Pass<Reexamine>>,
-        run::<Pass<Fingerprint>>,
-        run::<Pass<Sample>>,
-        run::<Pass<(Unweighted<f64>, Witness)>>,
-        run::<Pass<(Unweighted<Dd>, Witness)>>,
-        run::<Pass<(Examine, Witness)>>,
-        run::<Pass<(Reexamine, Witness)>>,
-        run::<Pass<(SummariseResiduals, Witness)>>,
-        run::<Pass<(Sample, Witness)>>,
-        run::<Pass<(Vec<Average>, Witness)>>,
+        own::<Describe>,
+        own::<Totalling>,
+        own::<TiltSums>,
+        own::<LeftOut>,
+        own::<Vec<Appraise>>,
+        own::<Vec<SummariseResiduals>>,
+        own::<Scoring<f64>>,
+        own::<Scoring<Dd>>,
+        own::<ShapeSums>,
+        own::<Downweigh<f64>>,
+        own::<Downweigh<Dd>>,
+        own::<SetAside>,
+        own::<Witness>,
+        own::<FirstLevels>,
+        own::<TiltScores>,
+        own::<(Misses, Witness)>,
+        own::<(Vec<AverageMeans>, Witness)>,
+        own::<SpreadScores>,
+        own::<(Summarise<f64>, SpreadScores)>,
+        own::<(Summarise<Dd>, SpreadScores)>,
+        own::<Vec<SumPowers>>,
+        own::<Vec<Summarise<f64>>>,
+        own::<Vec<Summarise<Dd>>>,
+        own::<Vec<Scores<f64>>>,
+        own::<Vec<Scores<Dd>>>,
+        own::<Clustering>,
+        own::<(Clustering, Witness)>,
+        own::<Ranges>,
+        own::<Vec<Examine>>,
+        own::<Reexamine>,
+        own::<Fingerprint>,
+        own::<Sample>,
+        own::<(Unweighted<f64>, Witness)>,
+        own::<(Unweighted<Dd>, Witness)>,
+        own::<(Examine, Witness)>,
+        own::<(Reexamine, Witness)>,
+        own::<(SummariseResiduals, Witness)>,
+        own::<(Sample, Witness)>,
+        own::<(Vec<Average>, Witness)>,
     ];
     known
         .iter()
-        .find_map(|run| run(name, job, partition))
-        .unwrap_or_else(|| Err(garbled(format!("no fold is named {name}"))))
+        .find_map(|own| own(&packed))
+        .unwrap_or_else(|| Err(garbled(format!("no fold is named {}", packed.name))))
 }
 
 /// A plan, in the form that [`rows`] takes.
@@ -87,7 +89,7 @@ pub fn fold(job: &[u8], partition: &Data<'_>) -> Result<Vec<u8>> {
 /// # Errors
 /// If memory runs out.
 pub fn encode(plan: &RowPlan) -> Result<Vec<u8>> {
-    postcard::to_vec(plan).map_err(garbled)
+    pack(plan)
 }
 
 /// The plan that [`encode`] wrote.
@@ -95,7 +97,7 @@ pub fn encode(plan: &RowPlan) -> Result<Vec<u8>> {
 /// # Errors
 /// If it is not one that this release wrote.
 pub fn decode(plan: &[u8]) -> Result<RowPlan> {
-    postcard::from_bytes(plan).map_err(garbled)
+    unpack(plan)
 }
 
 /// A plan's results for one partition.

@@ -1,7 +1,7 @@
 //! `predict --solve`: the values of a predictor that give a response.
 
 use super::{Answer, Model};
-use crate::data::{Block, Column, Data, Want};
+use crate::data::{Block, Column, Data, Keyed, Want};
 use crate::design::{Family, Node};
 use crate::predict::{Calibration, Inversion, Point, Sought, point_block, solve};
 use crate::rows::{RowPlan, Solving, Unknowns, Work};
@@ -143,8 +143,7 @@ impl Model {
         }
         others.retain(|&other| other != input);
         let (predictors, anywhere) = (self.group_predictors(data)?, [Point::new()]);
-        let (footings, caveats) =
-            (self.footings(data)?, std::collections::BTreeMap::from_iter(self.prediction_caveats(false)));
+        let (footings, caveats) = (self.footings(data)?, Keyed::from_iter(self.prediction_caveats(false)));
         self.answer(data, |member, regression, about| {
             let caveats = caveats.get(member.label.as_str()).cloned().unwrap_or_default();
             let about = self.answered_by(footings[&member.label].regression(regression), about);

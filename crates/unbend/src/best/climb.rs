@@ -3,7 +3,7 @@
 use super::quadratic::{EXACT, Quadratic};
 use crate::Result;
 use crate::numeric::kernels::{all_finite, extent, zip};
-use crate::numeric::scatter;
+use crate::numeric::{Ordered, scatter};
 
 /// The heights at some points. They are NaN where the surface has none.
 pub type Surface<'a> = &'a dyn Fn(&[Vec<f64>]) -> Result<Vec<f64>>;
@@ -34,7 +34,7 @@ fn ranked(surface: Surface<'_>, points: Vec<Vec<f64>>) -> Result<Vec<Summit>> {
         .filter(|(_, height)| !height.is_nan())
         .map(|(point, height)| Summit { point, height, is_certain: false })
         .collect();
-    ranked.sort_by(|a, b| b.height.total_cmp(&a.height));
+    ranked.order_by(|a, b| b.height.total_cmp(&a.height));
     Ok(ranked)
 }
 

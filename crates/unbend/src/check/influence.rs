@@ -6,8 +6,8 @@ use super::quantiles::Quantiles;
 use crate::data::Block;
 use crate::design::Scale;
 use crate::fit::{Evaluated, Evaluator, GlmFit, Linearised};
-use crate::numeric::finite;
 use crate::numeric::kernels::{defined, each, extent, map, zip};
+use crate::numeric::{Ordered, finite};
 
 /// The columns that `residuals` writes after `row`. Only a generalised model has the last.
 pub const RESIDUAL_COLUMNS: [&str; 10] = [
@@ -269,7 +269,7 @@ pub fn unusual(
     };
     let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();
     unusual
-        .sort_by(|a, b| b.residual.cooks_distance.unwrap_or(0.0).total_cmp(&a.residual.cooks_distance.unwrap_or(0.0)));
+        .order_by(|a, b| b.residual.cooks_distance.unwrap_or(0.0).total_cmp(&a.residual.cooks_distance.unwrap_or(0.0)));
     unusual.truncate(LEADERS);
     unusual
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::deletion::{Candidates, Deletion};
 use crate::data::Block;
 use crate::fit::{BOUND, Evaluator, Regression};
+use crate::numeric::{Ordered, sort};
 use crate::words::{list, number};
 use crate::{Interval, Result};
 
@@ -51,7 +52,7 @@ fn grid(regression: &Regression, step: f64) -> Vec<f64> {
     let is_far = |lambda: &f64| (lambda - regression.lambda()).abs() > 13.0 * step || lambda.abs() == BOUND;
     let far = regression.scan.iter().map(|point| point.0).filter(is_far);
     let mut grid: Vec<_> = near.filter(|lambda| lambda.abs() < BOUND - step / 2.0).chain(far).collect();
-    grid.sort_by(f64::total_cmp);
+    sort(&mut grid);
     grid
 }
 
@@ -65,7 +66,7 @@ fn most_promising<'a>(trials: &mut [Trial<'a>]) -> Vec<Trial<'a>> {
         if leading < trials.len() {
             trials.select_nth_unstable_by(leading, order);
         }
-        trials[..leading].sort_by(order);
+        trials[..leading].order_by(order);
         let is_new =
             |trial: &Trial<'_>| (!sets.contains(&trial.deleted())).then(|| sets.push(trial.deleted())).is_some();
         kept.extend(trials[..leading].iter().copied().filter(is_new).take(BEAM));

@@ -6,6 +6,7 @@ use super::remedies::{command, transform_response};
 use super::statistics::{ALARM, Test, Tests};
 use crate::fit::{Histogram, Regression, Residuals};
 use crate::numeric::distributions::{normal_cdf, normal_log_cdf, normal_score};
+use crate::numeric::sort;
 use crate::words::{number, p_clause};
 
 /// Below this value of Anderson-Darling's statistic for each row, about that of a skewness of 0.2, no interval is much
@@ -35,7 +36,7 @@ impl<'a> Shape<'a> {
         let [mean, squares, cubes, fourths] = evidence.pattern.spread.powers.map(|sum| sum / count);
         let variance = squares - mean * mean;
         let mut sorted = if let Residuals::Exact(kept) = &evidence.residuals { kept.clone() } else { Vec::new() };
-        sorted.sort_unstable_by(f64::total_cmp);
+        sort(&mut sorted);
         Self {
             residuals: &evidence.residuals,
             sorted,

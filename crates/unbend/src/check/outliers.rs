@@ -9,8 +9,8 @@ use super::remedies::command;
 use super::statistics::ALARM;
 use crate::fit::{Evaluated, Evaluator, Regression};
 use crate::numeric::distributions::{t_critical, t_tail};
-use crate::numeric::finite;
 use crate::numeric::kernels::extent;
+use crate::numeric::{Ordered, finite};
 use crate::words::{count, list, number, p_clause};
 
 /// Outliers change no answer while they are under these shares of SSE and of the rows, and none has a Cook's distance
@@ -76,7 +76,7 @@ impl Outliers {
     pub fn new(regression: &Regression, sums: OutlierSums, numbers: &[u64], influence: &Influence) -> Self {
         let external = influence.extremities();
         let mut extreme: Vec<_> = (0..numbers.len()).filter(|&row| !external[row].is_nan()).collect();
-        extreme.sort_by(|&a, &b| external[b].abs().total_cmp(&external[a].abs()));
+        extreme.order_by(|&a, &b| external[b].abs().total_cmp(&external[a].abs()));
         let worst = extreme.first().map(|&row| Outlier {
             row: numbers[row],
             external: finite(external[row]),

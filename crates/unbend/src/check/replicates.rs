@@ -7,6 +7,7 @@ use super::statistics::Test;
 use crate::design::Family;
 use crate::fit::{Evaluated, Regression, Sampling};
 use crate::numeric::distributions::f_tail;
+use crate::numeric::sort;
 
 /// The most distinct combinations of the predictors that are tracked.
 pub const MOST: usize = 100_000;
@@ -59,7 +60,7 @@ impl Replicates {
         })?;
         let mut squares: Vec<_> =
             sums.values().map(|[weight, sum]| if *weight > 0.0 { sum * sum / weight } else { 0.0 }).collect();
-        squares.sort_unstable_by(f64::total_cmp);
+        sort(&mut squares);
         let (lack, lack_df, pure_df) =
             (squares.iter().sum::<f64>(), sums.len() as f64 - rank, rows - sums.len() as f64);
         match (pure_df, lack_df) {

@@ -8,7 +8,7 @@ use super::statistics::{ALARM, Test, Tests};
 use crate::fit::Regression;
 use crate::formula::Expr;
 use crate::numeric::distributions::{chi2_tail, f_tail, t_tail};
-use crate::numeric::{Dd, Real};
+use crate::numeric::{Dd, Ordered, Real};
 use crate::words::{count, number, p_clause, quoted};
 
 /// Below this correlation of the residuals' size with a column, no interval that most rows get is much changed.
@@ -133,7 +133,7 @@ impl Variance<'_> {
         let tests = self.size_tests();
         let mut significant: Vec<_> =
             tests.iter().filter(|(_, p_value, _)| p_value * (tests.len() as f64) < alarm).collect();
-        significant.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        significant.order_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
         surest(significant.into_iter().map(|&(variable, p_value, correlation)| {
             let how = match variable.and_then(|variable| self.regression.design.variables[variable].factor()) {
                 Some(_) => "differs between the levels of",
@@ -246,7 +246,7 @@ impl Variance<'_> {
     /// the fits and with no one of them far more surely.
     pub fn suspects(&self) -> Vec<usize> {
         let mut tests = self.size_tests();
-        tests.sort_by(|a, b| a.1.total_cmp(&b.1).then(b.2.abs().total_cmp(&a.2.abs())));
+        tests.order_by(|a, b| a.1.total_cmp(&b.1).then(b.2.abs().total_cmp(&a.2.abs())));
         let follows_fits = tests.first().is_none_or(|&(variable, p_value, _)| variable.is_none() || p_value > ALARM);
         let tested = tests
             .iter()

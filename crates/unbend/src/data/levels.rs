@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 
+use crate::numeric::Ordered;
 use crate::words::{list, quoted};
 
 /// The indexes of `labels` in level order: the data's own, else by value if all are numbers, else by code point.
@@ -11,7 +12,7 @@ pub fn level_order(labels: &[String], own_order: &[String]) -> Vec<usize> {
     let own: HashMap<&str, usize> = own_order.iter().enumerate().map(|(rank, label)| (label.as_str(), rank)).collect();
     let numbers: Option<Vec<f64>> = labels.iter().map(|label| label.parse().ok()).collect();
     let mut order: Vec<_> = (0..labels.len()).collect();
-    order.sort_by(|&a, &b| {
+    order.order_by(|&a, &b| {
         let rank = |index: usize| own.get(labels[index].as_str()).copied().unwrap_or(usize::MAX);
         let by_value = numbers.as_ref().map_or(Ordering::Equal, |numbers| numbers[a].total_cmp(&numbers[b]));
         rank(a).cmp(&rank(b)).then(by_value).then_with(|| labels[a].cmp(&labels[b]))

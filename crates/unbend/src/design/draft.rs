@@ -8,6 +8,7 @@ use super::{Options, Rules};
 use crate::Result;
 use crate::data::{Data, Kind, Source, find_column};
 use crate::formula::{Expr, Formula, Operator, Syntax, parse_expression};
+use crate::numeric::Ordered;
 
 /// A formula that is being put together. It need not be one that can be fitted.
 ///
@@ -139,7 +140,7 @@ impl<'a> Draft<'a> {
             }
             Edit::Exposure(column) => self.offsets = column.as_deref().map(exposure).into_iter().collect(),
         }
-        self.terms.sort_by_key(Vec::len);
+        self.terms.order_by_key(Vec::len);
         Ok(self)
     }
 

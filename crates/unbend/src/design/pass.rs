@@ -1,12 +1,11 @@
 //! One pass over the data: select the rows, and fold each group's by itself.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::Selection;
 use super::selection::Tally;
-use crate::data::{Block, Column, Data, Dictionary, Fold, MISSING, level_order, threads};
+use crate::data::erased::{AnyFold, AnyState, Packed, garbled, pack, typed, typed_mut, unpack};
+use crate::data::{Block, Column, Data, Dictionary, Fold, Keyed, MISSING, level_order, threads};
 use crate::{Error, Result, limits, words};
 
 /// The folds of a pass. Without `by`, the only group has an empty label.
@@ -15,7 +14,7 @@ pub enum Folds<F> {
     /// One fold for every group.
     Shared(F),
     /// A fold for each of these groups; other rows are passed over.
-    Each(BTreeMap<String, F>),
+    Each(Keyed<String, F>),
 }
 
 impl<F> Folds<F> {
@@ -26,6 +25,15 @@ impl<F> Folds<F> {
                 Folds::Each(folds.iter().map(|(label, fold)| (label.clone(), function(fold))).collect())
             }
         }
+    }
+
+    fn converted<G>(self, function: impl Fn(F) -> Result<G>) -> Result<Folds<G>> {
+        Ok(match self {
+            Self::Shared(fold) => Folds::Shared(function(fold)?),
+            Self::Each(folds) => {
+                Folds::Each(folds.into_iter().map(|(label, fold)| Ok((label, function(fold)?))).collect::<Result<_>>()?)
+            }
+        })
     }
 
     pub fn any(&self, holds: impl Fn(&F) -> bool) -> bool {
@@ -51,14 +59,13 @@ pub struct Group<S> {
     pub state: Result<S>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Pass<F> {
+pub struct Pass {
     selection: Selection,
-    folds: Folds<F>,
+    folds: Folds<Box<dyn AnyFold>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct PassState<S> {
+struct PassState<S = AnyState> {
     labels: Dictionary,
     /// By the code of their label.
     groups: Vec<Option<Box<Group<S>>>>,
@@ -68,10 +75,25 @@ pub struct PassState<S> {
     waiting: Vec<Block<'static>>,
 }
 
-impl<F: Fold> Pass<F> {
+impl Pass {
+    /// Its name among the packed folds.
+    pub const NAME: &str = "pass";
+
     /// The groups in level order, and the tally of all the rows.
-    pub fn run(data: &Data<'_>, selection: &Selection, folds: Folds<F>) -> Result<(Vec<Group<F::State>>, Tally)> {
-        let mut state = data.fold(&selection.columns(), &Self { selection: selection.clone(), folds })?;
+    pub fn run<F: Fold>(
+        data: &Data<'_>,
+        selection: &Selection,
+        folds: Folds<F>,
+    ) -> Result<(Vec<Group<F::State>>, Tally)> {
+        let folds = folds.converted(|fold| Ok(Box::new(fold) as _))?;
+        let (groups, tally) = Self { selection: selection.clone(), folds }.groups(data)?;
+        let own = |Group { label, tally, state }| Group { label, tally, state: state.map(typed) };
+        Ok((groups.into_iter().map(own).collect(), tally))
+    }
+
+    fn groups(&self, data: &Data<'_>) -> Result<(Vec<Group<AnyState>>, Tally)> {
+        let selection = &self.selection;
+        let mut state: PassState = typed(data.fold_any(&selection.columns(), self)?);
         let own_order = selection.by.map_or(&[][..], |input| &selection.inputs[input].field.order);
         let order = level_order(state.labels.labels(), own_order);
         let groups: Vec<_> =
@@ -80,7 +102,26 @@ impl<F: Fold> Pass<F> {
         Ok((groups, state.homeless))
     }
 
-    fn feed(&self, group: &mut Option<Box<Group<F::State>>>, label: &str, block: &Block<'_>) {
+    /// The pass that was packed as `bytes`. `unpacked` gives each of its folds.
+    pub fn unpacked(bytes: &[u8], unpacked: fn(Packed) -> Result<Box<dyn AnyFold>>) -> Result<Self> {
+        let (selection, folds): (_, Folds<Packed>) = unpack(bytes)?;
+        Ok(Self { selection, folds: folds.converted(unpacked)? })
+    }
+
+    /// `state` with each group's own state converted by that group's fold.
+    fn converted<S, T>(&self, state: PassState<S>, convert: fn(&dyn AnyFold, S) -> Result<T>) -> PassState<T> {
+        let own = |group: Box<Group<S>>| {
+            let Group { label, tally, state } = *group;
+            let state = state.and_then(|state| {
+                convert(&**self.folds.get(&label).ok_or_else(|| garbled("a group has no fold"))?, state)
+            });
+            Box::new(Group { label, tally, state })
+        };
+        let PassState { labels, groups, homeless, waiting } = state;
+        PassState { labels, groups: groups.into_iter().map(|group| group.map(own)).collect(), homeless, waiting }
+    }
+
+    fn feed(&self, group: &mut Option<Box<Group<AnyState>>>, label: &str, block: &Block<'_>) {
         let Some(fold) = self.folds.get(label) else { return };
         let start = || Box::new(Group { label: label.to_owned(), tally: Tally::default(), state: Ok(fold.start()) });
         let Group { tally, state, .. } = &mut **group.get_or_insert_with(start);
@@ -92,7 +133,7 @@ impl<F: Fold> Pass<F> {
         }
     }
 
-    fn flush(&self, state: &mut PassState<F::State>, threads: usize) -> Result<()> {
+    fn flush(&self, state: &mut PassState, threads: usize) -> Result<()> {
         let Some(by) = self.selection.by.filter(|_| !state.waiting.is_empty()) else { return Ok(()) };
         let waiting = Block::concatenate(&std::mem::take(&mut state.waiting));
         let (rows, homeless) = split_by_level(&waiting.columns[by], &mut state.labels);
@@ -107,7 +148,7 @@ impl<F: Fold> Pass<F> {
     }
 
     /// Without groups, the first fault ends the pass.
-    fn stop_on_fault(&self, state: &PassState<F::State>) -> Result<()> {
+    fn stop_on_fault(&self, state: &PassState) -> Result<()> {
         match state.groups.first() {
             Some(Some(group)) if self.selection.by.is_none() => group.state.as_ref().map(|_| ()).map_err(Error::clone),
             _ => Ok(()),
@@ -133,18 +174,31 @@ fn within_limit(labels: &Dictionary) -> Result<()> {
         .with_hint("group by a column whose values repeat"))
 }
 
-impl<F: Fold> Fold for Pass<F> {
-    type State = PassState<F::State>;
-
-    fn name() -> String {
-        F::name()
+impl AnyFold for Pass {
+    fn packed(&self) -> Result<Packed> {
+        let folds = self.folds.map(|fold| fold.packed()).converted(|packed| packed)?;
+        Ok(Packed { name: Self::NAME.into(), bytes: pack(&(&self.selection, folds))? })
     }
 
-    fn start(&self) -> Self::State {
-        PassState { labels: Dictionary::default(), groups: Vec::new(), homeless: Tally::default(), waiting: Vec::new() }
+    fn pack_state(&self, state: AnyState) -> Result<Vec<u8>> {
+        pack(&self.converted(typed(state), |fold, state| fold.pack_state(state)))
     }
 
-    fn add(&self, state: &mut Self::State, block: &Block<'_>) -> Result<()> {
+    fn unpack_state(&self, bytes: &[u8]) -> Result<AnyState> {
+        Ok(Box::new(self.converted(unpack(bytes)?, |fold, bytes: Vec<u8>| fold.unpack_state(&bytes))))
+    }
+
+    fn start(&self) -> AnyState {
+        Box::new(PassState::<AnyState> {
+            labels: Dictionary::default(),
+            groups: Vec::new(),
+            homeless: Tally::default(),
+            waiting: Vec::new(),
+        })
+    }
+
+    fn add(&self, state: &mut AnyState, block: &Block<'_>) -> Result<()> {
+        let state: &mut PassState = typed_mut(state);
         if self.selection.by.is_some() {
             state.waiting.push(block.borrowed().into_owned());
             return Ok(());
@@ -157,9 +211,11 @@ impl<F: Fold> Fold for Pass<F> {
         self.stop_on_fault(state)
     }
 
-    fn merge(&self, state: &mut Self::State, later: Self::State) -> Result<()> {
+    fn merge(&self, state: &mut AnyState, later: AnyState) -> Result<()> {
         /// The most cells that may wait.
         const WAITING: usize = 2_000_000;
+
+        let (state, later): (&mut PassState, PassState) = (typed_mut(state), typed(later));
         if !later.groups.is_empty() {
             self.flush(state, 1)?;
         }
@@ -189,9 +245,11 @@ impl<F: Fold> Fold for Pass<F> {
         self.selection.leaves_out(row, unread)
     }
 
-    fn settle(&self, state: &mut Self::State, threads: usize, last: bool) -> Result<()> {
+    fn settle(&self, state: &mut AnyState, threads: usize, last: bool) -> Result<()> {
         /// With this many rows a group, folding a chunk by itself costs less than handing its rows on.
         const WORTHWHILE: usize = 200;
+
+        let state: &mut PassState = typed_mut(state);
         if let Some(by) = self.selection.by.filter(|_| !last) {
             let mut labels = Dictionary::default();
             let rows: usize = state.waiting.iter().map(|block| labels.intern_column(&block.columns[by]).len()).sum();

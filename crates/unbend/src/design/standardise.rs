@@ -6,7 +6,7 @@ use super::structure::{Method, Standardisation};
 use super::{Design, Node, Spline};
 use crate::data::{Block, Column, Fold};
 use crate::numeric::kernels::{add_to, extent, product, sum};
-use crate::numeric::{Dd, Extent, Real, scatter};
+use crate::numeric::{Dd, Extent, Real, scatter, sort};
 use crate::{Error, Result};
 
 /// The next standardisations that rest only on those already learned.
@@ -63,7 +63,7 @@ impl Gathered {
     fn sorted(&mut self) -> Vec<f64> {
         self.prune();
         let mut sorted: Vec<_> = self.values.iter().map(|own| own.1).collect();
-        sorted.sort_unstable_by(f64::total_cmp);
+        sort(&mut sorted);
         sorted
     }
 }

@@ -1,10 +1,9 @@
 //! The pass that gives fitted regressions their robust covariance.
 
-use std::collections::BTreeMap;
-
 use super::{Fitter, Member};
 use crate::Result;
 use crate::covariance::{Path, ScoreCovariance, Scores};
+use crate::data::Keyed;
 use crate::design::Robustness;
 use crate::fit::{Regression, ScoreTest};
 use crate::numeric::{Dd, Real};
@@ -28,7 +27,7 @@ impl Fitter<'_> {
     }
 
     fn sandwiches<T: Real>(&self, members: &mut [Member]) -> Result<()> {
-        let mut folds = BTreeMap::new();
+        let mut folds = Keyed::default();
         for member in members.iter_mut() {
             let fold = |fit: &Regression| {
                 let paths = || vec![Path::at(fit, ScoreTest::probes(fit.lambda_span()).as_flattened())];
@@ -41,9 +40,9 @@ impl Fitter<'_> {
             }
         }
         let groups = self.each(folds.iter().map(|(label, folds)| (label.as_str(), folds.clone())))?;
-        let mut states: BTreeMap<_, _> = groups.into_iter().map(|group| (group.label, group.state)).collect();
+        let mut states: Keyed<_, _> = groups.into_iter().map(|group| (group.label, group.state)).collect();
         for member in members {
-            let (Some(states), Ok(fits)) = (states.remove(&member.label), &mut member.state) else { continue };
+            let (Some(states), Ok(fits)) = (states.swap_remove(&member.label), &mut member.state) else { continue };
             let finish = |((fit, fold), state): ((&mut Regression, &Scores<T>), _)| {
                 fit.sandwich = Some(fold.finish(fit, state)?.into_sandwich(fit, self.data.thread_count()));
                 Ok(())

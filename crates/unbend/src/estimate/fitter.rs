@@ -1,8 +1,6 @@
 //! The means to go over a model's rows.
 
-use std::collections::BTreeMap;
-
-use crate::data::{Data, Fold};
+use crate::data::{Data, Fold, Keyed};
 use crate::design::{Folds, Group, Pass, Selection};
 use crate::fit::Regression;
 use crate::{Error, Result};
@@ -20,7 +18,7 @@ pub struct Fitter<'a> {
 impl Fitter<'_> {
     /// One pass with a fold for each of the given groups.
     pub fn each<'l, F: Fold>(&self, folds: impl IntoIterator<Item = (&'l str, F)>) -> Result<Vec<Group<F::State>>> {
-        let folds: BTreeMap<_, _> = folds.into_iter().map(|(label, fold)| (label.to_owned(), fold)).collect();
+        let folds: Keyed<_, _> = folds.into_iter().map(|(label, fold)| (label.to_owned(), fold)).collect();
         if folds.is_empty() { Ok(Vec::new()) } else { Ok(Pass::run(self.data, self.selection, Folds::Each(folds))?.0) }
     }
 

@@ -1,15 +1,13 @@
 //! The passes that a fit takes: learn constants, summarise, escalate, estimate the predictors' powers, and allow for
 //! the errors.
 
-use std::collections::BTreeMap;
-
 use super::fitter::only;
 use super::generalised::generalised;
 use super::refusals::checked;
 use crate::fit::{Conditional, Regression};
 
 use super::{Fitter, GroupRows, Member, PowerSearch, VarianceSearch};
-use crate::data::threads;
+use crate::data::{Keyed, threads};
 use crate::design::{Design, Folds, Group, Pass, SumPowers, Tally, learn};
 use crate::moments::Summarise;
 use crate::numeric::{Dd, Real};
@@ -80,7 +78,7 @@ impl Fitter<'_> {
             if tally.rows.used == 0 && groups.iter().all(|group| group.state.is_ok()) {
                 return Err(self.no_rows(&tally));
             }
-            let mut learned = BTreeMap::new();
+            let mut learned = Keyed::default();
             for Group { label, tally, state } in groups {
                 let mut own = designs.get(&label).cloned().unwrap_or_default();
                 match state.and_then(|sums| own.iter_mut().zip(sums).try_for_each(|(design, sums)| learn(design, sums)))
@@ -120,12 +118,12 @@ impl Fitter<'_> {
                 member.state.as_ref().ok().filter(|regressions| regressions.iter().any(needs_precision))?;
             Some((member.label.clone(), regressions.iter().map(|regression| regression.design.clone()).collect()))
         });
-        let doubtful: BTreeMap<_, _> = doubtful.into_iter().flatten().collect();
+        let doubtful: Keyed<_, _> = doubtful.into_iter().flatten().collect();
         if !doubtful.is_empty() {
             let precise = self.summarise::<Dd>(&Folds::Each(doubtful))?.0;
-            let mut precise: BTreeMap<_, _> = precise.into_iter().map(|member| (member.label, member.state)).collect();
+            let mut precise: Keyed<_, _> = precise.into_iter().map(|member| (member.label, member.state)).collect();
             for member in members {
-                if let Some(state) = precise.remove(&member.label) {
+                if let Some(state) = precise.swap_remove(&member.label) {
                     member.state = state;
                 }
             }

@@ -1,10 +1,8 @@
 //! One group's rows, for work that goes over them many times.
 
-use std::collections::BTreeMap;
-
 use super::Fitter;
 use crate::Result;
-use crate::data::{Block, Sample, threads};
+use crate::data::{Block, Keyed, Sample, threads};
 
 pub struct GroupRows<'a> {
     fitter: Fitter<'a>,
@@ -72,10 +70,10 @@ impl Fitter<'_> {
             }
             let read =
                 self.each(batch.iter().map(|&(label, rows, _)| (label, Sample::of(held(rows) as usize, rows))))?;
-            let mut read: BTreeMap<_, _> = read.into_iter().map(|group| (group.label, group.state)).collect();
+            let mut read: Keyed<_, _> = read.into_iter().map(|group| (group.label, group.state)).collect();
             // A group that is not in memory takes passes of its own, which use every thread.
             let threads = if batch.iter().all(|group| group.1 <= most_rows) { self.data.thread_count() } else { 1 };
-            let batch = batch.into_iter().map(|(label, rows, item)| (label, rows, item, read.remove(label)));
+            let batch = batch.into_iter().map(|(label, rows, item)| (label, rows, item, read.swap_remove(label)));
             results.extend(threads::map(threads, batch, |(label, rows, item, blocks)| {
                 let read = Block::concatenate(&blocks.unwrap_or(Ok(Vec::new()))?);
                 let (sample, whole) = match read.len() as u64 == rows && read.len() > size {

@@ -8,6 +8,7 @@ use super::{Fitter, GroupRows};
 use crate::design::{Family, Scale};
 use crate::fit::{BOUND, LinkKnot, Sampling};
 use crate::linear::Stored;
+use crate::numeric::Ordered;
 use crate::numeric::kernels::zip;
 use crate::numeric::search::root;
 use crate::{Error, Result};
@@ -95,7 +96,7 @@ impl<'a> LinkSearch<'a> {
     /// The fit at a power, whose steps start from the line through the two nearest.
     fn at(&mut self, lambda: f64) -> Result<AtPower> {
         let mut near: Vec<_> = self.fits.iter().filter(|fit| fit.objective.is_finite()).collect();
-        near.sort_by(|a, b| (a.lambda - lambda).abs().total_cmp(&(b.lambda - lambda).abs()));
+        near.order_by(|a, b| (a.lambda - lambda).abs().total_cmp(&(b.lambda - lambda).abs()));
         let from = match near[..] {
             [known, ..] if known.lambda == lambda => return Ok(known.clone()),
             [a, b, ..]
@@ -217,7 +218,7 @@ impl<'a> LinkSearch<'a> {
             }
         }
         fits.retain(|fit| fit.objective.is_finite());
-        fits.sort_by(|a, b| a.lambda.total_cmp(&b.lambda));
+        fits.order_by(|a, b| a.lambda.total_cmp(&b.lambda));
         let knot = |fit: AtPower| LinkKnot {
             lambda: fit.lambda,
             rise: [fit.objective - best.objective, fit.slope],

@@ -13,7 +13,7 @@ use crate::fit::{Evaluator, Regression};
 use crate::linear::Cholesky;
 use crate::numeric::bisquare::{BisquareSums, EFFICIENT_WIDTH, RESISTANT_WIDTH, scale_of};
 use crate::numeric::kernels::{add_scaled, dot, zip};
-use crate::numeric::{Dd, Real, scatter};
+use crate::numeric::{Dd, Ordered, Real, scatter};
 
 /// The rows of a step.
 #[derive(Clone, Copy)]
@@ -182,7 +182,7 @@ impl<'a> Mm<'a> {
             .into_iter()
             .map(|start| self.refined(&few, start, 1))
             .collect::<Result<Vec<_>>>()?;
-        tried.sort_by(|a, b| a.scale.total_cmp(&b.scale));
+        tried.order_by(|a, b| a.scale.total_cmp(&b.scale));
         let starts = [self.central(sample, absolute.clone(), 0.5)?, absolute]
             .into_iter()
             .chain(tried.into_iter().take(5).map(|own| own.evaluator));

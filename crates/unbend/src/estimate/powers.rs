@@ -14,7 +14,7 @@ use crate::linear::Stored;
 use crate::moments::{Moments, Summarise, Summary};
 use crate::numeric::distributions::t_critical;
 use crate::numeric::search::{descend, root};
-use crate::numeric::{Dd, Extent, Real};
+use crate::numeric::{Dd, Extent, Ordered, Real, sort};
 use crate::{Error, Result};
 
 /// A point is the predictors' powers and then, if it is estimated, the response's.
@@ -184,7 +184,7 @@ impl<'a> PowerSearch<'a> {
             };
             rivals.extend((0..line.len()).filter(is_bottom).map(|place| line[place].clone()));
         }
-        rivals.sort_by(|a, b| a.0.total_cmp(&b.0));
+        rivals.order_by(|a, b| a.0.total_cmp(&b.0));
         std::iter::once(best).chain(rivals).take(3).map(|(_, point)| point).collect()
     }
 
@@ -333,6 +333,6 @@ fn grid(log_reach: f64) -> Vec<f64> {
     let sizes = (-5..=2).map(|doublings| 2f64.powi(doublings)).filter(|&size| size >= 0.5 || size * log_reach > 0.6);
     let mut powers: Vec<_> = sizes.flat_map(|size| [-size, size]).chain([0.0]).collect();
     powers.retain(|&power| power == 1.0 || (power.abs() + 2.0) * log_reach < 320.0);
-    powers.sort_by(f64::total_cmp);
+    sort(&mut powers);
     powers
 }

@@ -9,6 +9,7 @@ use super::spread::SpreadColumns;
 use super::weighted::{Node, Weighted, parameters_of, unsettled};
 use super::{Fitter, GroupRows, PowerSearch};
 use crate::fit::{BOUND, Knot, Profile, Regression, VarianceFit, height_and_slope, hermite};
+use crate::numeric::Ordered;
 use crate::numeric::kernels::zip;
 use crate::numeric::search::minimum;
 use crate::{Error, Result};
@@ -89,7 +90,7 @@ impl<'a> VarianceSearch<'a> {
         let spread = start.design.spread.as_ref().map_or(&[][..], |spread| &spread.coefficients);
         let mut nodes = vec![self.weighted().node_of(start.clone(), parameters_of(start, spread), 0.0)];
         let mut outward = powers.to_vec();
-        outward.sort_by(|a, b| (a - start.lambda()).abs().total_cmp(&(b - start.lambda()).abs()));
+        outward.order_by(|a, b| (a - start.lambda()).abs().total_cmp(&(b - start.lambda()).abs()));
         self.group.with_fitter(|fitter| self.add_nodes(fitter, &mut nodes, &outward, &[]))?;
         Ok(powers
             .iter()
@@ -117,7 +118,7 @@ impl<'a> VarianceSearch<'a> {
         }
         self.add_nodes(fitter, &mut nodes, &[0.0, 1.0], guides)?;
         for _ in 0..60 {
-            nodes.sort_by(|a, b| a.fit.lambda().total_cmp(&b.fit.lambda()));
+            nodes.order_by(|a, b| a.fit.lambda().total_cmp(&b.fit.lambda()));
             let (next, gain) = next_power(&nodes);
             if gain * nodes[0].fit.rows() < 1e3 * tolerance(nodes[0].fit.rows())
                 || !self.add_nodes(fitter, &mut nodes, &[next], guides)?
@@ -197,7 +198,7 @@ impl<'a> VarianceSearch<'a> {
         };
         let mut knots = nodes.iter().map(knot).collect::<Result<Vec<_>>>()?;
         knots.retain(|knot| (knot.gap[0] + knot.gap[1]).is_finite());
-        knots.sort_by(|a, b| a.lambda.total_cmp(&b.lambda));
+        knots.order_by(|a, b| a.lambda.total_cmp(&b.lambda));
         let lr = (best.rows() * (self.start.log_sse() - best.log_sse())).max(0.0);
         let mut fit = best.clone().with_variance(Some(VarianceFit { columns: self.columns.information(), lr, knots }));
         fit.scan = if nodes.is_empty() { Vec::new() } else { fit.profile().scan() };
@@ -243,7 +244,7 @@ fn lowest(nodes: &[Node]) -> Option<&Node> {
 
 fn nearest_two(nodes: &[Node], lambda: f64) -> [&Node; 2] {
     let mut nearest: Vec<_> = nodes.iter().collect();
-    nearest.sort_by(|a, b| (a.fit.lambda() - lambda).abs().total_cmp(&(b.fit.lambda() - lambda).abs()));
+    nearest.order_by(|a, b| (a.fit.lambda() - lambda).abs().total_cmp(&(b.fit.lambda() - lambda).abs()));
     [nearest[0], nearest[nearest.len().min(2) - 1]]
 }
 

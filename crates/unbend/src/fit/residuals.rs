@@ -1,5 +1,6 @@
 //! The distribution of the residuals, in bounded memory.
 
+use crate::numeric::sort;
 use serde::{Deserialize, Serialize};
 
 /// The residuals themselves while they are few, and a histogram beyond that.
@@ -79,7 +80,7 @@ impl Residuals {
     /// Sorts the residuals that are kept, so that a saved model cannot tie one to its row.
     pub fn forget_order(&mut self) {
         if let Self::Exact(kept) = self {
-            kept.sort_unstable_by(f64::total_cmp);
+            sort(kept);
         }
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BOUND, Profile};
 use crate::Interval;
+use crate::numeric::Ordered;
 use crate::numeric::chebyshev::share;
 use crate::numeric::search::root;
 
@@ -66,7 +67,7 @@ impl ScoreTest {
         };
         let knots = knot_powers(span).into_iter().zip(variances).map(knot);
         test.knots = knots.filter(|knot| (knot.log_variance + knot.statistic + at_estimate).is_finite()).collect();
-        test.knots.sort_by(|a, b| a.lambda.total_cmp(&b.lambda));
+        test.knots.order_by(|a, b| a.lambda.total_cmp(&b.lambda));
         test.is_consistent(test.tie.len()).then_some(test)
     }
 

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Expr, Operator, Syntax};
+use crate::numeric::Ordered;
 use crate::{Error, Result, limits, words};
 
 /// A set of variables, as increasing indexes.
@@ -26,7 +27,7 @@ pub fn expand(text: &str, right: &Expr, dot: &[&str], is_factor: &dyn Fn(&Expr) 
     let out = Expansion { intercept: true, ..Default::default() };
     let mut expander = Expander { text, dot, is_factor, indexes: HashMap::default(), out };
     let mut terms = expander.terms(right, Context::Added)?;
-    terms.sort_by_key(Vec::len);
+    terms.order_by_key(Vec::len);
     Ok(Expansion { terms, ..expander.out })
 }
 

@@ -6,7 +6,7 @@ use crate::design::{Node, Spread};
 use crate::fit::Regression;
 use crate::numeric::distributions::chi2_tail;
 use crate::numeric::kernels::dot;
-use crate::numeric::{Dd, Real, finite};
+use crate::numeric::{Dd, Ordered, Real, finite};
 use crate::words::number;
 
 /// The model that `variance()` asks for.
@@ -84,7 +84,7 @@ fn sentence(
         [] => {
             let (levels, logs) = (layout.levels[part.variable].labels(), [&[0.0], own].concat());
             let mut order: Vec<_> = (0..levels.len()).collect();
-            order.sort_by(|&a, &b| logs[a].total_cmp(&logs[b]));
+            order.order_by(|&a, &b| logs[a].total_cmp(&logs[b]));
             let shown = if order.len() > LISTED { &order[order.len() - 1..] } else { &order[1..] };
             let clauses = shown.iter().map(|&level| {
                 format!("{} times as large where {name} = {}", times(logs[level] - logs[order[0]]), levels[level])

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::moments::{Bordered, Moments};
 use crate::numeric::kernels::{add_scaled, dot, packed};
 use crate::numeric::triangular::{PANEL, backward, forward, forward_panel, inverse_columns};
-use crate::numeric::{Dd, Real};
+use crate::numeric::{Dd, Ordered, Real};
 
 /// A column that is a combination of others.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl<T: Real> Cholesky<T> {
                 }
             }
         }
-        factor.aliases.sort_by_key(|alias| alias.column);
+        factor.aliases.order_by_key(|alias| alias.column);
         factor
     }
 

@@ -4,6 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use serde::Serialize;
 
+use crate::numeric::Ordered;
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::studentized_range::StudentizedRange;
 use crate::{Error, words};
@@ -69,7 +70,7 @@ impl Adjuster {
             Adjust::Holm => {
                 let (mut p_values, mut highest) = (plain().collect::<Vec<_>>(), 0.0);
                 let mut order: Vec<_> = (0..p_values.len()).filter(|&pair| !p_values[pair].is_nan()).collect();
-                order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+                order.order_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
                 for (rank, pair) in order.into_iter().enumerate() {
                     highest = ((count - rank as f64) * p_values[pair]).clamp(highest, 1.0);
                     p_values[pair] = highest;

@@ -10,7 +10,7 @@ use crate::fit::{Band, Estimate, Evaluator, Projected, Regression};
 use crate::inference::About;
 use crate::numeric::distributions::t_tail;
 use crate::numeric::kernels::{extent, map};
-use crate::numeric::{Dd, Real, finite};
+use crate::numeric::{Dd, Ordered, Real, finite};
 use crate::predict::{Caveats, Distribution, Point, Prediction, Predictor, RowSpread};
 use crate::{Error, Result, limits, words};
 
@@ -246,7 +246,7 @@ impl Marginal<'_> {
         let p_value = |a: usize, b: usize| p_values[a.min(b) * (2 * count - a.min(b) - 1) / 2 + a.abs_diff(b) - 1];
         let mut order: Vec<_> = (0..count).filter(|&cell| is_estimable[cell]).collect();
         let direction = if units.inverse.is_increasing() { 1.0 } else { -1.0 };
-        order.sort_by(|&a, &b| (direction * estimates.fits[a]).total_cmp(&(direction * estimates.fits[b])));
+        order.order_by(|&a, &b| (direction * estimates.fits[a]).total_cmp(&(direction * estimates.fits[b])));
         if order.iter().all(|&a| order.iter().all(|&b| a == b || !p_value(a, b).is_nan())) {
             match letters(&order, |a, b| p_value(a, b) >= 1.0 - adjuster.level) {
                 Some(letters) => order.iter().zip(letters).for_each(|(&cell, own)| means[cell].letters = Some(own)),

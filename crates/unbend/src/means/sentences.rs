@@ -4,6 +4,7 @@ use super::cells::{Cells, factors, name_of};
 use super::{MarginalMean, Pair};
 use crate::fit::Regression;
 use crate::inference::About;
+use crate::numeric::Ordered;
 use crate::words::{counted, list, number, percent, range};
 
 /// Notes on what the means of the factors `of` average over, and on where they hold the rest.
@@ -49,7 +50,7 @@ pub fn findings(regression: &Regression, about: &About, means: &[MarginalMean], 
     const NAMED: usize = 15;
     let centre = |own: &MarginalMean| own.median.or(own.mean);
     let mut ranked: Vec<_> = means.iter().filter_map(|own| Some((centre(own)?, &own.level))).collect();
-    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ranked.order_by(|a, b| a.0.total_cmp(&b.0));
     let [(low, lowest), .., (high, highest)] = ranked[..] else { return None };
     let ends = format!(
         "By {}{}, the {} {} is lowest for {lowest} ({}) and highest for {highest} ({}).",

@@ -9,6 +9,7 @@ mod fused;
 pub mod gram;
 pub mod kernels;
 pub mod laws;
+mod ordering;
 pub mod quadratic;
 pub mod quadrature;
 mod real;
@@ -20,6 +21,7 @@ pub mod triangular;
 
 pub use double_double::Dd;
 pub use fused::fused;
+pub use ordering::{Ordered, sort};
 pub use real::Real;
 
 /// `value`, unless it is NaN or infinite.

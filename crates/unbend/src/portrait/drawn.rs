@@ -5,6 +5,7 @@ use super::{Axis, Dot, Scatter};
 use crate::data::{Block, Column, Dictionary, Sample, level_order};
 use crate::design::{Selection, split_by_level};
 use crate::fit::{Evaluated, Evaluator, Regression};
+use crate::numeric::Ordered;
 use crate::{Result, words};
 
 /// All of a regression's rows or, if they are many, a sample and the unusual ones.
@@ -134,7 +135,7 @@ impl Covariate {
         let (rows, _) = split_by_level(column, &mut labels);
         let mut order = level_order(labels.labels(), &selection.inputs[input].field.order);
         let mut commonest: Vec<_> = order.iter().copied().filter(|&code| !rows[code].is_empty()).collect();
-        commonest.sort_by_key(|&code| std::cmp::Reverse(rows[code].len()));
+        commonest.order_by_key(|&code| std::cmp::Reverse(rows[code].len()));
         commonest.truncate(MOST_LEVELS);
         order.retain(|code| commonest.contains(code));
         let mut places = vec![f64::NAN; block.len()];

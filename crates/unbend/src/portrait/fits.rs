@@ -10,7 +10,7 @@ use crate::design::{Family, Node, Scale, Spread, Variable};
 use crate::fit::{Band, Dependencies, Regression, ascending};
 use crate::formula::Expr;
 use crate::numeric::kernels::{all_finite, extent, product, zip};
-use crate::numeric::{Extent, finite};
+use crate::numeric::{Extent, Ordered, finite};
 use crate::predict::{Distribution, Predictor};
 
 /// More curves than this cannot be told apart in one plot.
@@ -199,7 +199,7 @@ impl<'a> Fits<'a> {
                 term.variables().any(|own| design.variables[own].inputs.contains(&covariate.input))
             };
             let mut covariates: Vec<_> = self.drawn.predictors.iter().filter(reads).collect();
-            covariates.sort_by_key(|covariate| (!covariate.is_numeric(), std::cmp::Reverse(covariate.examples.len())));
+            covariates.order_by_key(|covariate| (!covariate.is_numeric(), std::cmp::Reverse(covariate.examples.len())));
             for (index, &along) in covariates.iter().enumerate() {
                 for &across in &covariates[index + 1..] {
                     if pairs.len() < 6 && !pairs.iter().any(|[a, b]| (a.input, b.input) == (along.input, across.input))

@@ -5,9 +5,9 @@ use std::f64::consts::TAU;
 use super::{Axis, Bar, Curve, CurvePoint, Diagnostics, Drawn, ResidualPlots, Scatter};
 use crate::check::Influence;
 use crate::fit::{Evaluated, Evaluator, Sampling};
-use crate::numeric::Extent;
 use crate::numeric::distributions::{normal_cdf, normal_quantile, normal_score};
 use crate::numeric::kernels::{extent, map, product, zip};
+use crate::numeric::{Extent, Ordered};
 
 const STUDENTIZED: &str = "Studentized residual";
 
@@ -120,7 +120,7 @@ pub fn residual_plots(
 /// The normal score of each value's rank among those that are finite. The others get NaN.
 pub fn normal_scores(values: &[f64]) -> Vec<f64> {
     let mut order: Vec<_> = (0..values.len()).filter(|&index| values[index].is_finite()).collect();
-    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order.order_by(|&a, &b| values[a].total_cmp(&values[b]));
     let mut scores = vec![f64::NAN; values.len()];
     order.iter().enumerate().for_each(|(rank, &index)| scores[index] = normal_score(rank as f64, order.len() as f64));
     scores

@@ -8,9 +8,9 @@ use super::Predictor;
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::Unseen;
-use crate::numeric::Extent;
 use crate::numeric::kernels::{extent, map, zip};
 use crate::numeric::search::{Bracket, Probe};
+use crate::numeric::{Extent, Ordered};
 
 /// What is solved for.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -212,7 +212,7 @@ impl Inversion<'_> {
         // A curve can also change sides by a jump.
         let are_roots = brackets.iter().filter(|(item, own)| own.best().1.abs() <= 1e-4 * sizes[*item]);
         found.solutions = are_roots.map(|(item, own)| (rows[*item], own.best().0)).collect();
-        found.solutions.sort_by_key(|(row, _)| *row);
+        found.solutions.order_by_key(|(row, _)| *row);
         Ok(found)
     }
 

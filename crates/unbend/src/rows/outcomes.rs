@@ -1,11 +1,10 @@
 //! What is counted while rows of results are made.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::Total;
 use super::unknowns::Unsolved;
+use crate::data::Keyed;
 use crate::inference::About;
 use crate::predict::{Caveats, ErrorSums, Errors, Gaps};
 use crate::{Error, words};
@@ -66,7 +65,7 @@ pub struct Outcomes {
     bounded: u64,
     covered: u64,
     /// Each group's sum of squared residuals, which shows whether the data have changed.
-    pub sse: BTreeMap<String, f64>,
+    pub sse: Keyed<String, f64>,
 }
 
 impl Outcomes {

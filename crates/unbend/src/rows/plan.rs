@@ -1,13 +1,13 @@
 //! The fold that turns rows into residuals or predictions.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::Outcomes;
 use super::unknowns::{Solving, UNKNOWN_COLUMNS};
 use crate::check::{Influence, RESIDUAL_COLUMNS};
-use crate::data::{Block, Column, Data, Dictionary, Field, Fold, Kind, Tidying, Want, find_column, fold_locally};
+use crate::data::{
+    Block, Column, Data, Dictionary, Field, Fold, Keyed, Kind, Tidying, Want, find_column, fold_locally,
+};
 use crate::design::{Input, Selection, Tally, Unseen, split_by_level};
 use crate::fit::{Evaluator, Sampling};
 use crate::numeric::finite;
@@ -38,10 +38,10 @@ pub struct RowPlan {
 #[derive(Serialize, Deserialize)]
 pub enum Work {
     /// With the rows that a resistant fit has set aside.
-    Residuals(BTreeMap<String, Evaluator>, std::sync::Arc<[u64]>),
+    Residuals(Keyed<String, Evaluator>, std::sync::Arc<[u64]>),
     /// A group that could not be fitted has no predictor.
     Predictions {
-        groups: BTreeMap<String, Option<Predictor>>,
+        groups: Keyed<String, Option<Predictor>>,
         has_response: bool,
         /// Whether the rows are the fitted data, of which only those that were used are predicted.
         are_fitted: bool,

@@ -1,11 +1,9 @@
 //! The sum of the predicted means, with intervals for the expected and for the realised sum.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::{RowPlan, Work};
-use crate::data::{Block, Dictionary, Fold};
+use crate::data::{Block, Dictionary, Fold, Keyed};
 use crate::design::split_by_level;
 use crate::numeric::distributions::normal_cdf;
 use crate::numeric::finite;
@@ -124,7 +122,7 @@ pub struct Summed {
     pub extrapolating: u64,
     /// Whether some rows counted by their trials or their frequencies.
     pub has_counts: bool,
-    pub groups: BTreeMap<String, RowsSum>,
+    pub groups: Keyed<String, RowsSum>,
 }
 
 /// The rows of one group that have a prediction.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::answers::ModelRecord;
 use super::{Fitted, version_1};
-use crate::data::{Column, Field, Kind, Table};
+use crate::data::{Column, Field, Keyed, Kind, Table};
 use crate::design::{Design, Group, Options, Rules, Selection, Tally, bind};
 use crate::estimate::{Member, set_aside};
 use crate::fit::Regression;
@@ -60,7 +60,7 @@ pub fn write(
     fitted: &Fitted,
     options: &Options,
     fingerprint: u64,
-    (footings, distributions): (&BTreeMap<String, Footing>, &BTreeMap<String, Distribution>),
+    (footings, distributions): (&Keyed<String, Footing>, &Keyed<String, Distribution>),
     group_tests: Option<GroupTests>,
 ) -> Result<String> {
     let group = |member: &Member| GroupRecord {
@@ -170,7 +170,7 @@ fn restore<F: DeserializeOwned>(
     let bound = Formula::parse(&document.formula)
         .and_then(|formula| bind(&[formula], &schema, &document.options, document.rules));
     let (mut selection, designs) = bound.map_err(|error| damaged(error.message()))?;
-    let (mut members, mut footings, mut distributions) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+    let (mut members, mut footings, mut distributions) = (Vec::new(), Keyed::default(), Keyed::default());
     for GroupRecord { label, tally, error, fit } in document.groups {
         let state = match fit {
             Some(fit) => {

@@ -1,9 +1,8 @@
 //! All that a model knows of its data, which is what is saved of it.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use crate::data::Data;
+use crate::data::{Data, Keyed};
 use crate::design::{Selection, Tally};
 use crate::estimate::Member;
 use crate::inference::GroupTests;
@@ -21,8 +20,8 @@ pub struct Fitted {
     /// That of the data, if the model was loaded from a file.
     pub fingerprint: Option<u64>,
     /// These two are by group, and are found when an answer first needs them.
-    pub footings: OnceLock<BTreeMap<String, Footing>>,
-    pub distributions: OnceLock<BTreeMap<String, Distribution>>,
+    pub footings: OnceLock<Keyed<String, Footing>>,
+    pub distributions: OnceLock<Keyed<String, Distribution>>,
     pub group_tests: OnceLock<GroupTests>,
 }
 
