@@ -4,10 +4,10 @@ import { render } from "preact";
 import { wirePage } from "../../crates/unbend-report/src/page/plots.js";
 import { compiled } from "./engine.ts";
 import { openCells, openFiles, reporting } from "./opening.ts";
-import { startFollowing } from "./results.ts";
+import { startFollowing, warmUp } from "./results.ts";
 import { startKeeping } from "./storage.ts";
 import { App } from "./views/App.tsx";
-import { picked, step } from "./work.ts";
+import { picked, step, workId } from "./work.ts";
 
 const TYPED_IN = "textarea, [contenteditable], input:not([type=checkbox], [type=radio], [type=range], [type=file])";
 
@@ -46,5 +46,6 @@ void startKeeping().then(() => {
   return reporting(async () => {
     await compiled;
     document.documentElement.dataset.ready = "";
+    if (workId.peek() === null) warmUp();
   });
 });

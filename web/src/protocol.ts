@@ -110,13 +110,13 @@ export interface Fit {
   recipe: Recipe;
 }
 
-export interface Panes {
+export interface Study {
   verdicts: string;
   glance: string;
-  fit: string;
-  checks: string;
-  power: string;
+  words: string;
 }
+
+export type Pane = "plots" | "checks" | "power";
 
 export type Question = { at: [string, string][] } & (
   | { verb: "predict" | "predict_rows"; total: boolean }
@@ -141,7 +141,8 @@ export interface Jobs {
   edit: [{ edit: Edit }, Spec];
   follow: [Suggestion, Spec];
   fit: [Nothing, Fit];
-  study: [Nothing, Panes];
+  study: [Nothing, Study];
+  pane: [{ pane: Pane }, string];
   advise: [Nothing, { brief: string; full: string }];
   compare: [{ formulas: string[] }, { html: string; scope: string }];
   answer: [{ question: Question }, { html: string; recipe: Recipe; has_rows: boolean }];

@@ -2,19 +2,20 @@
 
 import { batch, computed, effect, signal } from "@preact/signals";
 import { adviser, engine, faultOf } from "./engine.ts";
-import type { Context, Edit, Fault, Fit, Jobs, Outline, Panes, Preview, Suggestion } from "./protocol.ts";
-import { choose, data, setSpec, source, spec, tab, workId } from "./work.ts";
+import { EXAMPLES, type Example } from "./examples.ts";
+import type { Context, Edit, Fault, Fit, Jobs, Outline, Preview, Study, Suggestion } from "./protocol.ts";
+import { choose, data, EMPTY, setSpec, source, spec, tab, workId } from "./work.ts";
 
 /** A slower model shows its tables before its plots. */
 const PATIENCE_MS = 250;
 /** The advice for more cells than this waits until it is asked for. */
 const CELLS_ADVISED = 200_000;
 
-/** The last model that could be fitted. Its panes are null until they are drawn, and for a saved model without its data. */
+/** The last model that could be fitted. Its study is null until it is made, and for a saved model without its data. */
 export interface Shown {
   context: Context;
   fit: Fit;
-  panes: Panes | null;
+  study: Study | null;
 }
 
 export const preview = signal<Preview | null>(null);
@@ -55,12 +56,10 @@ export async function seekAdvice(): Promise<void> {
     (error: unknown) => ({ fault: faultOf(error) }),
   );
   if (!unwanted.aborted) advice.value = found;
-  else if (advice.peek() === "searching" && shown.peek()?.context === context) advice.value = null;
 }
 
 function show(next: Shown): void {
   batch(() => {
-    
     if (shown.peek()?.context !== next.context) advice.value = null;
     [shown.value, fault.value] = [next, null];
     // The first model takes the place of the table.
@@ -69,7 +68,7 @@ function show(next: Shown): void {
   });
 }
 
-async function study(context: Context, unwanted: AbortSignal): Promise<void> {
+async function model(context: Context, unwanted: AbortSignal): Promise<void> {
   hadNoModel ||= context.spec.formula === "";
   if (context.files.data) {
     outline.value = await engine.run(context, "outline", {}, unwanted);
@@ -80,19 +79,23 @@ async function study(context: Context, unwanted: AbortSignal): Promise<void> {
     return;
   }
   const started = performance.now();
-  const tables = { context, fit: await engine.run(context, "fit", {}, unwanted), panes: null };
+  const tables = { context, fit: await engine.run(context, "fit", {}, unwanted), study: null };
   if (!context.files.data) return show(tables);
 
   const timer = setTimeout(() => unwanted.aborted || show(tables), started + PATIENCE_MS - performance.now());
-  const panes = await engine
+  const study = await engine
     .run(context, "study", {}, unwanted)
     .catch((error: unknown) => {
       if (!unwanted.aborted) show(tables);
       throw error;
     })
     .finally(() => clearTimeout(timer));
-  show({ ...tables, panes });
-  if ((preview.peek()?.rows ?? Infinity) * (tables.fit.predictors.length + 1) <= CELLS_ADVISED) void seekAdvice();
+  show({ ...tables, study });
+  if ((preview.peek()?.rows ?? Infinity) * (tables.fit.predictors.length + 1) <= CELLS_ADVISED) {
+    advice.value = "searching";
+    // The search would compete with the drawing for the processor.
+    setTimeout(() => unwanted.aborted || seekAdvice(), PATIENCE_MS);
+  }
 }
 
 /** Starts `job`, and gives the way to stop it. Once it is stopped, its failure is of no interest. */
@@ -104,6 +107,7 @@ function launch(job: (unwanted: AbortSignal) => Promise<void>, onFault: (own: Fa
 
 function fail(own: Fault): void {
   [fault.value, isWorking.value] = [own, false];
+  if (advice.peek() === "searching") advice.value = null;
 }
 
 export function startFollowing(): void {
@@ -133,7 +137,7 @@ export function startFollowing(): void {
     if (workId.value === null) return;
     isWorking.value = true;
     modelling = launch(async (unwanted) => {
-      await study(context, unwanted);
+      await model(context, unwanted);
       isWorking.value = false;
     }, fail);
     return () => modelling.abort();
@@ -145,6 +149,7 @@ function change(next: () => Promise<Jobs["edit"][1]>): void {
   changes = changes.then(async () => {
     const before = spec.peek();
     modelling.abort();
+    isWorking.value = true;
     try {
       setSpec(await next());
       if (spec.peek() === before) retry();
@@ -168,4 +173,11 @@ export function follow(suggestion: Suggestion): void {
   if (suggestion.verb === "advise") choose({ tab: "advice" });
   else if (["residuals", "report"].includes(suggestion.verb)) choose({ tab: "checks" });
   else if (context) change(() => engine.run(context, "follow", suggestion));
+}
+
+/** A browser compiles each part of the engine when it first runs. That can happen while the user looks for a file. */
+export function warmUp(): void {
+  const [{ name, text, formula }] = EXAMPLES as [Example];
+  const context = { files: { data: { name, blob: new Blob([text]) } }, reading: {}, spec: { ...EMPTY, formula } };
+  for (const job of ["preview", "study"] as const) engine.run(context, job, {}).catch(() => {});
 }

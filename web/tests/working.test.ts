@@ -105,6 +105,7 @@ visiting("the keyboard alone completes a formula and picks a row", async (page) 
   await becomes(page, "sqrt(`net weight`) ~ length");
   await page.getByRole("tab", { name: "Fit" }).press("ArrowRight");
   await page.keyboard.press("ArrowLeft");
+  await page.waitForSelector(".glance svg");
   for (const key of ["Tab", "ArrowRight", "ArrowRight", "Enter"]) await page.keyboard.press(key);
   await says(page, ".row-card", "Row 2");
 });

@@ -72,7 +72,7 @@ mod rows;
 mod saved;
 pub mod words;
 
-pub use analysis::{Answer, Grid, Inference, Model, columns, compare, excerpt, preview, remote};
+pub use analysis::{Answer, Grid, Inference, Model, Plots, columns, compare, excerpt, preview, remote};
 pub use best::Goal;
 pub use check::Verdict;
 pub use data::{Cluster, Data, Progress, Table};

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use unbend::draft::{Draft, Edit, function_names, written};
 use unbend::{Error, Inference, Result};
 use unbend_report::View;
-use unbend_report::panes::{self, Advised, Panes};
+use unbend_report::panes::{self, Advised, Pane, Study};
 
 use crate::question::Question;
 use crate::recipe::Recipe;
@@ -22,6 +22,7 @@ pub enum Job {
     Follow { formula: String, options: Vec<String> },
     Fit,
     Study,
+    Pane { pane: Pane },
     Advise,
     Compare { formulas: Vec<String> },
     Answer { question: Question },
@@ -66,7 +67,8 @@ pub fn run(session: &Session<'_>, job: Job) -> Result<Value> {
                 "recipe": Recipe::of(session, "fit", &[]),
             })
         }
-        Job::Study => json!(Panes::new(&session.model()?, &session.rows()?)?),
+        Job::Study => json!(Study::new(&session.model()?, &session.rows()?, session.check()?)?),
+        Job::Pane { pane } => pane.html(&session.model()?, &session.rows()?, session.check()?)?.into(),
         Job::Advise => json!(Advised::new(&session.model()?.advise(&session.rows()?)?)),
         Job::Compare { formulas } => {
             let formulas: Vec<_> = formulas.iter().map(String::as_str).collect();

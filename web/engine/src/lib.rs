@@ -46,7 +46,8 @@ impl Engine {
     /// # Errors
     /// The fault, as JSON.
     pub fn run(&mut self, context: &str, job: &str) -> Result<String, String> {
-        self.with(context, job, jobs::run).map(|reply| reply.to_string())
+        self.with(context, job, jobs::run)
+            .and_then(|reply| serde_json::to_string(&reply).map_err(|error| error.to_string()))
     }
 
     /// Makes a file to take away.

@@ -3,8 +3,8 @@
 use std::cell::{OnceCell, RefCell};
 
 use serde::{Deserialize, Serialize};
-use unbend::results::Preview;
-use unbend::{Data, Error, Model, Options, Result};
+use unbend::results::{Check, Preview};
+use unbend::{Answer, Data, Error, Model, Options, Result};
 use unbend_io::{Files, ReadOptions};
 
 use crate::upload::{Reading, Upload, read_options};
@@ -44,6 +44,7 @@ struct Opened {
     saved: Option<Model>,
     preview: OnceCell<Preview>,
     fitted: RefCell<Option<(Spec, Model)>>,
+    checked: RefCell<Option<(Spec, Answer<Check>)>>,
 }
 
 pub struct Session<'a> {
@@ -113,17 +114,23 @@ impl<'a> Session<'a> {
     }
 
     pub fn model(&self) -> Result<Model> {
-        let mut fitted = self.memory.opened.fitted.borrow_mut();
-        if let Some((_, model)) = fitted.as_ref().filter(|(spec, _)| spec == self.spec) {
-            return Ok(model.clone());
+        self.remembered(&self.memory.opened.fitted, || match (self.saved().filter(|_| self.is_saved()), self.data()) {
+            (Some(saved), None) => Ok(saved.clone()),
+            (Some(saved), Some(data)) => saved.clone().verified(&data),
+            (None, _) => Model::fit(&self.spec.formula, &self.rows().inspect(Data::expect_passes)?, &self.spec.options),
+        })
+    }
+
+    pub fn check(&self) -> Result<Answer<Check>> {
+        self.remembered(&self.memory.opened.checked, || self.model()?.check(&self.rows()?))
+    }
+
+    /// What `make` gives, unless it was `last` made for the same model.
+    fn remembered<T: Clone>(&self, last: &RefCell<Option<(Spec, T)>>, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut last = last.borrow_mut();
+        match last.as_ref().filter(|(spec, _)| spec == self.spec) {
+            Some((_, made)) => Ok(made.clone()),
+            None => make().inspect(|made| *last = Some((self.spec.clone(), made.clone()))),
         }
-        let model = match (self.saved().filter(|_| self.is_saved()), self.data()) {
-            (Some(saved), None) => saved.clone(),
-            (Some(saved), Some(data)) => saved.clone().verified(&data)?,
-            (None, _) => {
-                Model::fit(&self.spec.formula, &self.rows().inspect(Data::expect_passes)?, &self.spec.options)?
-            }
-        };
-        Ok(fitted.insert((self.spec.clone(), model)).1.clone())
     }
 }

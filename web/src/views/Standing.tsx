@@ -94,9 +94,9 @@ export function Standing(): JSX.Element {
         )}
         {own && <span>{own.fit.scope}</span>}
         {data.value && <LeftOut />}
-        {own?.panes && <Markup html={own.panes.verdicts} />}
+        {own?.study && <Markup html={own.study.verdicts} />}
       </div>
-      {own?.panes && (
+      {own?.study && (
         <div class="line advised">
           <strong>Advice</strong>
           <AdviceState part="brief" />

@@ -22,7 +22,10 @@ pub struct Figure {
 }
 
 /// The figures of each part of the page.
+#[derive(Default)]
 pub struct Figures {
+    /// Small plots that stand in for all the others.
+    pub glance: Vec<Svg>,
     /// The groups in one plot.
     pub together: Vec<Figure>,
     pub answer: Vec<Figure>,
@@ -75,6 +78,7 @@ impl Figures {
             }));
         }
         Self {
+            glance: Vec::new(),
             together: kept(vec![studio.overlay()]),
             answer: kept(vec![
                 answer,
@@ -93,8 +97,8 @@ impl Figures {
     }
 
     /// The fit along the first predictor beside the two plots that say the most about it, unless there are groups.
-    pub fn glance(portrait: &Answer<Portrait>) -> Vec<Svg> {
-        let Answer::One(own) = portrait else { return Vec::new() };
+    pub fn at_a_glance(portrait: &Answer<Portrait>) -> Self {
+        let Answer::One(own) = portrait else { return Self::default() };
         // Where the model is straight, a misfit is easiest to see. A generalised model's rows are far from its line there.
         let (first, is_straightened) = (own.fits.first(), own.about.centre == "median");
         let straight =
@@ -112,7 +116,11 @@ impl Figures {
             ("Normal plot", Kind::Normal, residuals.map(|own| &own.normal)),
         ];
         let style = |kind| Style { kind, size: Size::Third, unusual: &own.unusual, most_dots: MOST_DOTS, shared: None };
-        plots.into_iter().filter_map(|(title, kind, plot)| Some(plot::scatter(title, plot?, style(kind)))).collect()
+        let glance = plots
+            .into_iter()
+            .filter_map(|(title, kind, plot)| Some(plot::scatter(title, plot?, style(kind))))
+            .collect();
+        Self { glance, ..Self::default() }
     }
 
     pub fn panels(&self) -> impl Iterator<Item = &Panel> {

@@ -13,7 +13,7 @@ pub fn page(report: &Report) -> Markup {
     let formula = printable(&report.about.formula);
     let sections = [
         ("answer", "The answer", sections::answer(report)),
-        ("model", "The model", sections::model(report, &html! {})),
+        ("model", "The model", sections::model(report)),
         ("power", "The power", sections::power(report)),
         ("checks", "The checks", sections::checks(report)),
         ("advice", "What to change", sections::advice(report)),

@@ -10,8 +10,8 @@ use std::collections::HashSet;
 
 use figures::Figures;
 use serde::Serialize;
-use unbend::results::{About, Advice, Caveats, Check, Effects, Fit, MarginalMeans, Portrait};
-use unbend::{Answer, Data, Inference, Levels, Model, Result};
+use unbend::results::{About, Advice, Caveats, Check, Effects, Fit, MarginalMeans};
+use unbend::{Answer, Data, Inference, Levels, Model, Plots, Result};
 
 use crate::{Invocation, View};
 
@@ -56,25 +56,29 @@ impl Report {
     /// # Errors
     /// If `data` are not those that the model was fitted to, or cannot be read.
     pub fn new(model: &Model, data: &Data<'_>, invocation: &Invocation) -> Result<Self> {
-        Self::with_portrait(model, data, invocation, true).map(|(report, _)| report)
+        Self::part(model, data, invocation, model.check(data)?, Plots::All)
     }
 
-    /// The report, which has the advice if it `is_advised`, and the numbers behind its plots.
-    fn with_portrait(
+    /// The report with only some `plots`, and with only the answers that are shown beside those.
+    fn part(
         model: &Model,
         data: &Data<'_>,
         invocation: &Invocation,
-        is_advised: bool,
-    ) -> Result<(Self, Answer<Portrait>)> {
-        let (fit, check) = (model.summary_with(Some(data), Inference::default())?, model.check(data)?);
-        let (effects, advice) =
-            (model.effects(data, &Default::default()), is_advised.then(|| model.advise(data)).transpose());
+        check: Answer<Check>,
+        plots: Plots,
+    ) -> Result<Self> {
+        let fit = model.summary_with(Some(data), Inference::default())?;
+        let effects =
+            matches!(plots, Plots::All | Plots::Glance).then(|| model.effects(data, &Default::default())).transpose();
+        let advice = (plots == Plots::All).then(|| model.advise(data)).transpose();
         let of_factor = |name: String| model.means(Some(data), &Levels { of: vec![name], ..Levels::default() }).ok();
         let drawn = model.factors().into_iter().filter(|(_, levels)| (2..=24).contains(levels)).take(6);
+        let drawn = drawn.filter(|_| !matches!(plots, Plots::Checks | Plots::Powers));
         let means: Vec<_> = drawn.filter_map(|(name, _)| of_factor(name)).collect();
         // This pass comes last, so that data that have become unreadable end in an error and not in a note.
-        let portrait = model.portrait_after(data, &check)?;
-        let figures = Figures::new(&portrait, &means);
+        let portrait = model.portrait_of(data, &check, plots)?;
+        let figures =
+            if plots == Plots::Glance { Figures::at_a_glance(&portrait) } else { Figures::new(&portrait, &means) };
         let mut about = match &fit {
             Answer::One(fit) => fit.about.clone(),
             Answer::Groups(groups) => groups.about.clone(),
@@ -83,15 +87,15 @@ impl Report {
         let reasons = [("are no effects", effects.as_ref().err()), ("is no advice", advice.as_ref().err())];
         let reasons =
             reasons.into_iter().filter_map(|(what, error)| Some(format!("There {what}: {}.", error?.message())));
-        let others = [check.about(), effects.as_ref().ok().and_then(View::about)];
+        let others = [check.about(), effects.iter().flatten().find_map(View::about)];
         for note in others.into_iter().flatten().flat_map(|other| other.notes.iter().cloned()).chain(reasons) {
             if !about.notes.contains(&note) {
                 about.notes.push(note);
             }
         }
-        let (effects, advice, invocation) = (effects.ok(), advice.ok().flatten(), invocation.clone());
+        let (effects, advice, invocation) = (effects.ok().flatten(), advice.ok().flatten(), invocation.clone());
         let caveats = model.caveats(Some(data))?;
-        let report = Self {
+        Ok(Self {
             about,
             own_caveats: caveats.clone().one().ok(),
             caveats,
@@ -103,8 +107,7 @@ impl Report {
             figures,
             invocation,
             outputs: Vec::new(),
-        };
-        Ok((report, portrait))
+        })
     }
 
     /// Adds the options that name the output, such as `-o fit.html`, to the command that the page shows.

@@ -1,32 +1,40 @@
 //! The report in pieces of HTML, for the workbench to set out. They need the report's `content.css`, `plot.css` and
 //! `plots.js`. A suggestion is a button, which holds it as JSON in `data-suggestion`.
 
-use maud::{Markup, PreEscaped, html};
-use serde::Serialize;
+use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
 use unbend::results::{About, Advice, Check, Finding, Preview, Suggestion};
 use unbend::source::Kind;
-use unbend::{Answer, Data, Interface, Model, Result, Verdict, words};
+use unbend::{Answer, Data, Interface, Model, Plots, Result, Verdict, words};
 
 use super::Report;
-use super::figures::Figures;
+use super::layout::figures;
 use super::sections::{self, written};
 use crate::document::verdict_word;
 use crate::views::{self, Invocation, View};
 use crate::{html, plot, printable};
 
-/// What there is to see of a model, but for the advice.
+/// What is seen of a model first.
 #[derive(Serialize)]
-pub struct Panes {
+pub struct Study {
     /// Each assumption's verdict, as a list.
     pub verdicts: String,
     /// The fit and its residuals in three small plots, unless there are groups.
     pub glance: String,
-    /// Any remedies, the answer in words, the tables and the plots of the fit.
-    pub fit: String,
+    /// Any remedies, the answer in words, and the tables.
+    pub words: String,
+}
+
+/// A part of the report that is made only when it is looked at.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pane {
+    /// The plots of the fit.
+    Plots,
     /// What each verdict rests on.
-    pub checks: String,
-    /// The profile of the power, and its slider. It is empty if there is none.
-    pub power: String,
+    Checks,
+    /// The profile of the power, and its slider.
+    Power,
 }
 
 /// What `advise` found.
@@ -46,33 +54,54 @@ fn proposal(formula: &str) -> Markup {
     html::next(&invocation().next(&Suggestion { verb: "fit", formula: formula.into(), options: Vec::new() }))
 }
 
-impl Panes {
-    /// Checks and draws a model.
+impl Study {
+    /// That of a model with this `check`.
     ///
     /// # Errors
     /// As for [`Report::new`].
-    pub fn new(model: &Model, data: &Data<'_>) -> Result<Self> {
-        let (report, portrait) = Report::with_portrait(model, data, &invocation(), false)?;
-        let glance = Figures::glance(&portrait);
-        let fit = html! {
+    pub fn new(model: &Model, data: &Data<'_>, check: Answer<Check>) -> Result<Self> {
+        let report = Report::part(model, data, &invocation(), check, Plots::Glance)?;
+        let words = html! {
             (remedies(&report.check))
             (sections::across_groups(&report))
             (sections::in_words(&report, matches!(report.fit, Answer::Groups(_))))
-            (sections::model(&report, &sections::fits(&report)))
+            (sections::model(&report))
             (sections::notes(&report))
         };
-        let simple = match &report.figures.powers[..] {
-            [(None, lambda)] => lambda.preferred_formula.as_ref().filter(|&formula| formula != model.formula()),
-            _ => None,
+        let glance = report.figures.glance.iter().map(plot::Svg::inline).collect();
+        Ok(Self { verdicts: verdicts(&report.check).into(), glance, words: words.into() })
+    }
+}
+
+impl Pane {
+    /// The pane of a model with this `check`.
+    ///
+    /// # Errors
+    /// As for [`Report::new`].
+    pub fn html(self, model: &Model, data: &Data<'_>, check: Answer<Check>) -> Result<String> {
+        let (plots, write): (_, fn(&Report) -> Markup) = match self {
+            Self::Plots => (Plots::Fits, fits),
+            Self::Checks => (Plots::Checks, sections::checks),
+            Self::Power => (Plots::Powers, power),
         };
-        let power = html! { @if let Some(formula) = simple { p { (proposal(formula)) } } (sections::power(&report)) };
-        Ok(Self {
-            verdicts: verdicts(&report.check).into(),
-            glance: html! { @for plot in &glance { (PreEscaped(plot.inline())) } }.into(),
-            fit: fit.into(),
-            checks: sections::checks(&report).into(),
-            power: power.into(),
-        })
+        Ok(write(&Report::part(model, data, &invocation(), check, plots)?).into())
+    }
+}
+
+fn fits(report: &Report) -> Markup {
+    html! { (figures(&report.figures.together)) (sections::fits(report)) (figures(&report.figures.model)) }
+}
+
+fn power(report: &Report) -> Markup {
+    let simple = match &report.figures.powers[..] {
+        [(None, lambda)] => lambda.preferred_formula.as_ref().filter(|&formula| *formula != report.about.formula),
+        _ => None,
+    };
+    html! {
+        @if let Some(formula) = simple { p { (proposal(formula)) } }
+        @if report.figures.powers.is_empty() { p { "There is no power to estimate for this model." } }
+        (sections::power(report))
+        p.notes { (printable(&report.figures.notes.join(" "))) }
     }
 }
 

@@ -41,19 +41,19 @@ fn group_tests(report: &Report) -> Option<&GroupTests> {
     if let Answer::Groups(all) = &report.fit { all.tests.as_ref() } else { None }
 }
 
-/// What the groups share, and their fits side by side.
+/// What the groups share, and their coefficients side by side.
 pub fn across_groups(report: &Report) -> Markup {
     html! {
         @if let Some(tests) = group_tests(report) {
             ul.lead { @for sentence in groups::sentences(tests) { li { (sentence) } } }
         }
         (overview(&report.fit))
-        (figures(&report.figures.together))
+
     }
 }
 
 pub fn answer(report: &Report) -> Markup {
-    html! { (across_groups(report)) (in_words(report, true)) (fits(report)) }
+    html! { (across_groups(report)) (figures(&report.figures.together)) (in_words(report, true)) (fits(report)) }
 }
 
 /// The plots of the fit in the original units.
@@ -151,8 +151,7 @@ fn trust(check: &Check) -> String {
     }
 }
 
-/// The tables, then any other `plots`, and then the fit on the transformed scale.
-pub fn model(report: &Report, plots: &Markup) -> Markup {
+pub fn model(report: &Report) -> Markup {
     let tables = |level: Option<&str>, own: &Fit| {
         written(level.is_some(), |document| {
             fit::equations(document, own);
@@ -177,8 +176,7 @@ pub fn model(report: &Report, plots: &Markup) -> Markup {
         })
     };
     html! { (written(false, |document| group_tests(report).into_iter().for_each(|own| groups::tests(document, own))))
-    (each_group(&report.fit, "stack", tables)) (plots)
-    (figures(&report.figures.model)) }
+    (each_group(&report.fit, "stack", tables)) (figures(&report.figures.model)) }
 }
 
 pub fn power(report: &Report) -> Markup {

@@ -27,6 +27,7 @@ pub use answer::{Answer, GroupAnswer, Groups};
 pub use columns::{ColumnSummary, Columns, columns};
 pub use compare::compare;
 pub use model::Model;
+pub use portrait::Plots;
 pub use predictors::Predictor;
 pub use preview::{ExcerptRow, Preview, excerpt, preview};
 pub use profile::Grid;

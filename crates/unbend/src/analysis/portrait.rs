@@ -14,6 +14,21 @@ use crate::{Error, Result, words};
 /// More groups than this cannot be compared by eye.
 const GROUPS: usize = 12;
 
+/// Which plots a portrait is to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plots {
+    /// Every one.
+    All,
+    /// The fit along the first predictor, and the diagnostics.
+    Glance,
+    /// The fits, interactions, surface, contours and spreads.
+    Fits,
+    /// The diagnostics.
+    Checks,
+    /// The profile, the sweep, and the residuals before and after the transformation.
+    Powers,
+}
+
 impl Model {
     /// Every number that the model's plots need. Large data give a sample, together with the unusual rows.
     ///
@@ -40,20 +55,29 @@ impl Model {
     /// # Errors
     /// As for [`Self::portrait`].
     pub fn portrait_after(&self, data: &Data<'_>, check: &Answer<Check>) -> Result<Answer<Portrait>> {
+        self.portrait_of(data, check, Plots::All)
+    }
+
+    /// [`Self::portrait_after`] with only some `plots`.
+    ///
+    /// # Errors
+    /// As for [`Self::portrait`].
+    pub fn portrait_of(&self, data: &Data<'_>, check: &Answer<Check>, plots: Plots) -> Result<Answer<Portrait>> {
+        let [has_fits, has_powers] = [Plots::Fits, Plots::Powers].map(|own| plots == own || plots == Plots::All);
         let (design, level) = (&self.first().design, self.options.level);
-        let powered = self.with_estimated_power(Some(data));
-        let profiles = powered.as_ref().ok().and_then(|model| model.profile_for_plots(data));
+        let powered = has_powers.then(|| self.with_estimated_power(Some(data)).ok()).flatten();
+        let profiles = powered.as_ref().and_then(|model| model.profile_for_plots(data));
         let plain = match &powered {
-            _ if !design.response.is_transformed() || design.response.glm.is_some() => None,
-            Ok(model) => Some(model.clone()),
-            Err(_) => self.refitted(design.formula.with_response(design.response.original_label.clone()), data).ok(),
+            _ if !has_powers || !design.response.is_transformed() || design.response.glm.is_some() => None,
+            Some(model) => Some(model.clone()),
+            None => self.refitted(design.formula.with_response(design.response.original_label.clone()), data).ok(),
         };
         let (footings, distributions) = (self.footings(Some(data))?, self.distributions(Some(data))?);
         let frame_rows = (900 / self.fitted.members.len().min(GROUPS)).min(400);
         self.map_drawn(data, check, |member, drawn, mut about| {
             let label = member.label.as_str();
             let fits = Fits::new(drawn, footings[label].regression(drawn.regression), &distributions[label], level);
-            let free = powered.as_ref().ok().and_then(|model| model.regression_of(label));
+            let free = powered.as_ref().and_then(|model| model.regression_of(label));
             let profiled = profiles.iter().flat_map(Answer::each).find(|(group, _)| group.unwrap_or_default() == label);
             let profile = free.zip(profiled).and_then(|(free, (_, profiled))| portrait::power_profile(free, profiled));
             let sweep = free
@@ -62,22 +86,25 @@ impl Model {
                 .map(|(free, own)| portrait::sweep(drawn, free, &own.lambda, frame_rows, level));
             let before = plain.as_ref().and_then(|model| model.regression_of(label));
             about.notes = drawn.omissions();
-            if powered.is_err() && drawn.regression.family() != Some(Family::Binomial) {
+            if has_powers && powered.is_none() && drawn.regression.family() != Some(Family::Binomial) {
                 let is_positive = drawn.regression.totals.original.low > 0.0 || drawn.regression.glm.is_some();
-                let reason =
-                    if is_positive { "these terms have no fit at a free power".into() } else { format!("{} is not always positive", about.response) };
+                let reason = if is_positive {
+                    "these terms have no fit at a free power".into()
+                } else {
+                    format!("{} is not always positive", about.response)
+                };
                 about.notes.push(format!("There is no profile of λ: {reason}."));
             }
             let rows = drawn.block.len() as u64;
             Ok(Portrait {
                 sample: (rows < drawn.regression.totals.rows).then_some(rows),
                 unusual: drawn.unusual.clone(),
-                fits: fits.along_predictors()?,
-                interactions: fits.interactions()?,
-                surface: fits.surface()?,
-                contours: fits.contours()?,
-                spreads: fits.spreads()?,
-                diagnostics: portrait::diagnostics(drawn, level),
+                fits: fits.along_predictors(if has_fits { usize::MAX } else { usize::from(plots == Plots::Glance) })?,
+                interactions: if has_fits { fits.interactions()? } else { Vec::new() },
+                surface: if has_fits { fits.surface()? } else { None },
+                contours: if has_fits { fits.contours()? } else { Vec::new() },
+                spreads: if has_fits { fits.spreads()? } else { Vec::new() },
+                diagnostics: (plots != Plots::Fits).then(|| portrait::diagnostics(drawn, level)).flatten(),
                 before: before.map(|plain| portrait::untransformed(drawn, plain, level)).transpose()?.flatten(),
                 sweep: sweep.transpose()?.flatten(),
                 profile,

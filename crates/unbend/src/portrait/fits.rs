@@ -46,9 +46,9 @@ impl<'a> Fits<'a> {
         Self { drawn, regression, predictor, spread, dependencies: Dependencies::of(regression), level }
     }
 
-    /// A plot for each predictor. A lone numeric one gets a curve for each group, in place of those factors' plots. Where
+    /// A plot for each of the first `most` predictors. A lone numeric one gets a curve for each group, in place of those factors' plots. Where
     /// all are factors, each plot sets the levels of the others side by side, so that its points are the responses themselves.
-    pub fn along_predictors(&self) -> Result<Vec<FitPlots>> {
+    pub fn along_predictors(&self, most: usize) -> Result<Vec<FitPlots>> {
         let (plotted, numeric) = (self.drawn.plotted(), self.numeric());
         let factors_beside = |covariate: &Covariate| {
             let (mut factors, mut curves) = (Vec::new(), 1);
@@ -65,7 +65,12 @@ impl<'a> Fits<'a> {
             others if numeric.is_empty() && others.len() + 1 == plotted.len() => self.along(covariate, &others),
             _ => self.along(covariate, if covariate.is_numeric() { &grouping } else { &[] }),
         };
-        plotted.iter().filter(|own| grouping.iter().all(|factor| factor.input != own.input)).map(plot).collect()
+        plotted
+            .iter()
+            .filter(|own| grouping.iter().all(|factor| factor.input != own.input))
+            .take(most)
+            .map(plot)
+            .collect()
     }
 
     fn along(&self, covariate: &Covariate, factors: &[&Covariate]) -> Result<FitPlots> {
