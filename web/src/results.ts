@@ -1,6 +1,6 @@
 // What the engine makes of the work. Each result follows the choices by itself.
 
-import { batch, computed, effect, signal } from "@preact/signals";
+import { batch, effect, signal } from "@preact/signals";
 import { adviser, engine, faultOf } from "./engine.ts";
 import { EXAMPLES, type Example } from "./examples.ts";
 import type { Context, Edit, Fault, Fit, Jobs, Outline, Preview, Study, Suggestion } from "./protocol.ts";
@@ -26,10 +26,8 @@ export const shown = signal<Shown | null>(null);
 export const fault = signal<Fault | null>(null);
 export const advice = signal<{ result?: Jobs["advise"][1]; fault?: Fault } | "searching" | null>(null);
 
-/** Whether what is shown is of another model than the chosen one. */
-export const isStale = computed(
-  () => shown.value?.context.spec !== spec.value || shown.value.context.reading !== source.value.reading,
-);
+/** Whether the chosen model has failed or is slow to come, so that another is shown. */
+export const isStale = signal(false);
 
 /** Whether the chosen model has yet to be drawn or refused. */
 export const isWorking = signal(false);
@@ -68,30 +66,41 @@ function show(next: Shown): void {
   });
 }
 
+/** Quick work changes the page once, at its end, since each redraw on the way would hold it up. */
 async function model(context: Context, unwanted: AbortSignal): Promise<void> {
+  const found: { outline?: Outline; fit?: Fit; study?: Study } = {};
+  let isPatient = true;
+  const publish = (): void =>
+    batch(() => {
+      if (unwanted.aborted) return;
+      if (found.outline) outline.value = found.outline;
+      if (found.fit) show({ context, fit: found.fit, study: found.study ?? null });
+      isStale.value = !found.fit;
+    });
+  const timer = setTimeout(() => {
+    isPatient = false;
+    publish();
+  }, PATIENCE_MS);
   hadNoModel ||= context.spec.formula === "";
-  if (context.files.data) {
-    outline.value = await engine.run(context, "outline", {}, unwanted);
-    outlined = context.spec.formula;
+  try {
+    if (context.files.data) {
+      found.outline = await engine.run(context, "outline", {}, unwanted);
+      outlined = context.spec.formula;
+    }
+    if (context.spec.formula.trim() === "") {
+      [shown.value, fault.value, advice.value] = [null, null, null];
+      return;
+    }
+    if (!isPatient) publish();
+    found.fit = await engine.run(context, "fit", {}, unwanted);
+    if (!context.files.data) return;
+    if (!isPatient) publish();
+    found.study = await engine.run(context, "study", {}, unwanted);
+  } finally {
+    clearTimeout(timer);
+    publish();
   }
-  if (context.spec.formula.trim() === "") {
-    [shown.value, fault.value, advice.value] = [null, null, null];
-    return;
-  }
-  const started = performance.now();
-  const tables = { context, fit: await engine.run(context, "fit", {}, unwanted), study: null };
-  if (!context.files.data) return show(tables);
-
-  const timer = setTimeout(() => unwanted.aborted || show(tables), started + PATIENCE_MS - performance.now());
-  const study = await engine
-    .run(context, "study", {}, unwanted)
-    .catch((error: unknown) => {
-      if (!unwanted.aborted) show(tables);
-      throw error;
-    })
-    .finally(() => clearTimeout(timer));
-  show({ ...tables, study });
-  if ((preview.peek()?.rows ?? Infinity) * (tables.fit.predictors.length + 1) <= CELLS_ADVISED) {
+  if ((preview.peek()?.rows ?? Infinity) * (found.fit.predictors.length + 1) <= CELLS_ADVISED) {
     advice.value = "searching";
     // The search would compete with the drawing for the processor.
     setTimeout(() => unwanted.aborted || seekAdvice(), PATIENCE_MS);

@@ -106,7 +106,7 @@ async function assertReproduced(page) {
 visiting("each form's answer is that of its command and its Python", async (page) => {
   const rows = readFileSync(example("heating"), "utf8")
     .replace("temperature", "outside (C)")
-    .replaceAll("After", "it's, after");
+    .replaceAll("after", "it's, after");
   const file = join(folder, "my house.csv");
   writeFileSync(file, rows.replaceAll("it's, after", `"it's, after"`));
   await open(page, file);

@@ -69,7 +69,7 @@ visiting(
   "on a phone, a tap near a point picks its row, which is left out and brought back",
   async (page) => {
     await startMammals(page);
-    const mark = page.locator(".glance svg.plot").first().locator(".ring", { hasText: "Row 19" });
+    const mark = page.locator(".glance svg.plot").first().locator('.ring[data-row="19"]');
     await mark.scrollIntoViewIfNeeded();
     const box = await mark.boundingBox();
     await page.touchscreen.tap(box.x + box.width / 2 - 14, box.y + box.height / 2 - 10);

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { marksOf, nameRow, wirePlots } from "../../../crates/unbend-report/src/page/plots.js";
+import { marksOf, nameRow, wirePlots, withRowNumbers } from "../../../crates/unbend-report/src/page/plots.js";
 import { follow } from "../results.ts";
 import { picked } from "../work.ts";
 
@@ -37,13 +37,12 @@ export function Markup({ html, name }: { html: string; name?: string }): JSX.Ele
   const [root, row] = [useRef<HTMLDivElement>(null), picked.value];
   useLayoutEffect(() => {
     if (!root.current) return;
-    root.current.innerHTML = html;
+    root.current.innerHTML = withRowNumbers(html);
     wire(root.current);
     return () => nameRow(null);
   }, [html]);
   useLayoutEffect(() => {
-    const marks: SVGElement[] =
-      row === null ? [...(root.current?.querySelectorAll<SVGElement>(".picked") ?? [])] : marksOf(root.current);
+    const marks = root.current?.querySelectorAll<SVGElement>(`.picked, [data-row="${row}"]`) ?? [];
     for (const mark of marks) mark.classList.toggle("picked", mark.dataset.row === String(row));
   }, [html, row]);
   return <div ref={root} class={name} />;

@@ -95,12 +95,16 @@ function wireSurface(svg) {
   });
 }
 
+/** `html` with its marks as `marksOf` leaves them, which a browser lays out in half the time. */
+export function withRowNumbers(html) {
+  return html.replaceAll(/><title>Row ([\d,]+)<\/title>/g, (_, row) => ` data-row="${row.replaceAll(",", "")}">`);
+}
+
 /** The marks of a plot's rows, each with its number as `data-row`. */
 export function marksOf(plot) {
   // A title's own tooltip is slow to come, and never comes to a finger.
   for (const title of plot.querySelectorAll(":is(circle, polygon) > title")) {
     title.parentNode.dataset.row = title.textContent.replaceAll(/\D/g, "");
-    title.parentNode.dataset.name = title.textContent;
     title.remove();
   }
   return [...plot.querySelectorAll("[data-row]")];
@@ -127,7 +131,7 @@ function nearestMark(event) {
 export function nameRow(mark) {
   const tip = document.getElementById("tip");
   document.querySelector("[data-row].near")?.classList.remove("near");
-  tip.textContent = mark?.dataset.name ?? "";
+  tip.textContent = mark ? `Row ${Number(mark.dataset.row).toLocaleString("en")}` : "";
   if (!mark) return;
   const [x, y] = middleOf(mark);
   mark.classList.add("near");
