@@ -1,10 +1,8 @@
 """Times unbend beside its peers, in turn, and prints Markdown tables.
 
-Usage: run.py [shapes] [verbs] [spread] [experiments] [families] [scaling]
+Usage: run.py [shapes] [verbs] [models] [corners] [spread] [experiments] [families] [scaling]
 
-Needs GNU time, numpy, scipy and polars; for `verbs` also a release build of the Python package, and R with data.table,
-MASS, car, lmtest, nortest and sandwich; for `spread`, R with data.table and nlme. The data, 3 GB in all, are made once
-in the temporary folder.
+The benchmark page lists what it needs. The data, 3 GB in all, are made once in the temporary folder.
 """
 
 import json
@@ -14,6 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from models import JOBS
 from timing import process, self_timed
 
 HERE = Path(__file__).resolve().parent
@@ -123,8 +122,47 @@ def verbs() -> None:
             row(verb, *command, versus(python, in_memory), versus(rust, in_memory))
 
 
+def models() -> None:
+    """Each kind of model, of errors and of answer through each interface, on small and on large data."""
+    for path in data("mixed-small.csv"), data("mixed.csv"):
+        header(path.name, "command", "Python", "Rust")
+        for name, (verb, formula, options, programs) in JOBS.items():
+            words: dict[str, list[object]] = {
+                "mean": ["effects", "--mean"],
+                "total": ["predict", "--total"],
+                "best": ["predict", "--best", "max"],
+                "solve": ["predict", "--solve", "x1", "--new", path, "-o", DATA / "output.parquet"],
+            }
+            flags = [f"--{option}" + f"={value}" * (value is not True) for option, value in options.items()]
+            in_python, in_r = [sys.executable, HERE / "models.py"], ["Rscript", HERE / "models.R"]
+            starts = {own: [*(in_r if own == "R" else in_python), name, path, own] for own in programs}
+            whole = {own: process(*start, "once").seconds for own, start in starts.items()}
+            in_memory = {own: self_timed(*start, "timed") for own, start in starts.items()}
+            command = process(BINARY, *words.get(verb, [verb]), formula, path, *flags).seconds
+            python = self_timed(*in_python, name, path, "unbend", "timed")
+            rust = self_timed(RELEASE / "examples" / "verbs", verb, path, formula, json.dumps(options))
+            row(f"`{name}`", versus(command, whole), versus(python, in_memory), versus(rust, in_memory))
+
+
+def corners() -> None:
+    """Many groups, many columns and a long profile, as multiples of `fit` on the same data."""
+    header("data", "job", "times `fit`", "MB")
+    at, saved = ["predict", "--at", "x1=20,x2=20,x3=20"], ["fit", "--save", str(DATA / "output.json")]
+    shapes: list[tuple[str, str, list[str], list[list[str]]]] = [
+        ("10,000 groups", "groups.csv", ["--by", "site", "--json"], [["check"], ["effects"], at, saved]),
+        ("20,000 by 1,000", "wide.csv", [], [["check"], ["effects"], ["advise"]]),
+        ("10⁶ by 10", "million.csv", [], [["profile", "--grid=-2:2:0.0001"]]),
+    ]
+    for description, name, options, jobs in shapes:
+        fit = process(BINARY, "fit", ALL, data(name), *options)
+        row(description, "`fit`", f"{fit.seconds:.2f} s", f"{fit.megabytes:.0f}")
+        for verb, *words in jobs:
+            run = process(BINARY, verb, "y ~ ." if verb == "advise" else ALL, data(name), *options, *words)
+            row("", f"`{' '.join([verb, *words[:1]])}`", f"{run.seconds / fit.seconds:.1f}", f"{run.megabytes:.0f}")
+
+
 def spread() -> None:
-    """What an unequal spread costs, as multiples of a plain fit, and a model for the variance beside R's."""
+    """What an unequal spread costs, as multiples of a plain fit."""
     header("job", "even: times `fit`", "MB", "unequal: times `fit`", "MB")
     modelled, paths = f"{ALL} + variance(log(x1))", [data("million.csv"), data("fanning.csv")]
     plain = [process(BINARY, "fit", ALL, path, "--json").seconds for path in paths]
@@ -137,10 +175,6 @@ def spread() -> None:
     for name, job in jobs.items():
         runs = zip((process(BINARY, *job(path), "--json") for path in paths), plain, strict=True)
         row(name, *(cell for run, fit in runs for cell in (f"{run.seconds / fit:.1f}", f"{run.megabytes:.0f}")))
-    path = data("fanning-small.csv")
-    gls = f"m <- nlme::gls(log(y) ~ ., data.table::fread('{path}'), NULL, nlme::varPower(form = ~x1), method = 'ML')"
-    own, peer = process(BINARY, "fit", "log(y) ~ . + variance(log(x1))", path), process("Rscript", "-e", gls)
-    print(f"\nOn 100,000 rows: {versus(own.seconds, {'nlme::gls': peer.seconds})}")
 
 
 def experiments() -> None:
@@ -179,6 +213,6 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    for part in (shapes, verbs, spread, experiments, families, scaling):
+    for part in (shapes, verbs, models, corners, spread, experiments, families, scaling):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -44,6 +44,18 @@ def counted(data: pl.DataFrame) -> pl.DataFrame:
     return data.with_columns(y=pl.Series(np.random.default_rng(3).poisson(means)))
 
 
+def mixed(rows: int) -> pl.DataFrame:
+    """An amount, an overdispersed count and an event, with the codes of 12 sites and of many firms."""
+    data, random = frame(rows, 6), np.random.default_rng(4)
+    share = (data["y"] / data["y"].mean()).to_numpy()
+    return data.with_columns(
+        count=pl.Series(random.poisson(random.gamma(5, share**2))),
+        event=pl.Series(random.random(rows) < share**4 / (1 + share**4)).cast(pl.Int64),
+        site=pl.Series(random.integers(12, size=rows)),
+        firm=pl.Series(random.integers(rows // 20, size=rows)),
+    )
+
+
 def in_files(data: pl.DataFrame, folder: Path) -> None:
     """A thousand files."""
     folder.mkdir()
@@ -70,6 +82,8 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "fanning.csv": lambda path: fanning(frame(MILLION, 10)).write_csv(path),
     "fanning-small.csv": lambda path: fanning(frame(100_000, 10)).write_csv(path),
     "counts.csv": lambda path: counted(frame(10 * MILLION, 10)).write_csv(path),
+    "mixed-small.csv": lambda path: mixed(400).write_csv(path),
+    "mixed.csv": lambda path: mixed(200_000).write_csv(path),
     "groups.csv": lambda path: frame(MILLION, 3, (10_000,)).write_csv(path),
 }
 

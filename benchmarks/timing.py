@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 def is_enough(seconds: list[float]) -> bool:
-    """The one rule for every program, which `verbs.R` follows too: three runs and a second, or else ten seconds."""
+    """The one rule for every program, which `timing.R` follows too: three runs and a second, or else ten seconds."""
     return (len(seconds) >= 3 and sum(seconds) >= 1) or sum(seconds) >= 10
 
 

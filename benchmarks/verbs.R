@@ -78,11 +78,6 @@ if (arguments[3] == "once") {
   if (arguments[1] %in% c("residuals", "predict")) data.table::fwrite(result, tempfile())
 } else {
   invisible(lapply(c("car", "lmtest", "MASS", "nortest", "sandwich"), loadNamespace))
-  times <- c()
-  while ((length(times) < 3 || sum(times) < 1) && sum(times) < 10) {
-    start <- Sys.time()
-    job()
-    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-  }
-  cat(min(times))
+  source(file.path(dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE))), "timing.R"))
+  cat(fastest(job))
 }

@@ -10,7 +10,7 @@ from . import _native
 from ._errors import UnbendError
 from ._frames import Files, Frame, frame_of
 from ._model import Model, Path
-from ._options import Options, Settings, split
+from ._options import Options, Reading, Settings, split
 from ._records import Record, Table
 from ._results import Comparison, Result
 
@@ -69,9 +69,14 @@ def advise(formula: str, data: Any, **options: Unpack[Options]) -> Advice:
     return advice
 
 
-def load(path: Path) -> Model:
-    """Read the model that `Model.save` or `unbend fit --save` wrote."""
-    return Model(_native.Model.load(os.fspath(path)))
+def load(path: Path, **reading: Unpack[Reading]) -> Model:
+    """Read the model that `Model.save` or `unbend fit --save` wrote.
+
+    The options for reading files, as in `fit`, apply to any files that its methods are then given.
+    """
+    if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
+        raise TypeError(f"load() takes only the options for reading files, and not {unknown[0]}=")
+    return Model(_native.Model.load(os.fspath(path)), reading=reading)
 
 
 class Advice(Result):

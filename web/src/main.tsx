@@ -3,7 +3,7 @@
 import { render } from "preact";
 import { wirePage } from "../../crates/unbend-report/src/page/plots.js";
 import { compiled } from "./engine.ts";
-import { openCells, openFiles, reporting } from "./opening.ts";
+import { addFile, openCells, openFiles, reporting } from "./opening.ts";
 import { startFollowing, warmUp } from "./results.ts";
 import { startKeeping } from "./storage.ts";
 import { App } from "./views/App.tsx";
@@ -18,7 +18,10 @@ function dragging(event: DragEvent): void {
   document.body.classList.toggle("dropping", hasFiles && event.type === "dragover");
   if (!hasFiles) return;
   event.preventDefault();
-  if (event.type === "drop") void openFiles([...(event.dataTransfer?.files ?? [])]);
+  if (event.type !== "drop") return;
+  const dropped = [...(event.dataTransfer?.files ?? [])];
+  // A form that is waiting for a file of rows takes it.
+  void (dropped[0] && document.querySelector(".new-rows") ? addFile("new", dropped[0]) : openFiles(dropped));
 }
 
 addEventListener("dragover", dragging);

@@ -2,8 +2,9 @@
 
 import { signal } from "@preact/signals";
 import { engine, Failure, faultOf } from "./engine.ts";
-import type { Fault, Files, Spec, Upload } from "./protocol.ts";
-import { begin, choose, data, EMPTY, files, reading, savedModel, source, startingWith, type Tab } from "./work.ts";
+import type { Fault, Files, Upload } from "./protocol.ts";
+import { EXAMPLE } from "./storage.ts";
+import { begin, type Choices, data, EMPTY, files, reading, savedModel, source, startingWith } from "./work.ts";
 
 /** The largest file, in megabytes. A phone ends a tab that takes much memory, without a word. */
 export const LIMIT_MB = matchMedia("(pointer: coarse)").matches ? 100 : 500;
@@ -33,8 +34,8 @@ async function uploadOf(file: File): Promise<Upload> {
   return { name: file.name, blob: new Blob([bytes]) };
 }
 
-function start(own: Files, spec: Spec, tab: Tab): void {
-  begin(`${Date.now()}-${Math.random()}`, own, startingWith(spec, tab));
+function start(own: Files, chosen: Choices, prefix = ""): void {
+  begin(`${prefix}${Date.now()}-${Math.random()}`, own, chosen);
 }
 
 /** A saved model is joined to the data that are open, if those are its own. */
@@ -43,8 +44,8 @@ async function openModel(model: Upload): Promise<void> {
   const spec = await engine.run(alone, "saved", {});
   const joined = open && { files: { model, data: open }, reading: reading.peek(), spec };
   const isOwn = joined && (await engine.run(joined, "saved", {}).catch(() => null));
-  start(isOwn ? joined.files : alone.files, spec, "fit");
-  if (isOwn) choose({ reading: joined.reading });
+  const own = isOwn ? joined : alone;
+  start(own.files, startingWith(spec, "fit", own.reading));
 }
 
 export function openFiles(chosen: File[]): Promise<void> {
@@ -58,7 +59,7 @@ export function openFiles(chosen: File[]): Promise<void> {
     if (!file) return;
     const upload = await uploadOf(file);
     if (/\.json$/i.test(file.name)) await openModel(upload);
-    else start({ data: upload }, EMPTY, "data");
+    else start({ data: upload }, startingWith(EMPTY, "data"));
   });
 }
 
@@ -66,7 +67,7 @@ export const openCells = (text: string): Promise<void> => openFiles([new File([t
 
 export function openExample(name: string, text: string, formula: string): void {
   fileFault.value = null;
-  start({ data: { name, blob: new Blob([text]) } }, { ...EMPTY, formula }, "fit");
+  start({ data: { name, blob: new Blob([text]) } }, startingWith({ ...EMPTY, formula }, "fit"), EXAMPLE);
 }
 
 /** Gives the work the rows to answer for, or a saved model its own data. */

@@ -42,6 +42,8 @@ export interface Fault {
   token?: { text: string; from: number; to: number } | null;
   /** The reading options that it names. */
   reading?: string[];
+  /** The row at fault, if leaving it out is a way out. */
+  row?: number | null;
 }
 
 export interface Column {

@@ -15,7 +15,9 @@ export interface Kept {
 
 const PREFIX = "unbend-work:";
 const CURRENT = "unbend-current";
-const MOST_KEPT = 8;
+/** Work on an example has an id that starts so. It is counted apart, so that it never crowds out the user's own. */
+export const EXAMPLE = "example-";
+const [MOST_OWN, MOST_EXAMPLES] = [12, 3];
 
 const store = createStore("unbend", "files");
 
@@ -56,7 +58,8 @@ export async function resume({ id, choices }: Kept): Promise<void> {
 export async function startKeeping(): Promise<void> {
   await trying(() => {
     recent.value = list();
-    const current = recent.value.find(({ id }) => id === sessionStorage.getItem(CURRENT));
+    // The tab has its own copy of the choices, since another tab may have opened the same work.
+    const current: Kept | null = JSON.parse(sessionStorage.getItem(CURRENT) ?? "null");
     return current && resume(current);
   });
   let stored = files.peek();
@@ -67,18 +70,17 @@ export async function startKeeping(): Promise<void> {
     void trying(async () => {
       await set(id, own, store);
       if (keeping.peek() === "saving" && own === stored) keeping.value = "kept";
-      await Promise.all(
-        list()
-          .slice(MOST_KEPT)
-          .map((old) => forget(old.id)),
+      const { true: examples = [], false: others = [] } = Object.groupBy(list(), (own) =>
+        String(own.id.startsWith(EXAMPLE)),
       );
+      await Promise.all([...others.slice(MOST_OWN), ...examples.slice(MOST_EXAMPLES)].map((old) => forget(old.id)));
     });
   });
   effect(() => {
     const [id, name] = [workId.value, (files.value.data ?? files.value.model)?.name ?? ""];
     const kept = { id, name, time: Date.now(), choices: choices.value };
     void trying(() => {
-      sessionStorage.setItem(CURRENT, id ?? "");
+      sessionStorage.setItem(CURRENT, JSON.stringify(id && kept));
       if (id === null) recent.value = list();
       else localStorage.setItem(PREFIX + id, JSON.stringify(kept));
     });

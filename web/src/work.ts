@@ -18,9 +18,8 @@ export const TABS = {
 export type Tab = keyof typeof TABS;
 
 export interface Choices {
-  reading: Reading;
-  /** The models that were tried, oldest first, and the place of the current one among them. */
-  history: Spec[];
+  /** What was tried, oldest first, and the place of the current state among those. */
+  history: { spec: Spec; reading: Reading }[];
   place: number;
   pins: Spec[];
   tab: Tab;
@@ -45,9 +44,8 @@ export const EMPTY: Spec = {
 
 const MOST_UNDONE = 200;
 
-export const startingWith = (spec: Spec, tab: Tab): Choices => ({
-  reading: {},
-  history: [spec],
+export const startingWith = (spec: Spec, tab: Tab, reading: Reading = {}): Choices => ({
+  history: [{ spec, reading }],
   place: 0,
   pins: [],
   tab,
@@ -61,8 +59,8 @@ export const choices = signal(startingWith(EMPTY, "data"));
 /** The number of the row that is being looked at. */
 export const picked = signal<number | null>(null);
 
-export const spec = computed(() => choices.value.history[choices.value.place] ?? EMPTY);
-export const reading = computed(() => choices.value.reading);
+export const spec = computed(() => choices.value.history[choices.value.place]?.spec ?? EMPTY);
+export const reading = computed(() => choices.value.history[choices.value.place]?.reading ?? {});
 export const tab = computed(() => choices.value.tab);
 export const pins = computed(() => choices.value.pins);
 export const data = computed(() => files.value.data);
@@ -89,12 +87,23 @@ export function begin(id: string | null, own: Files, chosen: Choices): void {
   });
 }
 
-/** Makes `next` the model. If it `replaces` the current one, that is not kept for undoing. */
-export function setSpec(next: Spec, replaces = false): void {
-  if (isSame(next, spec.peek())) return;
+function record(next: Choices["history"][number], replaces: boolean): void {
   const { history, place } = choices.peek();
   const kept = [...history.slice(0, replaces ? place : place + 1), next].slice(-MOST_UNDONE);
   choose({ history: kept, place: kept.length - 1 });
+}
+
+/** Makes `next` the model. If it `replaces` the current one, that is not kept for undoing. */
+export function setSpec(next: Spec, replaces = false): void {
+  if (!isSame(next, spec.peek())) record({ spec: next, reading: reading.peek() }, replaces);
+}
+
+/** Sets an option for reading the file, or clears it with an empty `value`. */
+export function setReading(name: string, value: string): void {
+  const [own, given] = [spec.peek(), Object.entries({ ...reading.peek(), [name]: value })];
+  // These give the numbers of the rows to other rows.
+  const options = ["sheet", "skip", "header"].includes(name) ? { ...own.options, drop_rows: [] } : own.options;
+  record({ spec: { ...own, options }, reading: Object.fromEntries(given.filter(([, text]) => text !== "")) }, false);
 }
 
 export function setOptions(changes: Partial<Options>): void {

@@ -145,6 +145,8 @@ visiting("an error brings the reading option that mends it", async (page) => {
   await says(page, ".scope", "4 of 5 rows");
   await tab(page, "Take away");
   await says(page, ".code", 'unbend fit "y ~ x" lab.csv --na n.d.');
+  await button(page, "Undo").click();
+  await says(page, ".fault", "“Missing values: n.d.”");
 });
 
 visiting("text from the data stays text", async (page) => {
@@ -186,4 +188,21 @@ visiting("a long job shows its progress, and can be cancelled", async (page) => 
   await settled(page);
   await type(page, "y ~ x");
   await says(page, ".scope", "20,000 rows");
+});
+
+visiting("a misshapen row is shown, and is left out from its error", async (page) => {
+  await open(page, text("ragged.csv", "x,y\n1,2\n2,4,1\n3,6.2\n4,8.3\n5,9.9\n"));
+  await says(page, ".data", "6.2");
+  await type(page, "y ~ x");
+  await button(page, "Leave out row 2").click();
+  await says(page, ".scope", "4 of 5 rows, without row 2");
+});
+
+visiting("an exposure is kept only on a scale where it makes a rate", async (page) => {
+  await open(page, example("ships"));
+  await type(page, "incidents ~ type");
+  await page.getByLabel("Rate per").selectOption("months");
+  await becomes(page, "poisson(incidents) ~ type + offset(log(months))");
+  await page.getByLabel("Scale of incidents").selectOption("sqrt(incidents)");
+  await becomes(page, "sqrt(incidents) ~ type");
 });

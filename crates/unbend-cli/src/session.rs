@@ -1,5 +1,6 @@
 //! What one call works on: its files, its model and its way of answering.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -157,9 +158,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn save(&self, model: &Model, path: &Path) -> Result<()> {
-        let json = model.to_json(self.data().as_ref())?;
         self.guard_outputs();
-        unbend_io::write_whole(path, json + "\n", &self.inputs())
+        let mut output = unbend_io::Output::create(path, &self.inputs())?;
+        model.write_json(self.data().as_ref(), &mut output)?;
+        writeln!(output)?;
+        output.finish()
     }
 
     /// The arguments that a suggested command repeats.

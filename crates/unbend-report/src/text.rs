@@ -1,5 +1,7 @@
 //! A document as text for a terminal.
 
+use std::borrow::Cow;
+
 use anstyle::{AnsiColor, Style};
 use textwrap::core::display_width;
 use unbend::Verdict;
@@ -43,8 +45,8 @@ pub(crate) fn padded(cell: &str, width: usize, is_text: bool) -> String {
 }
 
 impl Printer {
-    fn styled(&self, text: &str, style: Style) -> String {
-        if self.colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    fn styled<'a>(&self, text: &'a str, style: Style) -> Cow<'a, str> {
+        if self.colour { format!("{style}{text}{style:#}").into() } else { text.into() }
     }
 
     fn line(&mut self, text: &str, style: Style) {
@@ -77,19 +79,25 @@ impl Printer {
     }
 
     fn table(&mut self, table: &Table) {
-        let lines: Vec<Vec<_>> = std::iter::once(&table.header)
-            .chain(&table.rows)
-            .map(|cells| cells.iter().map(|cell| printable(cell)).collect())
-            .collect();
-        let widths: Vec<_> = (0..table.header.len())
-            .map(|column| lines.iter().map(|cells| display_width(&cells[column])).max().unwrap_or(0))
-            .collect();
-        for (index, cells) in lines.iter().enumerate() {
-            let line: String = cells
-                .iter()
-                .enumerate()
-                .map(|(column, cell)| format!("  {}", padded(cell, widths[column], column < table.text_columns)))
-                .collect();
+        // A table may have a million cells, which are nearly all plain numbers.
+        fn shown(cell: &str) -> (Cow<'_, str>, usize) {
+            if cell.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+                return (cell.into(), cell.len());
+            }
+            let text = printable(cell);
+            let width = display_width(&text);
+            (text.into(), width)
+        }
+        let lines = || std::iter::once(&table.header).chain(&table.rows);
+        let widest = |column: usize| lines().map(|cells| shown(&cells[column]).1).max().unwrap_or(0);
+        let widths: Vec<_> = (0..table.header.len()).map(widest).collect();
+        let (spaces, mut line) = (" ".repeat(widths.iter().copied().max().unwrap_or(0)), String::new());
+        for (index, cells) in lines().enumerate() {
+            line.clear();
+            for (column, (text, width)) in cells.iter().map(|cell| shown(cell)).enumerate() {
+                let padding = &spaces[..widths[column] - width];
+                line.extend(if column < table.text_columns { ["  ", &text, padding] } else { ["  ", padding, &text] });
+            }
             self.line(&line, if index == 0 { Style::new().dimmed() } else { Style::new() });
         }
     }

@@ -30,7 +30,7 @@ const OPTIONS: [(&str, Takes, &str); 26] = [
     ("resistant", Takes::Nothing, "Resistant fit"),
     ("target", Takes::Number, "Reading"),
     ("within", Takes::Text, "Within"),
-    ("at", Takes::Text, "Ask"),
+    ("at", Takes::Text, "Hold predictors at values"),
     ("by", Takes::Text, "Separate fits by"),
     ("cluster", Takes::Text, "Clusters"),
     ("dates", Takes::Text, "Date order"),
@@ -140,7 +140,12 @@ impl Interface {
             .strip_prefix(' ')
             .and_then(|after| after.split([' ', ';', ')']).next())
             .unwrap_or_default();
-        let word = if word.len() > 1 { word.trim_end_matches(['.', ',']) } else { word };
+        // A full stop that the sentence goes on after belongs to the value, as in "n.d.".
+        let goes_on = text[name.len() + usize::from(!word.is_empty()) + word.len()..]
+            .trim_start()
+            .starts_with(char::is_lowercase);
+        let word =
+            if word.len() > 1 { word.trim_end_matches(if goes_on { &[','][..] } else { &['.', ','] }) } else { word };
         let is_proposed = match takes {
             Takes::Nothing => false,
             Takes::Number | Takes::Numbers => word.starts_with(|c: char| c.is_ascii_digit()),

@@ -12,6 +12,8 @@ pub struct Fault {
     token: Option<Token>,
     /// The reading options that it names.
     reading: Vec<&'static str>,
+    /// The row at fault, if leaving it out is a way out.
+    row: Option<u64>,
 }
 
 /// A part of a formula or a condition, in the UTF-16 units that JavaScript counts.
@@ -34,6 +36,7 @@ impl Fault {
             message: worded(&error.headline()),
             hint: error.hint().map(worded),
             token,
+            row: error.row().filter(|_| whole.contains("--drop-rows")),
             reading: READING_OPTIONS.into_iter().filter(|name| whole.contains(&format!("--{name}"))).collect(),
         }
     }

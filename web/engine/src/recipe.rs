@@ -60,8 +60,10 @@ impl Recipe {
             session.memory.saved.as_ref().filter(|_| session.memory.data.is_none()).map(|saved| saved.name.as_str());
         let (model, data) =
             (saved.unwrap_or(&session.spec.formula), session.memory.data.as_ref().map(|data| data.name.as_str()));
-        let (mut shared, level) =
-            (if saved.is_some() { Vec::new() } else { shared_arguments(session) }, session.spec.options.level);
+        let (mut shared, level) = (
+            if saved.is_some() { session.reading.arguments() } else { shared_arguments(session) },
+            session.spec.options.level,
+        );
         if saved.is_none() && level != Options::default().level {
             shared.extend(["--level".into(), level.to_string()]);
         }

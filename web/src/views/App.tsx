@@ -82,7 +82,7 @@ export function App(): JSX.Element {
       {workId.value === null ? <Start /> : <Bench key={workId.value} />}
       <div class="toasts">
         {fileFault.value && (
-          <FaultNote fault={fileFault.value}>
+          <FaultNote fault={fileFault.value} isElsewhere>
             <button type="button" onClick={() => (fileFault.value = null)}>
               Dismiss
             </button>

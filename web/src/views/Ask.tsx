@@ -21,7 +21,7 @@ function Answer({ own, question }: { own: Shown; question: Question }): JSX.Elem
   const { result, fault, isCurrent, retry } = useJob(context, "answer", { question });
   return (
     <div class={isCurrent ? "answer" : "answer stale"} aria-live="polite" aria-busy={!isCurrent}>
-      {fault && <FaultNote fault={fault} onRetry={retry} />}
+      {fault && <FaultNote fault={fault} onRetry={retry} isElsewhere={own.context.files.data !== undefined} />}
       {result && (
         <>
           <Markup html={result.html} />

@@ -3,22 +3,25 @@
 import type { ComponentChildren, JSX } from "preact";
 import { CANCELLED } from "../engine.ts";
 import type { Fault } from "../protocol.ts";
+import { spec, toggleRow } from "../work.ts";
 import { ReadingFields } from "./ReadingFields.tsx";
 
 interface Props {
   fault: Fault;
   onRetry?: () => void;
+  /** Whether it is about another file than the data, so that the data's options cannot mend it. */
+  isElsewhere?: boolean;
   children?: ComponentChildren;
 }
 
-export function FaultNote({ fault, onRetry, children }: Props): JSX.Element {
-  const { message, hint, token, reading } = fault;
+export function FaultNote({ fault, onRetry, isElsewhere, children }: Props): JSX.Element {
+  const { message, hint, token, reading, row } = fault;
   return (
     <div class="fault" role="alert">
       <p>
         <strong>{message}</strong>
       </p>
-      {token && (
+      {token && token.text !== spec.value.formula && (
         <p>
           <code>
             {token.text.slice(0, token.from)}
@@ -28,7 +31,12 @@ export function FaultNote({ fault, onRetry, children }: Props): JSX.Element {
         </p>
       )}
       {hint && <p>{hint}</p>}
-      {reading && reading.length > 0 && <ReadingFields names={reading} />}
+      {!isElsewhere && reading && reading.length > 0 && <ReadingFields names={reading} />}
+      {!isElsewhere && row && (
+        <button type="button" onClick={() => toggleRow(row)}>
+          Leave out row {row}
+        </button>
+      )}
       {fault === CANCELLED && onRetry && (
         <button type="button" onClick={onRetry}>
           Run it again

@@ -5,6 +5,7 @@ import {
   autocompletion,
   type CompletionContext,
   type CompletionResult,
+  currentCompletions,
   snippetCompletion,
 } from "@codemirror/autocomplete";
 import { history, historyKeymap, standardKeymap } from "@codemirror/commands";
@@ -53,6 +54,13 @@ function mount(parent: HTMLElement): () => void {
     typed = spec.peek();
     return true;
   };
+  // Half a word is no error while its completions are on show, unless it is a column's whole name.
+  const afterPause = (): void => {
+    const offered = currentCompletions(view.state).map(({ label }) => label);
+    const before = view.state.sliceDoc(0, view.state.selection.main.head);
+    if (offered.length === 0 || offered.some((label) => before.endsWith(label))) commit();
+    else timer = setTimeout(afterPause, PAUSE_MS);
+  };
   const view = new EditorView({
     parent,
     extensions: [
@@ -74,7 +82,7 @@ function mount(parent: HTMLElement): () => void {
       EditorView.updateListener.of(({ docChanged }) => {
         if (!docChanged) return;
         clearTimeout(timer);
-        if (view.state.doc.toString() !== spec.peek().formula) timer = setTimeout(commit, PAUSE_MS);
+        if (view.state.doc.toString() !== spec.peek().formula) timer = setTimeout(afterPause, PAUSE_MS);
       }),
     ],
   });

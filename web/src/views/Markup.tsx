@@ -29,7 +29,11 @@ function wire(root: HTMLElement): void {
     plot.addEventListener("blur", () => nameRow(null));
   }
   for (const button of root.querySelectorAll<HTMLElement>("[data-suggestion]")) {
-    button.addEventListener("click", () => follow(JSON.parse(button.dataset.suggestion ?? "")));
+    button.addEventListener("click", () => {
+      // The button is about to go, and the keyboard's place would go with it.
+      document.querySelector<HTMLElement>("[role=tab][aria-selected=true]")?.focus({ preventScroll: true });
+      follow(JSON.parse(button.dataset.suggestion ?? ""));
+    });
   }
 }
 

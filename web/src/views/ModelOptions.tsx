@@ -1,6 +1,7 @@
 // The choices about rows and errors. Their labels are those that the engine's messages use.
 
 import type { JSX } from "preact";
+import { fileFault } from "../opening.ts";
 import type { Outline } from "../protocol.ts";
 import { edit, preview } from "../results.ts";
 import { setOptions, spec } from "../work.ts";
@@ -25,8 +26,20 @@ const LAGS: (string | [string, string])[] = [
   ...Array.from({ length: 53 }, (_, lags) => String(lags)),
 ];
 
+function leaveOut(text: string): void {
+  const rows = text
+    .split(/[\s,;]+/)
+    .filter(Boolean)
+    .map(Number);
+  const areNumbers = rows.every((row) => Number.isSafeInteger(row) && row >= 0);
+  fileFault.value = areNumbers
+    ? null
+    : { message: `"${text}" is not a list of row numbers`, hint: "write such as 8, 38" };
+  if (areNumbers) setOptions({ drop_rows: [...new Set(rows)].sort((a, b) => a - b) });
+}
+
 export function ModelOptions({ outline }: { outline: Outline }): JSX.Element {
-  const { weights, where, by, level, robust, lags, cluster, resistant } = spec.value.options;
+  const { weights, where, drop_rows, by, level, robust, lags, cluster, resistant } = spec.value.options;
   const others = outline.columns.filter(({ role }) => role !== "response").map(({ name }) => name);
   const numbers =
     preview.value?.columns.map(({ name, kind }) => (kind === "number" && others.includes(name) ? name : "")) ?? [];
@@ -40,6 +53,12 @@ export function ModelOptions({ outline }: { outline: Outline }): JSX.Element {
           example={'such as age > 17 & site != "A"'}
           value={where ?? ""}
           onChange={(text) => setOptions({ where: text || null })}
+        />
+        <Text
+          label="Rows left out"
+          example="their numbers, such as 8, 38"
+          value={drop_rows.join(", ")}
+          onChange={leaveOut}
         />
         <Select
           label="Separate fits by"

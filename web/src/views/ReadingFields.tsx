@@ -1,7 +1,7 @@
 // The options for reading a file.
 
 import type { JSX } from "preact";
-import { choose, reading } from "../work.ts";
+import { reading, setReading } from "../work.ts";
 import { Check, Select, Text } from "./fields.tsx";
 
 /** Each option's label, as the engine's messages give it, with its choices, an example of its text, or neither. */
@@ -47,26 +47,24 @@ const OPTIONS: Record<string, [string, ([string, string][] | string)?]> = {
   "keep-totals": ["Keep totals"],
 };
 
-function set(name: string, value: string): void {
-  choose({
-    reading: Object.fromEntries(Object.entries({ ...reading.peek(), [name]: value }).filter(([, own]) => own !== "")),
-  });
-}
-
 /** The options with these `names`, or all of them. */
 export function ReadingFields({ names }: { names?: string[] }): JSX.Element {
   const fields = Object.entries(OPTIONS).filter(([name]) => names?.includes(name) ?? true);
   return (
     <div class="fields">
       {fields.map(([name, [label, takes]]) => {
-        const shared = { label, value: reading.value[name] ?? "", onChange: (value: string) => set(name, value) };
+        const shared = {
+          label,
+          value: reading.value[name] ?? "",
+          onChange: (value: string) => setReading(name, value),
+        };
         if (takes === undefined)
           return (
             <Check
               key={name}
               label={label}
               value={shared.value !== ""}
-              onChange={(isOn) => set(name, isOn ? "yes" : "")}
+              onChange={(isOn) => setReading(name, isOn ? "yes" : "")}
             />
           );
         if (typeof takes === "string") return <Text key={name} {...shared} example={takes} />;

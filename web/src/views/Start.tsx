@@ -18,7 +18,7 @@ function Recent(): JSX.Element {
         {recent.value.map((kept) => (
           <li key={kept.id}>
             <button type="button" class="card" onClick={() => reporting(() => resume(kept))}>
-              <strong>{kept.name}</strong> <code>{kept.choices.history[kept.choices.place]?.formula}</code>
+              <strong>{kept.name}</strong> <code>{kept.choices.history[kept.choices.place]?.spec.formula}</code>
             </button>
             <button type="button" aria-label={`Forget ${kept.name}`} onClick={() => forget(kept.id)}>
               Forget

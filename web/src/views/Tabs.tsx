@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { choose, data, pins, TABS, type Tab } from "../work.ts";
+import { choose, data, picked, pins, TABS, type Tab } from "../work.ts";
 
 const WITHOUT_DATA: Tab[] = ["data", "fit", "ask"];
 
@@ -19,10 +19,9 @@ export function Tabs({ current, hasModelTab }: { current: Tab; hasModelTab: bool
     choose({ tab: next });
     document.getElementById(`tab-${next}`)?.focus();
   };
-  useEffect(
-    () => document.getElementById(`tab-${current}`)?.scrollIntoView({ block: "nearest", inline: "nearest" }),
-    [current],
-  );
+  useEffect(() => {
+    picked.value = null;
+  }, [current]);
   return (
     <div class="tabs" role="tablist" onKeyDown={onKeyDown}>
       {tabs.map((tab) => (

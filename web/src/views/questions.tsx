@@ -74,7 +74,7 @@ function holding(verb: string, predictors: Predictor[], blank: string): [[string
 
 function NewRows(): JSX.Element {
   return (
-    <div class="line">
+    <div class="line new-rows">
       <FileButton label="Choose the file" onFile={(file) => addFile("new", file)} /> {files.value.new?.name}
     </div>
   );
@@ -85,7 +85,7 @@ const isFilled = (at: [string, string][], predictors: Predictor[]): boolean =>
 
 function predict({ predictors }: Fit): Form {
   const [of, ofField] = chosen("predict of", "Predict for", [
-    ["values", "values that I type"],
+    ["values", "typed values"],
     ["file", "each row of a file"],
   ]);
   const [[at, atFields], [total, totalField]] = [

@@ -1,10 +1,11 @@
 //! Holding the contest, fitting and checking its winner on all the rows, and writing that up.
 
-use super::bench::Bench;
+use super::advice::Validation;
+use super::bench::{Bench, is_wide};
 use super::contest::Contest;
 use super::cures::{kept_rows, wild_rows};
 use super::space::Space;
-use super::validation::cross_validate;
+use super::validation::{cross_validate, hold_out};
 use super::{Advice, Assessment, notes, reasons};
 use crate::Result;
 use crate::check::{Check, Verdict};
@@ -43,10 +44,19 @@ impl Adviser<'_> {
             let base = if self.base.resistant.is_some() { &bench.fit(bench.formula)? } else { self.base };
             let space = Space::new(base, rows);
             let mut contest = Contest::hold(bench, &space, rows)?;
+            let has_spare_rows = 3 * self.base.totals.rows >= 4 * rows.len() as u64 && !bench.options.resistant;
+            let fits = contest
+                .as_ref()
+                .filter(|_| is_wide(base) && has_spare_rows)
+                .map(|own| [0, own.winner].map(|place| &own.finalists[place].fit));
+            let held_out = fits
+                .filter(|fits| fits[0].glm.is_none())
+                .map(|fits| hold_out(self.bench, fits, rows, base.totals.rows))
+                .transpose()?;
             if let Some(contest) = contest.as_mut().filter(|_| !is_whole && !bench.options.resistant) {
                 self.bench.roughly(|bench| contest.confirm(bench))?;
             }
-            self.written_up(&space, contest, rows, is_whole, about)
+            self.written_up(&space, contest, held_out, rows, is_whole, about)
         })
     }
 
@@ -68,6 +78,7 @@ impl Adviser<'_> {
         &self,
         space: &Space<'_>,
         mut contest: Option<Contest<'_>>,
+        held_out: Option<(Validation, Vec<Errors>)>,
         rows: &Block<'static>,
         is_whole: bool,
         mut about: About,
@@ -78,8 +89,9 @@ impl Adviser<'_> {
             && space.responses.len() > 1
             && !base.design.response.estimates_lambda();
         let powered = chooses_scale.then(|| space.with_estimated_power(&space.plain().right));
-        let (validation, errors) =
-            contest.is_some().then(|| cross_validate(bench, base, rows, powered.clone(), self.threads)).unzip();
+        let (validation, errors) = held_out
+            .or_else(|| contest.is_some().then(|| cross_validate(bench, base, rows, powered.clone(), self.threads)))
+            .unzip();
         let errors = errors.unwrap_or_default();
         let rmse = |errors: Option<&Errors>| errors.and_then(|own| own.rmse).unwrap_or(f64::INFINITY);
         contest.iter_mut().filter(|_| rmse(errors.last()) > 1.1 * rmse(errors.first())).for_each(Contest::retreat);
@@ -140,7 +152,7 @@ impl Adviser<'_> {
             alternatives: contest.as_ref().map(reasons::alternatives).unwrap_or_default(),
             before: assess(base, &before, errors.first()),
             after: assess(&fit, &after, errors.last()),
-            response_only: errors.get(1).copied().filter(|_| chooses_scale),
+            response_only: errors.get(1).copied().filter(|_| errors.len() > 2),
             steps,
             validation,
             remaining,

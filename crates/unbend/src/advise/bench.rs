@@ -8,7 +8,7 @@ use crate::design::{Group, Options, Selection, Tally, bind_beside};
 use crate::estimate::Fitter;
 use crate::fit::Regression;
 use crate::formula::{Expr, Formula};
-use crate::predict::{Distribution, Means};
+use crate::predict::{Distribution, Means, SummariseResiduals};
 
 /// What the verbs would make of a fit to the rows of a bench.
 pub trait Examiner: Sync {
@@ -79,12 +79,22 @@ impl Bench<'_> {
         Bench { fitter: Fitter { data: &self.fitter.data.narrowed_to(rows), ..self.fitter }, ..*self }.roughly(work)
     }
 
-    /// The means that `predict` would give.
+    /// The means that `predict` would give or, in a wide model, where learning those takes several fits' time, the textbook's.
     pub fn means(&self, fit: &Regression) -> Result<Means> {
+        if is_wide(fit) {
+            let residuals =
+                self.fitter.fold(vec![SummariseResiduals { evaluator: fit.evaluator(), spread: None }])?.remove(0);
+            return Means::new(fit, &Distribution::plain(residuals));
+        }
         Means::new(fit, &self.examiner.distribution(*self, fit)?)
     }
 
     pub fn check(&self, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)> {
         self.examiner.check(*self, fit, is_brief)
     }
+}
+
+/// Whether a model has so many columns that each fit of it counts.
+pub fn is_wide(fit: &Regression) -> bool {
+    fit.information.inverse().outer_count() > 300
 }

@@ -101,9 +101,15 @@ pub fn on_the_errors(validation: &Validation) -> Vec<String> {
     if scored < unscored {
         return vec![format!("There are no out-of-sample errors, since most rows cannot be scored: {cause}.")];
     }
-    let mut notes = vec![format!(
-        "The errors are from {folds}-fold cross-validation, with every choice made again inside each fold."
-    )];
+    let mut notes = vec![match folds {
+        1 => format!(
+            "The errors are those on {} that the search did not see, of fits to the rows that it did.",
+            counted(scored, "row")
+        ),
+        _ => {
+            format!("The errors are from {folds}-fold cross-validation, with every choice made again inside each fold.")
+        }
+    }];
     notes.extend((unscored > 0).then(|| format!("The errors leave out {}: {cause}.", counted(unscored, "row"))));
     for (count, model) in unpredicted.into_iter().zip(["given model", "advice"]).filter(|(count, _)| *count > 0) {
         notes.push(format!("The {model} had no finite prediction for {}, which the errors count as the worst guess within the response's range.", counted(count, "held-out row")));

@@ -4,7 +4,7 @@ use super::Validation;
 use super::bench::Bench;
 use super::contest::advised;
 use crate::Result;
-use crate::data::{Block, threads};
+use crate::data::{Block, Sample, threads};
 use crate::fit::{Dependencies, Regression};
 use crate::formula::Formula;
 use crate::numeric::scatter;
@@ -47,9 +47,30 @@ pub fn cross_validate(
             fits.iter().map(|fit| errors(bench, fit, &fits[0], &held_out)).collect::<Result<Vec<_>>>()
         })
     });
+    pooled(scored, other.iter().count() + 2, sample.len())
+}
+
+/// The errors of some `fits` to a `sample`, the first being the user's, on rows beyond it. The search has not seen those
+/// rows, so it need not be repeated.
+pub fn hold_out(
+    bench: Bench<'_>,
+    fits: [&Regression; 2],
+    sample: &Block<'static>,
+    all_rows: u64,
+) -> Result<(Validation, Vec<Errors>)> {
+    let larger = bench.fitter.fold(Sample::of(sample.len() * 4 / 3, all_rows))?.into_iter();
+    let unseen = larger.map(|block| block.filter(|row| sample.rows.binary_search(&block.rows[row]).is_err()));
+    let unseen = Block::concatenate(&unseen.collect::<Vec<_>>());
+    let held_out = predictable(fits[0], &unseen)?;
+    let scored = bench.on(sample, |bench| fits.iter().map(|fit| errors(bench, fit, fits[0], &held_out)).collect());
+    Ok(pooled(vec![scored], fits.len(), unseen.len()))
+}
+
+/// The errors of so many `models` over all the folds, which have so many `rows` between them.
+fn pooled(scored: Vec<Result<Vec<(ErrorSums, u64)>>>, models: usize, rows: usize) -> (Validation, Vec<Errors>) {
     let mut validation =
-        Validation { folds: count as u64, failed_folds: 0, scored: 0, unscored: 0, unpredicted: [0; 2] };
-    let mut totals = vec![ErrorSums::default(); other.iter().count() + 2];
+        Validation { folds: scored.len() as u64, failed_folds: 0, scored: 0, unscored: 0, unpredicted: [0; 2] };
+    let mut totals = vec![ErrorSums::default(); models];
     for fold in scored {
         let Ok(fold) = fold else {
             validation.failed_folds += 1;
@@ -59,7 +80,7 @@ pub fn cross_validate(
         validation.unpredicted[0] += fold[0].1;
         validation.unpredicted[1] += fold[fold.len() - 1].1;
     }
-    (validation.scored, validation.unscored) = (totals[0].rows, sample.len() as u64 - totals[0].rows);
+    (validation.scored, validation.unscored) = (totals[0].rows, rows as u64 - totals[0].rows);
     let errors = totals.iter().map(ErrorSums::means).filter(|_| validation.scored >= validation.unscored).collect();
     (validation, errors)
 }

@@ -33,29 +33,46 @@ impl Model {
     }
 
     /// Maps each fitted group's check, with what it was made from. One that `is_brief` has only what the verdicts need.
-    pub(super) fn diagnose<'s, T: Send>(
-        &'s self,
+    pub(super) fn diagnose<T: Send>(
+        &self,
         fitter: Fitter<'_>,
         is_brief: bool,
         each: impl Fn(Check, &Diagnosis<'_>) -> T + Sync,
     ) -> Result<Vec<Result<T>>> {
+        let (batches, mut results) = (self.batches(), Vec::new());
+        if batches.len() > 1 {
+            fitter.data.expect_passes();
+        }
+        for groups in batches {
+            results.extend(self.diagnose_some(&groups, fitter, is_brief, &each)?);
+        }
+        Ok(results)
+    }
+
+    fn diagnose_some<'s, T: Send>(
+        &self,
+        groups: &[(&'s Member, &'s Regression)],
+        fitter: Fitter<'_>,
+        is_brief: bool,
+        each: &(impl Fn(Check, &Diagnosis<'_>) -> T + Sync),
+    ) -> Result<Vec<Result<T>>> {
         let examine = |regression: &Regression| Examine::new(regression, self.fitted.tally.rows.used);
-        let evidence = self.pass(fitter, |_, regression| Some(examine(regression)))?;
-        let second_pass = self.pass(fitter, |member, regression| {
+        let evidence = Self::pass_over(groups, fitter, |_, regression| Some(examine(regression)))?;
+        let second_pass = Self::pass_over(groups, fitter, |member, regression| {
             let examine = Some(examine(regression)).filter(|examine| !examine.keeps_rows)?;
             Diagnosis::new(regression, &examine, &evidence[&member.label]).second_pass()
         })?;
-        let is_suspect = |group: (&'s str, u64, (&'s Member, &'s Regression))| {
-            let (own, (label, _, (_, regression))) = (&evidence[group.0], group);
+        let is_suspect = |(member, regression): (&'s Member, &'s Regression)| {
+            let (own, label) = (&evidence[&member.label], member.label.as_str());
             // Where rows stand out anyway, masked ones change only the words of the verdict.
             let is_decided = self.is_rough || is_brief && own.outliers.rows > 0;
             Ok((!is_decided && may_be_masked(regression, &own.some_rows())?).then_some((
                 label,
-                group.1,
+                regression.totals.rows,
                 (label, regression),
             )))
         };
-        let suspects = threads::map(fitter.data.thread_count(), self.groups_with_rows(), is_suspect)
+        let suspects = threads::map(fitter.data.thread_count(), groups.iter().copied(), is_suspect)
             .into_iter()
             .collect::<Result<Vec<_>>>()?;
         let found = fitter.map_groups(
@@ -64,10 +81,10 @@ impl Model {
             |group, (label, regression)| Ok((label, masked(group, regression))),
         )?;
         let masked = found.into_iter().collect::<Result<Keyed<_, _>>>()?;
-        let mut unweighted = self.unweighted::<f64>(fitter)?;
-        unweighted.append(&mut self.unweighted::<Dd>(fitter)?);
-        let clusters = self.pass(fitter, |_, regression| Clustering::new(regression))?;
-        Ok(threads::map(fitter.data.thread_count(), self.regressions(), |(member, regression)| {
+        let mut unweighted = Self::unweighted::<f64>(groups, fitter)?;
+        unweighted.append(&mut Self::unweighted::<Dd>(groups, fitter)?);
+        let clusters = Self::pass_over(groups, fitter, |_, regression| Clustering::new(regression))?;
+        Ok(threads::map(fitter.data.thread_count(), groups.iter().copied(), |(member, regression)| {
             let factored = unweighted
                 .get(&member.label)
                 .map(|moments| (moments, Cholesky::new(moments, &|column| !regression.is_aliased(column))));
@@ -86,11 +103,14 @@ impl Model {
     }
 
     /// The cross-products without the weights, of each group that has weights and was fitted in the precision `T`.
-    fn unweighted<T: Real>(&self, fitter: Fitter<'_>) -> Result<Keyed<String, Moments<Dd>>> {
-        let mut products = self.pass(fitter, |_, regression| {
+    fn unweighted<T: Real>(
+        groups: &[(&Member, &Regression)],
+        fitter: Fitter<'_>,
+    ) -> Result<Keyed<String, Moments<Dd>>> {
+        let mut products = Self::pass_over(groups, fitter, |_, regression| {
             Unweighted::<T>::new(regression).filter(|_| regression.design.is_weighted())
         })?;
-        let moments = self.regressions().filter_map(|(member, regression)| {
+        let moments = groups.iter().copied().filter_map(|(member, regression)| {
             Some((member.label.clone(), Unweighted::finish(regression, products.swap_remove(&member.label)?)))
         });
         Ok(moments.collect())

@@ -1,13 +1,13 @@
 //! The verb `effects`.
 
 use super::{Answer, Model};
-use crate::Result;
-use crate::data::{Block, Data, Fold, Keyed, Sample};
+use crate::data::{Block, Data, Fold, Keyed, Sample, threads};
 use crate::effects::{Among, Average, AverageMeans, Changes, Effects, Plausible, effects, of_medians};
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
 use crate::inference::About;
-use crate::predict::{Predictor, Uses};
+use crate::predict::{Predictor, Units, Uses};
+use crate::{Error, Result};
 
 /// The most sums that one group gathers in a pass. Wide designs take more passes instead.
 const SUMS: usize = 4_000_000;
@@ -34,7 +34,14 @@ impl Model {
         let changes = &Changes { at: self.grids(&changes.at)?.concat(), ..changes.clone() };
         // A change that cannot be made is refused before any pass.
         let mut planned = self.regressions().map(|(member, own)| {
-            Average::new(own, Among { label: &member.label, ranges }, fitter.selection, changes, &mut Vec::new())
+            Units::of(own)?;
+            crate::effects::plan(
+                own,
+                Among { label: &member.label, ranges },
+                fitter.selection,
+                changes,
+                &mut Vec::new(),
+            )
         });
         if let Some(Err(error)) = planned.next().filter(|first| first.is_err() && planned.all(|other| other.is_err())) {
             return Err(error);
@@ -56,20 +63,53 @@ impl Model {
             Ok(Plausible::new(regression, best, self.options.level))
         };
         let is_small = |regression: &Regression| regression.totals.rows <= Plausible::HELD_ROWS;
-        let large = self.regressions().filter(|(_, regression)| !is_small(regression));
-        let large =
-            large.filter_map(|(member, own)| Some((&member.label, plan(member, own, &mut Vec::new()).ok()?.folds)));
-        let sums = self.in_rounds(fitter, &large.collect(), |fold| SUMS / (1 + fold.size()))?;
-        let held = self.pass(fitter, |_, regression| is_small(regression).then(Sample::all))?;
-        self.answer(Some(fitter.data), |member, regression, mut about| {
-            let (fits, footing) = (plan(member, regression, &mut about.notes)?, &footings[&member.label]);
-            let (caveats, regression) = (footing.caveats(regression, Uses::default()), footing.regression(regression));
-            let held = held.get(&member.label).map(|blocks| Block::concatenate(blocks));
-            let own = held.as_ref().map(|rows| rows.fold(&fits.folds)).transpose()?;
-            let measured =
-                of_medians(regression, &fits, own.as_ref().unwrap_or_else(|| &sums[&member.label]), held.as_ref())?;
-            Ok(effects(regression, measured, self.answered_by(regression, about), caveats))
-        })
+        let mut large = Keyed::default();
+        for (member, regression) in self.regressions().filter(|(_, regression)| !is_small(regression)) {
+            let mut notes = Vec::new();
+            large.insert(&member.label, plan(member, regression, &mut notes).map(|fits| (fits, notes)));
+        }
+        let rounds =
+            |folds: &Keyed<&String, Vec<Average>>| self.in_rounds(fitter, folds, |fold| SUMS / (1 + fold.size()));
+        let planned = || large.iter().filter_map(|(&label, own)| Some((label, &own.as_ref().ok()?.0)));
+        let mut sums = rounds(&planned().map(|(label, fits)| (label, fits.folds.clone())).collect())?;
+        let (mut places, mut again) = (Keyed::default(), Keyed::default());
+        for (Member { label, .. }, regression) in self.regressions() {
+            if let Some((Ok((fits, _)), sums)) = large.get(label).zip(sums.get_mut(label)) {
+                let (own_places, folds) = fits.finish(footings[label].regression(regression), sums);
+                places.insert(label, own_places);
+                again.insert(label, folds);
+            }
+        }
+        for (label, again) in rounds(&again)? {
+            places[&label].iter().zip(again).for_each(|(&place, again)| sums[&label][place].amend(again));
+        }
+
+        let mut results = Vec::new();
+        for groups in self.batches() {
+            let held = Self::pass_over(&groups, fitter, |_, regression| is_small(regression).then(Sample::all))?;
+            results.extend(threads::map(fitter.data.thread_count(), groups, |(member, own)| {
+                let (mut about, footing) = (self.about_group(member, own), &footings[&member.label]);
+                let (caveats, regression) = (footing.caveats(own, Uses::default()), footing.regression(own));
+
+                let Some(rows) = held.get(&member.label).map(|blocks| Block::concatenate(blocks)) else {
+                    let (fits, notes) = large[&member.label].as_ref().map_err(Error::clone)?;
+                    about.notes.extend_from_slice(notes);
+                    let measured = of_medians(regression, fits, &sums[&member.label], None)?;
+                    return Ok(effects(regression, measured, self.answered_by(regression, about), caveats));
+                };
+                let fits = plan(member, own, &mut about.notes)?;
+                let mut sums = rows.fold(&fits.folds)?;
+                let (places, again) = fits.finish(regression, &mut sums);
+                places.into_iter().zip(rows.fold(&again)?).for_each(|(place, again)| sums[place].amend(again));
+                Ok(effects(
+                    regression,
+                    of_medians(regression, &fits, &sums, Some(&rows))?,
+                    self.answered_by(regression, about),
+                    caveats,
+                ))
+            }));
+        }
+        self.gathered(results)
     }
 
     fn effects_on_means(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {

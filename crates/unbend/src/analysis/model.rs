@@ -216,8 +216,23 @@ impl Model {
         fitter: Fitter<'_>,
         fold: impl Fn(&Member, &Regression) -> Option<F>,
     ) -> Result<Keyed<String, F::State>> {
+        Self::pass_over(&self.regressions().collect::<Vec<_>>(), fitter, fold)
+    }
+
+    /// The fitted groups, in a few batches if they are thousands, so that what their passes gather is not all held at once.
+    pub(super) fn batches(&self) -> Vec<Vec<(&Member, &Regression)>> {
+        let all: Vec<_> = self.regressions().collect();
+        all.chunks(all.len().div_ceil(8).max(2_500)).map(<[_]>::to_vec).collect()
+    }
+
+    /// [`Self::pass`] for some of the groups.
+    pub(super) fn pass_over<F: Fold>(
+        groups: &[(&Member, &Regression)],
+        fitter: Fitter<'_>,
+        fold: impl Fn(&Member, &Regression) -> Option<F>,
+    ) -> Result<Keyed<String, F::State>> {
         let (mut expected, mut folds) = (Keyed::default(), Vec::new());
-        for (member, regression) in self.regressions() {
+        for &(member, regression) in groups {
             let Some(fold) = fold(member, regression) else { continue };
             expected.insert(member.label.as_str(), regression);
             folds.push((member.label.as_str(), (fold, Witness(regression.evaluator()))));

@@ -41,7 +41,13 @@ pub struct ExcerptRow {
 /// # Errors
 /// If the data cannot be read.
 pub fn preview(data: &Data<'_>) -> Result<Preview> {
-    let (columns, requests) = described(data)?;
+    // The table is where a user finds a misshapen row, and leaves it out.
+    let (strictly, data) = (data, &data.lenient());
+    let (columns, requests) = described(strictly).or_else(|error| {
+        let (mut columns, requests) = error.row().map_or(Err(error.clone()), |_| described(data))?;
+        columns.notes.push(format!("At {}. A model must leave such rows out.", error.headline()));
+        Ok::<_, crate::Error>((columns, requests))
+    })?;
     let size = (200_000 / requests.len().max(1)).clamp(200, 5_000);
     let blocks = data.fold(&requests, &Sample::of(size, columns.rows))?;
     let bins = (blocks.iter().map(Block::len).sum::<usize>().isqrt() + 2).min(BARS);
@@ -72,7 +78,7 @@ pub fn excerpt(data: &Data<'_>, preview: &Preview, numbers: std::ops::Range<u64>
     let numbers = numbers.start..numbers.end.min(preview.columns.rows + 1);
     let (mut sample, mut rows) = (Sample::of(0, 1), Vec::new());
     sample.also = numbers.clone().collect();
-    let outcome = crate::data::fold_locally(data, &preview.requests, &sample, &mut |blocks| {
+    let outcome = crate::data::fold_locally(&data.lenient(), &preview.requests, &sample, &mut |blocks| {
         for block in &blocks {
             let cell = |row: usize, column: &Column<'_>, summary: &ColumnSummary| match column {
                 Column::Absent => None,

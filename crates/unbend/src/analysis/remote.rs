@@ -12,7 +12,7 @@ use crate::estimate::{
     Downweigh, FirstLevels, Ranges, Scoring, SetAside, ShapeSums, SpreadScores, TiltScores, TiltSums,
 };
 use crate::fit::{Fingerprint, Witness};
-use crate::moments::Summarise;
+use crate::moments::{Summarise, SummariseGroup};
 use crate::numeric::Dd;
 use crate::predict::{Appraise, LeftOut, Misses, SummariseResiduals};
 use crate::rows::{RowPlan, Totalling, keeping};
@@ -66,6 +66,7 @@ fn unpacked(packed: Packed) -> Result<Box<dyn AnyFold>> {
         own::<Clustering>,
         own::<(Clustering, Witness)>,
         own::<Ranges>,
+        own::<SummariseGroup>,
         own::<Vec<Examine>>,
         own::<Reexamine>,
         own::<Fingerprint>,

@@ -23,10 +23,22 @@ impl Model {
     /// # Errors
     /// If the model was not itself loaded, and `data` are lacking or are not its own.
     pub fn to_json(&self, data: Option<&Data<'_>>) -> Result<String> {
+        let mut json = Vec::new();
+        self.write_json(data, &mut json)?;
+        Ok(String::from_utf8(json).expect("JSON is UTF-8"))
+    }
+
+    /// [`Self::to_json`] into a writer, without holding all of it.
+    ///
+    /// # Errors
+    /// As for [`Self::to_json`], or if the writer fails.
+    pub fn write_json(&self, data: Option<&Data<'_>>, out: &mut dyn std::io::Write) -> Result<()> {
         let fingerprint =
             self.fitted.fingerprint.map_or_else(|| self.fingerprint(self.fitter(data, "saving")?.data), Ok)?;
         let group_tests = self.by().map(|_| self.group_tests(data)).transpose()?;
         saved::write(
+            out,
+            super::model::thread_count(data),
             &self.fitted,
             &self.options,
             fingerprint,

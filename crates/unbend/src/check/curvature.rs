@@ -39,10 +39,8 @@ impl CurveSums {
         let [left, right] = [weighted.as_deref().unwrap_or(curves), curves]
             .map(|side| side.iter().map(Vec::as_slice).collect::<Vec<_>>());
         f64::add_gram(&left, &right, &mut self.gram);
-        for ((curve, with_columns), with_residuals) in
-            left.iter().zip(&mut self.with_columns).zip(&mut self.with_residuals)
-        {
-            evaluated.coded.add_transposed(curve, with_columns);
+        evaluated.coded.add_each_transposed(&left, &mut self.with_columns);
+        for (curve, with_residuals) in left.iter().zip(&mut self.with_residuals) {
             *with_residuals += dot(curve, &evaluated.residuals);
         }
         for (curve, squares) in left.iter().zip(&mut self.squared_scores).filter(|_| design.response.glm.is_some()) {

@@ -172,7 +172,7 @@ impl Fold for Examine {
 
     fn add(&self, evidence: &mut Evidence, block: &Block<'_>) -> Result<()> {
         let (evaluator, sigma) = (&self.evaluator, self.evaluator.sigma());
-        let evaluated = evaluator.evaluate(block)?;
+        let evaluated = evaluator.evaluate_with(block, self.hat().is_some())?;
         let (influence, standardised) =
             (Influence::new(evaluator, block, &evaluated), self.regressors.standardised(&evaluated));
         let judged = match &influence.quantiles {

@@ -116,18 +116,21 @@ impl OrderSums {
             (Some([first, End(mut pair, last)]), Some([End(next, coded), new_last])) => {
                 pair.extend(&next);
                 self.add_steps(&pair);
-                if let Some(Evaluator { inverse, .. }) = hat {
-                    let across = |&(i, a): &(usize, f64)| {
-                        coded.iter().fold(Dd::ZERO, |sum, &(j, b)| sum.plus_product(inverse.get(i, j), Dd::of(b)))
-                            * Dd::of(a)
-                    };
-                    self.neighbour_leverage += last.iter().map(across).fold(Dd::ZERO, |sum, term| sum + term).0;
-                }
+                self.neighbour_leverage += hat.map_or(0.0, |own| {
+                    if own.precise { between::<Dd>(own, &last, &coded) } else { between::<f64>(own, &last, &coded) }
+                });
                 Some([first, new_last])
             }
             (earlier, later) => earlier.or(later),
         };
     }
+}
+
+/// The hat matrix's entry between two weighted rows.
+fn between<T: Real>(evaluator: &Evaluator, first: &[(usize, f64)], second: &[(usize, f64)]) -> f64 {
+    let across =
+        |i: usize| second.iter().fold(T::ZERO, |sum, &(j, b)| sum + T::narrow(evaluator.inverse.get(i, j)) * T::of(b));
+    first.iter().fold(T::ZERO, |sum, &(i, a)| sum + across(i) * T::of(a)).rounded()
 }
 
 impl Run {

@@ -22,7 +22,14 @@ pub fn shifted<T: Real>(design: &Design, layout: &Layout, shift: &[f64], mut pro
 pub fn moments<T: Real>(design: &Design, layout: &Layout, shift: &[f64], products: Products<T>) -> Moments<Dd> {
     let Moments { shift, gram, weight, sums, .. } = shifted(design, layout, shift, products);
     let (gram, sums) = (gram.converted(T::wide), sums.into_iter().map(T::wide).collect());
-    Moments { shift, gram, weight: weight.wide(), sums, extra: Default::default(), bins: Default::default() }
+    Moments {
+        shift,
+        gram,
+        weight: weight.wide(),
+        sums,
+        extra: Default::default(),
+        bins: crate::moments::BinSums::default().into(),
+    }
 }
 
 /// Sums the cross-products without the model's weights, in the precision `T`.

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Design, DesignRows, Layout, unseen_level};
 use crate::data::MISSING;
 use crate::numeric::Real;
+use crate::numeric::gram::cross_products;
 use crate::numeric::kernels::{combination, dot, map, product, zip};
-use crate::numeric::quadratic::quadratic_forms;
+use crate::numeric::quadratic::triangular_forms;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -105,6 +106,10 @@ impl<T: Real> Coded<T> {
     /// Adds X'v to `out`.
     pub fn add_transposed(&self, v: &[T], out: &mut [T]) {
         self.dense.iter().for_each(|(column, values)| out[*column] += dot(values, v));
+        self.add_sparse_transposed(v, out);
+    }
+
+    fn add_sparse_transposed(&self, v: &[T], out: &mut [T]) {
         for (columns, values) in &self.sparse {
             for ((&column, &value), &v) in
                 columns.iter().zip(values).zip(v).filter(|((column, _), _)| **column != MISSING)
@@ -117,7 +122,7 @@ impl<T: Real> Coded<T> {
     /// Each row's x'Cx, for the symmetric C with these entries.
     pub fn quadratic(&self, entry: impl Fn(usize, usize) -> T) -> Vec<T> {
         let dense: Vec<_> = self.dense.iter().map(|(_, values)| &values[..]).collect();
-        let mut out = quadratic_forms(self.rows, &dense, |i, j| entry(self.dense[i].0, self.dense[j].0));
+        let [mut out] = triangular_forms(self.rows, &dense, [&dense], |i, j| entry(self.dense[i].0, self.dense[j].0));
         let twice = T::of(2.0);
         for (position, (columns, values)) in self.sparse.iter().enumerate() {
             for row in (0..self.rows).filter(|&row| columns[row] != MISSING) {
@@ -130,6 +135,19 @@ impl<T: Real> Coded<T> {
             }
         }
         out
+    }
+
+    /// [`Self::quadratic`] for rows without factors, with the sum of x'Cv over each row x and the next one v, both times their `scales`.
+    pub fn quadratic_with_neighbours(&self, scales: &[T], entry: impl Fn(usize, usize) -> T) -> (Vec<T>, T) {
+        let around = |(_, values): &(usize, Vec<T>)| {
+            let padded = [&[T::ZERO], &product(values, scales)[..], &[T::ZERO]].concat();
+            zip(&padded[2..], &padded, |after, before| after + before)
+        };
+        let (dense, around): (Vec<_>, Vec<_>) = self.dense.iter().map(|own| (&own.1[..], around(own))).unzip();
+        let around: Vec<_> = around.iter().map(Vec::as_slice).collect();
+        let [forms, across] =
+            triangular_forms(self.rows, &dense, [&dense, &around], |i, j| entry(self.dense[i].0, self.dense[j].0));
+        (forms, dot(&across, scales) * T::of(0.5))
     }
 
     /// One row's columns and values.
@@ -170,5 +188,17 @@ impl<T: Real> Coded<T> {
 
     pub fn rounded(self) -> Coded<f64> {
         self.converted(|values| T::round_all(values.into()).into_owned())
+    }
+}
+
+impl Coded<f64> {
+    /// [`Self::add_transposed`] for several vectors, which share each reading of a column.
+    pub fn add_each_transposed(&self, vectors: &[&[f64]], outs: &mut [Vec<f64>]) {
+        let dense: Vec<_> = self.dense.iter().map(|(_, values)| &values[..]).collect();
+        let mut sums = cross_products(vectors, &dense).into_iter();
+        for (v, out) in vectors.iter().zip(outs) {
+            self.dense.iter().zip(&mut sums).for_each(|((column, _), sum)| out[*column] += sum);
+            self.add_sparse_transposed(v, out);
+        }
     }
 }

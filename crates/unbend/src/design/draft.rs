@@ -54,7 +54,7 @@ pub enum Edit {
     Interact(String, String),
     /// Lets the spread change with a column, or with none.
     Spread(Option<String>),
-    /// Makes the response a rate for each unit of a column, or of none.
+    /// Makes the response a rate for each unit of a column, or of none. One that is on no logarithmic scale becomes `poisson`.
     Exposure(Option<String>),
 }
 
@@ -138,7 +138,18 @@ impl<'a> Draft<'a> {
                 };
                 self.variance = column.as_deref().map(form).transpose()?.map(|form| Expr::call("variance", [form]));
             }
-            Edit::Exposure(column) => self.offsets = column.as_deref().map(exposure).into_iter().collect(),
+            Edit::Exposure(column) => {
+                self.offsets = column.as_deref().map(exposure).into_iter().collect();
+                if let Some(response) = self.response.as_mut().filter(|own| column.is_some() && !is_logarithmic(own)) {
+                    *response = Expr::call("poisson", response.names().first().map(|name| Expr::name(name)));
+                }
+            }
+        }
+        // On any other scale the logarithm of an exposure would merely be added to the response.
+        if matches!(edit, Edit::Respond(_) | Edit::Rescale { .. })
+            && !self.response.as_ref().is_some_and(is_logarithmic)
+        {
+            self.offsets.retain(|offset| !offset.names().iter().any(|name| *offset == exposure(name)));
         }
         self.terms.order_by_key(Vec::len);
         Ok(self)
@@ -184,6 +195,10 @@ impl<'a> Draft<'a> {
 
 pub(super) fn exposure(column: &str) -> Expr {
     Expr::call("offset", [Expr::call("log", [Expr::name(column)])])
+}
+
+fn is_logarithmic(response: &Expr) -> bool {
+    matches!(response.call_to(&["log", "ln", "poisson", "negbin", "gamma"]), Some([_]))
 }
 
 fn crosses(term: &[Expr], first: &str, second: &str) -> bool {

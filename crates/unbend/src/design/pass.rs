@@ -140,7 +140,12 @@ impl Pass {
         within_limit(&state.labels)?;
         self.selection.select(&waiting.gather(&homeless), &mut state.homeless)?;
         state.groups.resize_with(state.labels.len(), || None);
-        let work = state.groups.iter_mut().zip(state.labels.labels()).zip(rows).filter(|(_, rows)| !rows.is_empty());
+        let work = state
+            .groups
+            .iter_mut()
+            .zip(state.labels.labels())
+            .zip(rows)
+            .filter(|((_, label), rows)| !rows.is_empty() && self.folds.get(label).is_some());
         threads::map(threads, work, |((group, label), rows)| {
             rows.chunks(1024).for_each(|rows| self.feed(group, label, &waiting.gather(rows)));
         });
@@ -213,7 +218,7 @@ impl AnyFold for Pass {
 
     fn merge(&self, state: &mut AnyState, later: AnyState) -> Result<()> {
         /// The most cells that may wait.
-        const WAITING: usize = 2_000_000;
+        const WAITING: usize = 1_000_000;
 
         let (state, later): (&mut PassState, PassState) = (typed_mut(state), typed(later));
         if !later.groups.is_empty() {

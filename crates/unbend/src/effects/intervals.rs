@@ -10,7 +10,7 @@ use super::{Effect, Effects, sentences};
 use crate::data::Block;
 use crate::fit::Regression;
 use crate::inference::About;
-use crate::numeric::{Dd, Extent, Real, finite};
+use crate::numeric::{Extent, finite};
 use crate::predict::Caveats;
 use crate::{Result, words};
 
@@ -42,7 +42,7 @@ pub fn of_medians<'a>(
     let values = means(&sums[0]);
     let half_widths = sums[0].effects.iter().flat_map(|sums| {
         sums.totals.each_ref().map(|total| {
-            let variance = regression.variance_of(&Dd::widen((&total.gradient[..]).into()));
+            let variance = total.variance(regression);
             fits.band.radius * variance.clamp(0.0, f64::INFINITY).sqrt() / sums.rows as f64
         })
     });

@@ -7,8 +7,7 @@ use crate::data::Block;
 use crate::design::{Coded, Inverse};
 use crate::fit::Evaluator;
 use crate::numeric::elementary::ln_1p;
-use crate::numeric::kernels::{all_finite, defined, each, extent, zip};
-use crate::numeric::quadrature;
+use crate::numeric::kernels::{defined, each, zip};
 
 /// A fit, with the way from its working values to the original units.
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,35 +56,6 @@ impl MedianCurve {
         let projected = self.evaluator.project(block, &[&self.evaluator.estimate], false)?;
         let (fits, counts) = (defined(&projected.fits[0]), vec![1.0; block.len()]);
         Ok(Points { coded: projected.coded, fits, counts, rows: block.len() as u64 })
-    }
-
-    /// Points over which any smooth function of the fit, times any column, has the same sum as over `rows`. The first
-    /// and the last are the extreme rows' fits.
-    pub fn condensed(&self, rows: &Points) -> Option<Points> {
-        let (scale, width) = (self.evaluator.estimate.scale, self.evaluator.layout.width);
-        // A power's medians are smoother in their own logarithms than in the fits.
-        let logs = Some(scale.logs(&rows.fits)).filter(|logs| all_finite(logs))?;
-        let (span, mut counts, mut moments) = (extent(&logs), Vec::new(), Vec::new());
-        quadrature::each_polynomial(&logs, span, |polynomial| {
-            let mut sums = vec![0.0; width];
-            rows.coded.add_transposed(polynomial, &mut sums);
-            counts.push(crate::numeric::kernels::sum(polynomial));
-            moments.push(sums);
-        });
-        let column =
-            |column: usize| (column, quadrature::weights(&moments.iter().map(|sums| sums[column]).collect::<Vec<_>>()));
-        let coded = Coded {
-            rows: counts.len(),
-            dense: (0..width).map(column).collect(),
-            sparse: Vec::new(),
-            levels: Vec::new(),
-        };
-        Some(Points {
-            coded,
-            fits: scale.at_logs(&quadrature::nodes(span)),
-            counts: quadrature::weights(&counts),
-            rows: rows.rows,
-        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod averaging;
 mod changes;
+mod condensed;
 mod effect;
 mod intervals;
 mod means;
@@ -14,6 +15,7 @@ mod uniform;
 pub(crate) use averaging::Average;
 pub use changes::Among;
 pub use changes::Changes;
+pub use changes::plan;
 pub(crate) use changes::{check_level, levels};
 pub use effect::{Effect, Effects};
 pub(crate) use intervals::{effects, of_medians};

@@ -63,6 +63,12 @@ impl Plausible {
         Self { folds: std::iter::once(best.clone()).chain(others).collect(), band, summed }
     }
 
+    /// Finishes the states of the folds, and gives the folds that must go over the rows again, each with its index.
+    pub fn finish(&self, regression: &Regression, sums: &mut [Averages]) -> (Vec<usize>, Vec<Average>) {
+        let again = self.folds.iter().zip(sums).map(|(fold, sums)| fold.finish(regression, sums));
+        again.enumerate().filter_map(|(index, fold)| Some((index, fold?))).unzip()
+    }
+
     /// `reaches` say how far each of the [`means`] may lie below and above its value, with the powers taken as known.
     /// `sums` are the states of the folds, and `held` is all the rows if they are few.
     pub fn widen(
@@ -101,17 +107,20 @@ impl Plausible {
     /// For each node of the band, the tangent of each mean.
     fn tangents_at_nodes(&self, regression: &Regression, sums: &[Averages]) -> Vec<Vec<Tangent>> {
         let tangents = |averages: &Averages| -> Vec<Tangent> {
+            let moved =
+                |start: &Sums| start.totals.each_ref().map(|own| self.band.covariance_times(regression, &own.gradient));
+            let with_starts: Vec<_> = averages.starts.iter().map(moved).collect();
             let effects = self.folds[0].changes.iter().zip(&averages.effects).zip(&sums[0].effects);
             let of_effect = effects.flat_map(|((change, own), best)| {
                 let start = &averages.starts[change.start];
                 [0, 1].map(|measure| {
-                    let direction = self.band.steepest(regression, &own.totals[measure].gradient);
-                    let [[effect, effect_rate], [from, from_rate]] = [own, start].map(|sums| {
-                        let total = &sums.totals[measure];
-                        let rate = dot(&direction, &Dd::widen((&total.gradient[..]).into())).0;
-                        [total.value, rate].map(|sum| sum / sums.rows as f64)
-                    });
-                    [unless_lacking(effect, own.rows, best), from, effect_rate, from_rate]
+                    let (total, rows) = (&own.totals[measure], own.rows as f64);
+                    let length = self.band.left_of_variance(total.variance(regression), &total.gradient).sqrt();
+                    let shared = dot(&with_starts[change.start][measure], &Dd::widen((&total.gradient[..]).into())).0;
+                    let [rate, start_rate] = if length.is_normal() { [length, shared / length] } else { [0.0; 2] };
+                    let [from, from_rate] =
+                        [start.totals[measure].value, start_rate].map(|sum| sum / start.rows as f64);
+                    [unless_lacking(total.value / rows, own.rows, best), from, rate / rows, from_rate]
                 })
             });
             of_effect.collect()

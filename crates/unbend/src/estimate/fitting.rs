@@ -7,9 +7,9 @@ use super::refusals::checked;
 use crate::fit::{Conditional, Regression};
 
 use super::{Fitter, GroupRows, Member, PowerSearch, VarianceSearch};
-use crate::data::{Keyed, threads};
+use crate::data::{Block, Keyed, threads};
 use crate::design::{Design, Folds, Group, Pass, SumPowers, Tally, learn};
-use crate::moments::Summarise;
+use crate::moments::{Summarise, SummariseGroup, Summary};
 use crate::numeric::{Dd, Real};
 use crate::{Error, Result};
 
@@ -42,7 +42,11 @@ impl Fitter<'_> {
             self.data.expect_passes();
         }
         let (designs, faults) = self.learn(designs)?;
-        let (mut members, mut tally) = self.summarise::<f64>(&designs)?;
+        let (mut members, mut tally) = if self.selection.by.is_some() {
+            self.summarise_groups(&designs)?
+        } else {
+            self.summarise::<f64>(&designs)?
+        };
         for fault in faults {
             tally.merge(&fault.tally);
             members.push(Group { label: fault.label, tally: fault.tally, state: fault.state.map(|()| Vec::new()) });
@@ -100,15 +104,38 @@ impl Fitter<'_> {
         let folds = designs.map(|designs| designs.iter().cloned().map(Summarise::<T>::new).collect::<Vec<_>>());
         let (groups, tally) = Pass::run(self.data, self.selection, folds)?;
 
+        Ok((threads::map(self.data.thread_count(), groups, |group| self.member(designs, group, None)), tally))
+    }
+
+    /// The same in `f64` for data that may have thousands of small groups.
+    fn summarise_groups(&self, designs: &Designs) -> Result<(Vec<Member>, Tally)> {
+        /// With fewer groups their bins take little room, and a saved model then answers the same to the bit.
+        const MANY: usize = 500;
+
+        let fold = |designs: &Vec<Design>| SummariseGroup(designs.iter().cloned().map(Summarise::new).collect());
+        let (groups, tally) = Pass::run(self.data, self.selection, designs.map(fold))?;
+        let are_many = groups.len() > MANY;
         let members = threads::map(self.data.thread_count(), groups, |Group { label, tally, state }| {
-            let designs = designs.get(&label).into_iter().flatten();
-            let fit = |summaries: Vec<_>| match tally.rows.used {
-                0 => Err(self.no_rows(&tally)),
-                _ => designs.zip(summaries).map(|(design, summary)| checked(design.clone(), summary)).collect(),
-            };
-            Group { state: state.and_then(fit), label, tally }
+            let finished = state.and_then(|state| fold(designs.get(&label).unwrap_or(&Vec::new())).finish(state));
+            let rows = finished.as_ref().ok().and_then(|(_, rows)| rows.clone()).filter(|_| are_many);
+            self.member(designs, Group { label, tally, state: finished.map(|(sums, _)| sums) }, rows.as_ref())
         });
         Ok((members, tally))
+    }
+
+    fn member<T: Real>(&self, designs: &Designs, group: Group<Vec<Summary<T>>>, rows: Option<&Block<'_>>) -> Member {
+        let Group { label, tally, state } = group;
+        let fit = |summaries: Vec<_>| {
+            if tally.rows.used == 0 {
+                return Err(self.no_rows(&tally));
+            }
+            let mut fits = Vec::with_capacity(summaries.len());
+            for (design, summary) in designs.get(&label).into_iter().flatten().zip(summaries) {
+                fits.push(checked(design.clone(), summary, rows)?);
+            }
+            Ok(fits)
+        };
+        Group { state: state.and_then(fit), label, tally }
     }
 
     /// Fits again in double-double the groups that need it.

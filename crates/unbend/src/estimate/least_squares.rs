@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::design::{Design, Layout, PowerFamily, Scale};
 use crate::fit::{Estimate, Likelihood, Solved, Submodel};
 use crate::linear::{Cholesky, Factored, Factorisation, Information, Stored};
-use crate::moments::{Moments, ORDER, Series, Totals};
+use crate::moments::{BinSums, Moments, ORDER, PowerSums, RowValues, Series, Totals};
 use crate::numeric::kernels::{add_scaled, dot, each, vectorised};
 use crate::numeric::{Dd, Real};
 
@@ -26,7 +26,7 @@ pub fn with_factorisation(design: Design, layout: Arc<Layout>, totals: Totals, f
     }
 }
 
-struct LeastSquares<T> {
+struct LeastSquares<T: Real> {
     factored: Arc<Factored<T>>,
     scale: Scale,
     intercept: bool,
@@ -63,7 +63,7 @@ impl<T: Real> LeastSquares<T> {
             }
             _ => 1.0,
         };
-        let logs = moments.bins.centres.iter().map(|bin| (T::of(bin.abs()) / T::of(centre.abs())).log()).collect();
+        let logs = moments.bins.centres().iter().map(|bin| (T::of(bin.abs()) / T::of(centre.abs())).log()).collect();
         let scale = Scale { family: structure.response.transformation(), lambda: 1.0, centre };
         let mean_log = totals.log_values / Dd::of(totals.rows as f64);
         let log_centre = T::of(centre.abs()).log().wide();
@@ -87,7 +87,7 @@ impl<T: Real> LeastSquares<T> {
     }
 
     /// Each bin's working value as a polynomial in δ.
-    fn polynomials(&self, scale: &Scale) -> Vec<Series<T>> {
+    fn polynomials(&self, bins: &BinSums<T>, scale: &Scale) -> Vec<Series<T>> {
         let mut polynomials = vec![Series::default(); self.logs.len()];
         for sign in [1.0, -1.0].into_iter().filter(|&sign| sign > 0.0 || scale.family == Some(PowerFamily::YeoJohnson))
         {
@@ -101,7 +101,7 @@ impl<T: Real> LeastSquares<T> {
                 if power.rounded().abs() < 1e-100 { (&self.logs, T::of(sign)) } else { (&grown, T::of(sign) / power) };
             vectorised! {
                 for (bin, polynomial) in polynomials.iter_mut().enumerate() {
-                    if self.factored.moments.bins.centres[bin] * sign > 0.0 {
+                    if bins.centres[bin] * sign > 0.0 {
                         let size = grown[bin] + T::ONE;
                         for k in 0..ORDER {
                             polynomial[k] = size * binomials[k];
@@ -114,14 +114,9 @@ impl<T: Real> LeastSquares<T> {
         polynomials
     }
 
-    /// With `with_origin`, the scale's origin is part of what is fitted.
-    fn target(&self, lambda: f64, with_origin: bool) -> Target<T> {
-        let Moments { extra, bins, sums, weight, .. } = &self.factored.moments;
-        if self.scale.family.is_none() {
-            return Target { cross: extra.cross.clone(), square: extra.square, magnitude: extra.square.rounded() };
-        }
-        let scale = self.scale(lambda);
-        let polynomials = self.polynomials(&scale);
+    /// The sums of the working values at one power, with their sum and their product with the offset.
+    fn binned_sums(&self, bins: &BinSums<T>, scale: &Scale) -> (Target<T>, [T; 2]) {
+        let (polynomials, width) = (self.polynomials(bins, scale), bins.ends.len() - 1);
         let mut lanes = vec![Series::<T>::default(); bins.ends.len() + 2];
         let (columns, own) = lanes.split_at_mut(bins.ends.len());
         vectorised! {
@@ -143,10 +138,37 @@ impl<T: Real> LeastSquares<T> {
         }
         let mut cross: Vec<T> =
             lanes.iter().map(|lanes| lanes.iter().rev().fold(T::ZERO, |total, &lane| total + lane)).collect();
-        let [with_offset, mut square, mut sum] = [0, 1, 2].map(|index| cross[sums.len() + index]);
-        cross.truncate(sums.len());
-        let mut magnitude = square.rounded()
+        let [with_offset, square, sum] = [0, 1, 2].map(|index| cross[width + index]);
+        cross.truncate(width);
+        let magnitude = square.rounded()
             + polynomials.iter().zip(&bins.own).map(|(a, sums)| (a[0] * a[0] * sums[0][0]).rounded()).sum::<f64>();
+        (Target { cross, square, magnitude }, [sum, with_offset])
+    }
+
+    /// The same from the rows themselves.
+    fn row_sums(&self, rows: &RowValues<T>, lambda: f64) -> (Target<T>, [T; 2]) {
+        let (power, factor) = (T::of(lambda), T::of(1.0 / lambda));
+        let values = if lambda.abs() < 1e-100 {
+            self.logs.clone()
+        } else {
+            each!(&self.logs, |log| (power * log).exp_less_one() * factor)
+        };
+        let (cross, square) = rows.products(&values);
+        let sum = cross[0];
+        (Target { cross, square, magnitude: 2.0 * square.rounded() }, [sum, T::ZERO])
+    }
+
+    /// With `with_origin`, the scale's origin is part of what is fitted.
+    fn target(&self, lambda: f64, with_origin: bool) -> Target<T> {
+        let Moments { extra, bins, sums, weight, .. } = &self.factored.moments;
+        if self.scale.family.is_none() {
+            return Target { cross: extra.cross.clone(), square: extra.square, magnitude: extra.square.rounded() };
+        }
+        let scale = self.scale(lambda);
+        let (Target { mut cross, mut square, mut magnitude }, [mut sum, with_offset]) = match bins {
+            PowerSums::Bins(bins) => self.binned_sums(bins, &scale),
+            PowerSums::Rows(rows) => self.row_sums(rows, lambda),
+        };
         if extra.square.rounded() > 0.0 {
             let factor = T::of(-1.0 / scale.unit());
             add_scaled(&mut cross, factor, &extra.cross);

@@ -52,9 +52,9 @@ impl<'a> PowerSearch<'a> {
         let (best, _) =
             valleys.reduce(|best, other| if other.1 < best.1 - 1e-9 { other } else { best }).unwrap_or_default();
         let design = self.design_at(&best[..count]);
-        let mut fit = checked(design.clone(), self.summary::<f64>(design.clone())?)?;
+        let mut fit = checked(design.clone(), self.summary::<f64>(design.clone())?, None)?;
         if fit.needs_precision() {
-            fit = checked(design.clone(), self.summary::<Dd>(design)?)?;
+            fit = checked(design.clone(), self.summary::<Dd>(design)?, None)?;
         }
         self.finished(fit)
     }

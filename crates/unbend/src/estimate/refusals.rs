@@ -3,20 +3,23 @@
 use std::sync::Arc;
 
 use super::least_squares;
-use crate::data::{Moment, twins};
+use crate::data::{Block, Moment, twins};
 use crate::design::{Design, Layout, Node};
 use crate::fit::Regression;
 use crate::linear::Stored;
-use crate::moments::{Moments, Summary, Totals};
+use crate::moments::{Moments, PowerSums, RowValues, Summary, Totals};
 use crate::numeric::Real;
 use crate::{Error, Result, words};
 
-/// The least-squares fit of a summary, unless it is refused.
-pub fn checked<T: Real>(design: Design, summary: Summary<T>) -> Result<Regression> {
+/// The least-squares fit of a summary, unless it is refused. Any `rows` that are given may take the place of its bins.
+pub fn checked<T: Real>(design: Design, summary: Summary<T>, rows: Option<&Block<'_>>) -> Result<Regression> {
     let layout = Layout::from_labels(&design, &summary.products.levels(&design))?;
     reject_identifiers(&design, &layout, summary.totals.rows)?;
     reject_twins(&design, &layout)?;
-    let moments = Moments::new(&summary.products, &design, &layout);
+    let mut moments = Moments::new(&summary.products, &design, &layout);
+    if let Some(rows) = rows.and_then(|rows| RowValues::new(&design, &layout, &moments.shift, rows)) {
+        moments.bins = PowerSums::Rows(rows);
+    }
     drop(summary.products);
     check_magnitudes(&design, &layout, &moments, &summary.totals)?;
     let columns = (0..layout.width).filter(|&column| moments.length(column) != 0.0).count();

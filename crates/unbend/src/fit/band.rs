@@ -122,16 +122,26 @@ impl Band {
 
     /// What is left at a node of the variance, over σ², of an answer with this gradient.
     pub fn variance_of(&self, regression: &Regression, gradient: &[f64]) -> f64 {
-        (regression.variance_of(&Dd::widen(gradient.into())) - dot(&self.tie, gradient).powi(2))
-            .clamp(0.0, f64::INFINITY)
+        self.left_of_variance(regression.variance_of(&Dd::widen(gradient.into())), gradient)
+    }
+
+    /// The same where the whole `variance` is known.
+    pub fn left_of_variance(&self, variance: f64, gradient: &[f64]) -> f64 {
+        (variance - dot(&self.tie, gradient).powi(2)).clamp(0.0, f64::INFINITY)
+    }
+
+    /// What is left at a node of the coefficients' covariance, times a `gradient`.
+    pub fn covariance_times(&self, regression: &Regression, gradient: &[f64]) -> Vec<Dd> {
+        let (gradient, tie) = (Dd::widen(gradient.into()), Dd::widen((&self.tie[..]).into()));
+        let mut direction = regression.covariance_times(&gradient);
+        add_scaled(&mut direction, -dot(&tie, &gradient), &tie);
+        direction
     }
 
     /// The move of the coefficients at a node, for a unit of radius, that most changes an answer with this gradient.
     pub fn steepest(&self, regression: &Regression, gradient: &[f64]) -> Vec<Dd> {
-        let (gradient, tie) = (Dd::widen(gradient.into()), Dd::widen((&self.tie[..]).into()));
-        let mut direction = regression.covariance_times(&gradient);
-        add_scaled(&mut direction, -dot(&tie, &gradient), &tie);
-        let length = dot(&direction, &gradient).0.sqrt();
+        let direction = self.covariance_times(regression, gradient);
+        let length = dot(&direction, &Dd::widen(gradient.into())).0.sqrt();
         direction.into_iter().map(|entry| if length.is_normal() { entry / Dd::of(length) } else { Dd::ZERO }).collect()
     }
 

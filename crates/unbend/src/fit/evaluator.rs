@@ -44,6 +44,8 @@ pub struct Evaluated {
     /// The residuals times those, which have one variance.
     pub weighted: Vec<f64>,
     pub leverages: Vec<f64>,
+    /// [`Evaluator::neighbour_leverage`], if it is known already.
+    neighbours: Option<f64>,
 }
 
 /// The part of [`Evaluated`] that needs no leverages.
@@ -82,7 +84,12 @@ impl Evaluator {
 
     /// The fits, residuals and leverages of rows that the model was fitted to.
     pub fn evaluate(&self, block: &Block<'_>) -> Result<Evaluated> {
-        if self.precise { self.evaluate_in::<Dd>(block) } else { self.evaluate_in::<f64>(block) }
+        self.evaluate_with(block, false)
+    }
+
+    /// The same, with the hat matrix's entries between neighbours if they are `wanted` and come cheaply along with the leverages.
+    pub fn evaluate_with(&self, block: &Block<'_>, wanted: bool) -> Result<Evaluated> {
+        if self.precise { self.evaluate_in::<Dd>(block, false) } else { self.evaluate_in::<f64>(block, wanted) }
     }
 
     /// Fits rows that need not have a response. Those with an unseen level, or a missing or out-of-domain value, get
@@ -97,6 +104,9 @@ impl Evaluator {
 
     /// The sum of the hat matrix's entries between each row and the next, from those of their differences.
     pub fn neighbour_leverage(&self, evaluated: &Evaluated) -> f64 {
+        if let Some(known) = evaluated.neighbours {
+            return known;
+        }
         let differences = evaluated.coded.differences(&evaluated.roots);
         let apart = if self.precise {
             self.leverages(&differences.converted(|values| Dd::widen(values.into()).into_owned()))
@@ -213,14 +223,21 @@ impl Evaluator {
         Ok(Misfit { coded, original: response.original, fits, residuals, weights: self.design.weights_of(block) })
     }
 
-    fn evaluate_in<T: Real>(&self, block: &Block<'_>) -> Result<Evaluated> {
+    fn evaluate_in<T: Real>(&self, block: &Block<'_>, with_neighbours: bool) -> Result<Evaluated> {
         let Misfit { coded, original, fits, mut residuals, weights } = self.misfit::<T>(block)?;
         if self.deviance == 0.0 {
             residuals.fill(0.0);
         }
-        let (mut leverages, mut roots) = (self.leverages(&coded), vec![1.0; block.len()]);
+        let roots = weights.as_ref().map_or_else(|| vec![1.0; block.len()], |weights| map(weights, f64::sqrt));
+        let (mut leverages, neighbours) = if with_neighbours && coded.sparse.is_empty() {
+            let entry = |i, j| T::narrow(self.inverse.get(i, j));
+            let (forms, neighbours) = coded.quadratic_with_neighbours(&T::widen((&roots[..]).into()), entry);
+            (T::round_all(forms.into()).into_owned(), Some(neighbours.rounded()))
+        } else {
+            (self.leverages(&coded), None)
+        };
         if let Some(weights) = weights {
-            (leverages, roots) = (product(&leverages, &weights), map(&weights, f64::sqrt));
+            leverages = product(&leverages, &weights);
         }
         Ok(Evaluated {
             coded: coded.rounded(),
@@ -231,6 +248,7 @@ impl Evaluator {
             leverages: map(&leverages, |leverage| if leverage > 1.0 - 1e-10 { 1.0 } else { leverage }),
             residuals,
             roots,
+            neighbours,
         })
     }
 }

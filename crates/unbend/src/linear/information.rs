@@ -97,7 +97,8 @@ impl Factorisation {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Factored<T> {
+#[serde(bound = "")]
+pub struct Factored<T: Real> {
     pub moments: Moments<T>,
     pub cholesky: Cholesky<T>,
     #[serde(skip)]

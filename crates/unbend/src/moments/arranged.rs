@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::bins::{BinSums, Series};
+use super::few::PowerSums;
 use super::{Bordered, Products};
 use crate::design::{Layout, Structure};
 use crate::numeric::Real;
@@ -12,7 +13,8 @@ use crate::numeric::kernels::{add_scaled, packed};
 
 /// Weighted sums of products of the model's columns, each less its shift.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Moments<T> {
+#[serde(bound = "")]
+pub struct Moments<T: Real> {
     pub shift: Vec<f64>,
     pub gram: Bordered<T>,
     /// The sum of the weights.
@@ -21,7 +23,7 @@ pub struct Moments<T> {
     pub sums: Vec<T>,
     /// The response less the offset or, where the response has a power, the offset.
     pub extra: Extra<T>,
-    pub bins: BinSums<T>,
+    pub bins: PowerSums<T>,
 }
 
 /// One more column, less its shift.
@@ -58,7 +60,7 @@ impl<T: Real> Moments<T> {
                 square: dense(extra.unwrap_or(0), extra),
                 cross: vec![T::ZERO; size],
             },
-            bins: BinSums::default(),
+            bins: BinSums::default().into(),
         };
         let mut origins = vec![Origin::Unseen; size];
         let monomials =
@@ -98,7 +100,7 @@ impl<T: Real> Moments<T> {
             }
         }
         origins.push(extra.map_or(Origin::Unseen, Origin::Dense));
-        moments.bins = bin_sums(products, &origins);
+        moments.bins = bin_sums(products, &origins).into();
         moments
     }
 
@@ -115,13 +117,15 @@ impl<T: Real> Moments<T> {
     pub fn blend(&self, size: usize, destinations: &[(usize, f64)]) -> Self {
         let block: Range<usize> =
             destinations.get(self.gram.block.start).map_or(0..0, |&(start, _)| start..start + self.gram.block.len());
+        let bins = self.bins.bins();
+        let mut blended = BinSums { centres: bins.centres.clone(), own: bins.own.clone(), ..Default::default() };
         let mut blend = Self {
             shift: vec![0.0; size],
             gram: Bordered::zeros(size, block),
             weight: self.weight,
             sums: vec![T::ZERO; size],
             extra: Extra { cross: vec![T::ZERO; size], ..self.extra },
-            bins: BinSums { centres: self.bins.centres.clone(), own: self.bins.own.clone(), ..Default::default() },
+            bins: BinSums::default().into(),
         };
         blend.gram.diagonal.clone_from(&self.gram.diagonal);
         let mut sources = vec![Vec::new(); size + 1];
@@ -139,20 +143,20 @@ impl<T: Real> Moments<T> {
             }
         }
         for sources in sources {
-            let mut totals = vec![None::<Series<T>>; self.bins.centres.len()];
+            let mut totals = vec![None::<Series<T>>; bins.centres.len()];
             for (old, share) in sources {
-                self.bins
-                    .entries(old)
+                bins.entries(old)
                     .for_each(|(bin, sums)| add_scaled(totals[bin as usize].get_or_insert_default(), share, sums));
             }
-            blend.bins.push_column((0..).zip(totals).filter_map(|(bin, sums)| Some((bin, sums?))));
+            blended.push_column((0..).zip(totals).filter_map(|(bin, sums)| Some((bin, sums?))));
         }
+        blend.bins = blended.into();
         blend
     }
 
     /// Whether the parts fit together and a layout of `size` columns, as those read from a file may not.
     pub fn is_consistent(&self, size: usize) -> bool {
-        let bins = &self.bins;
+        let bins = self.bins.bins();
         [self.shift.len(), self.sums.len(), self.extra.cross.len(), bins.ends.len().wrapping_sub(1)] == [size; 4]
             && self.gram.is_consistent(size)
             && bins.ends.is_sorted()

@@ -4,14 +4,17 @@ mod arranged;
 mod bins;
 mod bordered;
 mod factors;
+mod few;
 mod matrix;
 mod products;
 mod responses;
 mod summarise;
 
 pub use arranged::{Extra, Moments};
+pub use bins::BinSums;
 pub use bins::{ORDER, Series};
 pub use bordered::Bordered;
+pub use few::{PowerSums, RowValues, SummariseGroup};
 pub use products::Products;
 pub use responses::ResponseTotals;
 pub use summarise::{Summarise, Summary, Totals};

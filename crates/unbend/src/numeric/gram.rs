@@ -32,6 +32,37 @@ pub fn add_tiled_gram(left: &[&[f64]], right: &[&[f64]], out: &mut [f64]) {
     Arch::new().dispatch(Tiles(left, right, out));
 }
 
+/// The sum of the products of each column of `left` with each of `right`, by the columns of `left`.
+pub fn cross_products(left: &[&[f64]], right: &[&[f64]]) -> Vec<f64> {
+    struct Tiles<'a>(&'a [&'a [f64]], &'a [&'a [f64]]);
+
+    impl WithSimd for Tiles<'_> {
+        type Output = Vec<f64>;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
+            let Self(left, right) = self;
+            let mut out = vec![0.0; left.len() * right.len()];
+            // A band of the right side's columns stays in the cache while the left side's go past it.
+            for band in (0..right.len()).step_by(96) {
+                for top in (0..left.len()).step_by(4) {
+                    let a = [0, 1, 2, 3].map(|i| left[(left.len() - 1).min(top + i)]);
+                    for side in (band..right.len().min(band + 96)).step_by(3) {
+                        let b = [0, 1, 2].map(|j| right[(right.len() - 1).min(side + j)]);
+                        for (row, sums) in (top..left.len()).zip(tile(simd, a, b)) {
+                            for (column, sum) in (side..right.len()).zip(sums) {
+                                out[row * right.len() + column] = sum;
+                            }
+                        }
+                    }
+                }
+            }
+            out
+        }
+    }
+    Arch::new().dispatch(Tiles(left, right))
+}
+
 #[inline(always)]
 fn tile<S: Simd>(simd: S, a: [&[f64]; 4], b: [&[f64]; 3]) -> [[f64; 3]; 4] {
     let steps = a[0].len() / S::F64_LANES;

@@ -5,9 +5,16 @@ use std::cmp::Ordering;
 use super::Real;
 use super::kernels::vectorised;
 
-/// Each row's x'Cx, for the symmetric C with these entries. Four entries of Cx for eight rows stay in registers.
-pub fn quadratic_forms<T: Real>(rows: usize, columns: &[&[T]], entry: impl Fn(usize, usize) -> T) -> Vec<T> {
-    const RUN: usize = 8;
+const RUN: usize = 8;
+
+/// For each row x of `columns`, and the same row v of each set of `others`, v'Lx. L is the lower triangle of the symmetric
+/// C with these entries, doubled below its diagonal, so that x'Lx is x'Cx. Four entries of Lx for eight rows stay in registers.
+pub fn triangular_forms<T: Real, const N: usize>(
+    rows: usize,
+    columns: &[&[T]],
+    others: [&[&[T]]; N],
+    entry: impl Fn(usize, usize) -> T,
+) -> [Vec<T>; N] {
     let width = columns.len().next_multiple_of(4);
     let factor = |i: usize, j: usize| match i.cmp(&j) {
         Ordering::Equal if i < columns.len() => entry(i, i),
@@ -16,17 +23,17 @@ pub fn quadratic_forms<T: Real>(rows: usize, columns: &[&[T]], entry: impl Fn(us
     };
     let tile = |top: usize| (0..top + 4).map(|j| [0, 1, 2, 3].map(|i| factor(top + i, j))).collect();
     let tiles: Vec<Vec<[T; 4]>> = (0..width).step_by(4).map(tile).collect();
-    let (mut out, mut run) = (Vec::with_capacity(rows + RUN), vec![[T::ZERO; RUN]; width]);
+    let mut out = others.map(|_| Vec::with_capacity(rows + RUN));
+    let (mut run, mut beside) = (vec![[T::ZERO; RUN]; width], others.map(|_| Vec::new()));
     vectorised! {
         for start in (0..rows).step_by(RUN) {
-            for (values, column) in run.iter_mut().zip(columns) {
-                match column[start..].first_chunk() {
-                    Some(whole) => *values = *whole,
-                    None => values[..rows - start].copy_from_slice(&column[start..]),
-                }
+            load(&mut run, columns, start..rows);
+            for (beside, others) in beside.iter_mut().zip(others).filter(|(_, own)| !std::ptr::eq(*own, columns)) {
+                beside.resize(width, [T::ZERO; RUN]);
+                load(beside, others, start..rows);
             }
-            let mut forms = [T::ZERO; RUN];
-            for (tile, own) in tiles.iter().zip(run.as_chunks::<4>().0) {
+            let mut forms = [[T::ZERO; RUN]; N];
+            for (top, tile) in tiles.iter().enumerate() {
                 let mut sums = [[T::ZERO; RUN]; 4];
                 for (factors, values) in tile.iter().zip(&run) {
                     for i in 0..4 {
@@ -35,17 +42,32 @@ pub fn quadratic_forms<T: Real>(rows: usize, columns: &[&[T]], entry: impl Fn(us
                         }
                     }
                 }
-                for i in 0..4 {
-                    for lane in 0..RUN {
-                        forms[lane] = forms[lane].plus_product(sums[i][lane], own[i][lane]);
+                for (forms, beside) in forms.iter_mut().zip(&beside) {
+                    let own = &if beside.is_empty() { &run } else { beside }.as_chunks::<4>().0[top];
+                    for i in 0..4 {
+                        for lane in 0..RUN {
+                            forms[lane] = forms[lane].plus_product(sums[i][lane], own[i][lane]);
+                        }
                     }
                 }
             }
-            out.extend_from_slice(&forms);
+            for (out, forms) in out.iter_mut().zip(&forms) {
+                out.extend_from_slice(&forms[..RUN.min(rows - start)]);
+            }
         }
     }
-    out.truncate(rows);
     out
+}
+
+/// Copies the first of these `rows` of each column.
+#[inline(always)]
+fn load<T: Real>(run: &mut [[T; RUN]], columns: &[&[T]], rows: std::ops::Range<usize>) {
+    for (values, column) in run.iter_mut().zip(columns) {
+        match column[rows.start..].first_chunk() {
+            Some(whole) => *values = *whole,
+            None => values[..rows.len()].copy_from_slice(&column[rows.start..]),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -59,7 +81,9 @@ mod tests {
             let columns: Vec<Vec<f64>> = (0..width).map(|j| (0..rows).map(|row| value(row, j)).collect()).collect();
             let pairs = || (0..width).flat_map(|i| (0..width).map(move |j| (i, j)));
             let form = |row| pairs().map(|(i, j)| value(row, i) * entry(i, j) * value(row, j)).sum();
-            let got = quadratic_forms(rows, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), entry);
+            let slices: Vec<_> = columns.iter().map(Vec::as_slice).collect();
+            let [got, of_copies] = triangular_forms(rows, &slices, [&slices, &slices.clone()], entry);
+            assert_eq!(got, of_copies);
             assert_eq!(got, (0..rows).map(form).collect::<Vec<f64>>());
         }
     }

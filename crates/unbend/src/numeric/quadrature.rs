@@ -22,20 +22,20 @@ pub fn nodes(span: Extent) -> Vec<f64> {
     (0..POINTS).map(|node| span.along(0.5 + 0.5 * (PI * node as f64 / STEPS as f64).cos())).collect()
 }
 
-/// Visits each Chebyshev polynomial over `span` in turn, at all of `values`.
-pub fn each_polynomial(values: &[f64], span: Extent, mut visit: impl FnMut(&[f64])) {
+/// Each Chebyshev polynomial over `span`, at all of `values`.
+pub fn polynomials(values: &[f64], span: Extent) -> Vec<Vec<f64>> {
     let (middle, scale) = (span.along(0.5), if span.width() > 0.0 { 2.0 / span.width() } else { 0.0 });
-    let places = map(values, |value| (value - middle) * scale);
-    let (mut before, mut current) = (places.clone(), vec![1.0; values.len()]);
-    for _ in 0..POINTS {
-        visit(&current);
+    let mut all = vec![vec![1.0; values.len()], map(values, |value| (value - middle) * scale)];
+    for degree in 2..POINTS {
+        let mut next = all[degree - 2].clone();
         super::kernels::vectorised! {
-            for ((before, &current), &place) in before.iter_mut().zip(&current).zip(&places) {
-                *before = fused(2.0 * place, current, -*before);
+            for ((next, &last), &place) in next.iter_mut().zip(&all[degree - 1]).zip(&all[1]) {
+                *next = fused(2.0 * place, last, -*next);
             }
         }
-        std::mem::swap(&mut before, &mut current);
+        all.push(next);
     }
+    all
 }
 
 /// Each node's weight in a sum, given the same sum of each polynomial.
@@ -56,8 +56,8 @@ mod tests {
     #[test]
     fn the_nodes_sum_a_smooth_function_and_know_a_kink() {
         let values: Vec<_> = (0..500).map(|step| f64::from(step).sqrt().sin() * 3.0).collect();
-        let (span, mut moments) = (extent(&values), Vec::new());
-        each_polynomial(&values, span, |polynomial| moments.push(polynomial.iter().sum()));
+        let span = extent(&values);
+        let moments: Vec<f64> = polynomials(&values, span).iter().map(|own| own.iter().sum()).collect();
         let smooth = map(&nodes(span), f64::exp);
         let direct: f64 = values.iter().map(|value| value.exp()).sum();
         assert!((dot(&weights(&moments), &smooth) / direct - 1.0).abs() < 1e-12);

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::answers::ModelRecord;
+use super::checksum::{EMPTY_LIST, hash, with_entry, with_item};
 use super::{Fitted, version_1};
-use crate::data::{Column, Field, Keyed, Kind, Table};
+use crate::data::{Column, Field, Keyed, Kind, Table, threads};
 use crate::design::{Design, Group, Options, Rules, Selection, Tally, bind};
 use crate::estimate::{Member, set_aside};
 use crate::fit::Regression;
 use crate::formula::Formula;
 use crate::inference::GroupTests;
-use crate::numeric::{hash_text, scatter};
 use crate::predict::{Distribution, Footing};
 use crate::{Error, Result};
 
@@ -23,9 +23,9 @@ use crate::{Error, Result};
 pub const FORMAT_VERSION: u64 = 2;
 const FORMAT: &str = "unbend-model";
 
-/// `F` is the version's record of one group's fit.
+/// `G` is the list of the groups' records.
 #[derive(Serialize, Deserialize)]
-struct Document<F> {
+struct Document<G> {
     format: String,
     version: u64,
     formula: String,
@@ -39,7 +39,7 @@ struct Document<F> {
     tally: Tally,
     fingerprint: String,
     group_tests: Option<GroupTests>,
-    groups: Vec<GroupRecord<F>>,
+    groups: G,
     checksum: String,
 }
 
@@ -55,14 +55,17 @@ struct GroupRecord<F> {
     fit: Option<F>,
 }
 
-/// The model as JSON, with what only a pass over its data gives.
+/// Writes the model as JSON, with what only a pass over its data gives. It goes a few groups at a time, since ten
+/// thousand of them take hundreds of megabytes.
 pub fn write(
+    out: &mut dyn std::io::Write,
+    threads: usize,
     fitted: &Fitted,
     options: &Options,
     fingerprint: u64,
     (footings, distributions): (&Keyed<String, Footing>, &Keyed<String, Distribution>),
     group_tests: Option<GroupTests>,
-) -> Result<String> {
+) -> Result<()> {
     let group = |member: &Member| GroupRecord {
         label: member.label.clone(),
         tally: member.tally.clone(),
@@ -74,7 +77,7 @@ pub fn write(
             .next()
             .map(|fit| ModelRecord::of(fit, &footings[&member.label], &distributions[&member.label])),
     };
-    let mut document = Document {
+    let document = Document {
         format: FORMAT.into(),
         version: FORMAT_VERSION,
         formula: fitted.formula.clone(),
@@ -92,12 +95,34 @@ pub fn write(
         tally: fitted.tally.clone(),
         fingerprint: format!("{fingerprint:016x}"),
         group_tests,
-        groups: fitted.members.iter().map(group).collect(),
+        groups: (),
         checksum: String::new(),
     };
     let unwritable = |error| Error::new(format!("the model cannot be written: {error}"));
-    document.checksum = checksum(&serde_json::to_value(&document).map_err(unwritable)?);
-    serde_json::to_string(&document).map_err(unwritable)
+    let Value::Object(mut head) = serde_json::to_value(&document).map_err(unwritable)? else {
+        unreachable!("a struct is an object")
+    };
+    head.retain(|key, _| !["groups", "checksum", "format", "version"].contains(&key.as_str()));
+    // A reader of the first few bytes should see what the file is.
+    write!(
+        out,
+        r#"{{"format":"{FORMAT}","version":{FORMAT_VERSION},{},"groups":["#,
+        Value::Object(head.clone()).to_string()[1..].strip_suffix('}').unwrap_or_default()
+    )?;
+    let (mut of_groups, mut separator) = (EMPTY_LIST, "");
+    for members in fitted.members.chunks(64) {
+        let written = |member| {
+            serde_json::to_value(group(member)).and_then(|record| Ok((hash(&record), serde_json::to_vec(&record)?)))
+        };
+        for record in threads::map(threads, members, written) {
+            let (own, json) = record.map_err(unwritable)?;
+            of_groups = with_item(of_groups, own);
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            out.write_all(&json)?;
+        }
+    }
+    head.extend([("format".into(), FORMAT.into()), ("version".into(), FORMAT_VERSION.into())]);
+    Ok(write!(out, r#"],"checksum":"{:016x}"}}"#, with_entry(hash(&head.into()), "groups", of_groups))?)
 }
 
 /// Reads what [`write`] wrote, in this release or an earlier one.
@@ -128,7 +153,7 @@ pub fn read(text: &str) -> Result<(Fitted, Options)> {
         }
         _ => return Err(damaged("it has no valid format version")),
     }
-    if value["checksum"] != checksum(&value) {
+    if value["checksum"] != format!("{:016x}", hash(&value)) {
         return Err(damaged("its contents do not match its checksum"));
     }
     if value["version"] == 1 {
@@ -142,28 +167,12 @@ fn damaged(reason: impl std::fmt::Display) -> Error {
     Error::new(format!("the model file is damaged: {reason}")).with_hint("fit and save the model again")
 }
 
-/// A hash of the values, which does not depend on spacing, on the order of keys or on how numbers are written.
-fn checksum(document: &Value) -> String {
-    fn hash(value: &Value) -> u64 {
-        match value {
-            Value::Number(number) => scatter((number.as_f64().unwrap_or_default() + 0.0).to_bits()),
-            Value::Array(items) => items.iter().fold(1, |sum, item| scatter(sum ^ hash(item))),
-            Value::Object(entries) => entries
-                .iter()
-                .filter(|(key, _)| *key != "checksum")
-                .fold(2, |sum, (key, value)| scatter(hash_text(key) ^ hash(value)).wrapping_add(sum)),
-            other => hash_text(&other.to_string()),
-        }
-    }
-    format!("{:016x}", hash(document))
-}
-
 /// `fit_of` gives the regression of a record, or `None` if the record does not suit the design.
 fn restore<F: DeserializeOwned>(
     value: Value,
     fit_of: impl Fn(F, &Design, &Selection) -> Option<(Regression, Footing, Distribution)>,
 ) -> Result<(Fitted, Options)> {
-    let document: Document<F> = serde_json::from_value(value).map_err(damaged)?;
+    let document: Document<Vec<GroupRecord<F>>> = serde_json::from_value(value).map_err(damaged)?;
     let field = |name: &String| document.fields.get(name).cloned().unwrap_or(Kind::Number.into());
     let schema =
         document.columns.iter().fold(Table::new(), |table, name| table.column(name, field(name), Column::Absent));

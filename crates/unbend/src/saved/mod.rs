@@ -4,6 +4,7 @@
 //! formula numbers its inputs and standardisations, needs a new version and a migration.
 
 mod answers;
+mod checksum;
 mod document;
 mod fitted;
 mod records;
