@@ -89,7 +89,8 @@ def test_the_slider_redraws_both_plots_and_comes_back(visit):
     assert after[:80] != before[:80]
     assert after[80:] != before[80:]
 
-    slider.fill(best)
+    page.locator(".slider button").click()
+    assert slider.input_value() == best
     assert places(page, ".slider .dots circle") == before
 
 
@@ -119,6 +120,24 @@ def test_pointing_at_a_point_names_its_row(visit):
     page = visit()
     page.locator("svg[aria-label='Residuals in row order'] .dots circle").last.hover(force=True)
     assert page.locator("#tip").inner_text() == "Row 80"
+
+
+@pytest.mark.parametrize("marks", ["svg[aria-label='Residuals in row order'] .dots circle", ".bead"])
+def test_a_tap_beside_a_point_names_its_row(visit, marks):
+    page = visit(has_touch=True, viewport={"width": 375, "height": 740})
+    page.locator(marks).first.scroll_into_view_if_needed()
+    leftmost = min(page.locator(marks).all(), key=lambda mark: mark.bounding_box()["x"])
+    leftmost.evaluate("mark => mark.scrollIntoView({block: 'center'})")
+    box = leftmost.bounding_box()
+    page.touchscreen.tap(box["x"] - 12, box["y"] + box["height"] / 2)
+    assert page.locator("#tip").inner_text().startswith("Row ")
+
+
+def test_the_ticks_of_the_surface_never_collide(visit):
+    page = visit()
+    for _ in range(32):
+        page.locator("svg.surface").press("ArrowRight")
+        assert page.evaluate(CROWDED_TEXT) == []
 
 
 def test_markup_in_the_data_stays_text(visit):

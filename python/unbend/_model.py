@@ -194,7 +194,7 @@ class Model(Fit):
 
         Args:
             new: Rows of any kind that `fit` takes. Without these or `at`, the rows that were fitted are predicted.
-            at: A point such as `{"x": 1, "g": "a"}`, or a list of them. A value such as "0:10:2" is a grid.
+            at: A point such as `{"x": 1, "g": "a"}`, or a list of them. A list of values, or "0:10:2", is a grid.
             total: Whether to add up the means. The result is then `Predictions` with a `total`, but no rows of `new`.
             best: "max" or "min", to find the best settings of the predictors that `at` does not hold.
             keep: Columns of `new` to copy into the result; "." is all of them.

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeGuard
 
 from ._errors import UnbendError
 
 Point: TypeAlias = str | Mapping[str, object]
+MOST_POINTS = 1_000_000
 
 
 class Settings(NamedTuple):
@@ -114,10 +117,20 @@ def names(given: str | Iterable[object]) -> list[str]:
 def points(at: Point | Iterable[Point] | None) -> list[str | list[tuple[str, str]]]:
     """One point or several, each as the command takes it or as pairs of a column and its value."""
     several = [] if at is None else [at] if isinstance(at, str | Mapping) else at
-    return [point if isinstance(point, str) else _pairs(point) for point in several]
+    return [own for point in several for own in ([point] if isinstance(point, str) else _crossed(point))]
 
 
-def _pairs(point: Mapping[str, object]) -> list[tuple[str, str]]:
+def _crossed(point: Mapping[str, object]) -> list[list[tuple[str, str]]]:
+    """A point for each combination of the values, where a column is given several."""
     if not isinstance(point, Mapping):
         raise TypeError(f"at= takes a dict of values, or a list of such dicts, not a list of {type(point).__name__}")
-    return [(str(column), str(value)) for column, value in point.items()]
+    choices = [
+        [(str(column), str(value)) for value in (own if _is_several(own) else [own])] for column, own in point.items()
+    ]
+    if not 0 < math.prod(map(len, choices)) <= MOST_POINTS:
+        raise UnbendError(f"at= needs a value for each column that it names, and at most {MOST_POINTS:,} points in all")
+    return [list(pairs) for pairs in itertools.product(*choices)]
+
+
+def _is_several(value: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0

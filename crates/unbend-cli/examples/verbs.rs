@@ -6,14 +6,14 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use unbend::{Data, Grid, Inference, Model, Options, Result, Robust, Table, Changes, Goal};
+use unbend::{Changes, Data, Goal, Grid, Inference, Model, Options, Result, Robust, Table};
 use unbend_report::Report;
 
 const ALL: &str = "boxcox(y) ~ .";
 
 fn run(verb: &str, data: &Data<'_>, rows: usize, formula: &str, options: &Options) -> Result<()> {
-let fit = || Model::fit(formula, data, options);
-let hc3 = Inference { robust: Some(Robust::Hc3), ..Default::default() };
+    let fit = || Model::fit(formula, data, options);
+    let hc3 = Inference { robust: Some(Robust::Hc3), ..Default::default() };
     let grid = (rows > 10_000).then(|| Grid::new(-2.0, 2.0, 0.0001)).transpose()?;
     match verb {
         "fit" => _ = black_box(fit()?.summary()?),
@@ -27,14 +27,14 @@ let hc3 = Inference { robust: Some(Robust::Hc3), ..Default::default() };
         "advise" => _ = black_box(Model::fit("y ~ .", data, options)?.advise(data)?),
         "report" => _ = black_box(Report::new(&fit()?, data, &Default::default())?.html()),
         "means" => _ = black_box(fit()?.means(Some(data), &Default::default())?),
-"mean" => _ = black_box(fit()?.effects(data, &Changes { mean: true, ..Default::default() })?),
-"total" => _ = black_box(fit()?.total(Some(data), None)?),
-"best" => _ = black_box(fit()?.best(Some(data), Goal::Max, &[])?),
-"solve" => {
-let model = fit()?;
-black_box(model.unknowns(&model.plan_unknowns(Some(data), data, "x1", (&[], 1), &[])?, data)?);
-}
-_ => return Err(unbend::Error::new(format!("there is no verb {verb}"))),
+        "mean" => _ = black_box(fit()?.effects(data, &Changes { mean: true, ..Default::default() })?),
+        "total" => _ = black_box(fit()?.total(Some(data), None)?),
+        "best" => _ = black_box(fit()?.best(Some(data), Goal::Max, &[])?),
+        "solve" => {
+            let model = fit()?;
+            black_box(model.unknowns(&model.plan_unknowns(Some(data), data, "x1", (&[], 1), &[])?, data)?);
+        }
+        _ => return Err(unbend::Error::new(format!("there is no verb {verb}"))),
     }
     Ok(())
 }
@@ -44,10 +44,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("give a verb and a file".into());
     };
     let mut options = serde_json::to_value(Options::default())?;
-let given: serde_json::Map<_, _> = serde_json::from_str(model.get(1).map_or("{}", String::as_str))?;
-given.into_iter().for_each(|(name, value)| options[name] = value);
-let (formula, options) = (model.first().map_or(ALL, String::as_str), serde_json::from_value(options)?);
-let text = std::fs::read_to_string(path)?;
+    let given: serde_json::Map<_, _> = serde_json::from_str(model.get(1).map_or("{}", String::as_str))?;
+    given.into_iter().for_each(|(name, value)| options[name] = value);
+    let (formula, options) = (model.first().map_or(ALL, String::as_str), serde_json::from_value(options)?);
+    let text = std::fs::read_to_string(path)?;
     let (header, body) = text.split_once('\n').ok_or("the file has no rows")?;
     let cells = body.lines().flat_map(|line| line.split(',')).map(str::parse).collect::<Result<Vec<f64>, _>>()?;
     let names: Vec<_> = header.split(',').collect();

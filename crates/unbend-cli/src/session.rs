@@ -138,7 +138,10 @@ impl<'a> Session<'a> {
 
     /// The model, for a verb that goes on to check it and to answer from it.
     pub fn model_for_answers(&self) -> Result<Model> {
-        self.data().iter().filter(|_| self.common.is_formula()).for_each(Data::expect_passes);
+        self.data()
+            .iter()
+            .filter(|_| self.common.is_formula() && self.common.by.is_none())
+            .for_each(Data::expect_passes);
         self.model()
     }
 

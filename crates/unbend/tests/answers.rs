@@ -196,6 +196,25 @@ fn a_predictors_estimated_power_widens_its_effect_alike_however_that_is_asked_fo
 }
 
 #[test]
+fn effects_that_are_summed_at_nodes_are_those_summed_row_by_row() {
+    let problem = Problem::new(6, 3_000, 6);
+    let table = problem.table();
+    let changes =
+        Changes { plus: vec![("x".into(), 0.7), ("z".into(), -0.2), ("w".into(), 1.0)], ..Default::default() };
+    for response in ["log(y)", "y^(1/5)", "boxcox(y)"] {
+        // A term that mentions another column is no uniform shift.
+        let [nodes, rows] = ["x + z + w", "I(x + 0 * z) + I(z + 0 * w) + I(w + 0 * x)"].map(|terms| {
+            let model = model(&format!("{response} ~ {terms} + factor(g) + variance(1)"), &table);
+            model.effects(&table.data(), &changes).unwrap().one().unwrap().effects
+        });
+        for (own, other) in nodes.iter().zip(&rows) {
+            assert_close(own.difference, other.difference, 1e-7);
+            assert_close(own.difference_ci.unwrap()[1], other.difference_ci.unwrap()[1], 1e-6);
+        }
+    }
+}
+
+#[test]
 fn without_new_rows_only_the_fitted_ones_are_predicted() {
     let problem = Problem::new(2, 30, 3);
     let table = problem.table();

@@ -254,6 +254,21 @@ fn overdispersion_is_found_and_the_answers_allow_for_it() {
 }
 
 #[test]
+fn the_interval_of_a_count_far_out_stays_near_that_of_its_mean() {
+    let problem = drawn("negbin", 7, 100);
+    let table = problem.table();
+    let model = model("negbin(y) ~ x", &table);
+    let slope = fit("negbin(y) ~ x", &table).coefficients[1].estimate.unwrap();
+    for rise in [8.0, 20.0, 45.0] {
+        let point = format!("x={}", rise / slope).parse().unwrap();
+        let far = model.predict_at(Some(&table.data()), &[point]).unwrap().predictions.get(0).unwrap().values;
+        let ([low, high], [lowest, highest]) =
+            (far.mean_ci.unwrap().map(Option::unwrap), far.pi.unwrap().map(Option::unwrap));
+        assert!((low / 30.0..=low).contains(&lowest) && (high..30.0 * high).contains(&highest), "{far:?}");
+    }
+}
+
+#[test]
 fn too_many_zeros_are_a_problem_of_shape() {
     let mut problem = drawn("poisson", 8, 400);
     problem.y.iter_mut().step_by(5).for_each(|y| *y = 0.0);

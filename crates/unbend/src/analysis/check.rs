@@ -39,11 +39,8 @@ impl Model {
         is_brief: bool,
         each: impl Fn(Check, &Diagnosis<'_>) -> T + Sync,
     ) -> Result<Vec<Result<T>>> {
-        let (batches, mut results) = (self.batches(), Vec::new());
-        if batches.len() > 1 {
-            fitter.data.expect_passes();
-        }
-        for groups in batches {
+        let mut results = Vec::new();
+        for groups in self.batches() {
             results.extend(self.diagnose_some(&groups, fitter, is_brief, &each)?);
         }
         Ok(results)

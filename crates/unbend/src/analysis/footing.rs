@@ -17,7 +17,10 @@ impl Model {
             return Ok(footings);
         }
         let (fitter, may_adapt) = (self.fitter(data, "the first answer")?, self.first().design.variance.is_none());
-        fitter.data.expect_passes();
+        // Beside the work on thousands of groups, reading again costs less than the memory would.
+        if self.batches().len() == 1 {
+            fitter.data.expect_passes();
+        }
         let found = self.diagnose(fitter, true, |check, diagnosis| {
             let adapts = may_adapt && check.verdict.variance == Verdict::Problem;
             let spread_terms = if adapts && self.first().glm.is_none() { diagnosis.spread_terms() } else { Vec::new() };
@@ -55,8 +58,21 @@ impl Model {
             return Ok(distributions);
         }
         let (footings, fitter) = (self.footings(data)?, self.fitter(data, "the first prediction")?);
+        let mut distributions = Keyed::default();
+        for batch in self.batches() {
+            distributions.extend(self.distributions_of(&batch, fitter, footings)?);
+        }
+        Ok(self.fitted.distributions.get_or_init(|| distributions))
+    }
+
+    fn distributions_of(
+        &self,
+        batch: &[(&Member, &Regression)],
+        fitter: Fitter<'_>,
+        footings: &Keyed<String, Footing>,
+    ) -> Result<Keyed<String, Distribution>> {
         let groups = |is_due: &dyn Fn(&String) -> bool| -> Vec<_> {
-            let due = self.regressions().filter(|(member, _)| is_due(&member.label));
+            let due = batch.iter().copied().filter(|(member, _)| is_due(&member.label));
             due.map(|(member, own)| (member.label.as_str(), own.totals.rows, (&member.label, own))).collect()
         };
         let unequal = groups(&|label| !footings[label].spread_terms.is_empty());
@@ -67,7 +83,7 @@ impl Model {
         })?;
         let mut spreads = spreads.into_iter().collect::<Result<Keyed<_, _>>>()?;
 
-        let summaries = self.pass(fitter, |member, regression| {
+        let summaries = Self::pass_over(batch, fitter, |member, regression| {
             let spread = spreads.get(&member.label).and_then(|own| Some(own.as_ref()?.spread.clone()));
             Some(SummariseResiduals { evaluator: regression.evaluator(), spread })
         })?;
@@ -80,13 +96,14 @@ impl Model {
             distributions.insert(label, Distribution { residuals, is_normal, spread, correction: None });
         }
 
-        let smeared = self.regressions().filter(|(_, regression)| regression.glm.is_none());
+        let smeared = batch.iter().copied().filter(|(_, regression)| regression.glm.is_none());
         let means = threads::map(fitter.data.thread_count(), smeared, |(member, regression)| {
             Some((&member.label, Means::new(regression, &distributions[&member.label]).ok()?))
         });
         let means: Keyed<_, _> = means.into_iter().flatten().collect();
-        let misses =
-            self.pass(fitter, |member, regression| Misses::new(regression, means.get(&member.label)?.clone()))?;
+        let misses = Self::pass_over(batch, fitter, |member, regression| {
+            Misses::new(regression, means.get(&member.label)?.clone())
+        })?;
         let mut missing = groups(&|label| misses.contains_key(label));
         // Near a pole, one residual can carry a mean past every response, and no test is needed.
         let nears_a_pole = |label: &str, own: &Regression| misses[label].runs_wild && own.has_no_mean();
@@ -99,7 +116,7 @@ impl Model {
             let (label, correction) = outcome?;
             distributions.entry(label.clone()).and_modify(|own| own.correction = correction);
         }
-        Ok(self.fitted.distributions.get_or_init(|| distributions))
+        Ok(distributions)
     }
 
     /// What the checks found of each group, and how its predictions and its plots' bands depart from the textbook's.

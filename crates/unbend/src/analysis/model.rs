@@ -222,7 +222,7 @@ impl Model {
     /// The fitted groups, in a few batches if they are thousands, so that what their passes gather is not all held at once.
     pub(super) fn batches(&self) -> Vec<Vec<(&Member, &Regression)>> {
         let all: Vec<_> = self.regressions().collect();
-        all.chunks(all.len().div_ceil(8).max(2_500)).map(<[_]>::to_vec).collect()
+        all.chunks(all.len().div_ceil(8).max(1_250)).map(<[_]>::to_vec).collect()
     }
 
     /// [`Self::pass`] for some of the groups.

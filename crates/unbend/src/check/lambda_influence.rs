@@ -46,11 +46,13 @@ impl Trial<'_> {
     }
 }
 
-/// Powers `step` apart around the estimate, and the coarse scan's beyond them.
+/// Powers two `step`s apart around the estimate, and some of the coarse scan's beyond them.
 fn grid(regression: &Regression, step: f64) -> Vec<f64> {
-    let near = (-12..=12).map(|steps| regression.lambda() + f64::from(steps) * step);
-    let is_far = |lambda: &f64| (lambda - regression.lambda()).abs() > 13.0 * step || lambda.abs() == BOUND;
-    let far = regression.scan.iter().map(|point| point.0).filter(is_far);
+    let near = (-6..=6).map(|steps| regression.lambda() + f64::from(2 * steps) * step);
+    let is_far = |&(place, lambda): &(usize, f64)| {
+        (lambda - regression.lambda()).abs() > 13.0 * step && place % 2 == 0 || lambda.abs() == BOUND
+    };
+    let far = regression.scan.iter().map(|point| point.0).enumerate().filter(is_far).map(|(_, lambda)| lambda);
     let mut grid: Vec<_> = near.filter(|lambda| lambda.abs() < BOUND - step / 2.0).chain(far).collect();
     sort(&mut grid);
     grid

@@ -44,10 +44,10 @@ pub fn cross_products(left: &[&[f64]], right: &[&[f64]]) -> Vec<f64> {
             let Self(left, right) = self;
             let mut out = vec![0.0; left.len() * right.len()];
             // A band of the right side's columns stays in the cache while the left side's go past it.
-            for band in (0..right.len()).step_by(96) {
+            for band in (0..right.len()).step_by(48) {
                 for top in (0..left.len()).step_by(4) {
                     let a = [0, 1, 2, 3].map(|i| left[(left.len() - 1).min(top + i)]);
-                    for side in (band..right.len().min(band + 96)).step_by(3) {
+                    for side in (band..right.len().min(band + 48)).step_by(3) {
                         let b = [0, 1, 2].map(|j| right[(right.len() - 1).min(side + j)]);
                         for (row, sums) in (top..left.len()).zip(tile(simd, a, b)) {
                             for (column, sum) in (side..right.len()).zip(sums) {

@@ -77,6 +77,10 @@ impl Law {
             Self::Counts { mean, alpha } if alpha * mean < 1e-7 => {
                 [xsf::gammaincc(y + 1.0, mean), xsf::gammainc(y + 1.0, mean)]
             }
+            // The beta's argument would round to 1, and the counting adds nothing to the spread of the rates.
+            Self::Counts { mean, alpha } if alpha * mean > 1e10 => {
+                Self::Amounts { mean, shape: 1.0 / alpha }.tails(y + 0.5)
+            }
             Self::Counts { mean, alpha } => {
                 beta(1.0 / alpha, y + 1.0, 1.0 / (1.0 + alpha * mean), alpha * mean / (1.0 + alpha * mean))
             }

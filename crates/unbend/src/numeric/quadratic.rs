@@ -3,9 +3,11 @@
 use std::cmp::Ordering;
 
 use super::Real;
+use super::gram::cross_products;
 use super::kernels::vectorised;
 
 const RUN: usize = 8;
+const BAND: usize = 48;
 
 /// For each row x of `columns`, and the same row v of each set of `others`, v'Lx. L is the lower triangle of the symmetric
 /// C with these entries, doubled below its diagonal, so that x'Lx is x'Cx. Four entries of Lx for eight rows stay in registers.
@@ -21,6 +23,9 @@ pub fn triangular_forms<T: Real, const N: usize>(
         Ordering::Greater if i < columns.len() => T::of(2.0) * entry(i, j),
         _ => T::ZERO,
     };
+    if !T::PRECISE && columns.len() > 2 * BAND {
+        return wide_forms(rows, columns, others, &|i, j| factor(i, j).rounded());
+    }
     let tile = |top: usize| (0..top + 4).map(|j| [0, 1, 2, 3].map(|i| factor(top + i, j))).collect();
     let tiles: Vec<Vec<[T; 4]>> = (0..width).step_by(4).map(tile).collect();
     let mut out = others.map(|_| Vec::with_capacity(rows + RUN));
@@ -59,6 +64,38 @@ pub fn triangular_forms<T: Real, const N: usize>(
     out
 }
 
+/// The same for many columns, where Lx is a product of matrices, taken for a band of L's rows at a time.
+fn wide_forms<T: Real, const N: usize>(
+    rows: usize,
+    columns: &[&[T]],
+    others: [&[&[T]]; N],
+    factor: &dyn Fn(usize, usize) -> f64,
+) -> [Vec<T>; N] {
+    let width = columns.len();
+    let mut by_rows = vec![0.0; rows * width];
+    for (first, band) in (0..).step_by(RUN).zip(columns.chunks(RUN)) {
+        for (row, out) in by_rows.chunks_exact_mut(width).enumerate() {
+            out[first..].iter_mut().zip(band).for_each(|(out, column)| *out = column[row].rounded());
+        }
+    }
+    let mut out = others.map(|_| vec![T::ZERO; rows]);
+    for top in (0..width).step_by(BAND) {
+        let end = width.min(top + BAND);
+        let band: Vec<Vec<f64>> = (top..end).map(|i| (0..end).map(|j| factor(i, j)).collect()).collect();
+        let band: Vec<_> = band.iter().map(Vec::as_slice).collect();
+        let products = cross_products(&band, &by_rows.chunks_exact(width).map(|row| &row[..end]).collect::<Vec<_>>());
+        for (out, others) in out.iter_mut().zip(others) {
+            for (products, other) in products.chunks_exact(rows.max(1)).zip(&others[top..]) {
+                out.iter_mut()
+                    .zip(products)
+                    .zip(*other)
+                    .for_each(|((out, &product), &value)| *out += T::of(product) * value);
+            }
+        }
+    }
+    out
+}
+
 /// Copies the first of these `rows` of each column.
 #[inline(always)]
 fn load<T: Real>(run: &mut [[T; RUN]], columns: &[&[T]], rows: std::ops::Range<usize>) {
@@ -76,7 +113,7 @@ mod tests {
 
     #[test]
     fn quadratic_forms_match_plain_sums_at_every_tile_edge() {
-        for (rows, width) in [(1, 0), (1, 1), (7, 3), (16, 4), (19, 9)] {
+        for (rows, width) in [(1, 0), (1, 1), (7, 3), (16, 4), (19, 9), (5, 131)] {
             let (value, entry) = (|i: usize, j: usize| ((i * 7 + j * j) % 11) as f64, |i, j| (i * j + i + j) as f64);
             let columns: Vec<Vec<f64>> = (0..width).map(|j| (0..rows).map(|row| value(row, j)).collect()).collect();
             let pairs = || (0..width).flat_map(|i| (0..width).map(move |j| (i, j)));
