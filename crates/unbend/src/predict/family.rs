@@ -140,14 +140,13 @@ impl NewResponse {
                         mean * reach(last[1], (of_mean / mean).ln()).exp()
                     }
                     Law::Amounts { .. } => of_mean,
-                    // Two reaches that are each most of the mean would add up to all of it, so these add as ratios.
-                    Law::Counts { .. } if side == 0 && mean > 0.0 => {
-                        let quantile = (law.exceeded_by(tail) / unit).clamp(0.0, mean);
-                        (mean * reach((quantile / mean).ln(), (of_mean / mean).ln()).exp() * unit).round() / unit
-                    }
                     _ => {
                         let beyond = (sign * (law.exceeded_by(tail) / unit - mean)).clamp(0.0, f64::INFINITY);
-                        let own = (mean + reach(beyond, of_mean - mean)).clamp(0.0, highest);
+                        let mut own = (mean + reach(beyond, of_mean - mean)).clamp(0.0, highest);
+                        if side == 0 && matches!(law, Law::Counts { .. }) {
+                            // Two reaches that are each most of the mean add up to all of it. Taken one after the other, they are enough.
+                            own = own.max(of_mean * (1.0 - beyond / mean));
+                        }
                         if matches!(law, Law::Shares { .. }) { own } else { (own * unit).round() / unit }
                     }
                 }

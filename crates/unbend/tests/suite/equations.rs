@@ -1,8 +1,6 @@
 //! The printed equations, evaluated as text, give the fitted medians.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::{Model, Table};
 
 /// The value of printed arithmetic in each row. It goes through the formula language alone, as an offset, so it shares

@@ -1,8 +1,6 @@
 //! What `check` says of data with one known fault.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::results::Check;
 use unbend::{Table, Verdict};
 

@@ -1,12 +1,10 @@
 //! Saved models.
 
-mod support;
-
+use crate::support::*;
 use proptest::prelude::*;
-use support::*;
 use unbend::{Model, Options};
 
-const VERSION_1: &str = include_str!("fixtures/version-1.json");
+const VERSION_1: &str = include_str!("../fixtures/version-1.json");
 
 #[test]
 fn a_loaded_model_answers_exactly_as_the_fit_did() {

@@ -1,8 +1,6 @@
 //! Values that R 4.2 gives, with `car` 3.1 and `lmtest` 0.9, on data that both programs make from a formula.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::{AnovaType, Inference, Table};
 
 /// In R, with `i <- 1:n`: `x <- 1 + (i * 37) %% 23 / 4`, `z <- sin(i * 1.7) + x / 5`, `g <- factor(i %% 3)`,

@@ -1,8 +1,6 @@
 //! Inference and diagnostics against their definitions.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::{Answer, Inference, Model, Options, Robust, Table, Verdict};
 
 #[test]

@@ -1,9 +1,7 @@
 //! No answer depends on the order of the rows, or on which side of a size threshold their number falls.
 
-mod support;
-
+use crate::support::*;
 use serde_json::{Value, json};
-use support::*;
 use unbend::{Changes, Model};
 
 /// The numbers of rows past which some method changes.

@@ -1,10 +1,8 @@
 //! Generalised models against a plain reweighted least squares, and the traps that they must close.
 
-mod support;
-
+use crate::support::*;
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
-use support::*;
 use unbend::{Changes, Inference, Model, Options, Table, Verdict};
 
 fn poisson(random: &mut Random, mean: f64) -> f64 {

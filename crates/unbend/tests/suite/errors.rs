@@ -1,10 +1,8 @@
 //! Robust and clustered errors against their definitions, in every verb.
 
-mod support;
-
+use crate::support::*;
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
-use support::*;
 use unbend::results::Fit;
 use unbend::{AnovaType, Changes, Inference, Model, Options, Robust, Table, Verdict};
 

@@ -1,5 +1,4 @@
 //! Seeded data, and a plain least-squares reference that shares no code with the engine.
-#![allow(dead_code)]
 
 use nalgebra::{DMatrix, DVector};
 use unbend::results::Fit;

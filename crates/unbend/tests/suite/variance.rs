@@ -1,10 +1,8 @@
 //! `variance()` against a plain maximiser of its likelihood.
 
-mod support;
-
+use crate::support::*;
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
-use support::*;
 use unbend::{Model, Options, Verdict};
 
 const FORMULA: &str = "boxcox(y) ~ x + z + factor(g) + variance(z + factor(g))";

@@ -1,8 +1,6 @@
 //! The answers where the spread is unequal or the means would miss the totals, and the sums of means.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::results::Prediction;
 use unbend::{Changes, Model, Options, Robust, Table, Verdict};
 

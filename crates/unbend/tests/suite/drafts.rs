@@ -1,8 +1,6 @@
 //! Formulas that are put together by choices.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::Options;
 use unbend::draft::{Draft, Edit};
 

@@ -1,8 +1,6 @@
 //! Resistant fits: the MM-estimate solves its equations, wild rows move nothing, and rows that mask each other are found.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::results::Fit;
 use unbend::{Model, Options, Table, Verdict};
 

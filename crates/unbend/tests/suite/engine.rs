@@ -1,9 +1,7 @@
 //! The one-pass engine against plain least squares, and the invariants that it promises.
 
-mod support;
-
+use crate::support::*;
 use proptest::prelude::*;
-use support::*;
 use unbend::{Model, Options, Table};
 
 const FORMULA: &str = "boxcox(y) ~ x + z + factor(g)";

@@ -1,8 +1,6 @@
 //! Predictions and effects, in the original units.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::{Changes, Model, Options, Table};
 
 #[test]

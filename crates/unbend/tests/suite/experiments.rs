@@ -1,8 +1,6 @@
 //! Marginal means, best settings, files of unknowns and splines, each against what the other verbs give.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::results::MarginalMeans;
 use unbend::{Adjust, Goal, Levels, Model, Options, Point, Table};
 

@@ -1,8 +1,6 @@
 //! Many small groups, which are held as rows and are checked and saved in batches.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::{Changes, Model, Options};
 
 #[test]

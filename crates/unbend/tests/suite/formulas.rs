@@ -1,9 +1,7 @@
 //! What formulas mean, and what is said when they are wrong.
 
-mod support;
-
+use crate::support::*;
 use proptest::prelude::*;
-use support::*;
 use unbend::{Model, Options, Table};
 
 fn table() -> Table<'static> {

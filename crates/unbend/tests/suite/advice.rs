@@ -1,8 +1,6 @@
 //! Advice: the model that made the data is found, and a doubtful one is not advised.
 
-mod support;
-
-use support::*;
+use crate::support::*;
 use unbend::results::Advice;
 use unbend::{Model, Options, Table, Verdict};
 
