@@ -99,7 +99,13 @@ fn amounts(points: &[Point]) -> Result<Vec<(String, f64)>> {
     let amount = |(name, value): (&str, &str)| match value.parse() {
         Ok(amount) => Ok((name.to_owned(), amount)),
         Err(_) => {
-            Err(Error::new(format!("the change in {name} must be a number, not {}", unbend::words::quoted(value))))
+            let error =
+                Error::new(format!("the change in {name} must be a number, not {}", unbend::words::quoted(value)));
+            Err(if value.ends_with('%') {
+                error.with_hint("give a percentage as a factor: --times x=1.1 is 10% more")
+            } else {
+                error
+            })
         }
     };
     points.iter().flat_map(Point::values).map(amount).collect()

@@ -42,6 +42,9 @@ impl View for Comparison {
             [vec![format!("{} against {index}", index + 1)], values.into()].concat()
         });
         document.heading("Tests").table(&["models", "df", "F", "LR", "p"], 1, rows);
+        if self.tests.iter().any(Option::is_some) {
+            document.aside("A small p says that the model with more parameters fits better.");
+        }
         if let Some(best) = self.models.iter().find(|model| model.aic == Some(least)) {
             document.paragraph(format!("The lowest AIC is that of {}.", best.formula));
         }

@@ -179,8 +179,15 @@ pub(crate) fn anova(document: &mut Document, fit: &Fit) {
     if fit.family.is_some() {
         return analysis_of_deviance(document, fit);
     }
+    let squares =
+        |sum: Option<f64>, df: f64| [cell(sum, 5), cell(sum.map(|sum| sum / df).filter(|mean| mean.is_finite()), 5)];
     let rows = fit.anova.iter().take(120).map(|row| {
-        vec![row.term.clone(), row.df.to_string(), cell(row.sum_sq, 5), decimals(row.f, 2), p_cell(row.p_value)]
+        [
+            [row.term.clone(), row.df.to_string()],
+            squares(row.sum_sq, row.df as f64),
+            [decimals(row.f, 2), p_cell(row.p_value)],
+        ]
+        .concat()
     });
     let heading = format!("ANOVA, type {:?}", fit.anova_type);
     if let Some(errors) = &fit.about.standard_errors {
@@ -188,13 +195,18 @@ pub(crate) fn anova(document: &mut Document, fit: &Fit) {
         document.heading(format!("{heading}, by Wald tests{df}")).table(
             &["term", "df", "F", "p"],
             1,
-            rows.map(|row| [&row[..2], &row[3..]].concat()),
+            rows.map(|row| [&row[..2], &row[4..]].concat()),
         );
         return;
     }
+    let df = fit.fit.df_residual;
     let residuals =
-        vec!["residuals".into(), fit.fit.df_residual.to_string(), cell(fit.fit.sse, 5), String::new(), String::new()];
-    document.heading(heading).table(&["term", "df", "sum of squares", "F", "p"], 1, rows.chain([residuals]));
+        [["residuals".into(), df.to_string()], squares(fit.fit.sse, df as f64), Default::default()].concat();
+    document.heading(heading).table(
+        &["term", "df", "sum of squares", "mean square", "F", "p"],
+        1,
+        rows.chain([residuals]),
+    );
 }
 
 /// The lines on how well a generalised model fits.

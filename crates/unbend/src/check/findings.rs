@@ -122,7 +122,7 @@ impl Outcome {
                 format!("{seen} {name} has {}, but takes the rows as independent.", p_clause(p_value))
             }
             Some((name, p_value)) => {
-                format!("{seen} {name} has {}, which chance often gives in one of so many tests.", p_clause(p_value))
+                format!("{seen} {name} has {}, which is too weak a sign among so many tests.", p_clause(p_value))
             }
             None => seen.to_owned(),
         })

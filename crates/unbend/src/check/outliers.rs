@@ -104,6 +104,12 @@ impl Outliers {
         let Some(worst) = &self.worst else { return Outcome::Untested("No row has a studentized residual.".into()) };
         let is_complete = self.leading.len() as u64 == self.sums.rows;
         let others = match &self.leading[..] {
+            [] if worst.p_bonferroni < 0.05 => {
+                let (row, p) = (worst.row, crate::words::p_clause(worst.p_bonferroni));
+                return Outcome::Sound(format!(
+                    "Row {row} is far from the fit, but {p} is too weak a sign among so many tests."
+                ));
+            }
             [] => return Outcome::Sound("No row lies further from the fit than chance allows.".into()),
             [_] => String::new(),
             [_, other] => format!(", and so does row {other}"),

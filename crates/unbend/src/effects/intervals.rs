@@ -108,6 +108,7 @@ pub fn effects(regression: &Regression, measured: Vec<Measured<'_>>, mut about: 
         effect.sentence = sentences::sentence(regression, (*input, step), &effect, &about, is_estimable);
         effects.push(effect);
     }
+    about.notes.extend(sentences::units_note(regression).filter(|_| !effects.is_empty()));
     about.notes.push(
         if effects.is_empty() {
             "The model has no predictor that could change."

@@ -100,3 +100,19 @@ fn variation(noun: &str, range: Option<Interval>, shown: &dyn Fn(f64) -> String)
         _ => String::new(),
     }
 }
+
+/// What the table's figures are of, where a reader could take them for odds or for rates.
+pub fn units_note(regression: &Regression) -> Option<String> {
+    let design = &regression.design;
+    let is_rate = design.offsets.iter().flat_map(|offset| offset.columns()).any(|(_, node)| node.logged().is_some());
+    match design.response.glm.as_ref()? {
+        Glm { link: Link::Logit, .. } => Some(
+            "The ratios are of probabilities, not of odds. An odds ratio is e to the power of a coefficient.".into(),
+        ),
+        Glm { link: Link::Log, .. } if is_rate => Some(format!(
+            "The differences are in {} for each row, not in the rate.",
+            design.response.original_label.spoken()
+        )),
+        _ => None,
+    }
+}

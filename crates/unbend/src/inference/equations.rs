@@ -2,8 +2,9 @@
 
 use super::addends::{Addend, Writer, log_base, rounded, transformed};
 use crate::data::{Block, Column};
-use crate::design::{Node, PowerFamily, Scale};
+use crate::design::{Function, Node, PowerFamily, Scale};
 use crate::fit::Regression;
+use crate::formula::Operator;
 use crate::numeric::kernels::{add_scaled, map, product, zip};
 use crate::numeric::scatter;
 use crate::words::{self, number};
@@ -27,9 +28,11 @@ enum Left {
     PlainPower,
     /// The median itself, for a response whose logarithm has a base with this logarithm.
     Median(f64),
+    /// The median itself, as a root of the equation for this power of it.
+    Root(f64),
 }
 
-/// The equations on the fitted scale and, for a logged response, in the original units.
+/// The equations on the fitted scale and, for a logarithm or a power of the response, in the original units.
 pub fn equations(regression: &Regression, notes: &mut Vec<String>) -> (Vec<String>, Vec<String>) {
     let Regression { design, layout, .. } = regression;
     let factors: Vec<_> =
@@ -80,7 +83,21 @@ pub fn equations(regression: &Regression, notes: &mut Vec<String>) -> (Vec<Strin
         Some(family) => (family == PowerFamily::BoxCox && !is_power && !response.has_fixed_part()).then_some(1.0),
     };
     let lefts = [Left::AsFitted, Left::PlainPower];
-    (written(&lefts[..1 + usize::from(is_power)]), base.map_or(Vec::new(), |base| written(&[Left::Median(base)])))
+    let median = base.map(Left::Median).or_else(|| plain_power(regression).map(Left::Root));
+    (written(&lefts[..1 + usize::from(is_power)]), median.map_or(Vec::new(), |left| written(&[left])))
+}
+
+/// The power that the response is raised to, if it is never negative and nothing else is done to it.
+fn plain_power(regression: &Regression) -> Option<f64> {
+    let response = &regression.design.response;
+    let is_plain = match (response.family, &response.fixed) {
+        (Some(family), _) => family == PowerFamily::BoxCox && !response.has_fixed_part(),
+        (None, Node::Function(Function::Sqrt, of)) => **of == Node::Column(0),
+        (None, Node::Binary(Operator::Power, of, power)) => **of == Node::Column(0) && power.constant().is_some(),
+        (None, Node::Binary(Operator::Over, top, of)) => **of == Node::Column(0) && top.constant() == Some(1.0),
+        _ => false,
+    };
+    Some(regression.response_power()).filter(|&power| is_plain && power != 1.0 && regression.totals.original.low >= 0.0)
 }
 
 /// Rows that span the fitted ranges: steps along their diagonal, and some of their corners.
@@ -103,6 +120,10 @@ impl Left {
         let origin = if has_origin { scale.origin() } else { 0.0 };
         match self {
             Self::AsFitted => writer.addends(levels, origin, unit, 1.0),
+            Self::Root(_) => match regression.design.response.family {
+                Some(_) => Self::PlainPower.addends(regression, writer, levels),
+                None => Self::AsFitted.addends(regression, writer, levels),
+            },
             Self::PlainPower => {
                 writer.addends(levels, if has_origin { unit } else { 1.0 }, scale.lambda * unit, scale.lambda)
             }
@@ -112,7 +133,7 @@ impl Left {
                     if let [piece] = &mut addend.pieces[..]
                         && let Some((own_base, of)) = log_base(&piece.node).zip(piece.node.logged())
                     {
-                        piece.node = Node::Function(crate::design::Function::Log, Box::new(of.clone()));
+                        piece.node = Node::Function(Function::Log, Box::new(of.clone()));
                         addend.coefficient /= own_base;
                     }
                 }
@@ -130,6 +151,10 @@ impl Left {
             Self::AsFitted => Scale { family: response.family, lambda, centre: 1.0 }.apply(&bases),
             Self::PlainPower => map(&bases, |base| base.powf(lambda)),
             Self::Median(_) => map(responses, f64::ln),
+            Self::Root(power) => {
+                let printed = rounded(power.recip(), writer.digits).recip();
+                map(responses, |response| response.powf(printed))
+            }
         }
     }
 
@@ -140,6 +165,7 @@ impl Left {
             Self::AsFitted => Scale { family, lambda, centre: 1.0 }.invert(values),
             Self::PlainPower => map(values, |value| value.max(0.0).powf(1.0 / lambda)),
             Self::Median(_) => return map(values, f64::exp),
+            Self::Root(power) => return map(values, |value| value.max(0.0).powf(power.recip())),
         };
         regression.inverse().map_or(vec![regression.totals.original.high; values.len()], |inverse| inverse.apply(bases))
     }
@@ -150,6 +176,15 @@ impl Left {
         match (self, response.family) {
             (Self::Median(_), _) => {
                 format!("{} {} = {}", regression.centre(), response.original_label, curve(writer, addends))
+            }
+            (Self::Root(power), _) => {
+                let sum = writer.sum(&addends);
+                let root = if power == -1.0 {
+                    format!("1/({sum})")
+                } else {
+                    format!("({sum})^{}", number(power.recip(), writer.digits))
+                };
+                format!("{} {} = {root}", regression.centre(), response.original_label)
             }
             (_, Some(family)) => {
                 format!("{} = {}", transformed(family, of, lambda, self == Self::PlainPower), writer.sum(&addends))
@@ -166,7 +201,8 @@ fn curve(writer: &Writer<'_>, mut addends: Vec<Addend>) -> String {
     let mut factors = Vec::from_iter(multiplier.is_normal().then(|| shown(addends.remove(0).coefficient.exp())));
     addends.retain(|Addend { coefficient, pieces }| match &pieces[..] {
         [piece] if piece.node.logged().is_some() => {
-            factors.push(format!("{}^{}", piece.label.subject().clone().enclosed(), shown(*coefficient)));
+            let (base, power) = (piece.label.subject().clone().enclosed(), shown(*coefficient));
+            factors.push(if power == "1" { base.to_string() } else { format!("{base}^{power}") });
             false
         }
         _ => true,

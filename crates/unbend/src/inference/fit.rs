@@ -38,7 +38,7 @@ pub struct Fit {
     /// The fit written out, once for each level of the factors where those are few, with digits enough to give each
     /// fitted median to 0.1%. Levels that the data cannot estimate have none.
     pub equations: Vec<String>,
-    /// The same in the original units, where the model is an exponential or a power law.
+    /// The same in the original units, where the response is logged or raised to a power.
     pub curves: Vec<String>,
     /// Which terms matter.
     pub anova: Vec<AnovaRow>,

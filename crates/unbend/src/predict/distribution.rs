@@ -62,7 +62,7 @@ impl Distribution {
 
     /// What an answer that gives means must say, if the model has none and they are not tied to the observed totals.
     pub fn note(&self, regression: &Regression) -> Option<String> {
-        let note = "At a power from -1 up to 0 a normal model has no mean, so the mean given is only an average over this sample's residuals.";
+        let note = "At a power from -1 up to 0 a normal model has no mean, since it allows huge responses. The mean given is only an average over this sample's residuals, so prefer the median.";
         (regression.has_no_mean() && self.correction.is_none()).then(|| note.into())
     }
 

@@ -51,6 +51,9 @@ fn every_form_of_equation_gives_the_medians() {
             "log(y) ~ boxcox(x):w + scale(x) + I(center(z)^2)",
             "boxcox(y, 0.1) ~ 0 + factor(g) + x + offset(z / 1000)",
             "scale(log(y)) ~ x + z",
+            "sqrt(y) ~ ns(x, 3) + factor(g)",
+            "1/y ~ factor(g)",
+            "y^(1/3) ~ factor(g)",
             "yeojohnson(y) ~ yeojohnson(z) + x",
             "log(y) ~ ns(log(x), 5) + ns(z, 2):factor(g) + sin(2 * pi * w)",
         ] {
