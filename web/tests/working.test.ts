@@ -103,9 +103,10 @@ visiting("the keyboard alone completes a formula and picks a row", async (page) 
   await page.keyboard.press("End");
   await page.keyboard.type(" ~ length");
   await becomes(page, "sqrt(`net weight`) ~ length");
-  await page.getByRole("tab", { name: "Fit" }).press("ArrowRight");
-  await page.keyboard.press("ArrowLeft");
+  await page.getByRole("tab", { name: "Checks" }).press("ArrowLeft");
+  await says(page, "#pane:not(.stale)", "sqrt(`net weight`) =");
   await page.waitForSelector(".glance svg");
+  await settled(page);
   for (const key of ["Tab", "ArrowRight", "ArrowRight", "Enter"]) await page.keyboard.press(key);
   await says(page, ".row-card", "Row 2");
 });

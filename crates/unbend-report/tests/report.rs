@@ -82,7 +82,7 @@ fn degenerate_models_give_a_page_without_undefined_numbers() {
     ];
     for (formula, rows) in formulas {
         let page = report(formula, &growth(rows), None).html();
-        let body = &page[page.find("<body>").unwrap()..page.find("<script>").unwrap()];
+        let body = &page[page.find("<body>").unwrap()..page.find("<script").unwrap()];
         assert!(body.contains("Coefficients"), "{formula}");
         for undefined in ["NaN", "inf ", "inf\"", "inf,", "infL"] {
             assert!(!body.contains(undefined), "{formula} has {undefined}");

@@ -10,7 +10,9 @@ const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 
 /** The arrow keys go from point to point across a plot, and Enter picks one. */
 function walk(plot: SVGElement, event: KeyboardEvent): void {
-  const placed = marksOf(plot).map((mark: SVGElement) => ({ mark, x: mark.getBoundingClientRect().x }));
+  // An unusual row has a ring as well as a point, and is one stop.
+  const rows = new Map<unknown, SVGElement>(marksOf(plot).map((mark: SVGElement) => [mark.dataset.row, mark]));
+  const placed = [...rows.values()].map((mark) => ({ mark, x: mark.getBoundingClientRect().x }));
   const marks: SVGElement[] = placed.sort((a, b) => a.x - b.x).map(({ mark }) => mark);
   const [place, by] = [marks.findIndex((mark) => mark.classList.contains("near")), STEPS[event.key]];
   if (by !== undefined) {

@@ -1,7 +1,7 @@
 // The row of tabs, which the arrow keys move along.
 
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { choose, data, picked, pins, TABS, type Tab } from "../work.ts";
 
 const WITHOUT_DATA: Tab[] = ["data", "fit", "ask"];
@@ -11,7 +11,7 @@ export function Tabs({ current, hasModelTab }: { current: Tab; hasModelTab: bool
     data.value ? tab !== "model" || hasModelTab : WITHOUT_DATA.includes(tab),
   );
   const onKeyDown = (event: KeyboardEvent): void => {
-    const place = tabs.indexOf(current);
+    const place = tabs.findIndex((tab) => document.activeElement?.id === `tab-${tab}`);
     const wanted = { ArrowLeft: place - 1, ArrowRight: (place + 1) % tabs.length, Home: 0, End: -1 }[event.key];
     const next = wanted === undefined ? undefined : tabs.at(wanted);
     if (!next) return;
@@ -19,7 +19,7 @@ export function Tabs({ current, hasModelTab }: { current: Tab; hasModelTab: bool
     choose({ tab: next });
     document.getElementById(`tab-${next}`)?.focus();
   };
-  useEffect(() => {
+  useLayoutEffect(() => {
     picked.value = null;
   }, [current]);
   return (

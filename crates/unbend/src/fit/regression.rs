@@ -6,14 +6,13 @@ use super::{
     Estimate, Evaluator, GlmFit, LambdaEvidence, Likelihood, Profile, ResistantFit, Reweighted, Sandwich, VarianceFit,
 };
 use crate::Interval;
-use crate::design::{Design, Family, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
+use crate::design::{Design, Family, Function, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
 use crate::formula::Operator;
 use crate::linear::Information;
 use crate::moments::{Bordered, Totals};
 use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
-use crate::numeric::{Dd, Extent};
-
 use crate::numeric::search::Probe;
+use crate::numeric::{Dd, Extent};
 
 /// What an estimator makes of the rows.
 pub struct Solved {
@@ -380,6 +379,7 @@ impl Regression {
         match (response.family, &response.fixed) {
             (Some(_), _) => self.lambda(),
             (None, Node::Binary(Operator::Over, top, bottom)) if top.constant().is_some() => -degree_of(bottom).1,
+            (None, Node::Function(Function::Sqrt, _)) => 0.5,
             (None, fixed) => degree_of(fixed).1,
         }
     }
