@@ -35,6 +35,12 @@ const meet = (a, b) => a.x < b.x + b.width + 2 && b.x < a.x + a.width + 2 && a.y
 function thinTicks(walls) {
   const texts = [...walls.querySelectorAll("text:not(.tick)"), ...walls.querySelectorAll("text.tick")];
   texts.forEach((text) => text.removeAttribute("display"));
+  // A long name would turn out of the frame, so it is pushed back in.
+  const { width } = walls.ownerSVGElement.viewBox.baseVal;
+  for (const name of walls.querySelectorAll("text:not(.tick)")) {
+    const box = name.getBBox();
+    name.setAttribute("x", Number(name.getAttribute("x")) + Math.max(0, -box.x) - Math.max(0, box.x + box.width - width));
+  }
   const taken = [];
   for (const [text, box] of texts.map((own) => [own, own.getBBox()])) {
     if (box.width > 0 && taken.some((other) => meet(box, other))) text.setAttribute("display", "none");
