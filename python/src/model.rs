@@ -59,15 +59,15 @@ impl Settings {
 #[derive(FromPyObject)]
 enum At {
     Typed(String),
-    Pairs(Vec<(String, String)>),
+    Columns(Vec<(String, Vec<String>)>),
 }
 
 fn points(at: Vec<At>) -> PyResult<Vec<Point>> {
-    let point = |at| match at {
-        At::Typed(text) => text.parse().map_err(exception),
-        At::Pairs(pairs) => Ok(pairs.iter().fold(Point::new(), |point, (column, value)| point.with(column, value))),
+    let points = |at| match at {
+        At::Typed(text) => text.parse().map(|point| vec![point]),
+        At::Columns(columns) => Point::crossed(&columns),
     };
-    at.into_iter().map(point).collect()
+    Ok(at.into_iter().map(points).collect::<Result<Vec<_>>>().map_err(exception)?.concat())
 }
 
 /// Compares formulas on the rows that all of them can use.

@@ -86,8 +86,8 @@ VERBS = {
         ["predict", FORMULA, "--at=x=2.5,z=3,g=a", "--at=x=20,z=1,g=b"],
     ),
     "predict at lists": (
-        lambda data: unbend.fit(FORMULA, data).predict(at={"x": [2, 4, 6], "z": 3, "g": "a"}),
-        ["predict", FORMULA, "--at=x=2:6:2,z=3,g=a"],
+        lambda data: unbend.fit(FORMULA, data).predict(at={"x": [2, 4, 6], "z": (3, 4), "g": "a"}),
+        ["predict", FORMULA, "--at=x=2:6:2,z=3:4:1,g=a"],
     ),
     "solve": (
         lambda data: unbend.fit(FORMULA, data).solve("x", 60, at={"z": 3, "g": "b"}),

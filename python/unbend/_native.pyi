@@ -3,7 +3,7 @@ from typing import Any, TypeAlias, final
 
 from ._options import Settings
 
-_At: TypeAlias = Sequence[str | Sequence[tuple[str, str]]]
+_At: TypeAlias = Sequence[str | Sequence[tuple[str, Sequence[str]]]]
 
 VERSION: str
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 import operator
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeGuard
@@ -11,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeGuard
 from ._errors import UnbendError
 
 Point: TypeAlias = str | Mapping[str, object]
-MOST_POINTS = 1_000_000
 
 
 class Settings(NamedTuple):
@@ -114,22 +111,16 @@ def names(given: str | Iterable[object]) -> list[str]:
     return [given] if isinstance(given, str) else [str(name) for name in given]
 
 
-def points(at: Point | Iterable[Point] | None) -> list[str | list[tuple[str, str]]]:
-    """One point or several, each as the command takes it or as pairs of a column and its value."""
+def points(at: Point | Iterable[Point] | None) -> list[str | list[tuple[str, list[str]]]]:
+    """One point or several, each as the command takes it or as each column with its values."""
     several = [] if at is None else [at] if isinstance(at, str | Mapping) else at
-    return [own for point in several for own in ([point] if isinstance(point, str) else _crossed(point))]
+    return [point if isinstance(point, str) else _columns(point) for point in several]
 
 
-def _crossed(point: Mapping[str, object]) -> list[list[tuple[str, str]]]:
-    """A point for each combination of the values, where a column is given several."""
+def _columns(point: Mapping[str, object]) -> list[tuple[str, list[str]]]:
     if not isinstance(point, Mapping):
         raise TypeError(f"at= takes a dict of values, or a list of such dicts, not a list of {type(point).__name__}")
-    choices = [
-        [(str(column), str(value)) for value in (own if _is_several(own) else [own])] for column, own in point.items()
-    ]
-    if not 0 < math.prod(map(len, choices)) <= MOST_POINTS:
-        raise UnbendError(f"at= needs a value for each column that it names, and at most {MOST_POINTS:,} points in all")
-    return [list(pairs) for pairs in itertools.product(*choices)]
+    return [(str(column), list(map(str, own if _is_several(own) else [own]))) for column, own in point.items()]
 
 
 def _is_several(value: object) -> TypeGuard[Iterable[object]]:

@@ -130,4 +130,6 @@ pub mod source {
         Block, Column, DateOrder, Fault, Field, Kind, LONG, MISSING, Moment, NoDate, Reader, Source, Storage, Want,
         Wanted, find_column, level_of, readers_of, readers_with_faults,
     };
+    #[doc(hidden)]
+    pub use crate::numeric::kernels::dispatch;
 }

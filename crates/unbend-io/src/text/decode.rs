@@ -6,7 +6,8 @@ use unbend::{Error, Result};
 
 use super::TextFile;
 use super::cells::{Cursor, SPACES, blank_lines, ends_line};
-use super::decimals::short_decimal;
+use super::decimals::{BATCH, Decimals};
+use super::grid::{Grid, content};
 use super::numbers::is_numeric;
 use super::target::Target;
 
@@ -24,6 +25,8 @@ pub struct Decoder<'a> {
     file: &'a TextFile,
     actions: Vec<Action>,
     targets: Vec<Target>,
+    grid: Grid,
+    decimals: Decimals,
     /// Whether the chunk has had a cell that starts with a quote.
     has_quotes: bool,
     pub rows: usize,
@@ -33,28 +36,92 @@ pub struct Decoder<'a> {
 impl<'a> Decoder<'a> {
     pub fn new(file: &'a TextFile, wanted: &[Wanted]) -> Result<Self> {
         let (mut actions, mut targets) = (vec![Action::Skip; file.header.names.len()], Vec::new());
-        // A missing value that is spelled as a number must be seen as text first.
-        let in_place = !file.options.na.iter().any(|token| is_numeric(token.as_bytes()));
+
         for &wanted in wanted {
             let target = Target::new(file, wanted)?;
             actions[wanted.column] = match actions[wanted.column] {
-                Action::Skip
-                    if target.is_numeric() && in_place && file.header.styles[wanted.column].decimal == b'.' =>
-                {
-                    Action::Number(targets.len())
-                }
+                Action::Skip if target.plain_mark == Some(b'.') => Action::Number(targets.len()),
                 Action::Skip => Action::Cell(targets.len(), false),
                 Action::Number(first) | Action::Cell(first, _) => Action::Cell(first, true),
             };
             targets.push(target);
         }
-        Ok(Self { file, actions, targets, has_quotes: false, rows: 0, faults: Vec::new() })
+        Ok(Self {
+            file,
+            actions,
+            targets,
+            grid: Grid::default(),
+            decimals: Decimals::new(),
+            has_quotes: false,
+            rows: 0,
+            faults: Vec::new(),
+        })
     }
 
     pub fn decode(&mut self, text: &[u8]) -> Result<()> {
         self.targets.iter_mut().for_each(Target::clear);
         (self.rows, self.has_quotes) = (0, false);
-        let mut cursor = Cursor::new(text, self.file.header.delimiter);
+        let regular = self.regular_stretches(text);
+        self.by_records(&text[regular..])?;
+        for (index, target) in self.targets.iter().enumerate() {
+            self.faults.extend(target.bare_among_percentages(self.file).map(|(row, error)| Fault {
+                row,
+                unread: index..index + 1,
+                error,
+            }));
+        }
+        Ok(())
+    }
+
+    /// Reads as much of a chunk as is a regular table, in stretches that stay in the cache, and gives its length.
+    fn regular_stretches(&mut self, text: &[u8]) -> usize {
+        const CACHE: usize = 1 << 17;
+        if self.actions.len() == 1 || self.file.header.delimiter == SPACES || self.file.subtotals.is_some() {
+            return 0;
+        }
+        let (mut done, mut row_length) = (0, 9 * self.actions.len());
+        while done < text.len() {
+            // A stretch aims to end just short of a whole number of batches.
+            let size = row_length * ((CACHE / row_length).next_multiple_of(BATCH).max(BATCH) - 2);
+            let beyond = text.get(done + size..).and_then(|rest| rest.iter().copied().position(ends_line));
+            let end = beyond.map_or(text.len(), |beyond| done + size + beyond);
+            let Some(rows) = self.by_columns(&text[done..end]) else { break };
+            (done, row_length, self.rows) = (end, (end - done) / rows, self.rows + rows);
+        }
+        done
+    }
+
+    /// Reads some lines if they are a regular table, a column of a few rows at a time, and gives their number.
+    fn by_columns(&mut self, text: &[u8]) -> Option<usize> {
+        let Self { file, actions, targets, grid, decimals, faults, rows: rows_before, .. } = self;
+        let grid = grid.find(text, file.header.delimiter, actions.len())?;
+        for first in (0..grid.rows).step_by(BATCH) {
+            for (index, target) in targets.iter_mut().enumerate() {
+                let (cells, mut values) =
+                    (grid.cells(target.column, first..grid.rows.min(first + BATCH)), &[f64::NAN; BATCH][..]);
+                if let Some(mark) = target.plain_mark {
+                    values = decimals.read(text, cells.clone(), mark);
+                    if !values.iter().fold(false, |any, value| any | value.is_nan()) {
+                        target.numbers.extend_from_slice(values);
+                        continue;
+                    }
+                }
+                for ((cell, &value), row) in cells.zip(values).zip(*rows_before + first..) {
+                    let cell = content(&text[cell]);
+                    let long = || (target.plain_mark == Some(b'.')).then(|| fast_float2::parse(cell).ok()).flatten();
+                    match (!value.is_nan()).then_some(value).or_else(long) {
+                        Some(value) => target.numbers.push(value),
+                        None => faults.extend(target.push_or_fault(cell, file, row, index)),
+                    }
+                }
+            }
+        }
+        Some(grid.rows)
+    }
+
+    /// Reads lines of any shape.
+    fn by_records(&mut self, text: &[u8]) -> Result<()> {
+        let (mut cursor, first) = (Cursor::new(text, self.file.header.delimiter), self.rows);
         let (is_one_column, mut end) = (self.actions.len() == 1, 0);
         while cursor.next_record() {
             // Where a row is one cell, a blank line is a row whose cell is empty.
@@ -68,46 +135,25 @@ impl<'a> Decoder<'a> {
             }
             self.record(&mut cursor).map_err(|error| error.at_row(self.rows as u64 + 1))?;
             self.rows += 1;
-            // A number that was parsed in place leaves the cursor past the byte that ends its line.
-            end = cursor.at.min(text.len())
-                - usize::from(is_one_column && ends_line(text[cursor.at.min(text.len()) - 1]));
+            end = cursor.at.min(text.len());
         }
         if self.has_quotes
-            && memchr::memchr_iter(b'\n', text).count() > self.rows + 1 - usize::from(!text.starts_with(b"\n"))
+            && memchr::memchr_iter(b'\n', text).count() > self.rows - first + 1 - usize::from(!text.starts_with(b"\n"))
         {
-            self.reject_swallowed_rows(text)?;
-        }
-        for (index, target) in self.targets.iter().enumerate() {
-            self.faults.extend(target.bare_among_percentages(self.file).map(|(row, error)| Fault {
-                row,
-                unread: index..index + 1,
-                error,
-            }));
+            self.reject_swallowed_rows(text, first)?;
         }
         Ok(())
     }
 
     #[inline(always)]
     fn record(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
-        let (text, delimiter, start) = (cursor.text, cursor.delimiter, cursor.at);
-        // The place is kept apart from the cursor so that it stays in a register from one number to the next.
-        let (mut at, mut more) = (start, true);
+        let (start, mut more) = (cursor.at, true);
         for (column, &action) in self.actions.iter().enumerate() {
             if !more {
                 self.misshapen(cursor, start);
                 return Ok(());
             }
-            if let Action::Number(target) = action
-                && let Some((value, length, next)) =
-                    text.get(at..).and_then(<[u8]>::first_chunk).and_then(short_decimal)
-                && (next == delimiter && delimiter != SPACES || ends_line(next))
-            {
-                self.targets[target].numbers.push(value);
-                more = next == delimiter;
-                at += length + 1;
-                cursor.at = at;
-                continue;
-            }
+            let at = cursor.at;
             // Letting the parser find the end of a number reads each byte once.
             if let Action::Number(target) = action
                 && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(&cursor.text[cursor.at..])
@@ -115,7 +161,7 @@ impl<'a> Decoder<'a> {
                 cursor.at += length;
                 if let Some(follows) = cursor.end_cell() {
                     self.targets[target].numbers.push(value);
-                    (at, more) = (cursor.at, follows);
+                    more = follows;
                     continue;
                 }
                 cursor.at = at;
@@ -123,12 +169,8 @@ impl<'a> Decoder<'a> {
             let cell;
             self.has_quotes |= cursor.peek() == b'"';
             (cell, more) = cursor.cell()?;
-            at = cursor.at;
             let mut push = |index: usize, target: &mut Target| {
-                if let Err(error) = target.push(&cell, self.file) {
-                    target.make_missing(self.rows);
-                    self.faults.push(Fault { row: self.rows, unread: index..index + 1, error });
-                }
+                self.faults.extend(target.push_or_fault(&cell, self.file, self.rows, index));
             };
             match action {
                 Action::Skip => {}
@@ -155,9 +197,9 @@ impl<'a> Decoder<'a> {
     /// A quoted cell may hold line breaks, but two stray quotes, such as ditto marks, would hide the rows between them.
     /// That is so where each line has all the table's cells, with numbers in the same places.
     #[cold]
-    fn reject_swallowed_rows(&self, text: &[u8]) -> Result<()> {
+    fn reject_swallowed_rows(&self, text: &[u8], rows_before: usize) -> Result<()> {
         let delimiter = self.file.header.delimiter;
-        for (row, record) in Cursor::new(text, delimiter).records().enumerate() {
+        for (row, record) in (rows_before..).zip(Cursor::new(text, delimiter).records()) {
             let lines = text[record.start..record.end.min(text.len())]
                 .split(|&byte| ends_line(byte))
                 .filter(|line| !line.is_empty());

@@ -7,6 +7,7 @@ mod decimals;
 mod decode;
 mod file;
 mod footer;
+mod grid;
 mod header;
 mod numbers;
 mod reader;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use unbend::source::{Column, DateOrder, Kind, MISSING, Moment, NoDate, Want, Wanted, level_of};
+use unbend::source::{Column, DateOrder, Fault, Kind, MISSING, Moment, NoDate, Want, Wanted, level_of};
 use unbend::words::{quoted, shell_word};
 use unbend::{Error, Result};
 
@@ -19,6 +19,8 @@ pub struct Target {
     /// The column's kind in this file.
     kind: Option<Kind>,
     date_order: Option<DateOrder>,
+    /// The decimal mark, if a cell that is a plain number needs no other look.
+    pub plain_mark: Option<u8>,
     pub numbers: Vec<f64>,
     codes: Vec<u32>,
     labels: Vec<String>,
@@ -41,6 +43,9 @@ impl Target {
             want,
             kind: if want.is_numeric() { None } else { file.field_of(column)?.map(|field| field.kind) },
             date_order: if matches!(want, Want::Days | Want::Instants) { file.date_order(column)? } else { None },
+            // A missing value that is spelled as a number must be seen as text first.
+            plain_mark: (want == Want::Numbers && !file.options.na.iter().any(|token| is_numeric(token.as_bytes())))
+                .then_some(file.header.styles[column].decimal),
             numbers: Vec::new(),
             codes: Vec::new(),
             labels: Vec::new(),
@@ -50,10 +55,6 @@ impl Target {
             marks: Marks::default(),
             percentages: Vec::new(),
         })
-    }
-
-    pub fn is_numeric(&self) -> bool {
-        self.want == Want::Numbers
     }
 
     /// Makes way for another chunk.
@@ -100,8 +101,16 @@ impl Target {
         }
     }
 
+    /// Adds the cell of `row`. If it cannot be read it is missing, and a fault of the target with this `index`.
     #[inline]
-    pub fn push(&mut self, cell: &[u8], file: &TextFile) -> Result<()> {
+    pub fn push_or_fault(&mut self, cell: &[u8], file: &TextFile, row: usize, index: usize) -> Option<Fault> {
+        let error = self.push(cell, file).err()?;
+        self.make_missing(row);
+        Some(Fault { row, unread: index..index + 1, error })
+    }
+
+    #[inline]
+    fn push(&mut self, cell: &[u8], file: &TextFile) -> Result<()> {
         match self.want {
             Want::Numbers => self.number(cell, file).map(|value| self.numbers.push(value)),
             Want::Days | Want::Instants => self.date(cell, file).map(|days| self.numbers.push(days)),

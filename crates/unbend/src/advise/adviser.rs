@@ -40,7 +40,7 @@ impl Adviser<'_> {
     /// Searches these `rows` of the sample.
     fn advise_on(&self, rows: &Block<'static>, about: About) -> Result<Advice> {
         let is_whole = self.sample.len() as f64 == self.base.rows() + self.base.set_aside().len() as f64;
-        self.bench.on(rows, |bench| {
+        self.bench.on(rows, self.threads, |bench| {
             let base = if self.base.resistant.is_some() { &bench.fit(bench.formula)? } else { self.base };
             let space = Space::new(base, rows);
             let mut contest = Contest::hold(bench, &space, rows)?;

@@ -8,7 +8,7 @@ use crate::data::{Block, Column};
 use crate::fit::Regression;
 use crate::numeric::kernels::{all_finite, dot, extent, map, sum, zip};
 use crate::numeric::{Extent, finite};
-use crate::predict::{Appraise, Distribution, Means, Record, SummariseResiduals, Units};
+use crate::predict::{Appraise, Means, Record, Units};
 
 /// Why a model cannot be relied on, however well it fits.
 #[derive(Clone, Copy, PartialEq)]
@@ -131,13 +131,7 @@ impl Appraiser {
 
     /// Appraises some `fits` to the bench's rows, by the textbook's means.
     pub fn appraise(&self, bench: Bench<'_>, fits: &[&Regression]) -> Result<Vec<Appraisal>> {
-        let summaries: Vec<_> =
-            fits.iter().map(|fit| SummariseResiduals { evaluator: fit.evaluator(), spread: None }).collect();
-        let means = fits
-            .iter()
-            .zip(bench.fitter.fold(summaries)?)
-            .map(|(fit, residuals)| Means::new(fit, &Distribution::plain(residuals)));
-        self.appraise_means(bench, fits, &means.collect::<Result<Vec<_>>>()?, false)
+        self.appraise_means(bench, fits, &bench.textbook_means(fits)?, false)
     }
 
     /// The same by these `means`. Those that are the medians have no pole to fear until the fit itself reaches it.

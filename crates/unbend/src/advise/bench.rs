@@ -3,7 +3,7 @@
 use super::Criticals;
 use crate::Result;
 use crate::check::Check;
-use crate::data::Block;
+use crate::data::{Block, WIDE};
 use crate::design::{Group, Options, Selection, Tally, bind_beside};
 use crate::estimate::Fitter;
 use crate::fit::Regression;
@@ -74,19 +74,24 @@ impl Bench<'_> {
         work(Bench { fitter: Fitter { selection, ..self.fitter }, ..*self })
     }
 
-    /// The same on some of the rows.
-    pub fn on<T>(&self, rows: &Block<'static>, work: impl FnOnce(Bench<'_>) -> T) -> T {
-        Bench { fitter: Fitter { data: &self.fitter.data.narrowed_to(rows), ..self.fitter }, ..*self }.roughly(work)
+    /// The same on some of the rows, with so many threads.
+    pub fn on<T>(&self, rows: &Block<'static>, threads: usize, work: impl FnOnce(Bench<'_>) -> T) -> T {
+        let data = &self.fitter.data.narrowed_to(rows).threads(Some(threads));
+        Bench { fitter: Fitter { data, ..self.fitter }, ..*self }.roughly(work)
     }
 
     /// The means that `predict` would give or, in a wide model, where learning those takes several fits' time, the textbook's.
     pub fn means(&self, fit: &Regression) -> Result<Means> {
         if is_wide(fit) {
-            let residuals =
-                self.fitter.fold(vec![SummariseResiduals { evaluator: fit.evaluator(), spread: None }])?.remove(0);
-            return Means::new(fit, &Distribution::plain(residuals));
+            return Ok(self.textbook_means(&[fit])?.remove(0));
         }
         Means::new(fit, &self.examiner.distribution(*self, fit)?)
+    }
+
+    pub fn textbook_means(&self, fits: &[&Regression]) -> Result<Vec<Means>> {
+        let summaries =
+            self.fitter.fold(fits.iter().copied().map(SummariseResiduals::for_means).collect::<Vec<_>>())?;
+        fits.iter().zip(summaries).map(|(fit, residuals)| Means::new(fit, &Distribution::plain(residuals))).collect()
     }
 
     pub fn check(&self, fit: &Regression, is_brief: bool) -> Result<(Check, Vec<Expr>)> {
@@ -96,5 +101,5 @@ impl Bench<'_> {
 
 /// Whether a model has so many columns that each fit of it counts.
 pub fn is_wide(fit: &Regression) -> bool {
-    fit.information.inverse().outer_count() > 300
+    fit.information.inverse().outer_count() > WIDE
 }

@@ -28,23 +28,23 @@ pub fn kept_rows(bench: Bench<'_>, base: &Regression, sample: &Block<'static>) -
         sample.filter(|row| !rows.contains(&sample.rows[row]))
     };
     let set_aside = |formula: &Formula| {
-        bench.on(sample, |bench| Ok::<_, Error>(bench.fit_resistantly(formula)?.set_aside().to_vec()))
+        bench.on(sample, 1, |bench| Ok::<_, Error>(bench.fit_resistantly(formula)?.set_aside().to_vec()))
     };
     // A model that holds but for a few rows needs no other scale to find them on.
     let own = without(&set_aside(bench.formula)?);
     let holds = bench
-        .on(&own, |bench| bench.check(&bench.fit(bench.formula)?, true))
+        .on(&own, 1, |bench| bench.check(&bench.fit(bench.formula)?, true))
         .is_ok_and(|(check, _)| problems(&check) == 0);
     let mut kept = if holds { own } else { without(&set_aside(&bench.formula.with_response(scale.clone()))?) };
     let mut turns = 0;
     loop {
-        let formula = bench.on(&kept, |bench| advised(bench, &bench.fit(bench.formula)?, &kept))?;
+        let formula = bench.on(&kept, 1, |bench| advised(bench, &bench.fit(bench.formula)?, &kept))?;
         turns += 1;
         if holds || turns == 3 {
             return Ok((kept, formula));
         }
         // A row comes back only if the others' model can predict it.
-        let fit = bench.on(&kept, |bench| bench.fit(&formula))?;
+        let fit = bench.on(&kept, 1, |bench| bench.fit(&formula))?;
         let mut wild = far_rows(&fit, &without(&kept.rows));
         // A resistant fit of many curves is slow, and they would bend to the wild rows anyway.
         if fit.layout.width <= base.layout.width + 4 {
@@ -84,7 +84,7 @@ pub fn wild_rows(
     let wild = sample.filter(|row| kept.rows.binary_search(&sample.rows[row]).is_err());
     (1..=sample.len() / 3).contains(&wild.len()).then_some(())?;
     let (others, left) = bench
-        .on(&kept, |bench| {
+        .on(&kept, 1, |bench| {
             bench.fit(&formula).and_then(|fit| Ok((bench.check(&fit, true)?.0, fit))).map(|(check, fit)| (fit, check))
         })
         .ok()?;
@@ -92,7 +92,7 @@ pub fn wild_rows(
     let far = far_rows(&others, &wild).len();
     // A sound model that foresees those rows without having seen them has explained them, and needs no cure.
     if problems(check) == 0 {
-        let advised = bench.on(&kept, |bench| bench.fit(&fit.design.formula)).ok()?;
+        let advised = bench.on(&kept, 1, |bench| bench.fit(&fit.design.formula)).ok()?;
         (2 * far_rows(&advised, &wild).len() >= wild.len()).then_some(())?;
     }
     let differs = formula.to_string() != fit.design.formula.to_string();

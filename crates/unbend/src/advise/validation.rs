@@ -39,7 +39,7 @@ pub fn cross_validate(
     let (fold_of, count) = folds(bench, base, sample);
     let scored = threads::map(threads, 0..count, |fold| {
         let training = sample.filter(|row| fold_of[row] != fold);
-        bench.on(&training, |bench| {
+        bench.on(&training, 1, |bench| {
             let mut fits =
                 bench.fit_all(&std::iter::once(bench.formula.clone()).chain(other.clone()).collect::<Vec<_>>())?;
             fits.push(bench.fit(&advised(bench, &fits[0], &training)?)?);
@@ -62,7 +62,9 @@ pub fn hold_out(
     let unseen = larger.map(|block| block.filter(|row| sample.rows.binary_search(&block.rows[row]).is_err()));
     let unseen = Block::concatenate(&unseen.collect::<Vec<_>>());
     let held_out = predictable(fits[0], &unseen)?;
-    let scored = bench.on(sample, |bench| fits.iter().map(|fit| errors(bench, fit, fits[0], &held_out)).collect());
+    let scored = bench.on(sample, bench.fitter.data.thread_count(), |bench| {
+        fits.iter().map(|fit| errors(bench, fit, fits[0], &held_out)).collect()
+    });
     Ok(pooled(vec![scored], fits.len(), unseen.len()))
 }
 

@@ -39,11 +39,7 @@ impl Model {
         is_brief: bool,
         each: impl Fn(Check, &Diagnosis<'_>) -> T + Sync,
     ) -> Result<Vec<Result<T>>> {
-        let mut results = Vec::new();
-        for groups in self.batches() {
-            results.extend(self.diagnose_some(&groups, fitter, is_brief, &each)?);
-        }
-        Ok(results)
+        self.in_batches(fitter, |groups, fitter| self.diagnose_some(groups, fitter, is_brief, &each))
     }
 
     fn diagnose_some<'s, T: Send>(

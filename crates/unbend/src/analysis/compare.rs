@@ -104,7 +104,7 @@ impl Model {
                 fits.iter().any(|fit| fit.glm.is_some()) && fits.iter().all(|fit| fit.inverse().is_some())
             })
             .collect();
-        let summarise = |fit: &Regression| SummariseResiduals { evaluator: fit.evaluator(), spread: None };
+        let summarise = SummariseResiduals::for_means;
         let mut folds = Vec::new();
         for Group { label, state, .. } in
             fitter.each(groups.iter().map(|(label, fits)| (*label, fits.iter().map(summarise).collect::<Vec<_>>())))?

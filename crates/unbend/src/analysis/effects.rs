@@ -84,10 +84,9 @@ impl Model {
             places[&label].iter().zip(again).for_each(|(&place, again)| sums[&label][place].amend(again));
         }
 
-        let mut results = Vec::new();
-        for groups in self.batches() {
-            let held = Self::pass_over(&groups, fitter, |_, regression| is_small(regression).then(Sample::all))?;
-            results.extend(threads::map(fitter.data.thread_count(), groups, |(member, own)| {
+        let results = self.in_batches(fitter, |groups, fitter| {
+            let held = Self::pass_over(groups, fitter, |_, regression| is_small(regression).then(Sample::all))?;
+            Ok(threads::map(fitter.data.thread_count(), groups, |&(member, own)| {
                 let (mut about, footing) = (self.about_group(member, own), &footings[&member.label]);
                 let (caveats, regression) = (footing.caveats(own, Uses::default()), footing.regression(own));
 
@@ -107,8 +106,8 @@ impl Model {
                     self.answered_by(regression, about),
                     caveats,
                 ))
-            }));
-        }
+            }))
+        })?;
         self.gathered(results)
     }
 

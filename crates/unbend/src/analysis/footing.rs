@@ -6,7 +6,7 @@ use crate::check::Verdict;
 use crate::data::{Data, Keyed, threads};
 use crate::design::{Group, Robust, Robustness, Selection};
 use crate::estimate::{Fitter, Member, VarianceSearch, correction, spread_of_residuals};
-use crate::fit::Regression;
+use crate::fit::{Hat, Regression};
 use crate::inference::{About, StandardErrors};
 use crate::predict::{Caveats, Distribution, Footing, Means, Misses, SummariseResiduals, Uses};
 
@@ -18,7 +18,7 @@ impl Model {
         }
         let (fitter, may_adapt) = (self.fitter(data, "the first answer")?, self.first().design.variance.is_none());
         // Beside the work on thousands of groups, reading again costs less than the memory would.
-        if self.batches().len() == 1 {
+        if !self.has_many_groups() {
             fitter.data.expect_passes();
         }
         let found = self.diagnose(fitter, true, |check, diagnosis| {
@@ -58,11 +58,9 @@ impl Model {
             return Ok(distributions);
         }
         let (footings, fitter) = (self.footings(data)?, self.fitter(data, "the first prediction")?);
-        let mut distributions = Keyed::default();
-        for batch in self.batches() {
-            distributions.extend(self.distributions_of(&batch, fitter, footings)?);
-        }
-        Ok(self.fitted.distributions.get_or_init(|| distributions))
+        let found = self
+            .in_batches(fitter, |batch, fitter| Ok(Vec::from_iter(self.distributions_of(batch, fitter, footings)?)))?;
+        Ok(self.fitted.distributions.get_or_init(|| found.into_iter().collect()))
     }
 
     fn distributions_of(
@@ -85,7 +83,7 @@ impl Model {
 
         let summaries = Self::pass_over(batch, fitter, |member, regression| {
             let spread = spreads.get(&member.label).and_then(|own| Some(own.as_ref()?.spread.clone()));
-            Some(SummariseResiduals { evaluator: regression.evaluator(), spread })
+            Some(SummariseResiduals { evaluator: regression.evaluator(), spread, hat: Hat::Leverages })
         })?;
         let mut distributions = Keyed::default();
         for (label, mut residuals) in summaries {

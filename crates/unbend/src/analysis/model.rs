@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::{Answer, GroupAnswer, Groups};
 use crate::data::{Data, Fold, Keyed, Sample, threads};
 use crate::design::{Design, Group, Options, Robust, Rules, bind};
-use crate::estimate::{Fitter, Member, set_aside};
+use crate::estimate::{Fitter, GroupRows, Member, RESISTANT_SAMPLE, set_aside};
 use crate::fit::{Fingerprint, Regression, Witness};
 use crate::formula::Formula;
 use crate::inference::About;
 use crate::saved::Fitted;
 use crate::{Error, Result, words};
+
+const MANY_GROUPS: usize = 1_250;
 
 /// A formula fitted to data. It holds no rows, so the verbs that need them take the same data again.
 ///
@@ -219,10 +221,31 @@ impl Model {
         Self::pass_over(&self.regressions().collect::<Vec<_>>(), fitter, fold)
     }
 
-    /// The fitted groups, in a few batches if they are thousands, so that what their passes gather is not all held at once.
-    pub(super) fn batches(&self) -> Vec<Vec<(&Member, &Regression)>> {
-        let all: Vec<_> = self.regressions().collect();
-        all.chunks(all.len().div_ceil(8).max(1_250)).map(<[_]>::to_vec).collect()
+    /// Whether the groups are so many that what their passes gather cannot all be held at once.
+    pub(super) fn has_many_groups(&self) -> bool {
+        self.fitted.members.len() > MANY_GROUPS
+    }
+
+    /// Runs `work`, which may make passes, on the fitted groups. If they are many it takes them in batches or, where a
+    /// batch's rows can be held, one at a time in memory.
+    pub(super) fn in_batches<'s, T: Send>(
+        &'s self,
+        fitter: Fitter<'_>,
+        work: impl Fn(&[(&'s Member, &'s Regression)], Fitter<'_>) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let (all, mut results) = (self.groups_with_rows(), Vec::new());
+        let are_held = self.has_many_groups() && fitter.can_hold(self.fitted.tally.rows.used / 4);
+        for batch in all.chunks(all.len().div_ceil(if are_held { 4 } else { 8 }).max(MANY_GROUPS)) {
+            if are_held {
+                let alone = |group: &GroupRows<'_>, own| group.under_its_label(|fitter| work(&[own], fitter));
+                for own in fitter.map_groups(batch.to_vec(), RESISTANT_SAMPLE, alone)? {
+                    results.extend(own?);
+                }
+            } else {
+                results.extend(work(&batch.iter().map(|&(.., own)| own).collect::<Vec<_>>(), fitter)?);
+            }
+        }
+        Ok(results)
     }
 
     /// [`Self::pass`] for some of the groups.

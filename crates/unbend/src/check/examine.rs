@@ -15,7 +15,7 @@ use super::replicates::Replicates;
 use super::spread::SpreadSums;
 use crate::Result;
 use crate::data::{Block, Fold, Sample};
-use crate::fit::{Evaluated, Evaluator, Regression, Residuals};
+use crate::fit::{Evaluated, Evaluator, Hat, Regression, Residuals};
 use crate::numeric::kernels::{add_scaled, add_to, dot, each, map, zip};
 
 /// Up to this many rows are kept, for the tests that need them all.
@@ -172,7 +172,7 @@ impl Fold for Examine {
 
     fn add(&self, evidence: &mut Evidence, block: &Block<'_>) -> Result<()> {
         let (evaluator, sigma) = (&self.evaluator, self.evaluator.sigma());
-        let evaluated = evaluator.evaluate_with(block, self.hat().is_some())?;
+        let evaluated = evaluator.evaluate_with(block, self.hat().map_or(Hat::Leverages, |_| Hat::Neighbours))?;
         let (influence, standardised) =
             (Influence::new(evaluator, block, &evaluated), self.regressors.standardised(&evaluated));
         let judged = match &influence.quantiles {

@@ -6,7 +6,7 @@ use super::Masked;
 use super::findings::Outcome;
 use super::influence::{Influence, LEADERS};
 use super::remedies::command;
-use super::statistics::ALARM;
+use super::statistics::{ALARM, Test};
 use crate::fit::{Evaluated, Evaluator, Regression};
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::kernels::extent;
@@ -104,13 +104,11 @@ impl Outliers {
         let Some(worst) = &self.worst else { return Outcome::Untested("No row has a studentized residual.".into()) };
         let is_complete = self.leading.len() as u64 == self.sums.rows;
         let others = match &self.leading[..] {
-            [] if worst.p_bonferroni < 0.05 => {
-                let (row, p) = (worst.row, crate::words::p_clause(worst.p_bonferroni));
-                return Outcome::Sound(format!(
-                    "Row {row} is far from the fit, but {p} is too weak a sign among so many tests."
-                ));
+            [] => {
+                let test = Test { statistic: worst.external.unwrap_or_default(), p_value: worst.p_bonferroni };
+                let seen = "No row lies further from the fit than chance allows.";
+                return Outcome::sound(regression, seen, &[(&format!("Row {}", worst.row), Some(test))]);
             }
-            [] => return Outcome::Sound("No row lies further from the fit than chance allows.".into()),
             [_] => String::new(),
             [_, other] => format!(", and so does row {other}"),
             [_, others @ ..] if is_complete => format!(", and so do rows {}", list(others)),

@@ -9,6 +9,9 @@ use super::column::pick;
 use super::{Column, Dictionary, Kind};
 use crate::numeric::{hash_text, scatter};
 
+/// Past so many columns, work on the rows is mostly products of matrices.
+pub const WIDE: usize = 300;
+
 /// Some rows, with the numbers that they have in the data.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Block<'a> {
@@ -43,7 +46,15 @@ impl Block<'_> {
 
     /// The block in pieces whose columns fit in the processor's cache together.
     pub(crate) fn pieces(&self) -> impl Iterator<Item = Block<'_>> {
-        let step = piece_rows(self.columns.len());
+        self.in_runs(piece_rows(self.columns.len()))
+    }
+
+    /// The block in parts that are each worth a thread, which it takes hundreds of columns to be.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Block<'_>> {
+        self.in_runs(self.len().div_ceil(if self.columns.len() > WIDE { 2 } else { 1 }).max(1))
+    }
+
+    fn in_runs(&self, step: usize) -> impl Iterator<Item = Block<'_>> {
         (0..self.len()).step_by(step).map(move |start| self.slice(start..self.len().min(start + step)))
     }
 
@@ -98,5 +109,10 @@ impl Block<'_> {
 }
 
 pub(super) fn piece_rows(columns: usize) -> usize {
-    if columns <= 24 { 1024 } else { 256 }
+    match columns {
+        ..=24 => 1024,
+        25..=WIDE => 256,
+        // No piece of so many fits in the cache, and each costs the square of its columns beside its rows.
+        _ => 600,
+    }
 }

@@ -9,6 +9,7 @@ use crate::words::{list, quoted};
 
 /// The indexes of `labels` in level order: the data's own, else by value if all are numbers, else by code point.
 pub fn level_order(labels: &[String], own_order: &[String]) -> Vec<usize> {
+    let own_order = if labels.len() > 1 { own_order } else { &[] };
     let own: HashMap<&str, usize> = own_order.iter().enumerate().map(|(rank, label)| (label.as_str(), rank)).collect();
     let numbers: Option<Vec<f64>> = labels.iter().map(|label| label.parse().ok()).collect();
     let mut order: Vec<_> = (0..labels.len()).collect();

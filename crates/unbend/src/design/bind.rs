@@ -69,7 +69,7 @@ fn bind_all(
     let selection = Selection {
         condition: condition.transpose()?,
         inputs: compiler.inputs,
-        consulted: compiler.consulted.into_inner(),
+        consulted: compiler.consulted.into_inner().into(),
         dropped,
         set_aside: Arc::default(),
         weights,

@@ -135,7 +135,7 @@ impl<'a> Compiler<'a> {
         };
         let index = self.inputs.iter().position(serves).unwrap_or(self.inputs.len());
         if index == self.inputs.len() {
-            self.inputs.push(Input { name, field, want, tidying, required: false });
+            self.inputs.push(Input { name, field: field.into(), want, tidying, required: false });
         }
         let input = &mut self.inputs[index];
         // A condition does not excuse the model's own factor from holding one kind of cell.

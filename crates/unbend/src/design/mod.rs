@@ -39,7 +39,7 @@ pub use inverse::Inverse;
 pub use layout::{Layout, too_many_levels, too_wide, unseen_level};
 pub use learned::{Design, Spread};
 pub use link::{Link, Linked};
-pub use node::{Constants, Function, Node, Power, degree_of};
+pub use node::{Constants, Function, Node, Power, as_power, degree_of};
 pub use options::Options;
 pub use outline::{ColumnUse, Form, Outline, Role};
 pub use pass::{Folds, Group, Pass, split_by_level};

@@ -258,6 +258,16 @@ impl Node {
     }
 }
 
+/// `node` as a multiple of a power: the multiplier, the base and the power. A root or a reciprocal counts as one.
+pub fn as_power(node: &Node) -> (f64, &Node, f64) {
+    let (multiplier, (base, degree), sign) = match node {
+        Node::Function(Function::Sqrt, base) => return (1.0, base, 0.5),
+        Node::Binary(Operator::Over, top, bottom) if let Some(top) = top.constant() => (top, degree_of(bottom), -1.0),
+        _ => (1.0, degree_of(node), 1.0),
+    };
+    (multiplier, base, sign * degree)
+}
+
 /// What `node` is a power of, and which power.
 pub fn degree_of(node: &Node) -> (&Node, f64) {
     match node {

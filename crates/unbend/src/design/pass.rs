@@ -257,8 +257,12 @@ impl AnyFold for Pass {
         let state: &mut PassState = typed_mut(state);
         if let Some(by) = self.selection.by.filter(|_| !last) {
             let mut labels = Dictionary::default();
-            let rows: usize = state.waiting.iter().map(|block| labels.intern_column(&block.columns[by]).len()).sum();
-            if rows < WORTHWHILE * labels.len() {
+            let rows: usize = state.waiting.iter().map(Block::len).sum();
+            let are_too_many = |block: &Block<'_>| {
+                labels.intern_column(&block.columns[by]);
+                rows < WORTHWHILE * labels.len()
+            };
+            if state.waiting.iter().any(are_too_many) {
                 return Ok(());
             }
         }

@@ -57,7 +57,8 @@ impl Tally {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
     pub name: String,
-    pub field: Field,
+    /// It is shared, since a selection is copied for each group and a field may list thousands of levels.
+    pub field: Arc<Field>,
     pub want: Want,
     pub tidying: Tidying,
     /// Whether a row that lacks it is left out.
@@ -68,7 +69,7 @@ pub struct Input {
 pub struct Selection {
     pub inputs: Vec<Input>,
     /// The types that the formulas' meaning depends on, which may be those of columns that are not read.
-    pub consulted: std::collections::BTreeMap<String, Field>,
+    pub consulted: Arc<std::collections::BTreeMap<String, Field>>,
     pub condition: Option<Node>,
     /// In increasing order.
     pub dropped: Vec<u64>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Glm, Link, Node, Power, PowerFamily, Weights};
+use super::{Function, Glm, Link, Node, Power, PowerFamily, Weights};
 use crate::formula::{Expr, Formula, Operator};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -205,6 +205,14 @@ impl Method {
 }
 
 impl Structure {
+    /// The offsets that are natural logarithms, each with the exposure that it is the logarithm of.
+    pub fn exposures(&self) -> impl Iterator<Item = (&Variable, &Expr)> {
+        self.offsets.iter().filter_map(|offset| match offset.columns() {
+            [(label, Node::Function(Function::Log, _))] => Some((offset, label.subject())),
+            _ => None,
+        })
+    }
+
     /// How many monomials the terms have, counted without making them.
     pub fn monomial_count(&self) -> usize {
         let width = |variable: usize| self.variables[variable].columns().len().max(1);

@@ -3,7 +3,7 @@
 use super::Effect;
 use super::changes::Move;
 use crate::Interval;
-use crate::design::{Family, Function, Glm, Link, Node};
+use crate::design::{Family, Glm, Link};
 use crate::fit::{Regression, overlaps};
 use crate::formula::Syntax;
 use crate::inference::About;
@@ -71,15 +71,10 @@ pub fn sentence(
 /// What a change in `input` moves, as a sentence names it.
 fn centre_of(regression: &Regression, input: usize, about: &About) -> String {
     let (design, y) = (&regression.design, &regression.design.response.original_label);
-    let exposure = match &design.offsets[..] {
-        [offset] if !offset.inputs.contains(&input) => {
-            offset.columns().iter().find(|(_, node)| matches!(node, Node::Function(Function::Log, _)))
-        }
-        _ => None,
-    };
+    let exposure = design.exposures().find(|(offset, _)| design.offsets.len() == 1 && !offset.inputs.contains(&input));
     match (&design.response.glm, exposure) {
-        (Some(Glm { link: Link::Log, .. }), Some((label, _))) => {
-            format!("the rate {}", y.clone().enclosed().over(label.subject().clone().enclosed()))
+        (Some(Glm { link: Link::Log, .. }), Some((_, exposure))) => {
+            format!("the rate {}", y.clone().enclosed().over(exposure.clone().enclosed()))
         }
         (Some(Glm { family: Family::Binomial, .. }), _) if !regression.is_binary() => {
             format!("the proportion {}", y.spoken())
@@ -104,7 +99,7 @@ fn variation(noun: &str, range: Option<Interval>, shown: &dyn Fn(f64) -> String)
 /// What the table's figures are of, where a reader could take them for odds or for rates.
 pub fn units_note(regression: &Regression) -> Option<String> {
     let design = &regression.design;
-    let is_rate = design.offsets.iter().flat_map(|offset| offset.columns()).any(|(_, node)| node.logged().is_some());
+    let is_rate = design.exposures().next().is_some();
     match design.response.glm.as_ref()? {
         Glm { link: Link::Logit, .. } => Some(
             "The ratios are of probabilities, not of odds. An odds ratio is e to the power of a coefficient.".into(),

@@ -4,6 +4,10 @@ use super::Fitter;
 use crate::Result;
 use crate::data::{Block, Keyed, Sample, threads};
 
+/// The most cells that are held at once. Groups are read in batches of this size, since passes for each of thousands of
+/// groups would take hours.
+const CELLS: u64 = 8_000_000;
+
 pub struct GroupRows<'a> {
     fitter: Fitter<'a>,
     label: &'a str,
@@ -23,9 +27,20 @@ impl GroupRows<'_> {
         self.sample.len() as u64 == self.rows
     }
 
+    /// All of the rows, if they are in memory.
+    fn held(&self) -> Option<&Block<'static>> {
+        self.whole.as_ref().or(self.is_sampled_whole().then_some(&self.sample))
+    }
+
+    /// Runs `work` on data with groups that hold all of this one's rows, and no others if those are in memory.
+    pub fn under_its_label<T>(&self, work: impl FnOnce(Fitter<'_>) -> T) -> T {
+        let narrowed = self.held().map(|rows| self.fitter.data.narrowed_to(rows));
+        work(Fitter { data: narrowed.as_ref().unwrap_or(self.fitter.data), ..self.fitter })
+    }
+
     /// Runs `work` on all of this group's rows, as data without groups.
     pub fn with_fitter<T>(&self, work: impl FnOnce(Fitter<'_>) -> T) -> T {
-        match self.whole.as_ref().or(self.is_sampled_whole().then_some(&self.sample)) {
+        match self.held() {
             Some(rows) => self.with_rows(rows, work),
             None => work(Fitter {
                 data: self.fitter.data,
@@ -49,6 +64,11 @@ impl GroupRows<'_> {
 }
 
 impl Fitter<'_> {
+    /// Whether so many rows may be held in memory.
+    pub fn can_hold(&self, rows: u64) -> bool {
+        rows <= CELLS / self.selection.inputs.len() as u64
+    }
+
     /// Maps groups, each given with its number of rows, through `work` on a sample of about `size` rows.
     pub fn map_groups<I: Send, T: Send>(
         &self,
@@ -56,9 +76,6 @@ impl Fitter<'_> {
         size: usize,
         work: impl Fn(&GroupRows<'_>, I) -> Result<T> + Sync,
     ) -> Result<Vec<Result<T>>> {
-        /// The most cells that are held at once. Groups are read in batches of this size, since passes for each of
-        /// thousands of groups would take hours.
-        const CELLS: u64 = 8_000_000;
         let most_rows = if groups.len() > 2 { CELLS / self.selection.inputs.len() as u64 } else { 0 }.max(size as u64);
         let held = |rows: u64| if rows <= most_rows { rows } else { size as u64 };
         let (mut groups, mut results) = (groups.into_iter().peekable(), Vec::new());

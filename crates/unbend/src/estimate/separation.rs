@@ -96,8 +96,7 @@ fn failure(start: &Regression, optimum: &Optimum) -> Error {
         true => format!("the fit of {label} does not converge, so it has no coefficients to show"),
         false => format!("no coefficients were found that give {label} a valid mean in every row"),
     };
-    let is_raw = |offset: &crate::design::Variable| offset.columns().iter().any(|(_, node)| node.logged().is_none());
-    Error::new(message).with_hint(match start.design.offsets.iter().any(is_raw) {
+    Error::new(message).with_hint(match start.design.exposures().count() < start.design.offsets.len() {
         true => "an offset is on the link's scale, so a time or an exposure t is written offset(log(t))",
         false => "use the default link, an intercept, or fewer terms",
     })

@@ -48,6 +48,16 @@ pub struct Evaluated {
     neighbours: Option<f64>,
 }
 
+/// How much of the hat matrix is worked out. Each row of it costs the square of the columns.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Hat {
+    /// The leverages are left as zeros.
+    Nothing,
+    Leverages,
+    /// Those, and the entries between neighbours if they come cheaply along with them.
+    Neighbours,
+}
+
 /// The part of [`Evaluated`] that needs no leverages.
 pub struct Misfit<'a, T> {
     pub coded: Coded<T>,
@@ -84,12 +94,12 @@ impl Evaluator {
 
     /// The fits, residuals and leverages of rows that the model was fitted to.
     pub fn evaluate(&self, block: &Block<'_>) -> Result<Evaluated> {
-        self.evaluate_with(block, false)
+        self.evaluate_with(block, Hat::Leverages)
     }
 
-    /// The same, with the hat matrix's entries between neighbours if they are `wanted` and come cheaply along with the leverages.
-    pub fn evaluate_with(&self, block: &Block<'_>, wanted: bool) -> Result<Evaluated> {
-        if self.precise { self.evaluate_in::<Dd>(block, false) } else { self.evaluate_in::<f64>(block, wanted) }
+    /// The same, with so much of the hat matrix.
+    pub fn evaluate_with(&self, block: &Block<'_>, hat: Hat) -> Result<Evaluated> {
+        if self.precise { self.evaluate_in::<Dd>(block, hat) } else { self.evaluate_in::<f64>(block, hat) }
     }
 
     /// Fits rows that need not have a response. Those with an unseen level, or a missing or out-of-domain value, get
@@ -223,18 +233,20 @@ impl Evaluator {
         Ok(Misfit { coded, original: response.original, fits, residuals, weights: self.design.weights_of(block) })
     }
 
-    fn evaluate_in<T: Real>(&self, block: &Block<'_>, with_neighbours: bool) -> Result<Evaluated> {
+    fn evaluate_in<T: Real>(&self, block: &Block<'_>, hat: Hat) -> Result<Evaluated> {
         let Misfit { coded, original, fits, mut residuals, weights } = self.misfit::<T>(block)?;
         if self.deviance == 0.0 {
             residuals.fill(0.0);
         }
         let roots = weights.as_ref().map_or_else(|| vec![1.0; block.len()], |weights| map(weights, f64::sqrt));
-        let (mut leverages, neighbours) = if with_neighbours && coded.sparse.is_empty() {
-            let entry = |i, j| T::narrow(self.inverse.get(i, j));
-            let (forms, neighbours) = coded.quadratic_with_neighbours(&T::widen((&roots[..]).into()), entry);
-            (T::round_all(forms.into()).into_owned(), Some(neighbours.rounded()))
-        } else {
-            (self.leverages(&coded), None)
+        let (mut leverages, neighbours) = match hat {
+            Hat::Nothing => (vec![0.0; block.len()], None),
+            Hat::Neighbours if !T::PRECISE && coded.sparse.is_empty() => {
+                let entry = |i, j| T::narrow(self.inverse.get(i, j));
+                let (forms, neighbours) = coded.quadratic_with_neighbours(&T::widen((&roots[..]).into()), entry);
+                (T::round_all(forms.into()).into_owned(), Some(neighbours.rounded()))
+            }
+            _ => (self.leverages(&coded), None),
         };
         if let Some(weights) = weights {
             leverages = product(&leverages, &weights);

@@ -22,7 +22,7 @@ pub use band::{Band, furthest, widened};
 pub use conditional::{Conditional, Linearised, Sampling};
 pub use dispersion::{Dispersion, DispersionRows, DispersionSums};
 pub use estimable::Dependencies;
-pub use evaluator::{Evaluated, Evaluator, Misfit, Projected, quadratic};
+pub use evaluator::{Evaluated, Evaluator, Hat, Misfit, Projected, quadratic};
 pub use fingerprint::Fingerprint;
 pub use generalised::{GlmFit, Limits, LinkKnot};
 pub use likelihood::{Estimate, Likelihood, Submodel};

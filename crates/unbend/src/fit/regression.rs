@@ -6,8 +6,8 @@ use super::{
     Estimate, Evaluator, GlmFit, LambdaEvidence, Likelihood, Profile, ResistantFit, Reweighted, Sandwich, VarianceFit,
 };
 use crate::Interval;
-use crate::design::{Design, Family, Function, Inverse, Layout, Node, PowerFamily, Scale, degree_of};
-use crate::formula::Operator;
+use crate::design::{Design, Family, Inverse, Layout, Node, PowerFamily, Scale, as_power};
+
 use crate::linear::Information;
 use crate::moments::{Bordered, Totals};
 use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
@@ -376,12 +376,7 @@ impl Regression {
     /// The power that the response is raised to, in a family or in the formula.
     pub fn response_power(&self) -> f64 {
         let response = &self.design.response;
-        match (response.family, &response.fixed) {
-            (Some(_), _) => self.lambda(),
-            (None, Node::Binary(Operator::Over, top, bottom)) if top.constant().is_some() => -degree_of(bottom).1,
-            (None, Node::Function(Function::Sqrt, _)) => 0.5,
-            (None, fixed) => degree_of(fixed).1,
-        }
+        response.family.map_or_else(|| as_power(&response.fixed).2, |_| self.lambda())
     }
 
     pub fn is_aliased(&self, column: usize) -> bool {

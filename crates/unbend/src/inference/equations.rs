@@ -2,9 +2,9 @@
 
 use super::addends::{Addend, Writer, log_base, rounded, transformed};
 use crate::data::{Block, Column};
-use crate::design::{Function, Node, PowerFamily, Scale};
+use crate::design::{Function, Node, PowerFamily, Scale, as_power};
 use crate::fit::Regression;
-use crate::formula::Operator;
+
 use crate::numeric::kernels::{add_scaled, map, product, zip};
 use crate::numeric::scatter;
 use crate::words::{self, number};
@@ -90,12 +90,9 @@ pub fn equations(regression: &Regression, notes: &mut Vec<String>) -> (Vec<Strin
 /// The power that the response is raised to, if it is never negative and nothing else is done to it.
 fn plain_power(regression: &Regression) -> Option<f64> {
     let response = &regression.design.response;
-    let is_plain = match (response.family, &response.fixed) {
-        (Some(family), _) => family == PowerFamily::BoxCox && !response.has_fixed_part(),
-        (None, Node::Function(Function::Sqrt, of)) => **of == Node::Column(0),
-        (None, Node::Binary(Operator::Power, of, power)) => **of == Node::Column(0) && power.constant().is_some(),
-        (None, Node::Binary(Operator::Over, top, of)) => **of == Node::Column(0) && top.constant() == Some(1.0),
-        _ => false,
+    let is_plain = match response.family {
+        Some(family) => family == PowerFamily::BoxCox && !response.has_fixed_part(),
+        None => matches!(as_power(&response.fixed), (1.0, Node::Column(0), _)),
     };
     Some(regression.response_power()).filter(|&power| is_plain && power != 1.0 && regression.totals.original.low >= 0.0)
 }

@@ -1,6 +1,6 @@
 //! What the reader of a generalised model's fit should know.
 
-use crate::design::{Family, Function, Link, Node};
+use crate::design::{Family, Link};
 use crate::fit::{GlmFit, Regression, Sampling};
 use crate::words;
 
@@ -71,8 +71,7 @@ fn limit_note(regression: &Regression, GlmFit { limits, conditional, .. }: &GlmF
 /// The note on an offset that is a logarithm, where the model is not on the scale of logarithms.
 pub fn offset_note(regression: &Regression) -> Option<String> {
     let (design, y) = (&regression.design, &regression.design.response.original_label);
-    let is_log = |node: &Node| matches!(node, Node::Function(Function::Log, _));
-    let offset = design.offsets.iter().find(|offset| offset.columns().iter().any(|(_, node)| is_log(node)))?;
+    let (offset, _) = design.exposures().next()?;
     let (scale, remedy) = match &design.response.glm {
         None if !design.response.is_transformed() => {
             (format!("{y} itself"), format!("write poisson({y}) as the response"))

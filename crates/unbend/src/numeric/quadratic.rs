@@ -24,7 +24,13 @@ pub fn triangular_forms<T: Real, const N: usize>(
         _ => T::ZERO,
     };
     if !T::PRECISE && columns.len() > 2 * BAND {
-        return wide_forms(rows, columns, others, &|i, j| factor(i, j).rounded());
+        let row = |i: usize, end: usize| {
+            let mut row: Vec<_> = (0..=i).map(|j| 2.0 * entry(i, j).rounded()).collect();
+            row[i] /= 2.0;
+            row.resize(end, 0.0);
+            row
+        };
+        return wide_forms(rows, columns, others, &row);
     }
     let tile = |top: usize| (0..top + 4).map(|j| [0, 1, 2, 3].map(|i| factor(top + i, j))).collect();
     let tiles: Vec<Vec<[T; 4]>> = (0..width).step_by(4).map(tile).collect();
@@ -69,7 +75,7 @@ fn wide_forms<T: Real, const N: usize>(
     rows: usize,
     columns: &[&[T]],
     others: [&[&[T]]; N],
-    factor: &dyn Fn(usize, usize) -> f64,
+    row_up_to: &dyn Fn(usize, usize) -> Vec<f64>,
 ) -> [Vec<T>; N] {
     let width = columns.len();
     let mut by_rows = vec![0.0; rows * width];
@@ -81,7 +87,7 @@ fn wide_forms<T: Real, const N: usize>(
     let mut out = others.map(|_| vec![T::ZERO; rows]);
     for top in (0..width).step_by(BAND) {
         let end = width.min(top + BAND);
-        let band: Vec<Vec<f64>> = (top..end).map(|i| (0..end).map(|j| factor(i, j)).collect()).collect();
+        let band: Vec<Vec<f64>> = (top..end).map(|i| row_up_to(i, end)).collect();
         let band: Vec<_> = band.iter().map(Vec::as_slice).collect();
         let products = cross_products(&band, &by_rows.chunks_exact(width).map(|row| &row[..end]).collect::<Vec<_>>());
         for (out, others) in out.iter_mut().zip(others) {

@@ -48,19 +48,33 @@ impl Point {
             .join(",")
     }
 
-    /// The points of a grid: each combination of the values of the numeric columns that are given as `from:to:step`, with the first varying fastest.
-    pub(crate) fn expanded(&self, selection: &Selection) -> Result<Vec<Self>> {
+    /// A point for each combination of some columns' values, with the first varying fastest.
+    ///
+    /// # Errors
+    /// If a column has no value, or the points would be more than the limit.
+    pub fn crossed(columns: &[(String, Vec<String>)]) -> Result<Vec<Self>> {
         let mut points = vec![Self::new()];
-        for ((name, _), (input, value)) in self.values().zip(self.bound(selection)?) {
-            let is_grid = selection.inputs[input].field.kind == Kind::Number && value.contains(':');
-            let values =
-                if is_grid { steps(name, value, limits::POINTS / points.len())? } else { vec![value.to_owned()] };
+        for (name, values) in columns {
+            match values.len() {
+                0 => return Err(Error::new(format!("no value is given for {name}"))),
+                count if count > limits::POINTS / points.len() => return Err(too_many_points()),
+                _ => {}
+            }
             points = values
                 .iter()
                 .flat_map(|value| points.iter().map(move |point| point.clone().with(name, value)))
                 .collect();
         }
         Ok(points)
+    }
+
+    /// The points of a grid, whose numeric columns may be given as `from:to:step`.
+    pub(crate) fn expanded(&self, selection: &Selection) -> Result<Vec<Self>> {
+        let values = |((name, _), (input, value)): ((&str, &str), (usize, &str))| {
+            let is_grid = selection.inputs[input].field.kind == Kind::Number && value.contains(':');
+            Ok((name.to_owned(), if is_grid { steps(name, value)? } else { vec![value.to_owned()] }))
+        };
+        Self::crossed(&self.values().zip(self.bound(selection)?).map(values).collect::<Result<Vec<_>>>()?)
     }
 
     /// Each value with the index of its input.
@@ -78,8 +92,12 @@ impl Point {
     }
 }
 
-/// The values of a column from one to another, which must be no more than `most`.
-fn steps(name: &str, written: &str, most: usize) -> Result<Vec<String>> {
+fn too_many_points() -> Error {
+    Error::new(format!("the grid has more than the limit of {} points", words::count(limits::POINTS as u64)))
+}
+
+/// The values of a column from one to another.
+fn steps(name: &str, written: &str) -> Result<Vec<String>> {
     let number = |text: &str| text.trim().replace('−', "-").parse::<f64>().ok();
     let value_of = |part: &str| {
         part.split_once('/').map_or(number(part), |(top, bottom)| Some(number(top)? / number(bottom)?)).and_then(finite)
@@ -92,11 +110,8 @@ fn steps(name: &str, written: &str, most: usize) -> Result<Vec<String>> {
             .with_hint(format!("write from:to:step, as in {name}=0:10:2, with a negative step to go down")));
     };
     let count = ((to - from) / step * (1.0 + 1e-10)).floor() + 1.0;
-    if count > most as f64 {
-        return Err(Error::new(format!(
-            "the grid has more than the limit of {} points",
-            words::count(limits::POINTS as u64)
-        )));
+    if count > limits::POINTS as f64 {
+        return Err(too_many_points());
     }
     // Rounding would otherwise show three steps of 0.1 as 0.30000000000000004.
     let decimals = (13.0 - from.abs().max(to.abs()).max(step.abs()).log10()).clamp(0.0, 300.0) as usize;

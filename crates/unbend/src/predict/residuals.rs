@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::data::{Block, Fold};
 use crate::design::Spread;
-use crate::fit::{Evaluator, Residuals};
+use crate::fit::{Evaluator, Hat, Regression, Residuals};
 use crate::numeric::kernels::{add_to, extent, map, sum, zip};
 
 #[derive(Serialize, Deserialize)]
@@ -15,6 +15,14 @@ pub struct SummariseResiduals {
     pub evaluator: Evaluator,
     /// A spread that the fit did not allow for, by which the residuals are standardised.
     pub spread: Option<Arc<Spread>>,
+    pub hat: Hat,
+}
+
+impl SummariseResiduals {
+    /// The fold for the textbook's means alone, which need no leverage.
+    pub fn for_means(regression: &Regression) -> Self {
+        Self { evaluator: regression.evaluator(), spread: None, hat: Hat::Nothing }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +54,7 @@ impl Fold for SummariseResiduals {
     }
 
     fn add(&self, summary: &mut ResidualSummary, block: &Block<'_>) -> Result<()> {
-        let mut evaluated = self.evaluator.evaluate(block)?;
+        let mut evaluated = self.evaluator.evaluate_with(block, self.hat)?;
         if let Some(spread) = &self.spread {
             let weights = spread.weights(None, Some(&spread.coded(block, true)?), block.len());
             evaluated.weighted = zip(&evaluated.weighted, &weights, |residual, weight| residual * weight.sqrt());

@@ -78,7 +78,7 @@ impl RowPlan {
         self.kept.push((self.selection.inputs.len(), shown));
         self.selection.inputs.push(Input {
             name: name.to_owned(),
-            field,
+            field: field.into(),
             want: Want::Verbatim,
             tidying: Tidying::None,
             required: false,

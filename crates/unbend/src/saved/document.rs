@@ -88,8 +88,8 @@ pub fn write(
             .selection
             .inputs
             .iter()
-            .map(|input| (input.name.clone(), input.field.clone()))
-            .chain(fitted.selection.consulted.clone())
+            .map(|input| (input.name.clone(), Field::clone(&input.field)))
+            .chain(BTreeMap::clone(&fitted.selection.consulted))
             .collect(),
         notes: fitted.notes.clone(),
         tally: fitted.tally.clone(),

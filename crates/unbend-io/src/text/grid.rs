@@ -1,0 +1,115 @@
+//! The places of all the cells in a chunk that is a regular table, as nearly every large file is.
+//!
+//! Once those are known, no cell waits for the one before it, and a column that is not wanted costs nothing more.
+
+use std::ops::Range;
+
+use unbend::source::dispatch;
+use wide::u8x16;
+
+use super::cells::ends_line;
+
+#[derive(Default)]
+pub struct Grid {
+    /// Where each cell starts, row after row, and then where another would.
+    starts: Vec<u32>,
+    width: usize,
+    pub rows: usize,
+    /// Whether each line ends with a carriage return before its line feed.
+    has_returns: bool,
+}
+
+/// How many bytes of a text end a line, how many are quotes, and how many cells it has.
+struct Census {
+    breaks: usize,
+    quotes: usize,
+    cells: usize,
+}
+
+impl Grid {
+    /// Finds the cells, if every line has `width` of them, all lines end alike, and quotes only enclose whole cells.
+    pub fn find(&mut self, text: &[u8], delimiter: u8, width: usize) -> Option<&Self> {
+        let first = text.iter().position(|&byte| !ends_line(byte))?;
+        let end = text.iter().rposition(|&byte| !ends_line(byte))? + 1;
+        let Census { breaks, quotes, cells } = dispatch(
+            #[inline(always)]
+            || self.scan(&text[..end], first, delimiter),
+        );
+        (self.width, self.rows) = (width, cells / width);
+        self.has_returns = breaks > self.rows.checked_sub(1)?;
+        let ending: &[u8] = if self.has_returns { b"\r\n" } else { b"\n" };
+        self.starts[cells] = (end + ending.len()) as u32;
+        let follows_a_break = |&start: &u32| {
+            text[start as usize - 1] == b'\n' && (!self.has_returns || text[start as usize - 2] == b'\r')
+        };
+        let is_regular = cells % width == 0
+            && breaks == (self.rows - 1) * ending.len()
+            && self.starts[width..cells].iter().step_by(width).all(follows_a_break);
+        let enclosed = |column| self.cells(column, 0..self.rows).filter(|cell| is_quoted(&text[cell.clone()])).count();
+        (is_regular && (quotes == 0 || quotes == 2 * (0..width).map(enclosed).sum::<usize>())).then_some(self)
+    }
+
+    /// Records a start at `first`, after each line feed, and after each delimiter outside quotes.
+    #[inline(always)]
+    fn scan(&mut self, text: &[u8], first: usize, delimiter: u8) -> Census {
+        let (mut census, mut inside) = (Census { breaks: 0, quotes: 0, cells: 1 }, 0u64);
+        let ((runs, rest), mut last) = (text[first..].as_chunks::<64>(), [!delimiter; 64]);
+        last[..rest.len()].copy_from_slice(rest);
+        for (run, offset) in runs.iter().chain([&last]).zip((first as u32 + 1..).step_by(64)) {
+            let (feeds, quotes) = (places(run, b'\n'), places(run, b'"'));
+            census.breaks += (feeds | places(run, b'\r')).count_ones() as usize;
+            // A byte is inside quotes if an odd number of them lead up to it.
+            inside = 0u64.wrapping_sub(inside >> 63);
+            if quotes != 0 {
+                census.quotes += quotes.count_ones() as usize;
+                inside ^= [1, 2, 4, 8, 16, 32].into_iter().fold(quotes, |odd, shift| odd ^ (odd << shift));
+            }
+            let mut ends = feeds | places(run, delimiter) & !inside;
+            if self.starts.len() <= census.cells + 64 {
+                self.starts.resize(census.cells + census.cells / 4 + 1_024, 0);
+            }
+            let (room, count) = (&mut self.starts[census.cells..][..64], ends.count_ones() as usize);
+            // Eight are written whether or not there are so many, since a branch on their number would be mispredicted.
+            for eight in room.as_chunks_mut::<8>().0.iter_mut().take(count.div_ceil(8)) {
+                for start in eight {
+                    *start = offset + ends.trailing_zeros();
+                    ends &= ends.wrapping_sub(1);
+                }
+            }
+            census.cells += count;
+        }
+        self.starts[0] = first as u32;
+        census
+    }
+
+    /// The bytes of the cells of one column in some rows.
+    #[inline(always)]
+    pub fn cells(&self, column: usize, rows: Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
+        let gap = 1 + u32::from(self.has_returns && column + 1 == self.width);
+        let (starts, width) = (&self.starts[rows.start * self.width + column..], self.width);
+        (0..rows.len()).map(move |row| {
+            let next = starts[row * width + 1];
+            starts[row * width] as usize..(next - gap) as usize
+        })
+    }
+}
+
+/// A bit for each byte of `run` that is this one.
+#[inline(always)]
+fn places(run: &[u8; 64], byte: u8) -> u64 {
+    let mut bits = 0;
+    for (quarter, &bytes) in run.as_chunks::<16>().0.iter().enumerate() {
+        bits |= u64::from(u8x16::from_array(bytes).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * quarter);
+    }
+    bits
+}
+
+fn is_quoted(cell: &[u8]) -> bool {
+    matches!(cell, [b'"', .., b'"'])
+}
+
+/// A cell of a grid without its quotes or its padding.
+pub fn content(cell: &[u8]) -> &[u8] {
+    let padding = || cell.iter().take_while(|byte| b" \t".contains(byte)).count();
+    if is_quoted(cell) { &cell[1..cell.len() - 1] } else { cell[padding()..].trim_ascii_end() }
+}
