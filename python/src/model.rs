@@ -292,10 +292,8 @@ impl PyModel {
     fn predict_at(&self, py: Python<'_>, at: Vec<At>, total: bool) -> PyResult<Outcome> {
         let points = points(at)?;
         self.run(py, false, |_, data| {
-            let mut predictions = self.model.predict_at(data, &points)?;
-            predictions.written =
-                predictions.written.with_total(total.then(|| self.model.total_at(data, &points)).transpose()?);
-            Ok(predictions)
+            let predictions = self.model.predict_at(data, &points)?;
+            Ok(predictions.with_total(total.then(|| self.model.total_at(data, &points)).transpose()?))
         })
         .map(|result| Outcome::new(result, self.model.options()))
     }

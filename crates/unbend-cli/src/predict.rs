@@ -58,9 +58,7 @@ fn at_points(
     let data = session.data();
     let totalled = wants_total.then(|| model.total_at(data.as_ref(), points)).transpose()?;
     let Some(path) = &rows.output else {
-        let mut predictions = model.predict_at(data.as_ref(), points)?;
-        predictions.written = predictions.written.with_total(totalled);
-        return session.show(&predictions, model.options());
+        return session.show(&model.predict_at(data.as_ref(), points)?.with_total(totalled), model.options());
     };
     let (plan, blocks, written) = model.point_rows(data.as_ref(), points)?;
     streaming::to_file(session, model, &plan, path, None, |sink| {
@@ -83,9 +81,8 @@ fn of_rows(session: &Session<'_>, model: &Model, question: &Question, rows: &Row
         return session.show(totalled, model.options());
     }
     if rows.output.is_none() && is_json && model.options().by.is_some() {
-        let mut predictions = model.predict(data.as_ref(), new.as_ref(), &rows.keep)?;
-        predictions.written = predictions.written.with_total(totalled);
-        return session.show(&predictions, model.options());
+        return session
+            .show(&model.predict(data.as_ref(), new.as_ref(), &rows.keep)?.with_total(totalled), model.options());
     }
     let plan = streaming::suited(session, rows, model.plan_predictions(data.as_ref(), new.as_ref(), &rows.keep)?);
     let run =

@@ -24,6 +24,14 @@ fn estimates(text: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Vec<Option
 const CLEAN: &str = "y,x,g\n1200.5,-1,a\n2300,0.5,b\n900.25,2,a\n4100,3,b\n3050,7,a\n";
 
 #[test]
+fn an_infinity_can_be_named_as_missing() {
+    let options = ReadOptions { na: vec!["Inf".into()], ..Default::default() };
+    for cell in ["Inf", "\"Inf\""] {
+        assert_eq!(estimates(format!("{CLEAN}{cell},1,a\n"), &options).unwrap(), estimates(CLEAN, &options).unwrap());
+    }
+}
+
+#[test]
 fn every_ordinary_form_gives_one_answer() {
     let body = CLEAN.split_once('\n').unwrap().1;
     let numbered: String = body.lines().zip(0..).map(|(line, row)| format!("{row},{line}\n")).collect();

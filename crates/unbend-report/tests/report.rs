@@ -115,3 +115,14 @@ fn terminal_plots_keep_to_the_width() {
         assert!(residuals.lines().chain(curve.lines()).all(|line| line.chars().count() <= width));
     }
 }
+
+#[test]
+fn a_suggestion_replaces_the_errors_and_joins_the_dropped_rows() {
+    let words = |text: &str| text.split(' ').map(String::from).collect::<Vec<_>>();
+    let invocation =
+        unbend_report::Invocation { arguments: words("a.csv --robust hc3 --drop-rows 3"), ..Default::default() };
+    assert!(invocation.command("fit", "y ~ x", &words("--cluster id")).ends_with("a.csv --drop-rows 3 --cluster id"));
+    assert!(
+        invocation.command("fit", "y ~ x", &words("--drop-rows 8")).ends_with("a.csv --robust hc3 --drop-rows 3,8")
+    );
+}

@@ -71,17 +71,17 @@ impl Question {
         let data = data.as_ref();
         Ok(match &self.verb {
             Verb::Predict { total } => {
-                let (at, mut predictions) = ([self.point()], model.predict_at(data, &[self.point()])?);
-                predictions.written =
-                    predictions.written.with_total(total.then(|| model.total_at(data, &at)).transpose()?);
-                result(&predictions)
+                let at = [self.point()];
+                result(&model.predict_at(data, &at)?.with_total(total.then(|| model.total_at(data, &at)).transpose()?))
             }
             Verb::PredictRows { total } => {
                 let files = session.new_rows()?;
-                let (new, mut predictions) = (watched(&files), model.predict(data, Some(&watched(&files)), &[])?);
-                predictions.written =
-                    predictions.written.with_total(total.then(|| model.total(data, Some(&new))).transpose()?);
-                result(&predictions)
+                let new = watched(&files);
+                result(
+                    &model
+                        .predict(data, Some(&new), &[])?
+                        .with_total(total.then(|| model.total(data, Some(&new))).transpose()?),
+                )
             }
             Verb::Effects { of, plus, times, mean } => {
                 let (plus, times) = (amounts(of.as_ref(), plus.as_ref())?, amounts(of.as_ref(), times.as_ref())?);

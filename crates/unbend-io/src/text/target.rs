@@ -38,13 +38,14 @@ impl Target {
     pub fn new(file: &TextFile, Wanted { column, want }: Wanted) -> Result<Self> {
         // A column is still wanted as it stands only if every cell of it is a quantity.
         let want = if want == Want::Verbatim { Want::Numbers } else { want };
+        // A missing value that is spelled as a number, or as Inf, must be seen as text first.
+        let is_number = |token: &String| is_numeric(token.as_bytes()) || token.parse().is_ok_and(f64::is_infinite);
         Ok(Self {
             column,
             want,
             kind: if want.is_numeric() { None } else { file.field_of(column)?.map(|field| field.kind) },
             date_order: if matches!(want, Want::Days | Want::Instants) { file.date_order(column)? } else { None },
-            // A missing value that is spelled as a number must be seen as text first.
-            plain_mark: (want == Want::Numbers && !file.options.na.iter().any(|token| is_numeric(token.as_bytes())))
+            plain_mark: (want == Want::Numbers && !file.options.na.iter().any(is_number))
                 .then_some(file.header.styles[column].decimal),
             numbers: Vec::new(),
             codes: Vec::new(),

@@ -88,6 +88,11 @@ pub fn write_title(out: &mut String, title: &str, plot_width: f64) -> f64 {
     baseline + 13.0
 }
 
+/// A number to three digits, with a true minus sign.
+pub fn signed(value: f64) -> String {
+    unbend::words::number(value, 3).replace('-', "−")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

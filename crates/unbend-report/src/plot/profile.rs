@@ -1,7 +1,6 @@
 //! The likelihood of each power, with its interval and the simple powers.
 
 use unbend::results::PowerProfile;
-use unbend::words;
 
 use super::canvas::{Canvas, Frame, Ruler};
 use super::lettering::{Label, width};
@@ -54,7 +53,7 @@ pub fn profile(title: &str, size: Size, profile: &PowerProfile) -> Svg {
     canvas.line("fit s0", curve.iter().copied());
     let peak = [canvas.x(lambda.estimate), canvas.y(0.0)];
     canvas.marks += &format!(r#"<g class="s0">{}</g>"#, marker(0, peak, 4.0, ""));
-    let text = format!("λ = {}", words::number(lambda.estimate, 3).replace('-', "−"));
+    let text = format!("λ = {}", super::lettering::signed(lambda.estimate));
     let half = width(&text) / 2.0 + 2.0;
     let at = peak[0].clamp(canvas.across.low + half, canvas.across.high - half);
     Label::new(&text, "note middle", [at, peak[1] - 8.0]).write(&mut canvas.marks);

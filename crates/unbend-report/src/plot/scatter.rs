@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use unbend::results::{Curve, Dot, Logarithm, Scatter};
-use unbend::words;
 
 use super::canvas::{Canvas, Frame, Ruler};
 use super::dots::{self, Placed};
@@ -63,7 +62,7 @@ pub fn scatter(title: &str, plot: &Scatter, style: Style<'_>) -> Svg {
     let [x, y] = style.shared.unwrap_or_else(|| extents(plot, style.kind));
     let is_fit = matches!(style.kind, Kind::Fit | Kind::Slopes);
     let key = |curve: &Curve| match curve.slope.filter(|_| style.kind == Kind::Slopes) {
-        Some(slope) => format!("{}: slope {}", curve.label, words::number(slope, 3).replace('-', "−")),
+        Some(slope) => format!("{}: slope {}", curve.label, super::lettering::signed(slope)),
         None => curve.label.clone(),
     };
     let has_levels = !plot.x.levels.is_empty();

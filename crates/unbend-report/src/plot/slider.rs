@@ -2,7 +2,6 @@
 
 use serde_json::json;
 use unbend::results::{Frame as PowerFrame, Sweep};
-use unbend::words;
 
 use super::canvas::{Canvas, Frame, Ruler};
 use super::dots::{self, Placed};
@@ -75,5 +74,5 @@ fn reading(frame: &PowerFrame, is_best: bool) -> String {
         true => "inside the interval",
         false => "outside the interval",
     };
-    format!("λ = {}: {standing}", words::number(frame.lambda, 3).replace('-', "−"))
+    format!("λ = {}: {standing}", super::lettering::signed(frame.lambda))
 }

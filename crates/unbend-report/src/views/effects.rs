@@ -2,7 +2,7 @@
 
 use unbend::results::{About, Effect, Effects};
 
-use super::{Invocation, LISTED_LEVELS, View, caveats, ci_name, spread};
+use super::{Invocation, LISTED_LEVELS, View, caveats, ci_name, range_and_median};
 use crate::document::{Document, Part, cell, interval_cell};
 
 /// The effects that are listed, and the runs of those that compare too many levels of one factor to list.
@@ -14,7 +14,7 @@ pub(crate) fn divided(effects: &[Effect]) -> (Vec<&Effect>, Vec<&[Effect]>) {
 
 /// One sentence for such a run.
 pub(crate) fn summed_up(run: &[Effect], about: &About) -> String {
-    let range = spread(run.iter().map(|own| (own.difference, own.change.as_str())))
+    let range = range_and_median(run.iter().map(|own| (own.difference, own.change.as_str())))
         .unwrap_or("beyond what the data can estimate".into());
     let at = run[0].at.as_ref().map_or(String::new(), |at| format!(" at {at}"));
     format!(

@@ -4,7 +4,7 @@ use unbend::Robust;
 use unbend::results::{About, AnovaRow, Fit, FitStatistics, Lambda};
 use unbend::words::{count, figure, number, p_clause, range};
 
-use super::{Invocation, LISTED_LEVELS, View, ci_name, spread};
+use super::{Invocation, LISTED_LEVELS, View, ci_name, range_and_median};
 use crate::document::{Document, Part, cell, decimals, interval_cell, p_cell};
 
 /// An interval for a power, whose open ends are the bounds of the search.
@@ -118,7 +118,8 @@ pub(crate) fn coefficients(document: &mut Document, fit: &Fit, invocation: &Invo
     }
     for term in &crowded {
         let name = term[0].factor_term.and_then(|term| fit.anova.get(term)).map_or("", |row| &row.term);
-        let range = spread(term.iter().map(|own| (own.estimate, own.term.as_str()))).unwrap_or("all aliased".into());
+        let range =
+            range_and_median(term.iter().map(|own| (own.estimate, own.term.as_str()))).unwrap_or("all aliased".into());
         document.paragraph(format!("{name} has {} coefficients, {range}.", count(term.len() as u64)));
     }
     if shown < fit.coefficients.len() {

@@ -55,19 +55,26 @@ impl Invocation {
         })
     }
 
-    /// The command with another verb and formula, and more options. Other standard errors take the place of its own.
+    /// The command with another verb and formula, and more options. Other standard errors take the place of its own, and rows to drop join its own.
     pub fn command(&self, verb: &str, formula: &str, options: &[String]) -> String {
-        let mut arguments = self.arguments.clone();
-        for replaced in
-            ["--robust", "--lags", "--cluster"].iter().filter(|_| options.iter().any(|word| word == "--robust"))
-        {
-            arguments
-                .iter()
-                .position(|word| word == replaced)
-                .into_iter()
-                .for_each(|place| _ = arguments.drain(place..arguments.len().min(place + 2)));
+        let (mut arguments, mut options) = (self.arguments.clone(), options.to_vec());
+        let mut take = |name: &str| {
+            let place = arguments.iter().position(|word| word == name)?;
+            arguments.drain(place..arguments.len().min(place + 2)).nth(1)
+        };
+        match &mut options[..] {
+            [name, _] if ["--robust", "--cluster"].contains(&name.as_str()) => {
+                _ = ["--robust", "--lags", "--cluster"].map(take)
+            }
+            [name, rows]
+                if name == "--drop-rows"
+                    && let Some(own) = take(name) =>
+            {
+                *rows = format!("{own},{rows}")
+            }
+            _ => {}
         }
-        arguments.extend_from_slice(options);
+        arguments.extend(options);
         if self.interface == Interface::Python {
             let keywords: String =
                 self.interface.options(&arguments).iter().map(|keyword| format!(", {keyword}")).collect();
@@ -160,7 +167,7 @@ pub(crate) fn ci_name(level: f64) -> String {
 pub(crate) const LISTED_LEVELS: usize = 15;
 
 /// How some named values range: "from -1.2 (a) to 3.4 (b), with a median of 0.5".
-pub(crate) fn spread<'a>(values: impl Iterator<Item = (Option<f64>, &'a str)>) -> Option<String> {
+pub(crate) fn range_and_median<'a>(values: impl Iterator<Item = (Option<f64>, &'a str)>) -> Option<String> {
     let mut values: Vec<_> = values.filter_map(|(value, name)| Some((value?, name))).collect();
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
     let [low, high] = [values.first()?, values.last()?].map(|(value, name)| format!("{} ({name})", number(*value, 4)));

@@ -36,7 +36,7 @@ pub struct Contest<'a> {
 impl<'a> Contest<'a> {
     /// Holds the contest on the bench's rows, which are those of the `sample`. There is none where the rows could not tell one model from another.
     pub fn hold(bench: Bench<'a>, space: &'a Space<'a>, sample: &'a Block<'static>) -> Result<Option<Self>> {
-        if space.base.free_df() < LEAST_DF || space.base.deviance == 0.0 || space.base.inverse().is_none() {
+        if space.base.free_df() < LEAST_DF || space.base.deviance == 0.0 || space.base.back_transform().is_none() {
             return Ok(None);
         }
         let (nature, proposer) = (Nature::of(space), Proposer { bench, space, sample, searches: Vec::new() });
@@ -121,7 +121,7 @@ impl<'a> Contest<'a> {
         let fitted: Vec<_> = proposals
             .into_iter()
             .zip(fits)
-            .filter_map(|(own, fit)| Some((own, fit.filter(|fit| fit.inverse().is_some())?)))
+            .filter_map(|(own, fit)| Some((own, fit.filter(|fit| fit.back_transform().is_some())?)))
             .collect();
         let appraisals = self.appraiser.appraise(bench, &fitted.iter().map(|(_, fit)| fit).collect::<Vec<_>>())?;
         let finalist = |(((proposal, checked), fit), appraisal)| Finalist {

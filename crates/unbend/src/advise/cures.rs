@@ -6,7 +6,7 @@ use super::bench::Bench;
 use super::contest::advised;
 use crate::check::{Check, Finding, Suggestion, Verdict};
 use crate::data::Block;
-use crate::design::{Options, PowerFamily};
+use crate::design::Options;
 use crate::fit::Regression;
 use crate::formula::Formula;
 use crate::words::{counted, list};
@@ -18,11 +18,7 @@ pub fn kept_rows(bench: Bench<'_>, base: &Regression, sample: &Block<'static>) -
     let (response, bench) =
         (&base.design.response, Bench { options: &Options { resistant: true, ..bench.options.clone() }, ..bench });
     let is_open = response.label == response.original_label && base.design.offsets.is_empty() && base.spans_constant;
-    let scale = if is_open {
-        base.design.with_power(PowerFamily::for_values_from(base.totals.original.low)).response
-    } else {
-        response.label.clone()
-    };
+    let scale = if is_open { base.powered_formula().response } else { response.label.clone() };
     let without = |rows: &[u64]| {
         let rows: HashSet<_> = rows.iter().collect();
         sample.filter(|row| !rows.contains(&sample.rows[row]))

@@ -17,7 +17,7 @@ pub fn on_the_search(
 ) -> Vec<String> {
     let Some(contest) = contest else {
         let spare = counted(space.base.free_df() as u64, "row");
-        let note = match space.base.inverse() {
+        let note = match space.base.back_transform() {
             None => {
                 "The response's transformation is not monotone, so no model can be scored in the original units.".into()
             }
@@ -44,7 +44,7 @@ Fault::LeavesRange(end) => format!("The fits reach {}, beyond the values that th
     notes.extend(sampled.map(|rows| format!("The search, its evidence and the errors come from a sample of {}; the finalists were fitted to all the rows.", counted(rows as u64, "row"))));
     notes.extend((set_aside > 0).then(|| {
         format!(
-            "The search and the errors leave out {}  that a resistant fit sets aside.",
+            "The search and the errors leave out {} that a resistant fit sets aside.",
             counted(set_aside as u64, "row")
         )
     }));

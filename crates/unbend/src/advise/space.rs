@@ -2,7 +2,7 @@
 
 use super::forms::{Basis, Form, Observed, curves, predictor_forms, response_forms};
 use crate::data::Block;
-use crate::design::{Design, Node, PowerFamily};
+use crate::design::{Design, Node};
 use crate::fit::Regression;
 use crate::formula::{Expr, Formula, Operator, Syntax};
 use crate::inference::mean_squares;
@@ -242,10 +242,7 @@ impl<'a> Space<'a> {
 
     /// `right`, under the original response with an estimated power.
     pub fn with_estimated_power(&self, right: &RightSide) -> Formula {
-        self.formula(
-            &self.base.design.with_power(PowerFamily::for_values_from(self.original.range.low)).response,
-            right,
-        )
+        self.formula(&self.base.powered_formula().response, right)
     }
 }
 

@@ -89,9 +89,7 @@ fn pooled(scored: Vec<Result<Vec<(ErrorSums, u64)>>>, models: usize, rows: usize
 
 /// The rows that the user's own model can estimate.
 fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
-    let evaluator = fit.evaluator();
-    let mut projected = evaluator.project(rows, &[&evaluator.estimate], false)?;
-    let fits = Dependencies::of(fit).screen(&projected.coded, projected.fits.remove(0));
+    let fits = Dependencies::of(fit).fits(&fit.evaluator(), rows)?;
     Ok(rows.filter(|row| !fits[row].is_nan()))
 }
 

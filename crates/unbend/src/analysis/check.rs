@@ -53,7 +53,7 @@ impl Model {
         let evidence = Self::pass_over(groups, fitter, |_, regression| Some(examine(regression)))?;
         let second_pass = Self::pass_over(groups, fitter, |member, regression| {
             let examine = Some(examine(regression)).filter(|examine| !examine.keeps_rows)?;
-            Diagnosis::new(regression, &examine, &evidence[&member.label]).second_pass()
+            Diagnosis::new(regression, &examine, &evidence[&member.label]).straightening_fold()
         })?;
         let is_suspect = |(member, regression): (&'s Member, &'s Regression)| {
             let (own, label) = (&evidence[&member.label], member.label.as_str());

@@ -101,7 +101,7 @@ impl Model {
             self.fitted.members.iter().filter_map(|member| Some((member.label.as_str(), member.state.as_ref().ok()?)));
         let groups: Keyed<_, _> = groups
             .filter(|(_, fits)| {
-                fits.iter().any(|fit| fit.glm.is_some()) && fits.iter().all(|fit| fit.inverse().is_some())
+                fits.iter().any(|fit| fit.glm.is_some()) && fits.iter().all(|fit| fit.back_transform().is_some())
             })
             .collect();
         let summarise = SummariseResiduals::for_means;

@@ -2,7 +2,7 @@
 
 use super::{Answer, Model};
 use crate::data::Data;
-use crate::means::{Levels, Marginal, MarginalMeans, factors};
+use crate::means::{Levels, Marginal, MarginalMeans};
 use crate::predict::{Point, Predictor, Uses};
 use crate::{Error, Result, words};
 
@@ -50,7 +50,7 @@ impl Model {
         let design = &self.first().design;
         let size =
             |factor: usize| self.regressions().map(|(_, own)| own.layout.levels[factor].len()).max().unwrap_or(0);
-        factors(design).map(|factor| (design.variables[factor].label.to_string(), size(factor))).collect()
+        design.factors().map(|factor| (design.variables[factor].label.to_string(), size(factor))).collect()
     }
 
     /// Those of some `points` that name no other group than this one. It fails if there were some, and none is left.

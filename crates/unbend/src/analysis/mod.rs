@@ -1,4 +1,4 @@
-//! A function for each verb. This module alone decides which folds run.
+//! A function for each verb, which decides the passes that it needs.
 
 mod about;
 mod advise;
@@ -11,6 +11,7 @@ mod effects;
 mod footing;
 mod means;
 mod model;
+mod passes;
 mod portrait;
 mod predict;
 mod predictors;

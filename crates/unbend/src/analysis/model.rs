@@ -1,18 +1,15 @@
-//! The fitted model, and the plumbing that its verbs share.
+//! The fitted model.
 
 use std::sync::Arc;
 
-use super::{Answer, GroupAnswer, Groups};
-use crate::data::{Data, Fold, Keyed, Sample, threads};
-use crate::design::{Design, Group, Options, Robust, Rules, bind};
-use crate::estimate::{Fitter, GroupRows, Member, RESISTANT_SAMPLE, set_aside};
-use crate::fit::{Fingerprint, Regression, Witness};
+use super::passes::other_data;
+use crate::data::{Data, Sample};
+use crate::design::{Design, Options, Robust, Rules, bind};
+use crate::estimate::{Fitter, Member, set_aside};
+use crate::fit::{Fingerprint, Regression};
 use crate::formula::Formula;
-use crate::inference::About;
 use crate::saved::Fitted;
 use crate::{Error, Result, words};
-
-const MANY_GROUPS: usize = 1_250;
 
 /// A formula fitted to data. It holds no rows, so the verbs that need them take the same data again.
 ///
@@ -189,7 +186,7 @@ impl Model {
         self.fitted.members.iter().filter_map(|member| Some((member, member.state.as_ref().ok()?.first()?)))
     }
 
-    /// The same as [`Fitter::map_groups`] takes them.
+    /// The same, each with its label and its number of rows, as [`Fitter::map_groups`] takes them.
     pub(super) fn groups_with_rows(&self) -> Vec<(&str, u64, (&Member, &Regression))> {
         self.regressions()
             .map(|own @ (member, regression)| (member.label.as_str(), regression.totals.rows, own))
@@ -199,116 +196,6 @@ impl Model {
     /// The first group's fit, whose design all the groups share.
     pub(super) fn first(&self) -> &Regression {
         self.regressions().next().expect("a model has a fitted group").1
-    }
-
-    /// The means to go over `data` again, once they are known to be the model's own.
-    pub(super) fn fitter<'a>(&'a self, data: Option<&'a Data<'a>>, purpose: &str) -> Result<Fitter<'a>> {
-        let lacking = || {
-            Error::new(format!("{purpose} needs the rows, which a model does not hold"))
-                .with_hint("give the data that it was fitted to")
-        };
-        let data = data.ok_or_else(lacking)?;
-        self.verify(data).map(|()| Fitter { data, selection: &self.fitted.selection })
-    }
-
-    /// One pass, with a fold for each group that `fold` makes one for. The states are by label. It fails if the rows are
-    /// not the fitted ones.
-    pub(super) fn pass<F: Fold>(
-        &self,
-        fitter: Fitter<'_>,
-        fold: impl Fn(&Member, &Regression) -> Option<F>,
-    ) -> Result<Keyed<String, F::State>> {
-        Self::pass_over(&self.regressions().collect::<Vec<_>>(), fitter, fold)
-    }
-
-    /// Whether the groups are so many that what their passes gather cannot all be held at once.
-    pub(super) fn has_many_groups(&self) -> bool {
-        self.fitted.members.len() > MANY_GROUPS
-    }
-
-    /// Runs `work`, which may make passes, on the fitted groups. If they are many it takes them in batches or, where a
-    /// batch's rows can be held, one at a time in memory.
-    pub(super) fn in_batches<'s, T: Send>(
-        &'s self,
-        fitter: Fitter<'_>,
-        work: impl Fn(&[(&'s Member, &'s Regression)], Fitter<'_>) -> Result<Vec<T>> + Sync,
-    ) -> Result<Vec<T>> {
-        let (all, mut results) = (self.groups_with_rows(), Vec::new());
-        let are_held = self.has_many_groups() && fitter.can_hold(self.fitted.tally.rows.used / 4);
-        for batch in all.chunks(all.len().div_ceil(if are_held { 4 } else { 8 }).max(MANY_GROUPS)) {
-            if are_held {
-                let alone = |group: &GroupRows<'_>, own| group.under_its_label(|fitter| work(&[own], fitter));
-                for own in fitter.map_groups(batch.to_vec(), RESISTANT_SAMPLE, alone)? {
-                    results.extend(own?);
-                }
-            } else {
-                results.extend(work(&batch.iter().map(|&(.., own)| own).collect::<Vec<_>>(), fitter)?);
-            }
-        }
-        Ok(results)
-    }
-
-    /// [`Self::pass`] for some of the groups.
-    pub(super) fn pass_over<F: Fold>(
-        groups: &[(&Member, &Regression)],
-        fitter: Fitter<'_>,
-        fold: impl Fn(&Member, &Regression) -> Option<F>,
-    ) -> Result<Keyed<String, F::State>> {
-        let (mut expected, mut folds) = (Keyed::default(), Vec::new());
-        for &(member, regression) in groups {
-            let Some(fold) = fold(member, regression) else { continue };
-            expected.insert(member.label.as_str(), regression);
-            folds.push((member.label.as_str(), (fold, Witness(regression.evaluator()))));
-        }
-        let groups = fitter.each(folds)?;
-        if groups.len() != expected.len() {
-            return Err(other_data());
-        }
-        let confirmed = |Group { label, tally, state }: Group<(F::State, f64)>| {
-            let regression =
-                expected.get(label.as_str()).filter(|own| own.totals.rows == tally.rows.used).ok_or_else(other_data)?;
-            let (state, sse) = state?;
-            if regression.could_leave(sse) { Ok((label, state)) } else { Err(other_data()) }
-        };
-        groups.into_iter().map(confirmed).collect()
-    }
-
-    /// Maps each fitted group, in parallel.
-    pub(super) fn answer<T: Send>(
-        &self,
-        data: Option<&Data<'_>>,
-        each: impl Fn(&Member, &Regression, About) -> Result<T> + Sync,
-    ) -> Result<Answer<T>> {
-        self.gathered(threads::map(thread_count(data), self.regressions(), |(member, regression)| {
-            each(member, regression, self.about_group(member, regression))
-        }))
-    }
-
-    /// The answer made of a result for each fitted group.
-    pub(super) fn gathered<T>(&self, mut results: Vec<Result<T>>) -> Result<Answer<T>> {
-        if results.iter().all(Result::is_err) || self.options.by.is_none() {
-            return results.swap_remove(0).map(Answer::One);
-        }
-        let mut results = results.into_iter();
-        let group = |member: &Member| {
-            let result = member
-                .state
-                .as_ref()
-                .map_err(Error::clone)
-                .and_then(|_| results.next().expect("each fitted group has a result"));
-            GroupAnswer {
-                group: member.label.clone(),
-                error: result.as_ref().err().map(Error::headline),
-                result: result.ok(),
-            }
-        };
-        let groups = self.fitted.members.iter().map(group).collect();
-        Ok(Answer::Groups(Box::new(Groups {
-            about: self.about(),
-            by: self.by().unwrap_or_default().to_owned(),
-            groups,
-            tests: None,
-        })))
     }
 
     /// The name of the column that the groups are the levels of.
@@ -326,14 +213,4 @@ fn check_resistible(design: &Design) -> Result<()> {
         (None, Some(_)) => ("a model with variance()", "choose one of the two, or give a known spread as --weights"),
     };
     Err(Error::new(format!("--resistant does not fit {what}")).with_hint(hint))
-}
-
-pub(super) fn thread_count(data: Option<&Data<'_>>) -> usize {
-    data.map_or_else(threads::available, Data::thread_count)
-}
-
-pub(super) fn other_data() -> Error {
-    Error::new("these are not the data that the model was fitted to").with_hint(
-        "give the same rows in the same order, or fit the formula again; other rows can be predicted as new ones",
-    )
 }

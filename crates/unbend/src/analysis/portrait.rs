@@ -1,4 +1,4 @@
-//! The verb `portrait`: the numbers behind the plots.
+//! The numbers behind the plots of `report`.
 
 use super::{Answer, Grid, Model};
 use crate::check::Check;

@@ -1,7 +1,7 @@
 //! The verb `predict`.
 
 use super::Model;
-use super::model::thread_count;
+use super::passes::thread_count;
 use crate::data::{Block, Column, Data, Keyed, Kind, Want, threads};
 use crate::design::Selection;
 use crate::estimate::Member;

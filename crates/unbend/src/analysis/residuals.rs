@@ -1,7 +1,7 @@
 //! The verb `residuals`, and streaming any plan's rows.
 
 use super::Model;
-use super::model::other_data;
+use super::passes::other_data;
 use crate::Result;
 use crate::data::{Block, Data};
 use crate::design::Selection;

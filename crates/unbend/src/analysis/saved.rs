@@ -38,7 +38,7 @@ impl Model {
         let group_tests = self.by().map(|_| self.group_tests(data)).transpose()?;
         saved::write(
             out,
-            super::model::thread_count(data),
+            super::passes::thread_count(data),
             &self.fitted,
             &self.options,
             fingerprint,

@@ -1,6 +1,6 @@
 //! The verb `fit`: describing a fitted model.
 
-use super::model::thread_count;
+use super::passes::thread_count;
 use super::{Answer, Model};
 use crate::Result;
 use crate::data::Data;

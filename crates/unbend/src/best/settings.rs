@@ -167,16 +167,18 @@ _ if !level.is_empty() => format!(" The fit is level along {} there, so other va
 
     /// Fails if a model without a constant has numeric columns that add up to one in every row. Its settings are then not free within their ranges.
     fn refuse_a_mixture(&self) -> Result<()> {
-        let information = &self.regression.information;
-        let explained = || {
-            information
-                .fit_of_constant(&|_| true)
-                .iter()
-                .enumerate()
-                .map(|(column, own)| own * information.column_spread(column).0)
-                .sum::<f64>()
-        };
-        if self.regression.spans_constant || explained() < 1.0 - 1e-4 {
+        let Regression { information, spans_constant, .. } = self.regression;
+        if *spans_constant {
+            return Ok(());
+        }
+        let (mut explained, mut variances) = (0.0, 0.0);
+        for (column, coefficient) in information.fit_of_constant(&|_| true).into_iter().enumerate() {
+            let (mean, squares) = information.column_spread(column);
+            explained += coefficient * mean;
+            variances += coefficient * coefficient * squares / information.weight();
+        }
+        // A mixture's parts vary far more than their sum does. A column that is nearly constant by itself does not.
+        if 1.0 - explained > (0.1 * variances).min(1e-4) {
             return Ok(());
         }
         Err(Error::new("the predictors add up to a constant, as in a mixture, so they cannot be chosen one by one")

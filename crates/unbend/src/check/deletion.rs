@@ -58,7 +58,7 @@ impl<'a> Candidates<'a> {
         let hat = (0..rows.len()).map(hat_row).collect();
         let bases = regression.design.response_rows::<f64>(rows)?.base.into_owned();
         let family = regression.estimate.scale.family.unwrap_or(PowerFamily::BoxCox);
-        let excesses = map(&bases, |y| family.log(y) - regression.totals.log_values.0 / regression.rows());
+        let excesses = map(&bases, |y| family.log(y) - regression.totals.mean_log());
         Ok(Self { regression, evaluator, rows, roots: evaluated.roots, bases, excesses, hat })
     }
 
@@ -98,7 +98,7 @@ impl<'a> Candidates<'a> {
 
     /// For each power, the factor by which each candidate moves SSE through the geometric mean, as one of `count`
     /// deleted.
-    pub fn tilts(&self, grid: &[f64], count: usize) -> Vec<Vec<f64>> {
+    pub fn jacobians(&self, grid: &[f64], count: usize) -> Vec<Vec<f64>> {
         let rate = 2.0 / (self.regression.rows() - count as f64);
         grid.iter().map(|&lambda| each!(&self.excesses, |excess| exp(rate * lambda * excess))).collect()
     }
@@ -118,7 +118,7 @@ impl<'a> Candidates<'a> {
     pub fn estimate_without(&self, grid: &[f64], start: &Deletion, deleted: &[usize]) -> f64 {
         let profile = |grid: &[f64], start: Deletion| {
             let left = deleted.iter().fold(start, |from, &candidate| self.without(from, candidate));
-            left.profile(&self.tilts(grid, deleted.len()))
+            left.profile(&self.jacobians(grid, deleted.len()))
         };
         let at = |lambda: f64| self.start(&[lambda]).map_or(f64::INFINITY, |start| profile(&[lambda], start)[0]);
         minimum(at, &grid.iter().copied().zip(profile(grid, start.clone())).collect::<Vec<_>>(), 1e-6).0
@@ -126,13 +126,13 @@ impl<'a> Candidates<'a> {
 }
 
 impl Deletion {
-    /// What SSE is multiplied by at a power, whose tilts are given, for the rows that are gone.
-    fn tilt(&self, tilts: &[f64]) -> f64 {
-        self.deleted.iter().map(|&candidate| tilts[candidate]).product()
+    /// What SSE is multiplied by at a power, whose jacobians are given, for the rows that are gone.
+    fn jacobian(&self, jacobians: &[f64]) -> f64 {
+        self.deleted.iter().map(|&candidate| jacobians[candidate]).product()
     }
 
-    fn profile(&self, tilts: &[Vec<f64>]) -> Vec<f64> {
-        self.sse.iter().zip(tilts).map(|(sse, tilts)| sse * self.tilt(tilts)).collect()
+    fn profile(&self, jacobians: &[Vec<f64>]) -> Vec<f64> {
+        self.sse.iter().zip(jacobians).map(|(sse, jacobians)| sse * self.jacobian(jacobians)).collect()
     }
 
     /// The candidates from `first` on that are left, but for any that alone determines a coefficient.
@@ -140,24 +140,24 @@ impl Deletion {
         (first..self.leverages.len()).filter(|row| !self.deleted.contains(row) && self.leverages[*row] < 1.0 - 1e-8)
     }
 
-    /// Each of those, with the estimate of λ, to a parabola, once it is.
+    /// Each of those, with the estimate of λ without it: the vertex of a parabola through the powers around the least SSE.
     pub fn estimates_without_each(
         &self,
         grid: &[f64],
-        tilts: &[Vec<f64>],
+        jacobians: &[Vec<f64>],
         first: usize,
     ) -> impl Iterator<Item = (usize, f64)> {
         let count = self.leverages.len();
         let inflations = map(&self.leverages, |leverage| 1.0 / (1.0 - leverage));
-        let gone: Vec<_> = tilts.iter().map(|tilts| self.tilt(tilts)).collect();
+        let gone: Vec<_> = jacobians.iter().map(|jacobians| self.jacobian(jacobians)).collect();
         let (mut least, mut places) = (vec![f64::INFINITY; count], vec![0; count]);
         vectorised! {
-            for (place, (residuals, tilts)) in self.residuals.chunks_exact(count).zip(tilts).enumerate() {
+            for (place, (residuals, jacobians)) in self.residuals.chunks_exact(count).zip(jacobians).enumerate() {
                 let (sse, gone) = (self.sse[place], gone[place]);
-                let own = residuals[first..].iter().zip(&inflations[first..]).zip(&tilts[first..]);
+                let own = residuals[first..].iter().zip(&inflations[first..]).zip(&jacobians[first..]);
                 let best = least[first..].iter_mut().zip(&mut places[first..]);
-                for ((least, at), ((&residual, &inflation), tilt)) in best.zip(own) {
-                    let value = sse_without(sse, residual, inflation) * gone * tilt;
+                for ((least, at), ((&residual, &inflation), jacobian)) in best.zip(own) {
+                    let value = sse_without(sse, residual, inflation) * gone * jacobian;
                     *at = if value < *least { place } else { *at };
                     *least = if value < *least { value } else { *least };
                 }
@@ -167,7 +167,7 @@ impl Deletion {
             let point = |place: usize| {
                 let sse =
                     sse_without(self.sse[place], self.residuals[place * count + candidate], inflations[candidate]);
-                (grid[place], sse * gone[place] * tilts[place][candidate])
+                (grid[place], sse * gone[place] * jacobians[place][candidate])
             };
             let place = places[candidate];
             let turn =

@@ -10,13 +10,14 @@ use super::examine::{Evidence, Examine, Pattern, Reexamine};
 use super::family::{judge_dispersion, judge_shape, without_a_sample};
 use super::findings::{ASSUMPTIONS, Finding, Outcome, Verdicts, untested};
 use super::independence::{Independence, WithoutCurve};
-use super::influence::{Influence, NO_FLOORS, UnusualRow, leaders, unusual};
+use super::influence::Influence;
 use super::lambda_influence::{LambdaInfluence, lambda_influence};
 use super::linearity::Linearity;
 use super::normality::Shape;
 use super::outliers::{Outlier, Outliers};
 use super::spread_terms::spread_terms;
 use super::statistics::{ALARM, Test, Tests};
+use super::unusual::{NO_FLOORS, UnusualRow, leaders, unusual};
 use super::variance::{Explained, Variance};
 use super::vif::{Vif, vifs};
 use crate::Result;
@@ -64,9 +65,8 @@ pub struct Diagnosis<'a> {
 }
 
 /// What further passes found, for the models that need them.
-#[derive(Default)]
 pub struct Further<'a> {
-    /// The state of [`Diagnosis::second_pass`].
+    /// The state of [`Diagnosis::straightening_fold`], where the rows were too many to keep.
     pub second_pass: Option<&'a Pattern>,
     /// Gives v'(X'X)⁻¹v for a model that has weights.
     pub unweighted: Option<Explained<'a>>,
@@ -120,17 +120,12 @@ impl<'a> Diagnosis<'a> {
     }
 
     /// The fold that takes the curvature out of the residuals, if they have any.
-    fn straightening_fold(&self) -> Option<Reexamine> {
+    pub fn straightening_fold(&self) -> Option<Reexamine> {
         (self.regression.deviance > 0.0 && self.linearity().is_curved()).then(|| Reexamine {
             evaluator: self.examine.evaluator.clone(),
             regressors: self.examine.regressors.clone(),
             straightening: self.curvature.straightening(),
         })
-    }
-
-    /// The fold for a second pass, if the residuals curve and the rows were too many to keep.
-    pub fn second_pass(&self) -> Option<Reexamine> {
-        (!self.examine.keeps_rows).then(|| self.straightening_fold()).flatten()
     }
 
     fn spread(&self) -> Variance<'_> {

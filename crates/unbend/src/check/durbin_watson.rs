@@ -6,7 +6,8 @@ use super::statistics::Test;
 use crate::fit::{Evaluated, Regression};
 use crate::numeric::distributions::normal_cdf;
 
-/// With the rows in memory and up to this many columns, the statistic's distribution is worked out exactly.
+/// With the rows in memory and up to this many columns, the statistic's mean and variance are exact. Under 100 rows its
+/// whole distribution is.
 pub const EXACT_WIDTH: usize = 100;
 
 /// The statistic's distribution where the errors are independent.

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::curvature::{CurveSums, Straightening};
 use super::durbin_watson::EXACT_WIDTH;
-use super::influence::{Floors, Influence, NO_FLOORS, leaders};
+use super::influence::{Influence, residual_share};
 use super::order::OrderSums;
 use super::outliers::OutlierSums;
 use super::quantiles::{Quantiles, Zeros};
 use super::regressors::Regressors;
 use super::replicates::Replicates;
 use super::spread::SpreadSums;
+use super::unusual::{Floors, NO_FLOORS, leaders};
 use crate::Result;
 use crate::data::{Block, Fold, Sample};
 use crate::fit::{Evaluated, Evaluator, Hat, Regression, Residuals};
@@ -69,8 +70,7 @@ impl Evidence {
 type Judged = [Vec<f64>; 2];
 
 fn of_least_squares(residuals: Vec<f64>, leverages: &[f64]) -> Judged {
-    let studentized =
-        each!(&residuals, leverages, |e, leverage| e / if leverage < 1.0 { 1.0 - leverage } else { f64::NAN }.sqrt());
+    let studentized = each!(&residuals, leverages, |e, leverage| e / residual_share(leverage).sqrt());
     [residuals, studentized]
 }
 
@@ -80,7 +80,7 @@ impl Pattern {
         Self {
             spread: SpreadSums::new(1 + predictors, &evaluator.layout),
             order: OrderSums::new(predictors),
-            centring: f64::from(evaluator.glm.is_some()) / (evaluator.df + evaluator.rank),
+            centring: f64::from(evaluator.glm.is_some()) / evaluator.rows(),
         }
     }
 
@@ -197,7 +197,7 @@ impl Fold for Examine {
         }
         evidence.pattern.add(self.hat(), &evaluated, standardised, judged, settings);
         if !self.keeps_rows && evaluator.glm.is_none() && evaluator.layout.width <= 40 {
-            Sample::of(600, (evaluator.df + evaluator.rank) as u64).add(&mut evidence.sample, block)?;
+            Sample::of(600, evaluator.rows() as u64).add(&mut evidence.sample, block)?;
         }
         evidence.rows.push(match self.keeps_rows {
             true => block.borrowed().into_owned(),

@@ -74,6 +74,11 @@ impl Independence<'_> {
         let correlation = number(self.distribution.correlation(test.statistic), 2);
         let meaning = "If the rows are in time order, use errors that allow for that. If they come in groups, cluster the \
 errors by the column that names those; if they are sorted by something else, that is missing from the model.";
+        let meaning = if self.order.follows_a_predictor() {
+            "The rows are in the order of a predictor. If that is time, use errors that allow for it. Otherwise this is the sign of a curve that the model lacks, or of groups to cluster the errors by."
+        } else {
+            meaning
+        };
         let allowed = allowed_for(self.regression, |robustness| matches!(robustness, Robustness::Serial { .. }));
         Outcome::Departs {
             seen: format!(

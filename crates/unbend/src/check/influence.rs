@@ -6,8 +6,8 @@ use super::quantiles::Quantiles;
 use crate::data::Block;
 use crate::design::Scale;
 use crate::fit::{Evaluated, Evaluator, GlmFit, Linearised};
-use crate::numeric::kernels::{defined, each, extent, map, zip};
-use crate::numeric::{Ordered, finite};
+use crate::numeric::finite;
+use crate::numeric::kernels::{defined, each, map, zip};
 
 /// The columns that `residuals` writes after `row`. Only a generalised model has the last.
 pub const RESIDUAL_COLUMNS: [&str; 10] = [
@@ -72,17 +72,10 @@ impl Residual {
     }
 }
 
-/// A row that deserves a second look.
-#[derive(Clone, Debug, Serialize)]
-pub struct UnusualRow {
-    /// Its fit and influence.
-    #[serde(flatten)]
-    pub residual: Residual,
-    /// Its response, in the original units.
-    #[serde(skip)]
-    pub observed: f64,
-    /// Any of "large residual", "high leverage" and "influential".
-    pub reasons: Vec<&'static str>,
+/// A residual's variance over σ², which is undefined for a row of leverage 1.
+#[inline(always)]
+pub fn residual_share(leverage: f64) -> f64 {
+    if leverage < 1.0 { 1.0 - leverage } else { f64::NAN }
 }
 
 /// The fields of [`Residual`] for some rows. A value that is undefined is not finite.
@@ -105,8 +98,7 @@ impl Influence {
         }
         let (scale, sigma, df, rank) = (evaluator.estimate.scale, evaluator.sigma(), evaluator.df, evaluator.rank);
         let (unit, leverage) = (scale.unit(), evaluated.leverages.clone());
-        let internal =
-            each!(&evaluated.weighted, &leverage, |e, h| e / (sigma * if h < 1.0 { 1.0 - h } else { f64::NAN }.sqrt()));
+        let internal = each!(&evaluated.weighted, &leverage, |e, h| e / (sigma * residual_share(h).sqrt()));
         // Where the other rows fit perfectly, rounding could leave the difference on either side of zero.
         let left = if df > 1.0 { df - 1.0 } else { f64::NAN };
         let external = each!(&internal, |r| r * (left / (df - r * r - 1e-14 * df).max(0.0)).sqrt());
@@ -136,7 +128,7 @@ impl Influence {
             .for_each(|row| (fitted[row], squares[row]) = (rows.responses[row], 0.0));
         let (residual, room) = (
             zip(&squares, &rows.misses, |square, miss| square.sqrt().copysign(miss) + 0.0),
-            map(&leverage, |h| if h < 1.0 { 1.0 - h } else { f64::NAN }),
+            map(&leverage, residual_share),
         );
         let odds = zip(&leverage, &room, |h, room| h / room);
         let moved = zip(&evaluated.weighted, &odds, |pearson, odds| pearson * pearson * odds);
@@ -195,81 +187,4 @@ impl Influence {
             .chain(self.quantiles.as_ref().map(|own| own.residuals.clone()))
             .collect()
     }
-}
-
-/// How many rows are kept for leading in each respect.
-pub const LEADERS: usize = 20;
-
-pub type Floors = [f64; 6];
-pub const NO_FLOORS: Floors = [f64::NEG_INFINITY; 6];
-
-/// The externally studentized residual, the leverage and the Cook's distance past which a row is unusual. The first two
-/// grow with the rows, so that a sound model of any size lists only a few.
-fn thresholds(evaluator: &Evaluator) -> [f64; 3] {
-    let rows = evaluator.df + evaluator.rank;
-    let large = crate::numeric::distributions::t_critical(1.0 - (0.5 / rows).min(0.025), evaluator.df - 1.0);
-    [large, (3.0f64.max(0.75 * rows.ln()) * evaluator.rank / rows).min(0.99), 0.5]
-}
-
-/// The rows of `block` that lead in residual, influence, leverage or either extreme of the response, and the most
-/// influential of the unusual ones.
-///
-/// `floors` are what a row must beat in each, given the rows before the block. They are raised where it has enough such
-/// rows.
-pub fn leaders(
-    evaluator: &Evaluator,
-    block: &Block<'_>,
-    evaluated: &Evaluated,
-    influence: &Influence,
-    floors: &mut Floors,
-) -> Block<'static> {
-    let (Influence { leverage, cooks_distance, .. }, external) = (influence, influence.extremities());
-    let (mut chosen, [large, high, _]) = (vec![false; block.len()], thresholds(evaluator));
-    let excess = each!(external, leverage, |t, leverage| (t.abs() - large).max(leverage - high));
-    let if_unusual = each!(&excess, cooks_distance, |excess, distance| if excess > 0.0 {
-        distance.max(0.0)
-    } else {
-        f64::NEG_INFINITY
-    });
-    let (sizes, lowness) = (map(external, f64::abs), map(&evaluated.original, |y| -y));
-    let scores = [&sizes, cooks_distance, leverage, &evaluated.original, &lowness, &if_unusual];
-    for (scores, floor) in scores.into_iter().zip(floors).filter(|(scores, floor)| extent(scores).high > **floor) {
-        let mut leading: Vec<usize> = Vec::with_capacity(LEADERS + 1);
-        for (row, &score) in scores.iter().enumerate() {
-            if score > *floor {
-                leading.insert(leading.partition_point(|&other| scores[other] >= score), row);
-                leading.truncate(LEADERS);
-                *floor = leading.get(LEADERS - 1).map_or(*floor, |&last| scores[last]);
-            }
-        }
-        leading.into_iter().for_each(|row| chosen[row] = true);
-    }
-    block.filter(|row| chosen[row])
-}
-
-/// The rows among `candidates` that pass a threshold, the most influential first.
-pub fn unusual(
-    evaluator: &Evaluator,
-    candidates: &Block<'_>,
-    evaluated: &Evaluated,
-    influence: &Influence,
-) -> Vec<UnusualRow> {
-    let [large, high, influential] = thresholds(evaluator);
-    let columns = influence.columns(evaluator, &evaluated.original);
-    let describe = |index: usize| {
-        let reasons = [
-            (influence.extremities()[index].abs() > large, "large residual"),
-            (influence.leverage[index] > high, "high leverage"),
-            (influence.cooks_distance[index] > influential, "influential"),
-        ];
-        let reasons: Vec<_> = reasons.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect();
-        let residual =
-            Residual::new(candidates.rows[index], &|column| columns.get(column).map_or(f64::NAN, |own| own[index]));
-        (!reasons.is_empty()).then(|| UnusualRow { residual, observed: evaluated.original[index], reasons })
-    };
-    let mut unusual: Vec<_> = (0..candidates.len()).filter_map(describe).collect();
-    unusual
-        .order_by(|a, b| b.residual.cooks_distance.unwrap_or(0.0).total_cmp(&a.residual.cooks_distance.unwrap_or(0.0)));
-    unusual.truncate(LEADERS);
-    unusual
 }

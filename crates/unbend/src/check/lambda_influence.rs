@@ -92,10 +92,10 @@ pub fn lambda_influence(
     let start = candidates.start(&grid)?;
     let mut beam = vec![start.clone()];
     for size in 1..=most {
-        let (tilts, mut trials) = (candidates.tilts(&grid, size), Vec::with_capacity(2 * BEAM * rows.len()));
+        let (jacobians, mut trials) = (candidates.jacobians(&grid, size), Vec::with_capacity(2 * BEAM * rows.len()));
         for from in &beam {
             let mut add = |state: &Deletion, between: Option<usize>| {
-                let estimates = state.estimates_without_each(&grid, &tilts, between.map_or(0, |first| first + 1));
+                let estimates = state.estimates_without_each(&grid, &jacobians, between.map_or(0, |first| first + 1));
                 trials.extend(estimates.map(|(last, lambda)| Trial { lambda, from, more: (between, last) }));
             };
             match size {

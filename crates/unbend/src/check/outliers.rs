@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Masked;
 use super::findings::Outcome;
-use super::influence::{Influence, LEADERS};
+use super::influence::Influence;
 use super::remedies::command;
 use super::statistics::{ALARM, Test};
+use super::unusual::LEADERS;
 use crate::fit::{Evaluated, Evaluator, Regression};
 use crate::numeric::distributions::{t_critical, t_tail};
 use crate::numeric::kernels::extent;
@@ -47,7 +48,7 @@ impl OutlierSums {
         if range.high.max(-range.low) < 2.5 {
             return;
         }
-        let bound = t_critical(1.0 - ALARM / (evaluator.df + evaluator.rank), evaluator.df - 1.0);
+        let bound = t_critical(1.0 - ALARM / evaluator.rows(), evaluator.df - 1.0);
         for (row, _) in influence.extremities().iter().enumerate().filter(|(_, external)| external.abs() > bound) {
             self.merge(Self {
                 rows: 1,
@@ -106,7 +107,7 @@ impl Outliers {
         let others = match &self.leading[..] {
             [] => {
                 let test = Test { statistic: worst.external.unwrap_or_default(), p_value: worst.p_bonferroni };
-                let seen = "No row lies further from the fit than chance allows.";
+                let seen = "No row lies clearly further from the fit than chance allows.";
                 return Outcome::sound(regression, seen, &[(&format!("Row {}", worst.row), Some(test))]);
             }
             [_] => String::new(),

@@ -3,6 +3,7 @@
 //! A count has a whole step of its distribution function to itself. Its place on that step is drawn from its row's number,
 //! so that every run gives the same residuals.
 
+use super::influence::residual_share;
 use crate::data::Block;
 use crate::design::Family;
 use crate::fit::{DispersionRows, Evaluator, GlmFit, Linearised, Sampling};
@@ -38,9 +39,9 @@ impl Quantiles {
         rows: &Linearised<'_>,
         leverages: &[f64],
     ) -> Self {
-        let (conditional, df, count) = (glm.conditional, evaluator.df, evaluator.df + evaluator.rank);
+        let (conditional, df, count) = (glm.conditional, evaluator.df, evaluator.rows());
         let over_error = |values: &[f64], leverages: &[f64]| {
-            zip(values, leverages, |own, leverage| own / if leverage < 1.0 { 1.0 - leverage } else { f64::NAN }.sqrt())
+            zip(values, leverages, |own, leverage| own / residual_share(leverage).sqrt())
         };
         if conditional.sampling == Sampling::Fractions {
             let residuals = zip(&rows.squares(), &rows.misses, |square, miss| {

@@ -41,17 +41,12 @@ pub struct Regressors {
 
 impl Regressors {
     pub fn of(regression: &Regression) -> Self {
-        let Regression { design, information, estimate, totals, .. } = regression;
+        let Regression { design, estimate, totals, .. } = regression;
         let working = estimate.scale.apply(&[totals.base.low, totals.base.high]);
         let fit_centre = match (regression.spans_constant, design.offsets.is_empty()) {
             (false, _) => -estimate.origin,
             (true, false) => working[0].midpoint(working[1]),
-            (true, true) => estimate
-                .coefficients
-                .iter()
-                .enumerate()
-                .map(|(column, b)| b.0 * information.column_spread(column).0)
-                .sum(),
+            (true, true) => regression.mean_fit(),
         };
         // The range of the responses is about six of their standard deviations.
         let fit_spread = ((working[1] - working[0]).abs() / 6.0).max(1e-300);

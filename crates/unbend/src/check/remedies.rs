@@ -40,7 +40,7 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
     if design.response.estimates_lambda() || regression.glm.is_some() || !design.offsets.is_empty() {
         return otherwise;
     }
-    let formula = design.with_power(PowerFamily::for_values_from(regression.totals.original.low)).to_string();
+    let formula = regression.powered_formula().to_string();
     ("That points to the response's scale.".into(), Suggestion { formula, ..command(regression, "check", &[]) })
 }
 

@@ -47,9 +47,15 @@ fn variation(sum: f64, squares: f64, rows: f64) -> Option<f64> {
     Some(squares - sum * sum / rows).filter(|variation| *variation > 1e-10 * squares && *variation > 1e-26 * rows)
 }
 
+/// Compares sizes to about six digits. The test along the fits ties with that along a lone predictor, and rounding must not
+/// choose between them.
+fn by_size(a: f64, b: f64) -> std::cmp::Ordering {
+    (a.abs().ln() as f32).total_cmp(&(b.abs().ln() as f32))
+}
+
 /// The surest of some departures, preferring those that matter.
 fn surest(departures: impl Iterator<Item = Departure>) -> Option<Departure> {
-    departures.min_by(|a, b| b.matters.cmp(&a.matters).then(a.p_value.total_cmp(&b.p_value)))
+    departures.min_by(|a, b| b.matters.cmp(&a.matters).then(by_size(a.p_value, b.p_value)))
 }
 
 impl Variance<'_> {
@@ -133,7 +139,7 @@ impl Variance<'_> {
         let tests = self.size_tests();
         let mut significant: Vec<_> =
             tests.iter().filter(|(_, p_value, _)| p_value * (tests.len() as f64) < alarm).collect();
-        significant.order_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        significant.order_by(|a, b| by_size(b.2, a.2));
         surest(significant.into_iter().map(|&(variable, p_value, correlation)| {
             let how = match variable.and_then(|variable| self.regression.design.variables[variable].factor()) {
                 Some(_) => "differs between the levels of",
@@ -246,7 +252,7 @@ impl Variance<'_> {
     /// the fits and with no one of them far more surely.
     pub fn suspects(&self) -> Vec<usize> {
         let mut tests = self.size_tests();
-        tests.order_by(|a, b| a.1.total_cmp(&b.1).then(b.2.abs().total_cmp(&a.2.abs())));
+        tests.order_by(|a, b| by_size(a.1, b.1).then(by_size(b.2, a.2)));
         let follows_fits = tests.first().is_none_or(|&(variable, p_value, _)| variable.is_none() || p_value > ALARM);
         let tested = tests
             .iter()

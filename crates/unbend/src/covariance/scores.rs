@@ -36,11 +36,7 @@ impl Path {
             }
         };
         let fit = |&lambda: &f64| (likelihood.estimate_at(lambda), variance(lambda));
-        Self {
-            evaluator: regression.evaluator(),
-            fits: powers.iter().map(fit).collect(),
-            mean_log: totals.log_values.0 / regression.rows(),
-        }
+        Self { evaluator: regression.evaluator(), fits: powers.iter().map(fit).collect(), mean_log: totals.mean_log() }
     }
 }
 

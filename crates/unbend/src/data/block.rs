@@ -35,6 +35,11 @@ impl Block<'_> {
         self.rows.len()
     }
 
+    /// Whether each of these `inputs` was read.
+    pub(crate) fn has_all(&self, inputs: &[usize]) -> bool {
+        inputs.iter().all(|&input| !matches!(self.columns[input], Column::Absent))
+    }
+
     pub(crate) fn slice(&self, rows: Range<usize>) -> Block<'_> {
         let columns = self.columns.iter().map(|column| column.slice(rows.clone())).collect();
         Block { rows: self.rows[rows].into(), columns }

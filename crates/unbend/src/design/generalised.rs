@@ -8,7 +8,7 @@ use super::expression::{Compiler, FACTOR};
 use super::rows::ResponseRows;
 use super::structure::Response;
 use super::{Design, Family, Link, Node, PowerFamily, Structure};
-use crate::data::{Block, Column, Kind};
+use crate::data::{Block, Kind};
 use crate::formula::{Argument, Expr, Formula, Operator, Syntax};
 use crate::numeric::Real;
 use crate::numeric::kernels::{extent, map, zip};
@@ -170,7 +170,7 @@ impl Design {
     /// Each row's number of trials, if the formula gives them. It is NaN where the rows lack a column of theirs.
     pub fn trials_of<'a>(&self, block: &'a Block<'_>) -> Option<Cow<'a, [f64]>> {
         let trials = self.response.glm.as_ref()?.trials.as_ref()?;
-        Some(match trials.inputs.iter().any(|&input| matches!(block.columns[input], Column::Absent)) {
+        Some(match !block.has_all(&trials.inputs) {
             true => vec![f64::NAN; block.len()].into(),
             false => trials.node.evaluate(block, &self.constants),
         })

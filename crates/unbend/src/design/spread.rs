@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Coded, Design, Spread};
 use crate::Result;
-use crate::data::{Block, Column};
+use crate::data::Block;
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{each, map, product};
 
@@ -16,8 +16,7 @@ impl Spread {
 
     /// The same for new rows, unless they lack a column that it reads.
     pub fn coded_new(&self, block: &Block<'_>) -> Option<Coded<f64>> {
-        let can_read =
-            self.design.predictors().into_iter().all(|input| !matches!(block.columns[input], Column::Absent));
+        let can_read = block.has_all(&self.design.predictors());
         can_read.then(|| self.coded(block, false).ok()).flatten()
     }
 

@@ -205,6 +205,11 @@ impl Method {
 }
 
 impl Structure {
+    /// The variables that are factors.
+    pub fn factors(&self) -> impl Iterator<Item = usize> {
+        (0..self.variables.len()).filter(|&variable| self.variables[variable].factor().is_some())
+    }
+
     /// The offsets that are natural logarithms, each with the exposure that it is the logarithm of.
     pub fn exposures(&self) -> impl Iterator<Item = (&Variable, &Expr)> {
         self.offsets.iter().filter_map(|offset| match offset.columns() {
@@ -251,7 +256,7 @@ impl Structure {
         inputs.filter(|&input| !std::mem::replace(&mut seen[input], true)).collect()
     }
 
-    /// How many numeric columns read an input.
+    /// How many columns of the variables and offsets read an input, where a factor counts as one.
     pub fn columns_of(&self, input: usize) -> usize {
         self.variables
             .iter()
@@ -261,7 +266,7 @@ impl Structure {
             .sum()
     }
 
-    /// The same, and then those that only `variance()` reads.
+    /// The inputs of [`Self::predictors`], and then those that only `variance()` reads.
     pub fn all_predictors(&self) -> Vec<usize> {
         let own = self.predictors();
         let more = self.variance.iter().flat_map(|variance| variance.predictors()).filter(|input| !own.contains(input));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expression::Compiler;
 use super::{Constants, Node};
-use crate::data::{Block, Column, Kind, Want, find_column};
+use crate::data::{Block, Kind, Want, find_column};
 use crate::formula::parse_expression;
 use crate::numeric::kernels::map;
 use crate::{Error, Result};
@@ -56,7 +56,7 @@ impl Weights {
 
     /// Whether `block` has every column that they are made from.
     pub fn are_in(&self, block: &Block<'_>) -> bool {
-        self.inputs.iter().all(|&input| !matches!(block.columns[input], Column::Absent))
+        block.has_all(&self.inputs)
     }
 
     /// The weight of each new row, or NaN where the row lacks a column that it needs, or has no valid weight.

@@ -37,7 +37,7 @@ pub struct Sums {
 pub struct TiltScores(TiltSums, Scores<f64>);
 
 /// Some fitted rows. One that has no mean counts for nothing.
-struct Missing {
+struct TiltedRows {
     coded: Coded<f64>,
     /// Each response less its mean, and that mean's derivative by x'δ.
     misses: Vec<f64>,
@@ -47,7 +47,7 @@ struct Missing {
 }
 
 impl TiltSums {
-    fn rows(&self, block: &Block<'_>) -> Result<Missing> {
+    fn rows(&self, block: &Block<'_>) -> Result<TiltedRows> {
         let (rows, design, tilt) =
             (self.0.fitted(block)?, &self.0.evaluator.design, self.0.tilt.as_ref().expect("these means have a tilt"));
         let [smeared, variances] = self.0.smeared_with_variances(&rows);
@@ -63,7 +63,7 @@ impl TiltSums {
             }
             None => zip(&responses, &means, |y, mean| (y - mean) * (y - mean)),
         };
-        Ok(Missing {
+        Ok(TiltedRows {
             coded: rows.coded,
             misses: known(zip(&responses, &means, |y, mean| y - mean)),
             rates: known(tilt.rates(&means)),
@@ -93,7 +93,8 @@ impl Fold for TiltSums {
     }
 
     fn add(&self, sums: &mut Sums, block: &Block<'_>) -> Result<()> {
-        let (Missing { coded, misses, rates, deviance, moves }, design) = (self.rows(block)?, &self.0.evaluator.design);
+        let (TiltedRows { coded, misses, rates, deviance, moves }, design) =
+            (self.rows(block)?, &self.0.evaluator.design);
         coded.add_transposed(&misses, &mut sums.scores);
         sums.deviance += deviance;
         sums.moves.include(moves);
@@ -124,7 +125,7 @@ impl Fold for TiltScores {
     }
 
     fn add(&self, sums: &mut Self::State, block: &Block<'_>) -> Result<()> {
-        let Missing { coded, misses, rates, .. } = self.0.rows(block)?;
+        let TiltedRows { coded, misses, rates, .. } = self.0.rows(block)?;
         let weights = each!(&rates, |rate| rate.max(f64::MIN_POSITIVE));
         self.1.add_scores(sums, block, RowScores { coded, weights: &weights, scores: misses, powers: Vec::new() })
     }

@@ -79,13 +79,13 @@ pub struct SetAside(pub Evaluator, pub f64);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Listed {
     pub numbers: Vec<u64>,
-    /// The first of them.
+    /// The values of the first few thousand of those rows.
     pub rows: Vec<Block<'static>>,
 }
 
 impl Listed {
     /// Takes some `rows`, which are in increasing order, off the list.
-    pub fn keep(&mut self, rows: &[u64]) {
+    pub fn remove(&mut self, rows: &[u64]) {
         self.numbers.retain(|row| rows.binary_search(row).is_err());
         self.rows
             .iter_mut()

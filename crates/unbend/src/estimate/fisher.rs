@@ -92,7 +92,6 @@ impl Fisher {
             columns if fit.spans_constant => constant[columns].fill(1.0),
             _ => constant = information.fit_of_constant(&|_| true),
         }
-        let coefficients = fit.estimate.coefficients.iter().enumerate();
         Self {
             design: fit.design.clone(),
             layout: fit.layout.clone(),
@@ -102,7 +101,7 @@ impl Fisher {
             curvature: Curvature::Expected,
             constraint: None,
             probe: None,
-            level: coefficients.map(|(column, own)| own.0 * information.column_spread(column).0).sum(),
+            level: fit.mean_fit(),
             rows: fit.rows(),
             responses: fit.totals.responses.unwrap_or_default(),
             conditional,
@@ -241,7 +240,7 @@ impl Fisher {
             coefficients: parameters[..width].to_vec(),
             alpha: parameters.get(width).map_or(from.alpha, |log_theta| (-log_theta).exp()),
         };
-        let has_scale = self.conditional.family == Family::Gamma || self.conditional.sampling == Sampling::Fractions;
+        let has_scale = self.conditional.has_free_scale();
         // Where the steps are not Newton's they close in slowly, and the gain understates what is left.
         let usual = tolerance(self.rows) * if self.rows < 1e5 { 1e-2 } else { 1.0 };
         let allowed = |objective: f64| {
@@ -339,6 +338,7 @@ impl Fisher {
             hold_to(contrasts, &mut step, &cholesky, &moments);
         }
         let gain = if is_valid {
+            // `max` drops a NaN, so the last term makes the gain NaN where the step is not finite.
             dot(&step, &scores).rounded().max(0.0) + 0.0 * dot(&step, &step).rounded()
         } else {
             f64::INFINITY

@@ -29,7 +29,7 @@ impl Fitter<'_> {
 
     /// Fits to data that have no groups, with the few digits that it takes to compare them.
     pub fn fit_roughly(&self, designs: Vec<Design>, level: f64) -> Result<Vec<Regression>> {
-        only(self.fit_with(designs, level, |fit| fit.likelihood.loss(fit.lambda()) > 1e10)?.0)
+        only(self.fit_with(designs, level, |fit| fit.likelihood.rounding_growth(fit.lambda()) > 1e10)?.0)
     }
 
     fn fit_with(
@@ -165,7 +165,7 @@ impl Fitter<'_> {
         let is_due = |regression: &Regression| {
             !regression.design.powers.is_empty() || has_variance(regression) || is_start(regression)
         };
-        let mut due: Vec<_> = members.iter_mut().filter(|member| member.state.iter().flatten().any(is_due)).collect();
+        let due: Vec<_> = members.iter_mut().filter(|member| member.state.iter().flatten().any(is_due)).collect();
         let has_any =
             |holds: &dyn Fn(&Regression) -> bool| due.iter().any(|member| member.state.iter().flatten().any(holds));
         let sample = match () {
@@ -173,15 +173,23 @@ impl Fitter<'_> {
             _ if has_any(&|regression| !regression.design.powers.is_empty()) => PowerSearch::SAMPLE,
             _ => super::SAMPLE,
         };
+        self.refit(due, sample, |group, regressions| {
+            let mut due = regressions.iter_mut().filter(|regression| is_due(regression));
+            due.try_for_each(|regression| iterated(group, regression, level).map(|fit| *regression = fit))
+        })
+    }
+
+    /// Runs `work` on the fits of each member that is `due`, with a sample of that size. A failure becomes that member's state.
+    pub(super) fn refit(
+        &self,
+        mut due: Vec<&mut Member>,
+        sample: usize,
+        work: impl Fn(&GroupRows<'_>, &mut Vec<Regression>) -> Result<()> + Sync,
+    ) -> Result<()> {
         let groups = due
             .iter_mut()
             .filter_map(|Group { label, tally, state }| Some((label.as_str(), tally.rows.used, state.as_mut().ok()?)));
-        let outcomes = self.map_groups(groups.collect(), sample, |group, regressions| {
-            regressions
-                .iter_mut()
-                .filter(|regression| is_due(regression))
-                .try_for_each(|regression| iterated(group, regression, level).map(|fit| *regression = fit))
-        })?;
+        let outcomes = self.map_groups(groups.collect(), sample, work)?;
         due.into_iter()
             .zip(outcomes)
             .for_each(|(member, outcome)| outcome.unwrap_or_else(|error| member.state = Err(error)));

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 pub fn generalised(group: &GroupRows<'_>, start: &Regression, conditional: Conditional) -> Result<Regression> {
     reject_constant(start, conditional.family)?;
     let response = &start.design.response;
-    let centre = (start.totals.log_values.0 / start.rows()).exp();
+    let centre = start.totals.mean_log().exp();
     let scale =
         response.family.map_or(Scale::IDENTITY, |family| Scale::power(family, response.lambda.unwrap_or(0.0), centre));
     let mut fisher = Fisher::new(start, conditional, scale);
@@ -108,10 +108,7 @@ fn settle(fitter: Fitter<'_>, start: &Regression, mut fisher: Fisher, mut optimu
 /// The largest factor by which the other columns inflate the variance of one's coefficient.
 fn conditioning(fit: &Regression) -> f64 {
     let information = &fit.information;
-    let inflation = |column: usize| {
-        let (mean, squares) = information.column_spread(column);
-        (squares + mean * mean * information.weight()) * information.inverse().get(column, column).0
-    };
+    let inflation = |column: usize| information.diagonal(column) * information.inverse().get(column, column).0;
     (0..fit.layout.width).map(inflation).fold(1.0, f64::max)
 }
 

@@ -55,7 +55,7 @@ impl<T: Real> LeastSquares<T> {
         let constant = layout.constant(structure);
         let spans_constant = !constant.is_empty()
             && !cholesky.aliases.iter().any(|alias| constant.contains(&alias.column) && !alias.depends_on.is_empty());
-        let mean_log = totals.log_values.0 / totals.rows as f64;
+        let mean_log = totals.mean_log();
         let centre = match structure.response.transformation() {
             Some(PowerFamily::BoxCox) => mean_log.exp(),
             Some(PowerFamily::YeoJohnson) if totals.base.low >= 0.0 || totals.base.high < 0.0 => {
@@ -260,7 +260,7 @@ impl<T: Real> Likelihood for LeastSquares<T> {
             .then(|| effects().into_iter().map(|effect| effect.rounded().powi(2)).collect())
     }
 
-    fn loss(&self, lambda: f64) -> f64 {
+    fn rounding_growth(&self, lambda: f64) -> f64 {
         let (gram, target) = (&self.factored.moments.gram, self.own_target(lambda));
         if self.factored.cholesky.doubtful {
             return f64::INFINITY;

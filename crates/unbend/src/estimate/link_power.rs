@@ -5,8 +5,8 @@
 
 use super::fisher::{Aim, Fisher, Guess, Optimum};
 use super::{Fitter, GroupRows};
-use crate::design::{Family, Scale};
-use crate::fit::{BOUND, LinkKnot, Sampling};
+use crate::design::Scale;
+use crate::fit::{BOUND, LinkKnot};
 use crate::linear::Stored;
 use crate::numeric::Ordered;
 use crate::numeric::kernels::zip;
@@ -138,7 +138,7 @@ impl<'a> LinkSearch<'a> {
     /// The rise in the objective that is one in minus twice the log-likelihood, roughly.
     fn unit(&self) -> f64 {
         let conditional = self.fisher.conditional;
-        let has_scale = conditional.family == Family::Gamma || conditional.sampling == Sampling::Fractions;
+        let has_scale = conditional.has_free_scale();
         let least = self.best.as_ref().map(|(_, best)| best.objective).filter(|least| has_scale && least.is_finite());
         least.map_or(1.0, |least| least / self.rows + 1e-20 * self.fisher.unit())
     }

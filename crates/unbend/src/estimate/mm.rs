@@ -208,6 +208,7 @@ impl<'a> Mm<'a> {
             if is_still || pass == if matches!(over, Over::Held(_)) { 500 } else { 60 } {
                 return Ok(sums);
             }
+            // `clamp` keeps a NaN, which `max` turns into 1.
             // Reweighting understates a step, and any reach under 2 still lowers the loss.
             reach = (sums.weight / sums.slope).clamp(1.0, 1.8).max(1.0);
         }

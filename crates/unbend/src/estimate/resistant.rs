@@ -91,7 +91,7 @@ impl Resister<'_> {
             fitter.fold(SetAside(estimate.evaluator.clone(), EFFICIENT_WIDTH * estimate.scale))
         })?;
         let mut needed_rows = self.in_split_levels(&listed.numbers)?;
-        listed.keep(&needed_rows);
+        listed.remove(&needed_rows);
         let mut kept = self.fit_without(&listed.numbers, None)?;
         let is_whole = |kept: &Regression| {
             (kept.layout.width, kept.information.rank()) == (frame.layout.width, frame.information.rank())
@@ -99,11 +99,10 @@ impl Resister<'_> {
         if !is_whole(&kept) {
             // Where the only rows of a level disagree, nothing says which of them is wrong.
             let (rows, evaluator) = (Block::concatenate(&listed.rows), kept.evaluator());
-            let mut projected = evaluator.project(&rows, &[&evaluator.estimate], false)?;
-            let fits = Dependencies::of(&kept).screen(&projected.coded, projected.fits.remove(0));
+            let fits = Dependencies::of(&kept).fits(&evaluator, &rows)?;
             needed_rows.extend(rows.filter(|row| fits[row].is_nan()).rows.iter());
             needed_rows.sort_unstable();
-            listed.keep(&needed_rows);
+            listed.remove(&needed_rows);
             kept = self.fit_without(&listed.numbers, None)?;
         }
         if !is_whole(&kept) {
@@ -240,26 +239,18 @@ fn in_terms_of(fit: &Regression, Candidate { evaluator, .. }: &Candidate) -> (Ve
         fit.information.shift().iter().zip(&evaluator.shift).map(|(&new, &old)| Dd::of(new) - Dd::of(old)).collect();
     let origin = to.apply(&from.invert(&[0.0]))[0];
     let added = dot(&coefficients, &moves) + Dd::of(origin);
-    fit.layout.constant(&fit.design).filter(|_| fit.spans_constant).for_each(|column| coefficients[column] += added);
+    fit.constant_columns().for_each(|column| coefficients[column] += added);
     (coefficients, ratio)
 }
 
 impl Fitter<'_> {
     /// Makes the least-squares fits of some `members` resistant.
     pub fn resist(&self, members: &mut [Member], level: f64) -> Result<()> {
-        let mut due: Vec<_> = members.iter_mut().filter(|member| member.state.is_ok()).collect();
-        let groups = due
-            .iter_mut()
-            .filter_map(|Group { label, tally, state }| Some((label.as_str(), tally.rows.used, state.as_mut().ok()?)));
-        let outcomes = self.map_groups(groups.collect(), SAMPLE, |group, fits| {
+        self.refit(members.iter_mut().filter(|member| member.state.is_ok()).collect(), SAMPLE, |group, fits| {
             fits.iter_mut().try_for_each(|fit| {
                 Resister { group, plain: fit, level }.resistant(self.selection.robustness).map(|own| *fit = own)
             })
-        })?;
-        due.into_iter()
-            .zip(outcomes)
-            .for_each(|(member, outcome)| outcome.unwrap_or_else(|error| member.state = Err(error)));
-        Ok(())
+        })
     }
 }
 

@@ -8,8 +8,9 @@ use super::reweighting::tolerance;
 use super::spread::SpreadColumns;
 use super::weighted::{Node, Weighted, parameters_of, unsettled};
 use super::{Fitter, GroupRows, PowerSearch};
-use crate::fit::{BOUND, Knot, Profile, Regression, VarianceFit, height_and_slope, hermite};
+use crate::fit::{BOUND, Knot, Profile, Regression, VarianceFit, closed, height_and_slope};
 use crate::numeric::Ordered;
+use crate::numeric::interpolation::hermite;
 use crate::numeric::kernels::zip;
 use crate::numeric::search::minimum;
 use crate::{Error, Result};
@@ -215,7 +216,7 @@ impl<'a> VarianceSearch<'a> {
             None => [Profile::allowance(level, fit.free_df()), Profile::chi2_allowance(level, fit.rows())]
                 .map(|allowance| fit.profile().interval(&fit.scan, fit.lambda(), allowance)),
         };
-        let ends = intervals.iter().flat_map(|[low, high]| [low.unwrap_or(-BOUND), high.unwrap_or(BOUND)]);
+        let ends = intervals.iter().copied().map(closed).flat_map(|span| [span.low, span.high]);
         let ends = ends.chain(fit.joint.iter().flat_map(|joint| &joint.neighbours).map(Regression::lambda));
         let is_uncertain = |&end: &f64| {
             let distance = |sign: f64| {

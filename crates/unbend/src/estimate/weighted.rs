@@ -89,7 +89,8 @@ impl Weighted<'_> {
         parameters: Vec<f64>,
         least: Option<f64>,
     ) -> Result<Result<Node>> {
-        let is_precise = self.start.information.is_precise() && self.start.likelihood.loss(self.start.lambda()) > 1e5;
+        let is_precise =
+            self.start.information.is_precise() && self.start.likelihood.rounding_growth(self.start.lambda()) > 1e5;
         let rows = std::cell::Cell::new(self.start.rows());
         let trial = |parameters: &[f64]| {
             // Weights that lie far apart leave `f64` sums too few digits for the heaviest rows.
@@ -152,13 +153,10 @@ impl Weighted<'_> {
         let fit = self.fit_of(design, summary, lambda);
         let moved: Vec<_> = fit.estimate.coefficients.iter().zip(coefficients).map(|(new, old)| new.0 - old).collect();
         // The fall in the sum of squares is lost in rounding before the step is, and the step alone overstates it.
-        let sizes = moved.iter().enumerate().map(|(column, step)| {
-            step * step
-                * (fit.information.column_spread(column).1
-                    + fit.information.column_spread(column).0.powi(2) * fit.information.weight())
-        });
+        let sizes = moved.iter().enumerate().map(|(column, step)| step * step * fit.information.diagonal(column));
         let own_gain = fit.rows() * (sizes.sum::<f64>() / squares).min((squares / fit.deviance).ln()).max(0.0);
-        // Variances so far apart mean that some rows are being fitted exactly, where the likelihood has no bound. Without levels, standards over many decades can be the cause.
+        // Variances so far apart mean that some rows are being fitted exactly, where the likelihood has no bound.
+        // Without factors they may range half as far again, since calibration standards can span many decades.
         let objective = if range.width() < WIDEST * if spread.design.crossings.is_empty() { 1.5 } else { 1.0 } {
             objective
         } else {

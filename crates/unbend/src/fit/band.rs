@@ -5,12 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BOUND, Estimate, Evaluator, LinkKnot, Regression};
+use super::{Estimate, Evaluator, LinkKnot, Regression, closed};
 use crate::design::{Coded, Scale};
 use crate::linear::Stored;
 use crate::numeric::distributions::t_critical;
 use crate::numeric::kernels::{add_scaled, dot, each, product, vectorised, zip};
-use crate::numeric::{Dd, Extent, Real, fused};
+use crate::numeric::{Dd, Real, fused};
 
 /// A radius is the half-width of the span of an answer whose variance is σ².
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,8 +52,7 @@ impl Band {
     /// half-width. There are at least `fewest` steps, and more as the interval allows the scale to bend further.
     pub fn new(regression: &Regression, level: f64, fewest: u32) -> Self {
         let (critical, likelihood) = (t_critical(level, regression.free_error_df()), &regression.likelihood);
-        // A robust covariance does not shrink for the estimated powers as σ does.
-        let df = if regression.sandwich.is_some() { regression.df() } else { regression.free_df() };
+        let df = regression.free_sigma_df();
         let mut band = Self::around(regression, critical * regression.free_sigma());
         band.neighbours = regression
             .joint
@@ -64,9 +63,8 @@ impl Band {
             .collect();
         let interval =
             (regression.has_estimated_lambda() && regression.deviance > 0.0).then(|| regression.lambda_interval(level));
-        let Some([low, high]) = interval.flatten() else { return band };
-        let (profile, span) =
-            (regression.profile(), Extent { low: low.unwrap_or(-BOUND), high: high.unwrap_or(BOUND) });
+        let Some(span) = interval.flatten().map(closed) else { return band };
+        let profile = regression.profile();
         let least = profile.relative(regression.lambda());
         let (cut, is_generalised) = (least * regression.allowance(level, df), regression.glm.is_some());
         let test = regression.sandwich.as_ref().and_then(|sandwich| sandwich.score_test.as_ref());

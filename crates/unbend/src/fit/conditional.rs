@@ -48,6 +48,11 @@ pub struct Linearised<'a> {
 }
 
 impl Conditional {
+    /// Whether the variance is known only up to a factor, as for amounts and for responses that are no counts.
+    pub fn has_free_scale(&self) -> bool {
+        self.family == Family::Gamma || self.sampling == Sampling::Fractions
+    }
+
     /// That of a design before anything is estimated, if it is a generalised one.
     pub fn of(design: &Design, totals: &Totals) -> Option<Self> {
         let (glm, has_fractions) = (design.response.glm.as_ref()?, totals.responses?.has_fractions);
@@ -86,6 +91,7 @@ impl Conditional {
         match self.family {
             Family::Poisson | Family::NegativeBinomial => Law::Counts { mean, alpha: self.alpha + extra },
             Family::Binomial => {
+                // An unknown number of trials stays unknown, since 0 × NaN is NaN.
                 Law::Successes { trials: size.round().max(1.0) + 0.0 * size, share: mean, rho: extra.min(0.99) }
             }
             Family::Gamma => Law::Amounts { mean, shape: size },

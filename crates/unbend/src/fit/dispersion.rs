@@ -41,14 +41,14 @@ pub struct Dispersion {
 }
 
 impl Dispersion {
-    /// The p-value of the ratio, if it departs from 1 beyond chance. Too little variance only makes intervals too long, so
-    /// it has the smaller share of the 1% of false alarms.
+    /// The p-value of the ratio, if it departs from 1 beyond chance. Too little variance only makes intervals too long, so it
+    /// needs stronger evidence.
     pub fn departure(&self) -> Option<f64> {
         let [below, above] = self.tails;
         Some(above).filter(|p_value| *p_value < 0.006).or(Some(below).filter(|p_value| *p_value < 0.001))
     }
 
-    /// Whether the ratio would change the width of an interval by over a twentieth.
+    /// Whether the ratio would widen an interval by about 5%, or narrow it by about 8%.
     pub fn matters(&self) -> bool {
         !(0.85..1.1).contains(&self.ratio)
     }

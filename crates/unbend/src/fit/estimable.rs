@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Regression;
+use super::{Evaluator, Regression};
+use crate::Result;
+use crate::data::Block;
 use crate::design::Coded;
 use crate::linear::Alias;
 use crate::numeric::kernels::{add_to, zip};
@@ -88,6 +90,12 @@ impl Regression {
 pub struct Dependencies(Option<Vec<f64>>);
 
 impl Dependencies {
+    /// The fits of new `rows`, with NaN for those that the data cannot estimate.
+    pub fn fits(&self, evaluator: &Evaluator, rows: &Block<'_>) -> Result<Vec<f64>> {
+        let mut projected = evaluator.project(rows, &[&evaluator.estimate], false)?;
+        Ok(self.screen(&projected.coded, projected.fits.remove(0)))
+    }
+
     pub fn of(regression: &Regression) -> Self {
         let information = &regression.information;
         let mut multipliers = vec![0.0; regression.layout.width];

@@ -79,6 +79,11 @@ pub struct Projected {
 }
 
 impl Evaluator {
+    /// How many rows were fitted.
+    pub fn rows(&self) -> f64 {
+        self.df + self.rank
+    }
+
     pub fn sigma(&self) -> f64 {
         if self.glm.as_ref().is_some_and(|fit| fit.conditional.has_known_dispersion()) {
             1.0

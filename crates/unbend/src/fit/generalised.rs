@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Conditional, Dispersion, DispersionSums, Estimate, Likelihood, Regression, Sampling, Submodel, hermite};
+use super::{Conditional, Dispersion, DispersionSums, Estimate, Likelihood, Regression, Sampling, Submodel};
 use crate::design::{Family, Robust, Robustness, Scale};
 use crate::linear::Stored;
 use crate::numeric::chebyshev::share;
+use crate::numeric::interpolation::{bracket, hermite, neighbours};
 use crate::numeric::kernels::add_scaled;
 use crate::numeric::stirling::{likeliest_shape, shape_terms};
 use crate::numeric::{Dd, Real};
@@ -169,8 +170,7 @@ impl AlongTheLink {
     /// The rise in deviance. Beyond the knots it goes on as a parabola.
     fn rise(&self, lambda: f64) -> f64 {
         let knots = &self.fit.knots;
-        let after = knots.partition_point(|knot| knot.lambda < lambda).clamp(1, knots.len().max(2) - 1);
-        let (Some(low), Some(high)) = (knots.get(after - 1), knots.get(after)) else { return 0.0 };
+        let Some([low, high]) = bracket(knots, |knot| knot.lambda < lambda) else { return 0.0 };
         let (width, last) = (high.lambda - low.lambda, if lambda < low.lambda { low } else { high });
         if (low.lambda..=high.lambda).contains(&lambda) {
             return hermite(low.rise, high.rise, width, (lambda - low.lambda) / width).max(0.0);
@@ -211,8 +211,7 @@ impl Likelihood for AlongTheLink {
             return self.estimate.clone();
         }
         let within = lambda.clamp(knots[0].lambda, knots[knots.len() - 1].lambda);
-        let after = knots.partition_point(|knot| knot.lambda < within);
-        let near = &knots[after.saturating_sub(2)..knots.len().min(after + 2)];
+        let near = neighbours(knots, |knot| knot.lambda < within);
         let (places, mut coefficients) =
             (near.iter().map(|knot| knot.lambda).collect::<Vec<_>>(), vec![0.0; near[0].coefficients.len()]);
         for (own, knot) in near.iter().enumerate() {
@@ -249,8 +248,8 @@ impl Likelihood for AlongTheLink {
         self.working.sequential(lambda)
     }
 
-    fn loss(&self, lambda: f64) -> f64 {
-        self.working.loss(lambda)
+    fn rounding_growth(&self, lambda: f64) -> f64 {
+        self.working.rounding_growth(lambda)
     }
 
     fn rounding_deviance(&self, _: f64) -> f64 {

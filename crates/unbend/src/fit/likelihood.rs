@@ -14,11 +14,16 @@ pub trait Likelihood: Send + Sync {
     fn deviance(&self, lambda: f64) -> Dd;
     /// What a deviance is multiplied by to compare with those at other powers.
     fn standardiser(&self, lambda: f64) -> Dd;
+    /// That product.
+    fn standardised_deviance(&self, lambda: f64) -> Dd {
+        self.deviance(lambda) * self.standardiser(lambda)
+    }
+
     /// What is added to the logarithm of that product to compare with other models of the response.
     fn log_unit(&self) -> f64;
     /// That logarithm with that added. It is infinite where the product overflows.
     fn log_deviance(&self, lambda: f64) -> f64 {
-        let product = (self.deviance(lambda) * self.standardiser(lambda)).0;
+        let product = self.standardised_deviance(lambda).0;
         if product.is_finite() { product.max(0.0).ln() + self.log_unit() } else { f64::INFINITY }
     }
 
@@ -29,7 +34,7 @@ pub trait Likelihood: Send + Sync {
     /// How much each column in turn lowers the deviance, if that is known without a fit for each.
     fn sequential(&self, lambda: f64) -> Option<Vec<f64>>;
     /// The factor by which rounding errors in the sums grow in the results.
-    fn loss(&self, lambda: f64) -> f64;
+    fn rounding_growth(&self, lambda: f64) -> f64;
     /// The deviance that rounding the data to `f64` would leave in a perfect fit.
     fn rounding_deviance(&self, lambda: f64) -> f64;
 }

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::Likelihood;
 use crate::Interval;
 
-use crate::numeric::distributions::{normal_quantile, t_critical};
+use crate::numeric::distributions::t_critical;
 use crate::numeric::search::{Probe, minimum, root};
-use crate::numeric::{Dd, Real};
+use crate::numeric::{Dd, Extent, Real};
 
 /// Powers are searched for between this and its negative.
 pub const BOUND: f64 = 5.0;
@@ -69,12 +69,12 @@ impl Profile<'_> {
 
     /// The same for the likelihood-ratio interval.
     pub fn chi2_allowance(level: f64, rows: f64) -> f64 {
-        (normal_quantile((1.0 - level) / 2.0).powi(2) / rows).exp()
+        (t_critical(level, f64::INFINITY).powi(2) / rows).exp()
     }
 
     /// SSE(λ), up to a constant factor.
     fn precise_relative(&self, lambda: f64) -> Dd {
-        self.likelihood.deviance(lambda) * self.likelihood.standardiser(lambda)
+        self.likelihood.standardised_deviance(lambda)
     }
 
     /// SSE(λ), up to a constant factor, and infinite where it overflows.
@@ -141,4 +141,9 @@ pub fn overlaps([start, end]: Interval, low: f64, high: f64) -> bool {
 /// An interval from its ends in either order. An infinite end is unbounded.
 pub fn ascending(a: f64, b: f64) -> Interval {
     if a > b { [b, a] } else { [a, b] }.map(crate::numeric::finite)
+}
+
+/// An interval for a power, with an open end at the edge of the search.
+pub fn closed([low, high]: Interval) -> Extent {
+    Extent { low: low.unwrap_or(-BOUND), high: high.unwrap_or(BOUND) }
 }

@@ -8,9 +8,9 @@ use super::{
 use crate::Interval;
 use crate::design::{Design, Family, Inverse, Layout, Node, PowerFamily, Scale, as_power};
 
+use crate::formula::Formula;
 use crate::linear::Information;
 use crate::moments::{Bordered, Totals};
-use crate::numeric::distributions::{f_of_rise, normal_quantile, t_critical};
 use crate::numeric::search::Probe;
 use crate::numeric::{Dd, Extent};
 
@@ -158,13 +158,13 @@ impl Regression {
         match (self.design.response.family, self.design.response.lambda) {
             _ if self.information.is_precise() => false,
             // Newton's steps mend the rounding of the coefficients, so only that of their covariance matters.
-            _ if self.design.response.glm.is_some() => self.likelihood.loss(lambda) > 4e6,
-            (None, _) => self.likelihood.loss(lambda) > if cheap { 200.0 } else { 4e6 },
+            _ if self.design.response.glm.is_some() => self.likelihood.rounding_growth(lambda) > 4e6,
+            (None, _) => self.likelihood.rounding_growth(lambda) > if cheap { 200.0 } else { 4e6 },
             // The wider bins of the fast summary cut each series off at about 1e-12.
-            (Some(_), Some(_)) => cheap || self.likelihood.loss(lambda) > 4e6,
+            (Some(_), Some(_)) => cheap || self.likelihood.rounding_growth(lambda) > 4e6,
             // A narrow response has a flat profile, whose minimum is sensitive to rounding.
             _ => {
-                self.likelihood.loss(lambda) * (0.1 / self.profile().log_range.powi(2)).max(1.0)
+                self.likelihood.rounding_growth(lambda) * (0.1 / self.profile().log_range.powi(2)).max(1.0)
                     > if cheap { 1e5 } else { 4e6 }
             }
         }
@@ -207,13 +207,17 @@ impl Regression {
         self.sigma_on(self.df())
     }
 
-    /// The same for an answer that allows for the estimated powers. A robust covariance does not shrink for those as σ does.
+    /// The same for an answer that allows for the estimated powers.
     pub fn free_sigma(&self) -> f64 {
-        self.sigma_on(if self.sandwich.is_some() { self.df() } else { self.free_df() })
+        self.sigma_on(self.free_sigma_df())
     }
 
-    /// The same on other degrees of freedom.
-    pub fn sigma_on(&self, df: f64) -> f64 {
+    /// Its degrees of freedom. A robust covariance does not shrink for the estimated powers as σ does.
+    pub(super) fn free_sigma_df(&self) -> f64 {
+        if self.sandwich.is_some() { self.df() } else { self.free_df() }
+    }
+
+    fn sigma_on(&self, df: f64) -> f64 {
         if self.has_known_dispersion() { 1.0 } else { (self.deviance / df).sqrt() }
     }
 
@@ -275,11 +279,11 @@ impl Regression {
 
     /// The log-likelihood, in the original units, that goes with a value of ln SSE on the scale W.
     pub fn log_likelihood_at(&self, log_sse: f64) -> f64 {
-        if self.inverse().is_none() { f64::NAN } else { self.likelihood.log_likelihood(log_sse) }
+        if self.back_transform().is_none() { f64::NAN } else { self.likelihood.log_likelihood(log_sse) }
     }
 
     /// The inverse of the response's fixed transformation, unless that is not monotone over the data.
-    pub fn inverse(&self) -> Option<&Inverse> {
+    pub fn back_transform(&self) -> Option<&Inverse> {
         // Every link is monotone over the means that it allows, and allows these.
         let data = if self.glm.is_some() { Extent { low: 0.25, high: 0.75 } } else { self.totals.original };
         self.inverse.get_or_init(|| Inverse::of(&self.design.response.fixed, &self.design.constants, data)).as_ref()
@@ -296,76 +300,8 @@ impl Regression {
 
     /// What a back-transformed fit is of the response.
     pub fn centre(&self) -> &'static str {
-        let is_linear = self.design.response.family.is_none() && self.inverse().is_some_and(Inverse::is_linear);
+        let is_linear = self.design.response.family.is_none() && self.back_transform().is_some_and(Inverse::is_linear);
         if is_linear || self.glm.is_some() { "mean" } else { "median" }
-    }
-
-    /// The estimate of λ and the distance over which the variance of its score changes, if λ was estimated.
-    pub fn lambda_span(&self) -> Option<[f64; 2]> {
-        (self.has_estimated_lambda() && self.deviance > 0.0).then(|| {
-            let (profile, lambda) = (self.profile(), self.lambda());
-            let (least, mut width) = (profile.relative(lambda), (1.0 / profile.log_range).min(2.0));
-            while width > 1e-9
-                && [lambda - width, lambda + width].iter().any(|&end| profile.relative(end) > 2.0 * least)
-            {
-                width /= 2.0;
-            }
-            [lambda, width]
-        })
-    }
-
-    /// The interval for λ with the predictors' powers held as they are, at a critical value of t or at an `allowance`
-    /// for SSE, whichever the errors call for. It is `None` where they are undefined.
-    fn lambda_interval_at(&self, critical: f64, allowance: f64) -> Option<Interval> {
-        match &self.sandwich {
-            _ if self.deviance == 0.0 => Some([Some(self.lambda()); 2]),
-            Some(sandwich) => Some(sandwich.score_test.as_ref()?.interval(&self.profile(), critical)),
-            None => Some(self.profile().interval(&self.scan, self.lambda(), allowance)),
-        }
-    }
-
-    /// The same at a level of confidence.
-    pub fn lambda_interval(&self, level: f64) -> Option<Interval> {
-        self.lambda_interval_at(t_critical(level, self.free_error_df()), self.allowance(level, self.free_df()))
-    }
-
-    /// The factor by which SSE may exceed its least within λ's interval, where σ has these degrees of freedom.
-    pub fn allowance(&self, level: f64, df: f64) -> f64 {
-        if self.has_known_dispersion() {
-            Profile::chi2_allowance(level, self.rows())
-        } else {
-            Profile::allowance(level, df)
-        }
-    }
-
-    pub fn lambda_evidence(&self, level: f64) -> Option<LambdaEvidence> {
-        if let Some(joint) = &self.joint {
-            return joint.lambda.clone().filter(|_| self.has_estimated_lambda());
-        }
-        self.has_estimated_lambda().then(|| {
-            let (profile, least) = (self.profile(), self.log_sse());
-            let rise = |lambda: f64| {
-                if (lambda - self.lambda()).abs() < 1e-7 { 0.0 } else { (profile.log_sse(lambda) - least).max(0.0) }
-            };
-            let ci_chi2 = self
-                .lambda_interval_at(-normal_quantile((1.0 - level) / 2.0), Profile::chi2_allowance(level, self.rows()));
-            LambdaEvidence::gather(self.lambda_interval(level).zip(ci_chi2).map(<[_; 2]>::from), rise)
-        })
-    }
-
-    /// The F statistic, on 1 and [`Self::free_error_df`] degrees of freedom, that the response's power is `lambda`, where
-    /// ln SSE is higher by `rise`.
-    pub fn lambda_statistic(&self, lambda: f64, rise: f64) -> f64 {
-        let classical =
-            if self.has_known_dispersion() { self.rows() * rise } else { f_of_rise(rise, 1.0, self.free_df()) };
-        match (&self.joint, &self.sandwich) {
-            (Some(joint), _) => classical / joint.design_effects.last().copied().flatten().unwrap_or(f64::NAN),
-            (None, Some(sandwich)) if self.deviance > 0.0 => sandwich
-                .score_test
-                .as_ref()
-                .map_or(f64::NAN, |test| test.evidence_against(&self.profile(), lambda).powi(2)),
-            _ => classical,
-        }
     }
 
     /// Whether the response's power lies in [−1, 0), where a normal error gives it an infinite mean.
@@ -377,6 +313,26 @@ impl Regression {
     pub fn response_power(&self) -> f64 {
         let response = &self.design.response;
         response.family.map_or_else(|| as_power(&response.fixed).2, |_| self.lambda())
+    }
+
+    /// The columns that add up to 1 in every row, if the model spans a constant.
+    pub fn constant_columns(&self) -> std::ops::Range<usize> {
+        if self.spans_constant { self.layout.constant(&self.design) } else { 0..0 }
+    }
+
+    /// The weighted mean of the fits, but for any offset.
+    pub fn mean_fit(&self) -> f64 {
+        self.estimate
+            .coefficients
+            .iter()
+            .enumerate()
+            .map(|(column, b)| b.0 * self.information.column_spread(column).0)
+            .sum()
+    }
+
+    /// Its formula with the response's power estimated, in the family that suits the responses.
+    pub fn powered_formula(&self) -> Formula {
+        self.design.with_power(PowerFamily::for_values_from(self.totals.original.low))
     }
 
     pub fn is_aliased(&self, column: usize) -> bool {

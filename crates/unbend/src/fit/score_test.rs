@@ -10,6 +10,7 @@ use super::{BOUND, Profile};
 use crate::Interval;
 use crate::numeric::Ordered;
 use crate::numeric::chebyshev::share;
+use crate::numeric::interpolation::neighbours;
 use crate::numeric::search::root;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -85,8 +86,7 @@ impl ScoreTest {
     fn log_variance(&self, lambda: f64) -> f64 {
         let place = |lambda: f64| ((lambda - self.span[0]) / (0.3 * self.span[1])).asinh();
         let lambda = lambda.clamp(self.knots[0].lambda, self.knots[self.knots.len() - 1].lambda);
-        let after = self.knots.partition_point(|knot| knot.lambda < lambda);
-        let near = &self.knots[after.saturating_sub(2)..self.knots.len().min(after + 2)];
+        let near = neighbours(&self.knots, |knot| knot.lambda < lambda);
         let places: Vec<_> = near.iter().map(|knot| place(knot.lambda)).collect();
         near.iter().enumerate().map(|(own, knot)| share(&places, own, place(lambda)) * knot.log_variance).sum()
     }

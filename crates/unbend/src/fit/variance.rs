@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Estimate, Likelihood, Submodel};
 use crate::linear::Information;
+use crate::numeric::interpolation::{bracket, hermite};
 use crate::numeric::kernels::{add_scaled, zip};
 use crate::numeric::{Dd, Real};
 
@@ -47,27 +48,16 @@ pub struct Reweighted {
     pub knots: Vec<Knot>,
 }
 
-/// The cubic with these values and slopes at the ends of a span, a `share` of the way along it.
-pub fn hermite([start, start_slope]: [f64; 2], [end, end_slope]: [f64; 2], width: f64, share: f64) -> f64 {
-    let rise = end - start;
-    start
-        + share
-            * (rise
-                + (1.0 - share) * ((1.0 - share) * (width * start_slope - rise) - share * (width * end_slope - rise)))
-}
-
 /// ln SSE at `lambda`, as it compares across powers, and its slope over steps of `probe`.
 pub fn height_and_slope(likelihood: &dyn Likelihood, lambda: f64, probe: f64) -> [f64; 2] {
-    let at =
-        |steps: f64| (likelihood.deviance(lambda + steps * probe) * likelihood.standardiser(lambda + steps * probe)).0;
+    let at = |steps: f64| likelihood.standardised_deviance(lambda + steps * probe).0;
     [at(0.0).ln(), (8.0 * (at(1.0) - at(-1.0)) - (at(2.0) - at(-2.0))) / (12.0 * probe * at(0.0))]
 }
 
 impl Reweighted {
     /// The two knots that serve `lambda`, and how far from the first to the second it lies.
     fn around(&self, lambda: f64) -> Option<(&Knot, &Knot, f64)> {
-        let after = self.knots.partition_point(|knot| knot.lambda < lambda).clamp(1, self.knots.len().max(2) - 1);
-        let (low, high) = (self.knots.get(after - 1)?, self.knots.get(after)?);
+        let [low, high] = bracket(&self.knots, |knot| knot.lambda < lambda)?;
         Some((low, high, (lambda - low.lambda) / (high.lambda - low.lambda)))
     }
 
@@ -80,7 +70,7 @@ impl Reweighted {
         // Beyond the knots it goes on as a parabola, but no further than lets the profile keep rising as it did.
         let (last, curvature) = (if share < 0.0 { low } else { high }, (high.gap[1] - low.gap[1]) / width);
         let (distance, [height, slope]) = (lambda - last.lambda, height_and_slope(&*self.fixed, last.lambda, 1e-4));
-        let own = (self.fixed.deviance(lambda) * self.fixed.standardiser(lambda)).0.ln();
+        let own = self.fixed.standardised_deviance(lambda).0.ln();
         let tangent = last.gap[0] + distance * last.gap[1];
         (tangent + 0.5 * curvature * distance * distance).max(tangent + height + distance * slope - own).min(0.0)
     }
@@ -126,8 +116,8 @@ impl Likelihood for Reweighted {
         self.fixed.sequential(lambda)
     }
 
-    fn loss(&self, lambda: f64) -> f64 {
-        self.fixed.loss(lambda)
+    fn rounding_growth(&self, lambda: f64) -> f64 {
+        self.fixed.rounding_growth(lambda)
     }
 
     fn rounding_deviance(&self, lambda: f64) -> f64 {

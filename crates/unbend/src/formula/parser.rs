@@ -91,10 +91,29 @@ impl Parser<'_> {
                     self.next += 1;
                     depth += 1;
                     let right = if operator == Operator::Power { SIGN } else { precedence(operator) + 1 };
-                    Expr::binary(operator, left, self.expression(right, depth)?)
+                    let mut sides = [left, self.expression(right, depth)?];
+                    if matches!(operator, Operator::Equal | Operator::Unequal | Operator::In) {
+                        sides.iter_mut().for_each(|side| self.keep_digits(side));
+                    }
+                    let [left, right] = sides;
+                    Expr::binary(operator, left, right)
                 }
                 _ => return Ok(left),
             };
+        }
+    }
+
+    /// Quotes a whole number that is too long for an `f64`, since an edited formula has no text to find its digits in.
+    fn keep_digits(&self, expr: &mut Expr) {
+        let written = &self.text[expr.span.clone()];
+        match &mut expr.kind {
+            Syntax::Number(value) if *value >= 9e15 && written.bytes().all(|byte| byte.is_ascii_digit()) => {
+                expr.kind = Syntax::Text(written.to_owned())
+            }
+            Syntax::Call(name, members) if name == "c" => {
+                members.iter_mut().for_each(|own| self.keep_digits(&mut own.value))
+            }
+            _ => {}
         }
     }
 

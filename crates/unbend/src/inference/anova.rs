@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::marginal::{hypothesis, origin_note};
+use super::type_iii::{hypothesis, origin_note};
 use super::wald::{Restriction, Untestable, Wald};
 use crate::fit::Regression;
 use crate::numeric::finite;

@@ -65,7 +65,7 @@ pub fn coefficients(regression: &Regression, level: f64) -> Vec<Coefficient> {
         let is_unseen = regression.sandwich.is_some() && regression.deviance > 0.0 && relative < 1e-20 * classical();
         if is_unseen { f64::NAN } else { regression.sigma().powi(2) * relative.clamp(0.0, f64::INFINITY) }
     };
-    let constant = if regression.spans_constant { layout.constant(design) } else { 0..0 };
+    let constant = regression.constant_columns();
     let (unit, df) = (estimate.scale.unit(), regression.error_df());
     let critical = t_critical(level, df);
     let coefficient = |column| {

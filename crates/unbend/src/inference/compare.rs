@@ -124,10 +124,7 @@ pub fn nested_test(
             notes.push("Models for the variance are tested by their likelihoods, which robust errors do not trust; compare them without those.".into());
             (None, None)
         }
-        Some(_) => robust_test(small, large, union, rise).unwrap_or_else(|note| {
-            notes.extend(note);
-            (None, None)
-        }),
+        Some(_) => or_noted(robust_test(small, large, union, rise), notes),
     };
     notes.extend(p_value.and(super::errors::crowded_tests(large, [df as usize])));
     NestedTest { df: df as u64, f, lr: finite(large.rows() * rise), p_value }
@@ -146,10 +143,7 @@ fn resistant_test(
             Err(Some("Resistant fits have no test of a power against each other; see its interval in `fit`.".into()))
         }
     };
-    let (f, p_value) = test.unwrap_or_else(|note| {
-        notes.extend(note);
-        (None, None)
-    });
+    let (f, p_value) = or_noted(test, notes);
     NestedTest { df: large.parameters() - small.parameters(), f, lr: None, p_value }
 }
 
@@ -178,10 +172,7 @@ fn generalised_test(
             notes.push("Robust errors give no test of a term whose coefficient has no finite estimate; compare the models without those.".into());
             (None, None)
         }
-        Some(_) => robust_test(small, large, union, lr / large.rows()).unwrap_or_else(|note| {
-            notes.extend(note);
-            (None, None)
-        }),
+        Some(_) => or_noted(robust_test(small, large, union, lr / large.rows()), notes),
     };
     let is_said = notes.iter().any(|note| note.contains(" is overdispersed"));
     notes.extend(overdispersion_note(large).filter(|_| !is_said));
@@ -226,4 +217,9 @@ fn robust_test(
         f_of_rise(rise, 1.0, large.free_df()) / effect.unwrap_or(f64::NAN)
     };
     Ok(f_test(f, 1.0, large.free_error_df()))
+}
+
+/// A statistic and its p-value, or none, with any reason added to `notes`.
+fn or_noted<T: Default>(test: Result<T, Option<String>>, notes: &mut Vec<String>) -> T {
+    test.map_err(|note| notes.extend(note)).unwrap_or_default()
 }

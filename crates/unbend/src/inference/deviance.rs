@@ -1,7 +1,7 @@
 //! The test of each term of a generalised model by the rise in deviance without it.
 
 use super::anova::later_columns;
-use super::marginal::{Hypothesis, hypothesis};
+use super::type_iii::{Hypothesis, hypothesis};
 use super::{AnovaRow, AnovaType};
 use crate::Result;
 use crate::fit::Regression;

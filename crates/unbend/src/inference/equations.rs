@@ -35,8 +35,7 @@ enum Left {
 /// The equations on the fitted scale and, for a logarithm or a power of the response, in the original units.
 pub fn equations(regression: &Regression, notes: &mut Vec<String>) -> (Vec<String>, Vec<String>) {
     let Regression { design, layout, .. } = regression;
-    let factors: Vec<_> =
-        (0..design.variables.len()).filter(|&variable| design.variables[variable].factor().is_some()).collect();
+    let factors: Vec<_> = design.factors().collect();
     let count = factors.iter().map(|&factor| layout.levels[factor].len()).fold(1, usize::saturating_mul);
     let levels_of = |mut cell: usize| {
         let mut levels = vec![0; design.variables.len()];
@@ -164,7 +163,9 @@ impl Left {
             Self::Median(_) => return map(values, f64::exp),
             Self::Root(power) => return map(values, |value| value.max(0.0).powf(power.recip())),
         };
-        regression.inverse().map_or(vec![regression.totals.original.high; values.len()], |inverse| inverse.apply(bases))
+        regression
+            .back_transform()
+            .map_or(vec![regression.totals.original.high; values.len()], |inverse| inverse.apply(bases))
     }
 
     fn equation(self, regression: &Regression, writer: &Writer<'_>, levels: &[usize]) -> String {

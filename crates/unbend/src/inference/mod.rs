@@ -11,10 +11,10 @@ mod errors;
 mod family_notes;
 mod fit;
 mod groups;
-mod marginal;
 mod nesting;
 mod notes;
 mod resistant;
+mod type_iii;
 mod variance;
 mod wald;
 

@@ -46,7 +46,7 @@ pub fn model_notes(regression: &Regression) -> Vec<String> {
     }
     notes.extend(super::errors::notes(regression.reported()).into_iter().chain(super::resistant::notes(regression)));
     let response = &design.response;
-    if regression.inverse().is_none() && regression.totals.base.width() > 0.0 {
+    if regression.back_transform().is_none() && regression.totals.base.width() > 0.0 {
         notes.push(format!(
             "{} is not monotone over the data, so it has no original units, and no likelihood or predictions in them.",
             response.label

@@ -98,9 +98,11 @@ fn sentence(
         }
         [(_, node)] if node.logged().is_some() => {
             let power = 0.5 * own[0] / super::addends::log_base(node)?;
+            let label = variable.label.bare();
+            let logarithm = if label.call_to(&["I"]).is_some() { label.subject().bare() } else { label };
             format!(
                 "The spread is proportional to {}^{}: doubling that makes it {} times as large.",
-                variable.label.subject().clone().enclosed(),
+                logarithm.subject().clone().enclosed(),
                 number(power, 2),
                 times(2.0 * power * std::f64::consts::LN_2)
             )

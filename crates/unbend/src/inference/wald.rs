@@ -17,9 +17,9 @@ pub struct Restriction {
 impl Restriction {
     /// That a combination of the coefficients, as they are printed, is zero.
     pub fn of(regression: &Regression, terms: Vec<(usize, f64)>) -> Self {
-        let Regression { design, layout, estimate, .. } = regression;
+        let Regression { design, estimate, .. } = regression;
         // Columns that stand in for the intercept are tested against the zero of the printed scale.
-        let standing_in = if regression.spans_constant { layout.constant(design) } else { 0..0 };
+        let standing_in = regression.constant_columns();
         let share: f64 =
             terms.iter().filter(|(column, _)| standing_in.contains(column)).map(|(_, multiplier)| multiplier).sum();
         let mut own =

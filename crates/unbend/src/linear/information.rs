@@ -21,6 +21,12 @@ pub trait Information: Send + Sync {
     fn weight(&self) -> f64;
     /// A column's weighted mean and its sum of squares about it.
     fn column_spread(&self, column: usize) -> (f64, f64);
+    /// A column's weighted sum of squares.
+    fn diagonal(&self, column: usize) -> f64 {
+        let (mean, squares) = self.column_spread(column);
+        squares + mean * mean * self.weight()
+    }
+
     /// (X'WX)⁻¹v.
     fn solve(&self, v: &[Dd]) -> Vec<Dd>;
     /// v'(X'WX)⁻¹v.

@@ -39,10 +39,6 @@ pub fn name_of(design: &Design, variable: usize) -> String {
 }
 
 /// The variables that are factors.
-pub fn factors(design: &Design) -> impl Iterator<Item = usize> {
-    (0..design.variables.len()).filter(|&variable| design.variables[variable].factor().is_some())
-}
-
 /// The factor that a user names by its column, or as the formula writes it.
 pub fn factor_named(design: &Design, selection: &Selection, name: &str) -> Result<usize> {
     let squeezed = |text: &str| text.replace(' ', "");
@@ -50,12 +46,13 @@ pub fn factor_named(design: &Design, selection: &Selection, name: &str) -> Resul
         let label = &design.variables[variable].label;
         [label, label.bare(), label.bare().subject()].iter().any(|own| squeezed(&own.to_string()) == squeezed(name))
     };
-    if let Some(variable) = factors(design).find(is_written) {
+    if let Some(variable) = design.factors().find(is_written) {
         return Ok(variable);
     }
-    let (input, all) = (selection.find(name)?, words::list(factors(design).map(|variable| name_of(design, variable))));
+    let (input, all) = (selection.find(name)?, words::list(design.factors().map(|variable| name_of(design, variable))));
     let name = &selection.inputs[input].name;
-    match factors(design)
+    match design
+        .factors()
         .filter(|&variable| design.variables[variable].inputs.iter().any(|&own| selection.inputs[own].name == *name))
         .collect::<Vec<_>>()[..]
     {
@@ -188,7 +185,7 @@ impl Cells {
         const ENTRIES: usize = 20_000_000;
         let (rows, length) = (design.rows::<Dd>(&self.block, true).map_err(Error::without_row)?, self.block.len());
         let mut set = vec![Vec::new(); design.variables.len()];
-        for factor in factors(design).filter(|&factor| !self.is_averaged(design, factor)) {
+        for factor in design.factors().filter(|&factor| !self.is_averaged(design, factor)) {
             let (label, known) = (&design.variables[factor].label, &layout.levels[factor]);
             let column = self
                 .levels

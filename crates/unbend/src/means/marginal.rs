@@ -1,7 +1,7 @@
 //! One fit's marginal means and their pairs.
 
 use super::adjust::Adjuster;
-use super::cells::{Cells, combinations, factor_named, factors, name_of};
+use super::cells::{Cells, combinations, factor_named, name_of};
 use super::letters::letters;
 use super::pairs::{Estimates, Measure};
 use super::{Adjust, Levels, MarginalMean, MarginalMeans, Pair, sentences};
@@ -63,8 +63,11 @@ impl Marginal<'_> {
         let is_free = |factor: &usize| {
             !within.contains(factor) && !design.variables[*factor].inputs.iter().any(|input| held.contains(input))
         };
-        let turns =
-            if of.is_empty() { factors(design).filter(is_free).map(|factor| vec![factor]).collect() } else { vec![of] };
+        let turns = if of.is_empty() {
+            design.factors().filter(is_free).map(|factor| vec![factor]).collect()
+        } else {
+            vec![of]
+        };
         if turns.is_empty() {
             return Err(Error::new("there is no factor whose levels could be compared")
                 .with_hint("write factor(x) for a column of codes; `effects` serves a numeric predictor"));

@@ -10,6 +10,5 @@ mod sentences;
 
 pub use adjust::Adjust;
 pub use cells::Levels;
-pub(crate) use cells::factors;
 pub(crate) use marginal::Marginal;
 pub use result::{MarginalMean, MarginalMeans, Pair};

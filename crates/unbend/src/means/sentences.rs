@@ -1,6 +1,6 @@
 //! Marginal means in words.
 
-use super::cells::{Cells, factors, name_of};
+use super::cells::{Cells, name_of};
 use super::{MarginalMean, Pair};
 use crate::fit::Regression;
 use crate::inference::About;
@@ -11,7 +11,7 @@ use crate::words::{counted, list, number, percent, range};
 pub fn what_is_held(regression: &Regression, cells: &Cells, of: &[usize]) -> Vec<String> {
     let design = &regression.design;
     let named = |factors: &[usize]| list(factors.iter().map(|&factor| name_of(design, factor)));
-    let averaged: Vec<_> = factors(design).filter(|&factor| cells.is_averaged(design, factor)).collect();
+    let averaged: Vec<_> = design.factors().filter(|&factor| cells.is_averaged(design, factor)).collect();
     let held = cells.at_means(design);
     let at_mean = |&input: &usize| {
         format!("{} = {}", design.input_names[input].spoken(), number(cells.block.columns[input].numbers()[0], 5))

@@ -34,6 +34,13 @@ pub struct Totals {
     pub responses: Option<ResponseTotals>,
 }
 
+impl Totals {
+    /// The mean of the logarithms in `log_values`.
+    pub fn mean_log(&self) -> f64 {
+        self.log_values.0 / self.rows as f64
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Summary<T: Real> {

@@ -7,6 +7,7 @@ mod double_double;
 pub mod elementary;
 mod fused;
 pub mod gram;
+pub mod interpolation;
 pub mod kernels;
 pub mod laws;
 mod ordering;

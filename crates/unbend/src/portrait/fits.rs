@@ -233,9 +233,7 @@ impl<'a> Fits<'a> {
     }
 
     fn fitted(&self, block: &Block<'_>) -> Result<Vec<f64>> {
-        let evaluator = &self.drawn.evaluator;
-        let mut projected = evaluator.project(block, &[&evaluator.estimate], false)?;
-        Ok(self.dependencies.screen(&projected.coded, projected.fits.remove(0)))
+        self.dependencies.fits(&self.drawn.evaluator, block)
     }
 
     /// σ² over the variance that the spread gives each row.

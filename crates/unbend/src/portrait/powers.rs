@@ -4,14 +4,14 @@ use super::residuals::{envelope, normal_scores};
 use super::smoother::smooth;
 use super::{Drawn, Frame, FrameDot, PowerProfile, ResidualPlots, Sweep, residual_plots};
 use crate::Result;
-use crate::fit::{BOUND, Evaluator, Regression};
+use crate::fit::{BOUND, Evaluator, Regression, closed};
 use crate::inference::{Lambda, Profiled};
 use crate::numeric::Extent;
 use crate::numeric::kernels::{all_finite, extent};
 
 /// The powers worth plotting: 0, 1, and the interval with room around it.
 pub fn power_grid(lambda: &Lambda) -> Extent {
-    let (low, high) = (lambda.ci[0].unwrap_or(-BOUND), lambda.ci[1].unwrap_or(BOUND));
+    let crate::numeric::Extent { low, high } = closed(lambda.ci);
     let room = (0.6 * (high - low)).max(0.35);
     Extent { low: (low - room).clamp(-BOUND, -0.25), high: (high + room).clamp(1.25, BOUND) }
 }

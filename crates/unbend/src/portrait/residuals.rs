@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::{Axis, Bar, Curve, CurvePoint, Diagnostics, Drawn, ResidualPlots, Scatter};
 use crate::check::Influence;
 use crate::fit::{Evaluated, Evaluator, Sampling};
-use crate::numeric::distributions::{normal_cdf, normal_quantile, normal_score};
+use crate::numeric::distributions::{normal_cdf, normal_score, t_critical};
 use crate::numeric::kernels::{extent, map, product, zip};
 use crate::numeric::{Extent, Ordered};
 
@@ -14,8 +14,9 @@ const STUDENTIZED: &str = "Studentized residual";
 /// The residuals that the verdicts rest on, as they are plotted.
 struct Plotted {
     fitted: Vec<f64>,
-    /// With their label, and then over their standard errors, without and with the row itself.
+    /// The weighted or the quantile residuals, with their axis's label.
     plain: (&'static str, Vec<f64>),
+    /// The label of the studentized residuals, whose σ leaves the row out (external) or includes it (internal).
     label: &'static str,
     external: Vec<f64>,
     internal: Vec<f64>,
@@ -136,7 +137,7 @@ fn steps(span: Extent) -> impl Iterator<Item = f64> {
 
 /// The diagonal, within the standard error √(p(1 − p)/n)/φ(z) of an order statistic.
 pub fn envelope(count: f64, level: f64) -> Curve {
-    let (reach, critical) = (normal_score(count - 1.0, count), -normal_quantile((1.0 - level) / 2.0));
+    let (reach, critical) = (normal_score(count - 1.0, count), t_critical(level, f64::INFINITY));
     let point = |z: f64| {
         let below = normal_cdf(z);
         let half = critical * (below * (1.0 - below) / count).sqrt() / normal_density(z);

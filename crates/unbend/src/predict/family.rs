@@ -41,9 +41,7 @@ impl NewResponse {
             }
             _ => [regression.deviance / df, 0.0],
         };
-        let is_estimated = conditional.family == Family::Gamma
-            || conditional.sampling == Sampling::Fractions
-            || conditional.alpha + overdispersion > 0.0;
+        let is_estimated = conditional.has_free_scale() || conditional.alpha + overdispersion > 0.0;
         let (df, observed) = (if is_estimated { df } else { f64::INFINITY }, regression.totals.original);
         let has_trials = regression.design.response.glm.as_ref().is_some_and(|glm| glm.trials.is_some());
         Some(Self {
@@ -63,7 +61,7 @@ impl NewResponse {
 
     /// What each new row's variance is divided by, unless that is 1: its trials, or the weight of an amount.
     pub fn sizes(&self, design: &Design, block: &Block<'_>) -> Option<Vec<f64>> {
-        if self.conditional.family == Family::Gamma || self.conditional.sampling == Sampling::Fractions {
+        if self.conditional.has_free_scale() {
             return design.weights.as_ref().map(|weights| weights.of_new(block));
         }
         let trials = self.conditional.trials(design, block)?;

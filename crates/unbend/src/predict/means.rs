@@ -108,7 +108,7 @@ impl Means {
     /// The variance of each row's fitted log-variance or, if `beside_typical`, of its distance from a typical row's.
     pub fn spread_variances(&self, rows: &RowSpread, beside_typical: bool) -> Option<Vec<f64>> {
         let ((_, inverse), coded) = self.spread.as_ref().zip(rows.coded.as_ref())?;
-        let typical = f64::from(beside_typical) / (self.evaluator.df + self.evaluator.rank);
+        let typical = f64::from(beside_typical) / self.evaluator.rows();
         Some(map(&quadratic(coded, inverse), |leverage| self.spread_noise * (leverage - typical).clamp(0.0, 0.5)))
     }
 

@@ -145,7 +145,7 @@ impl Fold for Misses {
             &weights,
         );
         let modelled = zip(&smearing.sampling_variances(&bends, None), &weights, |variance, weight| {
-            variance * weight * (evaluator.df + evaluator.rank)
+            variance * weight * evaluator.rows()
         });
         let mut bent = [parts.clone(), product(&parts, &parts), modelled];
 

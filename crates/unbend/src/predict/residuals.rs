@@ -46,7 +46,7 @@ impl Fold for SummariseResiduals {
     fn start(&self) -> ResidualSummary {
         // Bins σ/32 wide, each with its mean and variance, give smearing to about 1e-10.
         ResidualSummary {
-            residuals: Residuals::new(self.evaluator.df + self.evaluator.rank <= 1_000.0, self.evaluator.sigma(), 8),
+            residuals: Residuals::new(self.evaluator.rows() <= 1_000.0, self.evaluator.sigma(), 8),
 
             largest_leverage: 0.0,
             input_sums: vec![0.0; self.evaluator.design.input_names.len()],

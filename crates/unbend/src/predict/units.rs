@@ -18,7 +18,7 @@ pub struct Units {
 impl Units {
     pub fn of(regression: &Regression) -> Result<Self> {
         let response = &regression.design.response;
-        let inverse = regression.inverse().cloned().ok_or_else(|| {
+        let inverse = regression.back_transform().cloned().ok_or_else(|| {
             Error::new(format!(
                 "{} is not monotone over the data, so its fits cannot be turned back into {}",
                 response.label, response.original_label

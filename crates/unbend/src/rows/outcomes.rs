@@ -37,6 +37,14 @@ impl Written {
     }
 }
 
+impl super::Predictions {
+    /// [`Written::with_total`] for predictions that are held.
+    #[must_use]
+    pub fn with_total(self, totalled: Option<Written>) -> Self {
+        Self { written: self.written.with_total(totalled), ..self }
+    }
+}
+
 /// How predictions compare with the responses that the new rows hold.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Accuracy {
@@ -62,7 +70,7 @@ pub struct Outcomes {
     pub unsolved: Unsolved,
     errors: ErrorSums,
     /// How many responses have a prediction interval, and how many lie within it.
-    bounded: u64,
+    with_interval: u64,
     covered: u64,
     /// Each group's sum of squared residuals, which shows whether the data have changed.
     pub sse: Keyed<String, f64>,
@@ -76,7 +84,7 @@ impl Outcomes {
         self.meanless += other.meanless;
         self.errors.merge(other.errors);
         self.covered += other.covered;
-        self.bounded += other.bounded;
+        self.with_interval += other.with_interval;
         self.gaps.merge(other.gaps);
         self.unsolved.merge(other.unsolved);
         other.sse.into_iter().for_each(|(label, sse)| *self.sse.entry(label).or_default() += sse);
@@ -96,7 +104,7 @@ impl Outcomes {
         let centre = |row: usize| if median[row].is_nan() { mean[row] } else { median[row] };
         for (row, &y) in observed.iter().enumerate().filter(|(row, y)| (**y + centre(*row)).is_finite()) {
             self.errors.add(y, centre(row), mean[row]);
-            self.bounded += u64::from(!low[row].is_nan());
+            self.with_interval += u64::from(!low[row].is_nan());
             self.covered += u64::from((low[row] <= y) & (y <= high[row]));
         }
     }
@@ -143,7 +151,7 @@ impl Outcomes {
             .notes
             .extend(notes.into_iter().chain(self.unsolved.notes()).filter(|(count, _)| *count > 0).map(sentence));
         let (ErrorSums { rows, .. }, Errors { rmse, mae }) = (self.errors, self.errors.means());
-        let pi_coverage = (self.bounded > 0).then(|| self.covered as f64 / self.bounded as f64);
+        let pi_coverage = (self.with_interval > 0).then(|| self.covered as f64 / self.with_interval as f64);
         let accuracy = (rows > 0).then_some(Accuracy { rows, rmse, mae, pi_coverage });
         Written { about, caveats: None, total: None, accuracy }
     }

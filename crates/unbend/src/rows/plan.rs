@@ -63,7 +63,7 @@ impl RowPlan {
         Self { kept: selection.by.map(|by| (by, "group".to_owned())).into_iter().collect(), selection, work }
     }
 
-    /// Reads one more input, to be copied to the output. One that is named as a result is gets a suffix there.
+    /// Reads one more input, to be copied to the output. If that has a column of this name already, the copy gains a suffix.
     pub(crate) fn keep(&mut self, name: &str, field: Field) {
         let mut shown = if name.is_empty() { "name" } else { name }.to_owned();
         while ["row", "median_ci", "mean_ci", "pi"]

@@ -43,10 +43,7 @@ impl Fit {
     pub fn migrated(self, design: &Design) -> Option<(Regression, Footing, Distribution)> {
         let layout = layout_of(design, self.levels, &self.totals)?;
         let solved = |Sums { lambda, constants, moments }| {
-            let is_consistent = match &moments {
-                Stored::Double(moments) => moments.is_consistent(layout.width),
-                Stored::DoubleDouble(moments) => moments.is_consistent(layout.width),
-            };
+            let is_consistent = Stored::is_consistent(&moments, layout.width);
             let design = with_constants(design, constants).filter(|_| is_consistent)?;
             Some(Regression::new(least_squares(design, layout.clone(), self.totals.clone(), moments), Some(lambda)))
         };

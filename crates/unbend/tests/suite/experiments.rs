@@ -217,3 +217,13 @@ fn a_wave_that_whole_times_cannot_show_is_aliased() {
     let problem = Problem::new(8, 60, 30);
     assert!(fit("log(y) ~ sin(2 * pi * g)", &problem.table()).coefficients[1].estimate.is_none());
 }
+
+#[test]
+fn only_parts_that_add_up_to_a_constant_are_a_mixture() {
+    let problem = Problem::new(3, 30, 1);
+    let [rest, year] = [6.0, 2_000.0].map(|whole| problem.x.iter().map(|x| whole - x).collect::<Vec<_>>());
+    let table = problem.table().numbers("rest", rest).numbers("year", year);
+    let best = |formula| model(formula, &table).best(Some(&table.data()), unbend::Goal::Max, &[]);
+    assert!(best("y ~ 0 + x + rest").unwrap_err().message().contains("mixture"));
+    assert!(best("y ~ 0 + year").is_ok());
+}

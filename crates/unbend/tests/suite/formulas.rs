@@ -188,3 +188,11 @@ fn named_arguments_may_come_in_any_order() {
     };
     assert_eq!(at("y ~ poly(degree=2, x=x) + factor(ref=\"b\", x=g)"), at("y ~ poly(x, 2) + factor(g, ref=\"b\")"));
 }
+
+#[test]
+fn a_long_identifier_keeps_its_digits_in_an_edited_formula() {
+    let problem = Problem::new(1, 20, 1);
+    let table = problem.table().labels("id", (0..20).map(|row| format!("900719925474099{}", 2 + row % 2)));
+    let simple = fit("boxcox(y) ~ x + I(id == 9007199254740993)", &table).lambda.unwrap().rounded_formula.unwrap();
+    assert!(simple.contains("9007199254740993"), "{simple}");
+}
