@@ -182,7 +182,8 @@ visiting("a long job shows its progress, and can be cancelled", async (page) => 
     (_, row) => `${(row * 7919) % 101},${row % 60},${(row * 31) % 59},${row % 13}`,
   );
   await open(page, text("wide.csv", `y,a,b,x\n${rows.join("\n")}`));
-  await page.getByRole("textbox", { name: "Formula" }).fill("poisson(y) ~ factor(a) * factor(b)");
+  // Its 1,681 columns are all dense, so that no machine fits it before the bar shows.
+  await page.getByRole("textbox", { name: "Formula" }).fill("poisson(y) ~ ns(a, 40) * ns(b, 40)");
   await says(page, ".progress", "Fitting");
   await button(page, "Cancel").click();
   await says(page, ".fault", "cancelled");
