@@ -18,7 +18,6 @@ pub struct Decimals {
     digits: [[[u8; 8]; BATCH]; 2],
     decimals: [u64; BATCH],
     signs: [u64; BATCH],
-
     values: [f64; BATCH],
 }
 
@@ -150,7 +149,7 @@ mod tests {
 
     #[test]
     fn short_decimals_are_rounded_as_the_standard_library_does() {
-        for step in 0..20_000u64 {
+        for step in 0..200_000u64 {
             let digits = step.wrapping_mul(0x9e37_79b9_7f4a_7c15) % 10u64.pow(1 + (step % 6) as u32);
             let fraction = format!(".{:08}", step.wrapping_mul(0xbf58_476d_1ce4_e5b9) % 100_000_000);
             let text = format!("{}{digits}{}", &"-"[..(step / 10 % 2) as usize], &fraction[..(step % 10) as usize]);

@@ -1,7 +1,8 @@
 //! Going over a model's rows again, and gathering a result for each group.
 
-use super::Model;
-use super::{Answer, GroupAnswer, Groups};
+use std::sync::OnceLock;
+
+use super::{Answer, GroupAnswer, Groups, Model};
 use crate::data::{Data, Fold, Keyed, threads};
 use crate::design::Group;
 use crate::estimate::{Fitter, GroupRows, Member, RESISTANT_SAMPLE};
@@ -48,7 +49,14 @@ impl Model {
         let are_held = self.has_many_groups() && fitter.can_hold(self.fitted.tally.rows.used / 4);
         for batch in all.chunks(all.len().div_ceil(if are_held { 4 } else { 8 }).max(MANY_GROUPS)) {
             if are_held {
-                let alone = |group: &GroupRows<'_>, own| group.under_its_label(|fitter| work(&[own], fitter));
+                // Rows that have changed are not held, so each group would make a pass over them all only to fail alike.
+                let failure = OnceLock::<Error>::new();
+                let alone = |group: &GroupRows<'_>, own| match failure.get() {
+                    Some(error) => Err(error.clone()),
+                    None => group
+                        .under_its_label(|fitter| work(&[own], fitter))
+                        .inspect_err(|error| _ = failure.set(error.clone())),
+                };
                 for own in fitter.map_groups(batch.to_vec(), RESISTANT_SAMPLE, alone)? {
                     results.extend(own?);
                 }

@@ -13,6 +13,8 @@ fn each_of_many_groups_answers_as_it_does_alone() {
     let loaded = Model::from_json(&together.to_json(Some(&table.data())).unwrap()).unwrap();
     let (checks, effects) =
         (together.check(&table.data()).unwrap(), together.effects(&table.data(), &changes).unwrap());
+    let fewer = problem.rows(&(0..8 * GROUPS).collect::<Vec<_>>());
+    assert!(together.check(&fewer.table().data()).unwrap_err().message().contains("not the data"));
     for group in [0, 700, GROUPS - 1] {
         let rows = problem.rows(&(group..9 * GROUPS).step_by(GROUPS).collect::<Vec<_>>());
         let own = rows.table();
