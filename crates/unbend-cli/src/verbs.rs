@@ -13,6 +13,10 @@ pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Fit { common, save, anova } => common.open(|session| {
             let model = if save.is_some() { session.model_for_answers()? } else { session.model()? };
+            if save.is_some() {
+                // What is saved takes passes, whose memory the summary of many groups can then use again.
+                model.caveats(session.data().as_ref())?;
+            }
             let summary = if anova.is_some() { Model::summary_by_likelihood } else { Model::summary_with };
             let fit =
                 summary(&model, session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust: None })?;

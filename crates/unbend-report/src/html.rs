@@ -1,6 +1,6 @@
 //! A document as HTML. maud escapes every piece of text, so names from the data stay text.
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 
 use crate::document::{Document, Finding, Next, Part, Table, verdict_word};
 use crate::printable;
@@ -22,11 +22,12 @@ impl Document {
     /// # Ok::<(), unbend::Error>(())
     /// ```
     pub fn html(&self) -> String {
-        html! { div.unbend { style { (PreEscaped(FRAGMENT_STYLE)) } (self.markup(true)) } }.into_string()
+        html! { div.unbend { style { (Html::from_already_escaped_const(FRAGMENT_STYLE)) } (self.markup(true)) } }
+            .into_string()
     }
 
     /// A `nested` document stands under a heading of the third level, so its own are of the fourth.
-    pub(crate) fn markup(&self, nested: bool) -> Markup {
+    pub(crate) fn markup(&self, nested: bool) -> Html {
         html! {
             @for part in &self.parts {
                 @match part {
@@ -45,7 +46,7 @@ impl Document {
     }
 }
 
-fn table(Table { header, rows, text_columns }: &Table) -> Markup {
+fn table(Table { header, rows, text_columns }: &Table) -> Html {
     let class = |column: usize, cell: &str| match cell.chars().count() {
         41.. => Some("long"),
         _ if column < *text_columns => None,
@@ -70,7 +71,7 @@ fn table(Table { header, rows, text_columns }: &Table) -> Markup {
     }
 }
 
-fn findings(findings: &[Finding]) -> Markup {
+fn findings(findings: &[Finding]) -> Html {
     html! {
         dl { @for Finding { label, verdict, text, next } in findings {
             dt {
@@ -82,7 +83,7 @@ fn findings(findings: &[Finding]) -> Markup {
     }
 }
 
-pub(crate) fn next(next: &Next) -> Markup {
+pub(crate) fn next(next: &Next) -> Html {
     html! {
         @match next {
             Next::Command(command) => pre { (printable(command)) },

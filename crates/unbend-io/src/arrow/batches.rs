@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
 use unbend::Result;
-use unbend::source::{Column, Field, Kind, Reader, Source, Wanted};
+use unbend::source::{Column, Field, Kind, Reader, Source, Wanted, chunk_rows};
 
 use super::convert::Converter;
 use super::{Types, ipc, schema, unreadable};
@@ -90,11 +90,17 @@ impl Part for Batches {
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
         let projection = Converter::new(wanted.clone()).projection();
         let supply = Arc::new(Mutex::new((self.stream(projection.clone())?, None)));
+        let rows = match &self.supply {
+            Supply::Memory(batches) => batches.iter().map(RecordBatch::num_rows).sum(),
+            // A stream does not say how long it is.
+            Supply::File(_) => 1 << 30,
+        };
         let reader = || BatchReader {
             supply: supply.clone(),
             converter: Converter::new(wanted.clone()),
             projection: projection.clone(),
             width: self.names.len(),
+            chunk_rows: chunk_rows(rows, wanted.len()),
             chunk: Vec::new(),
         };
         Ok((0..count).map(|_| Box::new(reader()) as _).collect())
@@ -129,19 +135,19 @@ struct BatchReader<'a> {
     converter: Converter,
     projection: Vec<usize>,
     width: usize,
+    chunk_rows: usize,
     chunk: Vec<RecordBatch>,
 }
 
 impl Reader for BatchReader<'_> {
     fn claim(&mut self) -> Result<Option<u64>> {
-        const CHUNK_ROWS: usize = 1 << 16;
         let ((stream, rest), mut rows) = (&mut *lock(&self.supply), 0);
         self.chunk.clear();
-        while rows < CHUNK_ROWS
+        while rows < self.chunk_rows
             && let Some(batch) =
                 rest.take().map_or_else(|| guarded(|| stream.next().transpose()), |batch| Ok(Some(batch)))?
         {
-            let taken = batch.num_rows().min(CHUNK_ROWS - rows);
+            let taken = batch.num_rows().min(self.chunk_rows - rows);
             *rest = (taken < batch.num_rows()).then(|| batch.slice(taken, batch.num_rows() - taken));
             self.chunk.push(if rest.is_some() { batch.slice(0, taken) } else { batch });
             rows += taken;

@@ -1,15 +1,19 @@
 //! The page around its sections.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use unbend::results::About;
 
+use super::layout::is_blank;
 use super::{Report, sections};
 use crate::{plot, printable, views};
 
 /// Even if some markup slipped through, the page could fetch nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
-pub fn page(report: &Report) -> Markup {
+const STYLES: [&str; 3] = [include_str!("content.css"), include_str!("page.css"), plot::STYLE];
+const SCRIPT: Html = Html::from_already_escaped_const(include_str!("plots.js"));
+
+pub fn page(report: &Report) -> Html {
     let formula = printable(&report.about.formula);
     let sections = [
         ("answer", "The answer", sections::answer(report)),
@@ -19,7 +23,7 @@ pub fn page(report: &Report) -> Markup {
         ("advice", "What to change", sections::advice(report)),
         ("scope", "Scope", sections::scope(report)),
     ];
-    let sections = || sections.iter().filter(|(.., content)| !content.0.is_empty());
+    let sections = || sections.iter().filter(|(.., content)| !is_blank(content));
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -30,7 +34,7 @@ pub fn page(report: &Report) -> Markup {
                 title { (formula) }
                 // Without an icon of its own, a page that is served asks for one.
                 link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("content.css"))) (PreEscaped(include_str!("page.css"))) (PreEscaped(plot::STYLE)) }
+                style { @for sheet in STYLES { (Html::from_already_escaped_const(sheet)) } }
             }
             body {
                 header {
@@ -39,8 +43,7 @@ pub fn page(report: &Report) -> Markup {
                     nav { @for (id, name, _) in sections() { a href={ "#" (id) } { (name) } } }
                 }
                 main { @for (id, name, content) in sections() { section id=(id) { h2 { (name) } (content) } } }
-
-                script type="module" { (PreEscaped(include_str!("plots.js"))) "wirePage(); wirePlots(document.body);" }
+                script type="module" { (SCRIPT) "wirePage(); wirePlots(document.body);" }
             }
         }
     }

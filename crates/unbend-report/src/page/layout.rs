@@ -1,6 +1,6 @@
 //! The way that figures and groups are set out.
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use unbend::Answer;
 
 use super::figures::Figure;
@@ -8,7 +8,7 @@ use crate::plot::{Size, Slider};
 use crate::{printable, views};
 
 /// Figures of one plot stand in pairs. One that is left over has its caption beside it.
-pub fn figures(figures: &[Figure]) -> Markup {
+pub fn figures(figures: &[Figure]) -> Html {
     let is_single = |figure: &Figure| figure.rows.iter().flatten().count() == 1;
     let runs = figures.chunk_by(|a, b| is_single(a) && is_single(b));
     let class = |pair: &[Figure]| match pair {
@@ -23,7 +23,7 @@ pub fn figures(figures: &[Figure]) -> Markup {
                 @let is_turnable = rows.iter().flatten().any(|panel| panel.svg.is_turnable());
                 figure class=(class) {
                     @for row in rows {
-                        div.row.thirds[*size == Size::Third] { @for panel in row { (PreEscaped(panel.svg.inline())) } }
+                        div.row.thirds[*size == Size::Third] { @for panel in row { (Html::from_already_escaped(panel.svg.inline())) } }
                     }
                     figcaption {
                         (printable(caption))
@@ -35,7 +35,7 @@ pub fn figures(figures: &[Figure]) -> Markup {
     }
 }
 
-pub fn slider(group: Option<&str>, slider: &Slider) -> Markup {
+pub fn slider(group: Option<&str>, slider: &Slider) -> Html {
     let name = group.map_or("Try a power".into(), |group| format!("Try a power for {}", printable(group)));
     html! {
         div.slider data-frames=(slider.frames) {
@@ -49,7 +49,7 @@ pub fn slider(group: Option<&str>, slider: &Slider) -> Markup {
                 output { (slider.reading) }
                 button.scripted type="button" disabled { "Back to the best" }
             }
-            div.row { @for plot in &slider.plots { (PreEscaped(plot.inline())) } }
+            div.row { @for plot in &slider.plots { (Html::from_already_escaped(plot.inline())) } }
             p.notes {
                 @if let Some(group) = group { (printable(group)) ". " }
                 "λ = 1 leaves the response as it is, and λ = 0 is its logarithm. " (slider.rows) " rows are shown, "
@@ -60,14 +60,14 @@ pub fn slider(group: Option<&str>, slider: &Slider) -> Markup {
 }
 
 /// `content` for the one result, or for each of the first groups.
-pub fn each_group<T>(answer: &Answer<T>, class: &str, content: impl Fn(Option<&str>, &T) -> Markup) -> Markup {
+pub fn each_group<T>(answer: &Answer<T>, class: &str, content: impl Fn(Option<&str>, &T) -> Html) -> Html {
     let results = answer.each().into_iter().take(views::groups::IN_FULL);
     named(class, results.map(|(level, result)| (level.map(|level| answer.name_of(level)), content(level, result))))
 }
 
 /// Each group's content under its name, set out as `class` says. Without groups, it is the content alone.
-pub fn named(class: &str, contents: impl Iterator<Item = (Option<String>, Markup)>) -> Markup {
-    let contents: Vec<_> = contents.filter(|(_, content)| !content.0.is_empty()).collect();
+pub fn named(class: &str, contents: impl Iterator<Item = (Option<String>, Html)>) -> Html {
+    let contents: Vec<_> = contents.filter(|(_, content)| !is_blank(content)).collect();
     html! {
         @match &contents[..] {
             [] => {},
@@ -77,4 +77,8 @@ pub fn named(class: &str, contents: impl Iterator<Item = (Option<String>, Markup
             } },
         }
     }
+}
+
+pub fn is_blank(content: &Html) -> bool {
+    content.clone().into_string().is_empty()
 }

@@ -1,7 +1,7 @@
 //! The report in pieces of HTML, for the workbench to set out. They need the report's `content.css`, `plot.css` and
 //! `plots.js`. A suggestion is a button, which holds it as JSON in `data-suggestion`.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::{Deserialize, Serialize};
 use unbend::results::{About, Advice, Check, Finding, Preview, Suggestion};
 use unbend::source::Kind;
@@ -50,7 +50,7 @@ fn invocation() -> Invocation {
     Invocation { arguments: Vec::new(), interface: Interface::Workbench }
 }
 
-fn proposal(formula: &str) -> Markup {
+fn proposal(formula: &str) -> Html {
     html::next(&invocation().next(&Suggestion { verb: "fit", formula: formula.into(), options: Vec::new() }))
 }
 
@@ -79,7 +79,7 @@ impl Pane {
     /// # Errors
     /// As for [`Report::new`].
     pub fn html(self, model: &Model, data: &Data<'_>, check: Answer<Check>) -> Result<String> {
-        let (plots, write): (_, fn(&Report) -> Markup) = match self {
+        let (plots, write): (_, fn(&Report) -> Html) = match self {
             Self::Plots => (Plots::Fits, fits),
             Self::Checks => (Plots::Checks, sections::checks),
             Self::Power => (Plots::Powers, power),
@@ -88,11 +88,11 @@ impl Pane {
     }
 }
 
-fn fits(report: &Report) -> Markup {
+fn fits(report: &Report) -> Html {
     html! { (figures(&report.figures.together)) (sections::fits(report)) (figures(&report.figures.model)) }
 }
 
-fn power(report: &Report) -> Markup {
+fn power(report: &Report) -> Html {
     let simple = match &report.figures.powers[..] {
         [(None, lambda)] => lambda.preferred_formula.as_ref().filter(|&formula| *formula != report.about.formula),
         _ => None,
@@ -106,7 +106,7 @@ fn power(report: &Report) -> Markup {
 }
 
 /// With groups, an assumption has a problem if it has one in any of them.
-fn verdicts(check: &Answer<Check>) -> Markup {
+fn verdicts(check: &Answer<Check>) -> Html {
     let checks = check.each();
     let item = |index: usize| {
         let all: Vec<_> = checks.iter().filter_map(|(_, own)| own.verdict.named().nth(index)).collect();
@@ -122,7 +122,7 @@ fn verdicts(check: &Answer<Check>) -> Markup {
 }
 
 /// The findings of one model that have a remedy.
-fn remedies(check: &Answer<Check>) -> Markup {
+fn remedies(check: &Answer<Check>) -> Html {
     let Answer::One(check) = check else { return html! {} };
     let problems: Vec<Finding> = check.findings.iter().filter(|own| own.verdict == Verdict::Problem).cloned().collect();
     let findings = written(false, |document| _ = document.push(views::check::findings(&problems, &invocation())));

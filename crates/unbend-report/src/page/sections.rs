@@ -1,6 +1,6 @@
 //! What each section of the page says. The tables and most sentences are those of the verbs' own views.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use unbend::results::{Advice, Check, Effect, Fit, GroupTests, Lambda, Range};
 use unbend::{Answer, Verdict, words};
 
@@ -13,14 +13,14 @@ use crate::{View, printable};
 /// How many effects the page opens with.
 const LEADING: usize = 6;
 
-pub fn written(nested: bool, write: impl FnOnce(&mut Document)) -> Markup {
+pub fn written(nested: bool, write: impl FnOnce(&mut Document)) -> Html {
     let mut document = Document::default();
     write(&mut document);
     document.markup(nested)
 }
 
 /// What `write` gives for the one result, or for each group in turn.
-fn documents<T>(answer: &Answer<T>, class: &str, write: impl Fn(&mut Document, &T)) -> Markup {
+fn documents<T>(answer: &Answer<T>, class: &str, write: impl Fn(&mut Document, &T)) -> Html {
     each_group(answer, class, |level, result| written(level.is_some(), |document| write(document, result)))
 }
 
@@ -29,7 +29,7 @@ fn of_group<'a, T>(answer: Option<&'a Answer<T>>, level: Option<&str>) -> Option
 }
 
 /// The table that sets the groups side by side, if there are groups.
-fn overview<T: View>(answer: &Answer<T>) -> Markup {
+fn overview<T: View>(answer: &Answer<T>) -> Html {
     written(false, |document| {
         if let Answer::Groups(all) = answer {
             groups::overview(document, all);
@@ -42,7 +42,7 @@ fn group_tests(report: &Report) -> Option<&GroupTests> {
 }
 
 /// What the groups share, and their coefficients side by side.
-pub fn across_groups(report: &Report) -> Markup {
+pub fn across_groups(report: &Report) -> Html {
     html! {
         @if let Some(tests) = group_tests(report) {
             ul.lead { @for sentence in groups::sentences(tests) { li { (sentence) } } }
@@ -52,12 +52,12 @@ pub fn across_groups(report: &Report) -> Markup {
     }
 }
 
-pub fn answer(report: &Report) -> Markup {
+pub fn answer(report: &Report) -> Html {
     html! { (across_groups(report)) (figures(&report.figures.together)) (in_words(report, true)) (fits(report)) }
 }
 
 /// The plots of the fit in the original units.
-pub fn fits(report: &Report) -> Markup {
+pub fn fits(report: &Report) -> Html {
     html! {
         (figures(&report.figures.answer))
         @if !report.figures.notes.is_empty() { p.notes { (printable(&report.figures.notes.join(" "))) } }
@@ -65,7 +65,7 @@ pub fn fits(report: &Report) -> Markup {
 }
 
 /// The advice in a sentence. A cure comes before any formula.
-fn advised(advice: &Advice) -> Markup {
+fn advised(advice: &Advice) -> Html {
     html! {
         @if let Some(next) = advice.cures.iter().find_map(|cure| cure.suggestion.as_ref()) {
             " The " a href="#advice" { "advice" } " is first to fit with " code { (printable(&next.options.join(" "))) } "."
@@ -76,7 +76,7 @@ fn advised(advice: &Advice) -> Markup {
 }
 
 /// Each group's effects and standing, and its verdicts if it `has_verdicts`.
-pub fn in_words(report: &Report, has_verdicts: bool) -> Markup {
+pub fn in_words(report: &Report, has_verdicts: bool) -> Html {
     let summary = |level: Option<&str>, fit: &Fit| {
         let effects = of_group(report.effects.as_ref(), level).map_or(&[][..], |own| &own.effects);
         let (listed, crowded) = views::effects::divided(effects);
@@ -151,7 +151,7 @@ fn trust(check: &Check) -> String {
     }
 }
 
-pub fn model(report: &Report) -> Markup {
+pub fn model(report: &Report) -> Html {
     let tables = |level: Option<&str>, own: &Fit| {
         written(level.is_some(), |document| {
             fit::equations(document, own);
@@ -179,7 +179,7 @@ pub fn model(report: &Report) -> Markup {
     (each_group(&report.fit, "stack", tables)) (figures(&report.figures.model)) }
 }
 
-pub fn power(report: &Report) -> Markup {
+pub fn power(report: &Report) -> Html {
     let described = |(group, lambda): &(Option<String>, Lambda)| {
         let mut document = Document::default();
         fit::lambda(&mut document, lambda, report.about.level);
@@ -194,7 +194,7 @@ pub fn power(report: &Report) -> Markup {
     }
 }
 
-pub fn checks(report: &Report) -> Markup {
+pub fn checks(report: &Report) -> Html {
     html! {
         (overview(&report.check))
         (documents(&report.check, "columns", |document, own| {
@@ -208,12 +208,12 @@ pub fn checks(report: &Report) -> Markup {
     }
 }
 
-pub fn advice(report: &Report) -> Markup {
+pub fn advice(report: &Report) -> Html {
     html! { @if let Some(answer) = &report.advice { (advice_beside(answer, &report.about.notes, &report.invocation)) } }
 }
 
 /// The advice, without the `notes` that the page has already.
-pub fn advice_beside(answer: &Answer<Advice>, notes: &[String], invocation: &Invocation) -> Markup {
+pub fn advice_beside(answer: &Answer<Advice>, notes: &[String], invocation: &Invocation) -> Html {
     documents(answer, "columns", |document, own| {
         if own.steps.is_empty() && own.remaining.is_empty() && own.cures.is_empty() {
             return advice::changes(document, own);
@@ -225,7 +225,7 @@ pub fn advice_beside(answer: &Answer<Advice>, notes: &[String], invocation: &Inv
     })
 }
 
-pub fn scope(report: &Report) -> Markup {
+pub fn scope(report: &Report) -> Html {
     let about = &report.about;
     let level = (about.level != unbend::Options::default().level).then(|| ["--level".into(), about.level.to_string()]);
     let options: Vec<_> = level.into_iter().flatten().chain(report.outputs.iter().cloned()).collect();
@@ -248,7 +248,7 @@ pub fn scope(report: &Report) -> Markup {
 }
 
 /// The notes on the whole model, and then each group's own.
-pub fn notes(report: &Report) -> Markup {
+pub fn notes(report: &Report) -> Html {
     let shared = &report.about.notes;
     let group_notes = |level: Option<&str>, fit: &Fit| {
         let of_check = of_group(Some(&report.check), level).into_iter().flat_map(|check| &check.about.notes);

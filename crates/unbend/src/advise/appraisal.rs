@@ -142,9 +142,7 @@ impl Appraiser {
         means: &[Means],
         by_medians: bool,
     ) -> Result<Vec<Appraisal>> {
-        let records = bench
-            .fitter
-            .fold(means.iter().map(|own| Appraise { means: own.clone(), fallback: self.mean }).collect::<Vec<_>>())?;
+        let records = bench.fitter.fold(Appraise::new(means, self.mean))?;
         let appraisal = |((fit, means), record): ((&&Regression, &Means), Record)| {
             let width = fit.totals.original.width();
             let (slack, reach) = (0.01 * width, 3.0 * width);

@@ -29,7 +29,7 @@ impl Model {
             return Err(Error::new("the best settings are found at one point at a time")
                 .with_hint("hold several predictors in one point, as in --at \"x=1,g=a\""));
         }
-        let (footings, distributions) = (self.footings(data)?, self.distributions(data)?);
+        let (footings, distributions) = self.grounds(data)?;
         self.answer(data, |member, own, about| {
 let (footing, distribution) = (&footings[&member.label], &distributions[&member.label]);
 let (regression, point) = (footing.regression(own), self.points_in(&member.label, &points)?.pop().unwrap_or_default());

@@ -42,7 +42,8 @@ impl Model {
         self.in_batches(fitter, |groups, fitter| self.diagnose_some(groups, fitter, is_brief, &each))
     }
 
-    fn diagnose_some<'s, T: Send>(
+    /// The same for some of the groups.
+    pub(super) fn diagnose_some<'s, T: Send>(
         &self,
         groups: &[(&'s Member, &'s Regression)],
         fitter: Fitter<'_>,
@@ -50,8 +51,13 @@ impl Model {
         each: &(impl Fn(Check, &Diagnosis<'_>) -> T + Sync),
     ) -> Result<Vec<Result<T>>> {
         let examine = |regression: &Regression| Examine::new(regression, self.fitted.tally.rows.used);
-        let evidence = Self::pass_over(groups, fitter, |_, regression| Some(examine(regression)))?;
-        let second_pass = Self::pass_over(groups, fitter, |member, regression| {
+        let mut evidence = Self::pass_over(groups, fitter, |_, regression| Some(examine(regression)))?;
+        let curve_products = Self::pass_again(groups, fitter, |member, regression| {
+            let own = Some(&evidence[&member.label]).filter(|own| !own.curves.has_all_products())?;
+            Diagnosis::new(regression, &examine(regression), own).products_fold()
+        })?;
+        curve_products.into_iter().for_each(|(label, products)| evidence[&label].curves.complete(products));
+        let second_pass = Self::pass_again(groups, fitter, |member, regression| {
             let examine = Some(examine(regression)).filter(|examine| !examine.keeps_rows)?;
             Diagnosis::new(regression, &examine, &evidence[&member.label]).straightening_fold()
         })?;
@@ -76,7 +82,7 @@ impl Model {
         let masked = found.into_iter().collect::<Result<Keyed<_, _>>>()?;
         let mut unweighted = Self::unweighted::<f64>(groups, fitter)?;
         unweighted.append(&mut Self::unweighted::<Dd>(groups, fitter)?);
-        let clusters = Self::pass_over(groups, fitter, |_, regression| Clustering::new(regression))?;
+        let clusters = Self::pass_again(groups, fitter, |_, regression| Clustering::new(regression))?;
         Ok(threads::map(fitter.data.thread_count(), groups.iter().copied(), |(member, regression)| {
             let factored = unweighted
                 .get(&member.label)
@@ -100,7 +106,7 @@ impl Model {
         groups: &[(&Member, &Regression)],
         fitter: Fitter<'_>,
     ) -> Result<Keyed<String, Moments<Dd>>> {
-        let mut products = Self::pass_over(groups, fitter, |_, regression| {
+        let mut products = Self::pass_again(groups, fitter, |_, regression| {
             Unweighted::<T>::new(regression).filter(|_| regression.design.is_weighted())
         })?;
         let moments = groups.iter().copied().filter_map(|(member, regression)| {

@@ -6,7 +6,8 @@ use crate::effects::{Among, Average, AverageMeans, Changes, Effects, Plausible, 
 use crate::estimate::{Fitter, Member};
 use crate::fit::Regression;
 use crate::inference::About;
-use crate::predict::{Predictor, Units, Uses};
+use crate::numeric::Extent;
+use crate::predict::{Footing, Predictor, Units, Uses};
 use crate::{Error, Result};
 
 /// The most sums that one group gathers in a pass. Wide designs take more passes instead.
@@ -55,7 +56,21 @@ impl Model {
 
     fn effects_on_medians(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {
         let ranges = &self.ranges();
-        let footings = self.footings(Some(fitter.data))?;
+        let results = self.on_footings(fitter, |groups, fitter, footings| {
+            self.effects_of(groups, fitter, footings, changes, ranges)
+        })?;
+        self.gathered(results)
+    }
+
+    /// The changes in the medians of some groups. `ranges` are those of the inputs over all the groups.
+    fn effects_of(
+        &self,
+        groups: &[(&Member, &Regression)],
+        fitter: Fitter<'_>,
+        footings: &Keyed<String, Footing>,
+        changes: &Changes,
+        ranges: &[Extent],
+    ) -> Result<Vec<Result<Effects>>> {
         let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| -> Result<Plausible> {
             let regression = footings[&member.label].regression(regression);
             let best =
@@ -64,16 +79,17 @@ impl Model {
         };
         let is_small = |regression: &Regression| regression.totals.rows <= Plausible::HELD_ROWS;
         let mut large = Keyed::default();
-        for (member, regression) in self.regressions().filter(|(_, regression)| !is_small(regression)) {
+        for (member, regression) in groups.iter().filter(|(_, regression)| !is_small(regression)) {
             let mut notes = Vec::new();
             large.insert(&member.label, plan(member, regression, &mut notes).map(|fits| (fits, notes)));
         }
-        let rounds =
-            |folds: &Keyed<&String, Vec<Average>>| self.in_rounds(fitter, folds, |fold| SUMS / (1 + fold.size()));
+        let rounds = |folds: &Keyed<&String, Vec<Average>>| {
+            Self::in_rounds(groups, fitter, folds, |fold| SUMS / (1 + fold.size()))
+        };
         let planned = || large.iter().filter_map(|(&label, own)| Some((label, &own.as_ref().ok()?.0)));
         let mut sums = rounds(&planned().map(|(label, fits)| (label, fits.folds.clone())).collect())?;
         let (mut places, mut again) = (Keyed::default(), Keyed::default());
-        for (Member { label, .. }, regression) in self.regressions() {
+        for &(Member { label, .. }, regression) in groups {
             if let Some((Ok((fits, _)), sums)) = large.get(label).zip(sums.get_mut(label)) {
                 let (own_places, folds) = fits.finish(footings[label].regression(regression), sums);
                 places.insert(label, own_places);
@@ -84,36 +100,33 @@ impl Model {
             places[&label].iter().zip(again).for_each(|(&place, again)| sums[&label][place].amend(again));
         }
 
-        let results = self.in_batches(fitter, |groups, fitter| {
-            let held = Self::pass_over(groups, fitter, |_, regression| is_small(regression).then(Sample::all))?;
-            Ok(threads::map(fitter.data.thread_count(), groups, |&(member, own)| {
-                let (mut about, footing) = (self.about_group(member, own), &footings[&member.label]);
-                let (caveats, regression) = (footing.caveats(own, Uses::default()), footing.regression(own));
+        let held = Self::pass_over(groups, fitter, |_, regression| is_small(regression).then(Sample::all))?;
+        Ok(threads::map(fitter.data.thread_count(), groups, |&(member, own)| {
+            let (mut about, footing) = (self.about_group(member, own), &footings[&member.label]);
+            let (caveats, regression) = (footing.caveats(own, Uses::default()), footing.regression(own));
 
-                let Some(rows) = held.get(&member.label).map(|blocks| Block::concatenate(blocks)) else {
-                    let (fits, notes) = large[&member.label].as_ref().map_err(Error::clone)?;
-                    about.notes.extend_from_slice(notes);
-                    let measured = of_medians(regression, fits, &sums[&member.label], None)?;
-                    return Ok(effects(regression, measured, self.answered_by(regression, about), caveats));
-                };
-                let fits = plan(member, own, &mut about.notes)?;
-                let mut sums = rows.fold(&fits.folds)?;
-                let (places, again) = fits.finish(regression, &mut sums);
-                places.into_iter().zip(rows.fold(&again)?).for_each(|(place, again)| sums[place].amend(again));
-                Ok(effects(
-                    regression,
-                    of_medians(regression, &fits, &sums, Some(&rows))?,
-                    self.answered_by(regression, about),
-                    caveats,
-                ))
-            }))
-        })?;
-        self.gathered(results)
+            let Some(rows) = held.get(&member.label).map(|blocks| Block::concatenate(blocks)) else {
+                let (fits, notes) = large[&member.label].as_ref().map_err(Error::clone)?;
+                about.notes.extend_from_slice(notes);
+                let measured = of_medians(regression, fits, &sums[&member.label], None)?;
+                return Ok(effects(regression, measured, self.answered_by(regression, about), caveats));
+            };
+            let fits = plan(member, own, &mut about.notes)?;
+            let mut sums = rows.fold(&fits.folds)?;
+            let (places, again) = fits.finish(regression, &mut sums);
+            places.into_iter().zip(rows.fold(&again)?).for_each(|(place, again)| sums[place].amend(again));
+            Ok(effects(
+                regression,
+                of_medians(regression, &fits, &sums, Some(&rows))?,
+                self.answered_by(regression, about),
+                caveats,
+            ))
+        }))
     }
 
     fn effects_on_means(&self, fitter: Fitter<'_>, changes: &Changes) -> Result<Answer<Effects>> {
         let ranges = &self.ranges();
-        let (footings, distributions) = (self.footings(Some(fitter.data))?, self.distributions(Some(fitter.data))?);
+        let (footings, distributions) = self.grounds(Some(fitter.data))?;
         let plan = |member: &Member, regression: &Regression, notes: &mut Vec<String>| {
             Average::new(regression, Among { label: &member.label, ranges }, fitter.selection, changes, notes)
                 .map(|average| average.changes)
@@ -124,7 +137,7 @@ impl Model {
             Some((label, AverageMeans::split(predictor, plan(member, own, &mut Vec::new()).ok()?, SUMS)))
         });
         let folds = folds.collect();
-        let sums = self.in_rounds(fitter, &folds, |_| 1)?;
+        let sums = Self::in_rounds(&Vec::from_iter(self.regressions()), fitter, &folds, |_| 1)?;
         self.answer(Some(fitter.data), |member @ Member { label, .. }, regression, mut about| {
             plan(member, regression, &mut about.notes)?;
             let caveats = footings[label]
@@ -141,7 +154,7 @@ impl Model {
 
     /// The states of each group's folds, of which one pass takes as many as `count` gives for the first.
     fn in_rounds<F: Fold + Clone>(
-        &self,
+        groups: &[(&Member, &Regression)],
         fitter: Fitter<'_>,
         folds: &Keyed<&String, Vec<F>>,
         count: fn(&F) -> usize,
@@ -149,7 +162,7 @@ impl Model {
         let mut all: Keyed<_, Vec<_>> = Keyed::default();
         for round in 0.. {
             let batch = |folds: &Vec<F>| folds.chunks(count(folds.first()?).max(1)).nth(round).map(<[_]>::to_vec);
-            let states = self.pass(fitter, |member, _| batch(folds.get(&member.label)?))?;
+            let states = Self::pass_over(groups, fitter, |member, _| batch(folds.get(&member.label)?))?;
             if states.is_empty() {
                 break;
             }

@@ -1,5 +1,7 @@
 //! The passes that let the answers follow the data. Each is made once, when an answer first needs it.
 
+use std::sync::Mutex;
+
 use super::{Answer, Model};
 use crate::Result;
 use crate::check::Verdict;
@@ -9,19 +11,42 @@ use crate::estimate::{Fitter, Member, VarianceSearch, correction, spread_of_resi
 use crate::fit::{Hat, Regression};
 use crate::inference::{About, StandardErrors};
 use crate::predict::{Caveats, Distribution, Footing, Means, Misses, SummariseResiduals, Uses};
+use crate::saved::Grounds;
 
 impl Model {
     /// Each fitted group's verdicts and, where its variance is unequal, the errors that allow for that.
     pub(super) fn footings(&self, data: Option<&Data<'_>>) -> Result<&Keyed<String, Footing>> {
-        if let Some(footings) = self.fitted.footings.get() {
-            return Ok(footings);
+        if self.fitted.footings.get().is_none() {
+            self.on_footings(self.fitter(data, "the first answer")?, |_, _, _| Ok(Vec::<()>::new()))?;
         }
-        let (fitter, may_adapt) = (self.fitter(data, "the first answer")?, self.first().design.variance.is_none());
+        Ok(self.fitted.footings.get().expect("they have just been found"))
+    }
+
+    /// [`Self::in_batches`] for `work` that needs the footings. Any that are lacking are found while a batch's rows are at hand.
+    pub(super) fn on_footings<'s, T: Send>(
+        &'s self,
+        fitter: Fitter<'_>,
+        work: impl Fn(&[(&'s Member, &'s Regression)], Fitter<'_>, &Keyed<String, Footing>) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        if let Some(footings) = self.fitted.footings.get() {
+            return self.in_batches(fitter, |batch, fitter| work(batch, fitter, footings));
+        }
         // Beside the work on thousands of groups, reading again costs less than the memory would.
         if !self.has_many_groups() {
             fitter.data.expect_passes();
         }
-        let found = self.diagnose(fitter, true, |check, diagnosis| {
+        let found = Mutex::new(Keyed::default());
+        let results = self.in_batches(fitter, |batch, fitter| {
+            let footings = self.footings_of(batch, fitter)?;
+            work(batch, fitter, &footings).inspect(|_| threads::lock(&found).extend(footings))
+        })?;
+        self.fitted.footings.get_or_init(|| std::mem::take(&mut threads::lock(&found)));
+        Ok(results)
+    }
+
+    fn footings_of(&self, batch: &[(&Member, &Regression)], fitter: Fitter<'_>) -> Result<Keyed<String, Footing>> {
+        let may_adapt = self.first().design.variance.is_none();
+        let found = self.diagnose_some(batch, fitter, true, &|check, diagnosis| {
             let adapts = may_adapt && check.verdict.variance == Verdict::Problem;
             let spread_terms = if adapts && self.first().glm.is_none() { diagnosis.spread_terms() } else { Vec::new() };
             let errors =
@@ -29,7 +54,7 @@ impl Model {
             (Footing { verdict: Some(check.verdict), spread_terms, robust: None }, adapts.then_some(errors))
         })?;
         let (mut footings, mut due) = (Keyed::default(), Vec::new());
-        for ((member, regression), found) in self.regressions().zip(found) {
+        for ((member, regression), found) in batch.iter().copied().zip(found) {
             let (footing, errors) = found?;
             footings.insert(member.label.clone(), footing);
             due.extend(
@@ -49,7 +74,14 @@ impl Model {
                 footings.entry(label).or_default().robust = state?.pop();
             }
         }
-        Ok(self.fitted.footings.get_or_init(|| footings))
+        Ok(footings)
+    }
+
+    /// What every answer needs but those about medians alone.
+    pub(super) fn grounds(&self, data: Option<&Data<'_>>) -> Result<Grounds<'_>> {
+        // Finding the distributions finds the footings too, from one reading of many groups.
+        let distributions = self.distributions(data)?;
+        Ok((self.footings(data)?, distributions))
     }
 
     /// Each fitted group's residuals, with the spread and the correction that its data call for.
@@ -57,9 +89,9 @@ impl Model {
         if let Some(distributions) = self.fitted.distributions.get() {
             return Ok(distributions);
         }
-        let (footings, fitter) = (self.footings(data)?, self.fitter(data, "the first prediction")?);
-        let found = self
-            .in_batches(fitter, |batch, fitter| Ok(Vec::from_iter(self.distributions_of(batch, fitter, footings)?)))?;
+        let found = self.on_footings(self.fitter(data, "the first prediction")?, |batch, fitter, footings| {
+            Ok(Vec::from_iter(self.distributions_of(batch, fitter, footings)?))
+        })?;
         Ok(self.fitted.distributions.get_or_init(|| found.into_iter().collect()))
     }
 
@@ -99,7 +131,7 @@ impl Model {
             Some((&member.label, Means::new(regression, &distributions[&member.label]).ok()?))
         });
         let means: Keyed<_, _> = means.into_iter().flatten().collect();
-        let misses = Self::pass_over(batch, fitter, |member, regression| {
+        let misses = Self::pass_again(batch, fitter, |member, regression| {
             Misses::new(regression, means.get(&member.label)?.clone())
         })?;
         let mut missing = groups(&|label| misses.contains_key(label));

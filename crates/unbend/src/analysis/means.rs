@@ -30,7 +30,7 @@ impl Model {
         if self.regressions().all(|(_, own)| Marginal::turns(own, selection, &levels).is_err()) {
             Marginal::turns(self.first(), selection, &levels)?;
         }
-        let (footings, distributions) = (self.footings(data)?, self.distributions(data)?);
+        let (footings, distributions) = self.grounds(data)?;
         self.answer(data, |member, own, about| {
             let (footing, distribution) = (&footings[&member.label], &distributions[&member.label]);
             let regression = footing.regression(own);

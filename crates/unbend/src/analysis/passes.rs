@@ -73,23 +73,22 @@ impl Model {
         fitter: Fitter<'_>,
         fold: impl Fn(&Member, &Regression) -> Option<F>,
     ) -> Result<Keyed<String, F::State>> {
-        let (mut expected, mut folds) = (Keyed::default(), Vec::new());
-        for &(member, regression) in groups {
-            let Some(fold) = fold(member, regression) else { continue };
-            expected.insert(member.label.as_str(), regression);
-            folds.push((member.label.as_str(), (fold, Witness(regression.evaluator()))));
-        }
-        let groups = fitter.each(folds)?;
-        if groups.len() != expected.len() {
-            return Err(other_data());
-        }
-        let confirmed = |Group { label, tally, state }: Group<(F::State, f64)>| {
-            let regression =
-                expected.get(label.as_str()).filter(|own| own.totals.rows == tally.rows.used).ok_or_else(other_data)?;
-            let (state, sse) = state?;
-            if regression.could_leave(sse) { Ok((label, state)) } else { Err(other_data()) }
+        let (folds, expected) = folds_of(groups, |member, own| Some((fold(member, own)?, Witness(own.evaluator()))));
+        let confirmed = |(label, (state, sse)): (String, _)| match expected[label.as_str()].could_leave(sse) {
+            true => Ok((label, state)),
+            false => Err(other_data()),
         };
-        groups.into_iter().map(confirmed).collect()
+        states_of(fitter.each(folds)?, &expected)?.into_iter().map(confirmed).collect()
+    }
+
+    /// [`Self::pass_over`] for rows that one has just confirmed, which spares working out their residuals twice.
+    pub(super) fn pass_again<F: Fold>(
+        groups: &[(&Member, &Regression)],
+        fitter: Fitter<'_>,
+        fold: impl Fn(&Member, &Regression) -> Option<F>,
+    ) -> Result<Keyed<String, F::State>> {
+        let (folds, expected) = folds_of(groups, fold);
+        states_of(fitter.each(folds)?, &expected)
     }
 
     /// Maps each fitted group, in parallel.
@@ -129,6 +128,29 @@ impl Model {
             tests: None,
         })))
     }
+}
+
+/// The folds of those groups that have one, and those groups' fits, both by label.
+fn folds_of<'a, F>(
+    groups: &[(&'a Member, &'a Regression)],
+    fold: impl Fn(&Member, &Regression) -> Option<F>,
+) -> (Vec<(&'a str, F)>, Keyed<&'a str, &'a Regression>) {
+    let own = |&(member, fit): &(&'a Member, &'a Regression)| {
+        let label = member.label.as_str();
+        Some(((label, fold(member, fit)?), (label, fit)))
+    };
+    groups.iter().filter_map(own).unzip()
+}
+
+/// The states of a pass, if it met the `expected` groups with the rows that each was fitted to.
+fn states_of<S>(groups: Vec<Group<S>>, expected: &Keyed<&str, &Regression>) -> Result<Keyed<String, S>> {
+    let is_expected = |group: &Group<S>| {
+        expected.get(group.label.as_str()).is_some_and(|own| own.totals.rows == group.tally.rows.used)
+    };
+    if groups.len() != expected.len() || !groups.iter().all(is_expected) {
+        return Err(other_data());
+    }
+    groups.into_iter().map(|group| Ok((group.label, group.state?))).collect()
 }
 
 pub(super) fn thread_count(data: Option<&Data<'_>>) -> usize {

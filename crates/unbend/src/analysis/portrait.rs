@@ -72,7 +72,7 @@ impl Model {
             Some(model) => Some(model.clone()),
             None => self.refitted(design.formula.with_response(design.response.original_label.clone()), data).ok(),
         };
-        let (footings, distributions) = (self.footings(Some(data))?, self.distributions(Some(data))?);
+        let (footings, distributions) = self.grounds(Some(data))?;
         let frame_rows = (900 / self.fitted.members.len().min(GROUPS)).min(400);
         self.map_drawn(data, check, |member, drawn, mut about| {
             let label = member.label.as_str();

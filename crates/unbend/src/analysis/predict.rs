@@ -188,7 +188,7 @@ impl Model {
     }
 
     pub(super) fn group_predictors(&self, data: Option<&Data<'_>>) -> Result<Keyed<String, Option<Predictor>>> {
-        let (footings, distributions) = (self.footings(data)?, self.distributions(data)?);
+        let (footings, distributions) = self.grounds(data)?;
         let fitted = threads::map(thread_count(data), self.regressions(), |(Member { label, .. }, regression)| {
             Ok((
                 label.clone(),

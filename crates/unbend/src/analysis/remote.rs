@@ -2,7 +2,7 @@
 
 use super::columns::Describe;
 use crate::Result;
-use crate::check::{Clustering, Examine, Reexamine};
+use crate::check::{Clustering, CurveProducts, Examine, Reexamine};
 use crate::covariance::{Scores, Unweighted};
 use crate::data::erased::{AnyFold, Packed, garbled, pack, unpack};
 use crate::data::{Block, Data, Fold, Request, Sample};
@@ -42,7 +42,7 @@ fn unpacked(packed: Packed) -> Result<Box<dyn AnyFold>> {
         own::<Totalling>,
         own::<TiltSums>,
         own::<LeftOut>,
-        own::<Vec<Appraise>>,
+        own::<Appraise>,
         own::<Vec<SummariseResiduals>>,
         own::<Scoring<f64>>,
         own::<Scoring<Dd>>,
@@ -53,7 +53,7 @@ fn unpacked(packed: Packed) -> Result<Box<dyn AnyFold>> {
         own::<Witness>,
         own::<FirstLevels>,
         own::<TiltScores>,
-        own::<(Misses, Witness)>,
+        own::<Misses>,
         own::<(Vec<AverageMeans>, Witness)>,
         own::<SpreadScores>,
         own::<(Summarise<f64>, SpreadScores)>,
@@ -64,17 +64,15 @@ fn unpacked(packed: Packed) -> Result<Box<dyn AnyFold>> {
         own::<Vec<Scores<f64>>>,
         own::<Vec<Scores<Dd>>>,
         own::<Clustering>,
-        own::<(Clustering, Witness)>,
         own::<Ranges>,
         own::<SummariseGroup>,
-        own::<Vec<Examine>>,
+        own::<CurveProducts>,
         own::<Reexamine>,
         own::<Fingerprint>,
         own::<Sample>,
-        own::<(Unweighted<f64>, Witness)>,
-        own::<(Unweighted<Dd>, Witness)>,
+        own::<Unweighted<f64>>,
+        own::<Unweighted<Dd>>,
         own::<(Examine, Witness)>,
-        own::<(Reexamine, Witness)>,
         own::<(SummariseResiduals, Witness)>,
         own::<(Sample, Witness)>,
         own::<(Vec<Average>, Witness)>,

@@ -42,7 +42,7 @@ impl Model {
             &self.fitted,
             &self.options,
             fingerprint,
-            (self.footings(data)?, self.distributions(data)?),
+            self.grounds(data)?,
             group_tests,
         )
     }

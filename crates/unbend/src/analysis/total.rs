@@ -48,7 +48,7 @@ impl Model {
     }
 
     fn totalled(&self, fold: &Totalling, summed: <Totalling as Fold>::State) -> Result<Written> {
-        let (footings, distributions, level) = (self.footings(None)?, self.distributions(None)?, self.options.level);
+        let ((footings, distributions), level) = (self.grounds(None)?, self.options.level);
         let (mut whole, mut groups, mut critical, mut is_never_negative) = (GroupSum::default(), Vec::new(), 0.0, true);
         for (member, regression) in self.regressions() {
             let (label, Work::Predictions { groups: predictors, .. }) = (&member.label, &fold.0.work) else { continue };

@@ -2,64 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::curve_sums::CurveSums;
 use super::regressors::Regressors;
 use super::statistics::{ALARM, Test};
-use crate::design::Design;
-use crate::fit::{Evaluated, Regression, Sampling};
+use crate::fit::{Regression, Sampling};
 use crate::numeric::distributions::f_tail;
-use crate::numeric::kernels::{add_scaled, add_to, dot, packed, product};
+use crate::numeric::kernels::{add_scaled, dot, packed, product};
 use crate::numeric::{Dd, Real};
-
-/// Weighted sums of the curves' products.
-#[derive(Serialize, Deserialize)]
-pub struct CurveSums {
-    /// With the model's columns, for each curve.
-    with_columns: Vec<Vec<f64>>,
-    with_residuals: Vec<f64>,
-    /// With each other, as a packed lower triangle.
-    gram: Vec<f64>,
-    /// In a generalised model, the sum of the squared terms of each of `with_residuals`.
-    squared_scores: Vec<f64>,
-}
-
-impl CurveSums {
-    pub fn new(curves: usize, width: usize) -> Self {
-        Self {
-            with_columns: vec![vec![0.0; width]; curves],
-            with_residuals: vec![0.0; curves],
-            squared_scores: vec![0.0; curves],
-            gram: vec![0.0; packed(curves, 0)],
-        }
-    }
-
-    pub fn add(&mut self, curves: &[Vec<f64>], evaluated: &Evaluated, design: &Design) {
-        let weights = design.is_weighted().then(|| product(&evaluated.roots, &evaluated.roots));
-        let weighted: Option<Vec<_>> =
-            weights.map(|weights| curves.iter().map(|curve| product(curve, &weights)).collect());
-        let [left, right] = [weighted.as_deref().unwrap_or(curves), curves]
-            .map(|side| side.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        f64::add_gram(&left, &right, &mut self.gram);
-        evaluated.coded.add_each_transposed(&left, &mut self.with_columns);
-        for (curve, with_residuals) in left.iter().zip(&mut self.with_residuals) {
-            *with_residuals += dot(curve, &evaluated.residuals);
-        }
-        for (curve, squares) in left.iter().zip(&mut self.squared_scores).filter(|_| design.response.glm.is_some()) {
-            let scores = product(curve, &evaluated.residuals);
-            *squares += dot(&scores, &scores);
-        }
-    }
-
-    pub fn merge(&mut self, later: &Self) {
-        self.with_columns.iter_mut().zip(&later.with_columns).for_each(|(own, later)| add_to(own, later));
-        add_to(&mut self.with_residuals, &later.with_residuals);
-        add_to(&mut self.gram, &later.gram);
-        add_to(&mut self.squared_scores, &later.squared_scores);
-    }
-
-    fn wide(&self, curve: usize) -> Vec<Dd> {
-        Dd::widen((&self.with_columns[curve][..]).into()).into_owned()
-    }
-}
 
 /// The model with some of the curves added to it.
 #[derive(Clone)]
@@ -86,8 +35,8 @@ struct Addition {
 
 impl<'a> Extended<'a> {
     fn new(regression: &'a Regression, sums: &'a CurveSums) -> Self {
-        let left = |curve| sums.gram[packed(curve, curve)] - regression.information.explained(&sums.wide(curve));
-        let squares = (0..sums.with_residuals.len()).map(left).collect();
+        let explained = sums.explained.get_or_init(|| regression.information.each_explained(&sums.with_columns));
+        let squares = explained.iter().enumerate().map(|(curve, own)| sums.gram[packed(curve, curve)] - own).collect();
         Self {
             regression,
             sums,

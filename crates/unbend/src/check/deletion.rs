@@ -2,6 +2,8 @@
 //!
 //! Deleting a row lowers SSE by e²/(1 − h), and updates the others' residuals and the hat matrix by rank one.
 
+use std::rc::Rc;
+
 use crate::Result;
 use crate::data::Block;
 use crate::design::PowerFamily;
@@ -10,7 +12,7 @@ use crate::numeric::distributions::{f_of_rise, f_tail};
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{add_scaled, each, map, vectorised, zip};
 use crate::numeric::search::{minimum, vertex};
-use crate::numeric::{Dd, Real};
+use crate::numeric::{Dd, Real, fused};
 
 /// The rows that may be deleted.
 pub struct Candidates<'a> {
@@ -34,7 +36,7 @@ pub struct Deletion {
     residuals: Vec<f64>,
     leverages: Vec<f64>,
     /// The hat matrix has gained the outer product of each of these with itself.
-    updates: Vec<Vec<f64>>,
+    updates: Vec<Rc<[f64]>>,
 }
 
 /// SSE without a row that has this residual and 1/(1 − leverage). Rounding must not take it to zero.
@@ -81,19 +83,34 @@ impl<'a> Candidates<'a> {
         })
     }
 
-    pub fn without(&self, mut next: Deletion, candidate: usize) -> Deletion {
+    pub fn without(&self, from: &Deletion, candidate: usize) -> Deletion {
         let mut shared = self.hat[candidate].clone();
-        next.updates.iter().for_each(|update| add_scaled(&mut shared, update[candidate], update));
-        let inflation = 1.0 / (1.0 - next.leverages[candidate]);
-        for (sse, residuals) in next.sse.iter_mut().zip(next.residuals.chunks_exact_mut(shared.len())) {
-            let own = residuals[candidate];
-            *sse = sse_without(*sse, own, inflation);
-            add_scaled(residuals, inflation * own, &shared);
+        from.updates.iter().for_each(|update| add_scaled(&mut shared, update[candidate], update));
+        let (inflation, count) = (1.0 / (1.0 - from.leverages[candidate]), shared.len());
+        let (mut sse, mut residuals) = (from.sse.clone(), from.residuals.clone());
+        vectorised! {
+            for (sse, residuals) in sse.iter_mut().zip(residuals.chunks_exact_mut(count)) {
+                let (own, shared) = (residuals[candidate], &shared[..]);
+                *sse = sse_without(*sse, own, inflation);
+                for (residual, &shared) in residuals.iter_mut().zip(shared) {
+                    *residual = fused(inflation * own, shared, *residual);
+                }
+            }
         }
-        next.leverages = zip(&next.leverages, &shared, |leverage, shared| leverage + inflation * shared * shared);
-        next.updates.push(map(&shared, |shared| shared * inflation.sqrt()));
-        next.deleted.push(candidate);
-        next
+        let update = map(&shared, |shared| shared * inflation.sqrt());
+        Deletion {
+            deleted: [&from.deleted[..], &[candidate]].concat(),
+            leverages: zip(&from.leverages, &update, |leverage, update| leverage + update * update),
+            updates: from.updates.iter().cloned().chain([update.into()]).collect(),
+            sse,
+            residuals,
+        }
+    }
+
+    /// The fit without each of some `candidates` too.
+    pub fn without_all(&self, from: &Deletion, candidates: &[usize]) -> Deletion {
+        let Some((&first, rest)) = candidates.split_first() else { return from.clone() };
+        rest.iter().fold(self.without(from, first), |from, &candidate| self.without(&from, candidate))
     }
 
     /// For each power, the factor by which each candidate moves SSE through the geometric mean, as one of `count`
@@ -107,7 +124,7 @@ impl<'a> Candidates<'a> {
     /// chance, by Bonferroni's bound at 5%.
     pub fn are_outliers_at(&self, lambda: f64, deleted: &[usize]) -> Result<bool> {
         let all = self.start(&[lambda])?;
-        let left = deleted.iter().fold(all.clone(), |from, &candidate| self.without(from, candidate));
+        let left = self.without_all(&all, deleted);
         let (count, rows) = (deleted.len() as f64, self.regression.rows());
         let df = self.regression.free_df() - count;
         let sets: f64 = (0..deleted.len()).map(|taken| (rows - taken as f64) / (1.0 + taken as f64)).product();
@@ -116,12 +133,11 @@ impl<'a> Candidates<'a> {
 
     /// The estimate of λ without these candidates, refined between the powers of `grid`, which `start` is for.
     pub fn estimate_without(&self, grid: &[f64], start: &Deletion, deleted: &[usize]) -> f64 {
-        let profile = |grid: &[f64], start: Deletion| {
-            let left = deleted.iter().fold(start, |from, &candidate| self.without(from, candidate));
-            left.profile(&self.jacobians(grid, deleted.len()))
+        let profile = |grid: &[f64], start: &Deletion| {
+            self.without_all(start, deleted).profile(&self.jacobians(grid, deleted.len()))
         };
-        let at = |lambda: f64| self.start(&[lambda]).map_or(f64::INFINITY, |start| profile(&[lambda], start)[0]);
-        minimum(at, &grid.iter().copied().zip(profile(grid, start.clone())).collect::<Vec<_>>(), 1e-6).0
+        let at = |lambda: f64| self.start(&[lambda]).map_or(f64::INFINITY, |start| profile(&[lambda], &start)[0]);
+        minimum(at, &grid.iter().copied().zip(profile(grid, start)).collect::<Vec<_>>(), 1e-6).0
     }
 }
 
@@ -148,15 +164,14 @@ impl Deletion {
         first: usize,
     ) -> impl Iterator<Item = (usize, f64)> {
         let count = self.leverages.len();
-        let inflations = map(&self.leverages, |leverage| 1.0 / (1.0 - leverage));
+        let inflations = map(&self.leverages[first..], |leverage| 1.0 / (1.0 - leverage));
         let gone: Vec<_> = jacobians.iter().map(|jacobians| self.jacobian(jacobians)).collect();
-        let (mut least, mut places) = (vec![f64::INFINITY; count], vec![0; count]);
+        let (mut least, mut places) = (vec![f64::INFINITY; inflations.len()], vec![0; inflations.len()]);
         vectorised! {
             for (place, (residuals, jacobians)) in self.residuals.chunks_exact(count).zip(jacobians).enumerate() {
                 let (sse, gone) = (self.sse[place], gone[place]);
-                let own = residuals[first..].iter().zip(&inflations[first..]).zip(&jacobians[first..]);
-                let best = least[first..].iter_mut().zip(&mut places[first..]);
-                for ((least, at), ((&residual, &inflation), jacobian)) in best.zip(own) {
+                let own = residuals[first..].iter().zip(&inflations).zip(&jacobians[first..]);
+                for ((least, at), ((&residual, &inflation), jacobian)) in least.iter_mut().zip(&mut places).zip(own) {
                     let value = sse_without(sse, residual, inflation) * gone * jacobian;
                     *at = if value < *least { place } else { *at };
                     *least = if value < *least { value } else { *least };
@@ -165,11 +180,14 @@ impl Deletion {
         }
         self.deletable(first).map(move |candidate| {
             let point = |place: usize| {
-                let sse =
-                    sse_without(self.sse[place], self.residuals[place * count + candidate], inflations[candidate]);
+                let sse = sse_without(
+                    self.sse[place],
+                    self.residuals[place * count + candidate],
+                    inflations[candidate - first],
+                );
                 (grid[place], sse * gone[place] * jacobians[place][candidate])
             };
-            let place = places[candidate];
+            let place = places[candidate - first];
             let turn =
                 (place > 0 && place + 1 < grid.len()).then(|| vertex(point(place - 1), point(place), point(place + 1)));
             (candidate, turn.filter(|turn| turn.is_finite()).unwrap_or(grid[place]))

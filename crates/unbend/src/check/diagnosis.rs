@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Masked;
 use super::clustering::WithinClusters;
 use super::curvature::{Bend, Curvature};
+use super::curve_sums::CurveProducts;
 use super::durbin_watson::DurbinWatson;
 use super::examine::{Evidence, Examine, Pattern, Reexamine};
 use super::family::{judge_dispersion, judge_shape, without_a_sample};
@@ -119,9 +120,19 @@ impl<'a> Diagnosis<'a> {
         }
     }
 
+    fn is_curved(&self) -> bool {
+        self.regression.deviance > 0.0 && self.linearity().is_curved()
+    }
+
+    /// The fold that completes the sums of the curves, if those are to be taken out of the residuals.
+    pub fn products_fold(&self) -> Option<CurveProducts> {
+        let Examine { evaluator, regressors, .. } = self.examine;
+        self.is_curved().then(|| CurveProducts { evaluator: evaluator.clone(), regressors: regressors.clone() })
+    }
+
     /// The fold that takes the curvature out of the residuals, if they have any.
     pub fn straightening_fold(&self) -> Option<Reexamine> {
-        (self.regression.deviance > 0.0 && self.linearity().is_curved()).then(|| Reexamine {
+        self.is_curved().then(|| Reexamine {
             evaluator: self.examine.evaluator.clone(),
             regressors: self.examine.regressors.clone(),
             straightening: self.curvature.straightening(),
@@ -183,11 +194,11 @@ impl<'a> Diagnosis<'a> {
             regressors: &examine.regressors,
             sums: &pattern.spread,
             explained: unweighted.unwrap_or(&own),
-            may_need_a_power: shape.leans() || self.linearity().is_curved(),
+            may_need_a_power: shape.leans() || self.is_curved(),
         };
         let durbin_watson =
             DurbinWatson::new(regression, examine.keeps_rows.then_some(&evaluated), pattern.order.neighbour_leverage);
-        let is_rough = is_brief && !self.linearity().is_curved();
+        let is_rough = is_brief && !self.is_curved();
         let durbin_watson =
             durbin_watson.map(|own| if is_rough { own.roughly_for(pattern.durbin_watson()) } else { own });
         let mut computed = |name, attempt| Tests::computed(name, attempt, notes);
@@ -249,7 +260,7 @@ impl<'a> Diagnosis<'a> {
                 left: own.sse / regression.deviance,
                 is_certain: self.curvature.bends.iter().any(|bend| bend.p_value < 1e-4),
             });
-            let variance = judge_dispersion(regression, self.linearity().is_curved())
+            let variance = judge_dispersion(regression, self.is_curved())
                 .unwrap_or_else(|| judge_variance(&variance, straightened.as_ref(), &check.tests));
             let in_order =
                 self.judge_independence(durbin_watson.ok().zip(check.tests.durbin_watson), straightened.as_ref());

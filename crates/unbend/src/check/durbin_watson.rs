@@ -1,6 +1,8 @@
 //! The Durbin-Watson test: the statistic is e'Ae / e'e, where A takes differences between neighbours.
 
-use nalgebra::DMatrix;
+use std::f64::consts::PI;
+
+use nalgebra::{Complex, DMatrix};
 
 use super::statistics::Test;
 use crate::fit::{Evaluated, Regression};
@@ -84,35 +86,34 @@ fn differenced(matrix: &DMatrix<f64>) -> DMatrix<f64> {
     })
 }
 
-/// P(e'(A − d)e < 0), by Imhof's (1961) inversion of the characteristic function.
+/// P(e'(A − d)e < 0), by Imhof's (1961) inversion of the characteristic function. That is a determinant, which a
+/// recurrence gives once the matrix is tridiagonal, so no eigenvalue is needed.
 fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
     const STEP: f64 = 0.06;
-    let residual_maker = DMatrix::identity(basis.nrows(), basis.nrows()) - basis * basis.transpose();
-    let eigenvalues =
-        (&residual_maker * differenced(&residual_maker) - &residual_maker * statistic).symmetric_eigenvalues();
-    // With u = eˢ the integrand dies away in both directions, and the trapezoid rule converges geometrically.
+    // With B = A − d and the basis Q, this is (I − QQ')B(I − QQ').
+    let applied = differenced(basis) - basis * statistic;
+    let half = (&applied - basis * basis.tr_mul(&applied) / 2.0) * basis.transpose();
+    let identity = DMatrix::identity(basis.nrows(), basis.nrows());
+    let form = differenced(&identity) - identity * statistic - half.transpose() - half;
+    let unit = 8f64.sqrt() / form.norm();
+    let (diagonal, beside) = form.symmetric_tridiagonalize().unpack_tridiagonal();
+    // With u = sinh s the integrand is even and dies away, and the midpoint rule converges geometrically.
     let integrand = |step: i32| {
-        let u = (f64::from(step) * STEP).exp();
-        // The product of 1 + i λ u, with a count of its turns about zero, since half of its whole angle is needed.
-        let (mut real, mut imaginary, mut turns) = (1.0f64, 0.0f64, 0.0);
-        for value in &eigenvalues {
-            let before = imaginary;
-            (real, imaginary) = (real - imaginary * value * u, imaginary + real * value * u);
-            if real < 0.0 && before.is_sign_negative() != imaginary.is_sign_negative() {
-                turns += value.signum();
+        let s = (f64::from(step) + 0.5) * STEP;
+        let u = unit * s.sinh();
+        // The determinant of I + iu × the matrix, with a count of its turns about zero, since half of its whole angle is needed.
+        let (mut earlier, mut last, mut turns) = (Complex::new(0.0, 0.0), Complex::new(1.0f64, 0.0), 0.0);
+        for (entry, link) in diagonal.iter().zip(std::iter::once(&0.0).chain(&beside)) {
+            (earlier, last) = (last, last * Complex::new(1.0, u * entry) + earlier * (u * link).powi(2));
+            if last.re < 0.0 && earlier.im.is_sign_negative() != last.im.is_sign_negative() {
+                turns += earlier.im.signum();
             }
-            if real.abs() + imaginary.abs() > 1e35 {
-                return 0.0;
+            if last.re.abs() + last.im.abs() > 1e35 {
+                return None;
             }
         }
-        (imaginary.atan2(real) / 2.0 + std::f64::consts::PI * turns).sin() / real.hypot(imaginary).sqrt()
+        let angle = last.im.atan2(last.re) / 2.0 + PI * turns;
+        Some(angle.sin() / (last.re.hypot(last.im).sqrt() * s.tanh()))
     };
-    // Below the first step the integrand is u Σ eigenvalues / 2, whose steps form a geometric series.
-    let head = integrand(-200) / STEP.exp_m1();
-    let tail = (-200..450)
-        .map(integrand)
-        .enumerate()
-        .take_while(|(step, value)| *step < 10 || *value != 0.0)
-        .map(|(_, value)| value);
-    0.5 - STEP * (head + tail.sum::<f64>()) / std::f64::consts::PI
+    0.5 - STEP * (0..450).map_while(integrand).sum::<f64>() / PI
 }

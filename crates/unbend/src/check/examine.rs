@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::curvature::{CurveSums, Straightening};
+use super::curvature::Straightening;
+use super::curve_sums::CurveSums;
 use super::durbin_watson::EXACT_WIDTH;
 use super::influence::{Influence, residual_share};
 use super::order::OrderSums;

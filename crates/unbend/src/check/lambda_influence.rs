@@ -69,8 +69,9 @@ fn most_promising<'a>(trials: &mut [Trial<'a>]) -> Vec<Trial<'a>> {
             trials.select_nth_unstable_by(leading, order);
         }
         trials[..leading].order_by(order);
-        let is_new =
-            |trial: &Trial<'_>| (!sets.contains(&trial.deleted())).then(|| sets.push(trial.deleted())).is_some();
+        let is_new = |trial: &Trial<'_>| {
+            Some(trial.deleted()).filter(|own| !sets.contains(own)).map(|own| sets.push(own)).is_some()
+        };
         kept.extend(trials[..leading].iter().copied().filter(is_new).take(BEAM));
     }
     kept
@@ -99,7 +100,7 @@ pub fn lambda_influence(
                 trials.extend(estimates.map(|(last, lambda)| Trial { lambda, from, more: (between, last) }));
             };
             match size {
-                2 => from.deletable(0).for_each(|first| add(&candidates.without(from.clone(), first), Some(first))),
+                2 => from.deletable(0).for_each(|first| add(&candidates.without(from, first), Some(first))),
                 _ => add(from, None),
             }
         }
@@ -115,8 +116,7 @@ pub fn lambda_influence(
             }
         }
         if size > 1 && size < most {
-            let grow =
-                |trial: &Trial<'_>| trial.more().fold(trial.from.clone(), |from, row| candidates.without(from, row));
+            let grow = |trial: &Trial<'_>| candidates.without_all(trial.from, &Vec::from_iter(trial.more()));
             beam = most_promising(&mut trials).iter().map(grow).collect();
         }
     }

@@ -2,6 +2,7 @@
 
 mod clustering;
 mod curvature;
+mod curve_sums;
 mod deletion;
 mod diagnosis;
 mod durbin_watson;
@@ -28,6 +29,7 @@ mod variance;
 mod vif;
 
 pub(crate) use clustering::Clustering;
+pub use curve_sums::CurveProducts;
 pub use diagnosis::Check;
 pub(crate) use diagnosis::{Diagnosis, Further};
 pub(crate) use examine::{Examine, Reexamine};

@@ -5,8 +5,11 @@ use super::findings::Outcome;
 use super::remedies::{command, transform_response};
 use super::statistics::{ALARM, Test, Tests};
 use crate::fit::{Histogram, Regression, Residuals};
+use crate::numeric::chebyshev::Tabulated;
 use crate::numeric::distributions::{normal_cdf, normal_log_cdf, normal_score};
-use crate::numeric::sort;
+use crate::numeric::elementary::{exp, ln_1p};
+use crate::numeric::kernels::{each, map};
+use crate::numeric::{Extent, sort};
 use crate::words::{number, p_clause};
 
 /// Below this value of Anderson-Darling's statistic for each row, about that of a skewness of 0.2, no interval is much
@@ -107,13 +110,7 @@ impl<'a> Shape<'a> {
         }
         let statistic = match residuals {
             Residuals::Binned(histogram) => binned_statistic(histogram, count, mean, spread),
-            Residuals::Exact(_) => {
-                let term = |(index, residual): (usize, &f64)| {
-                    let (z, odd) = ((residual - mean) / spread, 2.0 * index as f64 + 1.0);
-                    -1.0 - (odd * normal_log_cdf(z) + (2.0 * count - odd) * normal_log_cdf(-z)) / count
-                };
-                sorted.iter().enumerate().map(term).sum()
-            }
+            Residuals::Exact(_) => exact_statistic(&map(sorted, |residual| (residual - mean) / spread)),
         };
         Ok(Test { statistic, p_value: anderson_darling_tail(statistic, count) })
     }
@@ -181,6 +178,24 @@ fn anderson_darling_tail(statistic: f64, count: f64) -> f64 {
         a @ ..10.0 => polynomial(&[1.2937, -5.709, 0.0186], a).exp(),
         _ => 3.7e-24,
     }
+}
+
+/// Anderson and Darling's statistic for standardised values in increasing order.
+fn exact_statistic(sorted: &[f64]) -> f64 {
+    let (count, depths) = (sorted.len() as f64, map(sorted, |z| -z.abs()));
+    // The logarithms of the probabilities beyond each value, and of those on its other side.
+    let outer = match sorted.len() {
+        ..10_000 => depths.into_iter().map(normal_log_cdf).collect(),
+        _ => Tabulated::over(Extent { low: -8.0, high: 0.0 }).at(&depths, 1e-13, &normal_log_cdf),
+    };
+    let inner = each!(&outer, |log| ln_1p(-exp(log)));
+    let term = |index: usize| {
+        let odd = 2.0 * index as f64 + 1.0;
+        let [below, above] =
+            if sorted[index] < 0.0 { [outer[index], inner[index]] } else { [inner[index], outer[index]] };
+        -1.0 - (odd * below + (2.0 * count - odd) * above) / count
+    };
+    (0..sorted.len()).map(term).sum()
 }
 
 /// n ∫ (Fₙ − Φ)² / (Φ (1 − Φ)) dΦ by the trapezoid rule over the bins' edges, where Fₙ is exact.

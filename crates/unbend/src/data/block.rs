@@ -54,9 +54,10 @@ impl Block<'_> {
         self.in_runs(piece_rows(self.columns.len()))
     }
 
-    /// The block in parts that are each worth a thread, which it takes hundreds of columns to be.
+    /// The block in parts that are each worth a thread.
     pub(crate) fn parts(&self) -> impl Iterator<Item = Block<'_>> {
-        self.in_runs(self.len().div_ceil(if self.columns.len() > WIDE { 2 } else { 1 }).max(1))
+        let count = if self.columns.len() > WIDE { 2 } else { (self.len() / 8_192).clamp(1, 4) };
+        self.in_runs(self.len().div_ceil(count).max(1))
     }
 
     fn in_runs(&self, step: usize) -> impl Iterator<Item = Block<'_>> {

@@ -1,6 +1,7 @@
 //! A block's rows of the model matrix, with a factor's columns held sparsely.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,18 @@ impl Unseen {
     }
 }
 
+/// A row without a column is worked out with the first one, and then counts for nothing. The baseline's rows come in no
+/// order, so a branch would often be guessed wrongly.
+#[inline(always)]
+fn index(column: u32) -> usize {
+    select_unpredictable(column == MISSING, 0, column as usize)
+}
+
+#[inline(always)]
+fn unless_missing<T: Real>(column: u32, value: T) -> T {
+    [value, T::ZERO][usize::from(column == MISSING)]
+}
+
 impl<T: Real> Coded<T> {
     /// Codes `rows`. A level that is missing, or that the layout lacks, gives NaN.
     pub fn new(design: &Design, layout: &Layout, shift: &[f64], rows: DesignRows<'_, T>) -> (Self, Unseen) {
@@ -77,12 +90,7 @@ impl<T: Real> Coded<T> {
                 let shift = T::of(shift[place.first]);
                 coded.dense.push((place.first, map(&values, |value| value - shift)));
             } else {
-                let level = |variable: usize, row: usize| {
-                    Some(levels[variable][row]).filter(|&code| code != MISSING).unwrap_or(0) as usize
-                };
-                let column =
-                    |row| place.column(|variable| level(variable, row)).map_or(MISSING, |column| column as u32);
-                coded.sparse.push(((0..length).map(column).collect(), values.into_owned()));
+                coded.sparse.push((place.columns(length, &levels), values.into_owned()));
             }
         }
         if let Some((_, values)) = coded.sparse.first_mut() {
@@ -97,7 +105,7 @@ impl<T: Real> Coded<T> {
         let mut out = combination(self.rows, &terms);
         for (columns, values) in &self.sparse {
             for ((out, &column), &value) in out.iter_mut().zip(columns).zip(values) {
-                *out += value * if column == MISSING { T::ZERO } else { coefficient(column as usize) };
+                *out += value * unless_missing(column, coefficient(index(column)));
             }
         }
         out
@@ -111,10 +119,8 @@ impl<T: Real> Coded<T> {
 
     fn add_sparse_transposed(&self, v: &[T], out: &mut [T]) {
         for (columns, values) in &self.sparse {
-            for ((&column, &value), &v) in
-                columns.iter().zip(values).zip(v).filter(|((column, _), _)| **column != MISSING)
-            {
-                out[column as usize] += value * v;
+            for ((&column, &value), &v) in columns.iter().zip(values).zip(v) {
+                out[index(column)] += unless_missing(column, value * v);
             }
         }
     }
@@ -125,13 +131,19 @@ impl<T: Real> Coded<T> {
         let [mut out] = triangular_forms(self.rows, &dense, [&dense], |i, j| entry(self.dense[i].0, self.dense[j].0));
         let twice = T::of(2.0);
         for (position, (columns, values)) in self.sparse.iter().enumerate() {
-            for row in (0..self.rows).filter(|&row| columns[row] != MISSING) {
-                let i = columns[row] as usize;
-                let dense = self.dense.iter().map(|(j, values)| (*j, values[row]));
-                let earlier = self.sparse[..position].iter().filter(|(columns, _)| columns[row] != MISSING);
-                let others = dense.chain(earlier.map(|(columns, values)| (columns[row] as usize, values[row])));
-                let across = others.fold(T::ZERO, |sum, (j, value)| sum + entry(i, j) * value);
-                out[row] += values[row] * (twice * across + entry(i, i) * values[row]);
+            let mut across = vec![T::ZERO; self.rows];
+            for (j, others) in &self.dense {
+                for ((sum, &i), &other) in across.iter_mut().zip(columns).zip(others) {
+                    *sum += entry(index(i), *j) * other;
+                }
+            }
+            for (earlier, others) in &self.sparse[..position] {
+                for ((sum, &i), (&j, &other)) in across.iter_mut().zip(columns).zip(earlier.iter().zip(others)) {
+                    *sum += unless_missing(j, entry(index(i), index(j)) * other);
+                }
+            }
+            for ((out, across), (&i, &value)) in out.iter_mut().zip(across).zip(columns.iter().zip(values)) {
+                *out += unless_missing(i, value * (twice * across + entry(index(i), index(i)) * value));
             }
         }
         out

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Node, Structure};
-use crate::data::{Dictionary, Tidying, level_order};
+use crate::data::{Dictionary, MISSING, Tidying, level_order};
 use crate::{Error, Result, limits, words};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,9 +37,28 @@ impl Placement {
     /// The column for a row or cell whose level of each variable is given by `level`.
     #[inline]
     pub fn column(&self, level: impl Fn(usize) -> usize) -> Option<usize> {
-        self.factors.iter().try_fold(self.first, |column, stride| {
-            Some(column + stride.step * level(stride.variable).checked_sub(stride.skipped)?)
-        })
+        self.factors.iter().try_fold(self.first, |column, stride| stride.after(column, level(stride.variable)))
+    }
+
+    /// The column of each of some `rows`, or [`MISSING`] for none. A level that is missing counts as the first.
+    pub fn columns(&self, rows: usize, levels: &[Vec<u32>]) -> Vec<u32> {
+        let mut columns = vec![self.first as u32; rows];
+        for stride in &self.factors {
+            for (column, &level) in columns.iter_mut().zip(&levels[stride.variable]) {
+                let next = stride.after(*column as usize, if level == MISSING { 0 } else { level as usize });
+                *column = next.filter(|_| *column != MISSING).map_or(MISSING, |next| next as u32);
+            }
+        }
+        columns
+    }
+}
+
+impl Stride {
+    /// The column that a `level` of its factor leads to from the `first` of them, unless that level has none.
+    #[inline(always)]
+    fn after(self, first: usize, level: usize) -> Option<usize> {
+        let column = first.wrapping_add(self.step.wrapping_mul(level.wrapping_sub(self.skipped)));
+        (level >= self.skipped).then_some(column)
     }
 }
 

@@ -16,6 +16,8 @@ pub struct GroupRows<'a> {
     /// All of the rows, if they are more than the sample and are held in memory.
     whole: Option<Block<'static>>,
     pub rows: u64,
+    /// How many threads go over the rows that are in memory.
+    threads: usize,
 }
 
 impl GroupRows<'_> {
@@ -57,7 +59,7 @@ impl GroupRows<'_> {
     /// Runs `work` on some of this group's rows.
     pub fn with_rows<T>(&self, rows: &Block<'static>, work: impl FnOnce(Fitter<'_>) -> T) -> T {
         work(Fitter {
-            data: &self.fitter.data.narrowed_to(rows),
+            data: &self.fitter.data.narrowed_to(rows).threads(Some(self.threads)),
             selection: &self.fitter.selection.merging(Vec::new(), true),
         })
     }
@@ -90,6 +92,7 @@ impl Fitter<'_> {
             let mut read: Keyed<_, _> = read.into_iter().map(|group| (group.label, group.state)).collect();
             // A group that is not in memory takes passes of its own, which use every thread.
             let threads = if batch.iter().all(|group| group.1 <= most_rows) { self.data.thread_count() } else { 1 };
+            let each = if threads == 1 || batch.len() == 1 { self.data.thread_count() } else { 1 };
             let batch = batch.into_iter().map(|(label, rows, item)| (label, rows, item, read.swap_remove(label)));
             results.extend(threads::map(threads, batch, |(label, rows, item, blocks)| {
                 let read = Block::concatenate(&blocks.unwrap_or(Ok(Vec::new()))?);
@@ -97,7 +100,7 @@ impl Fitter<'_> {
                     true => (Block::concatenate(&read.fold(&Sample::of(size, rows))?), Some(read)),
                     false => (read, None),
                 };
-                work(&GroupRows { fitter: *self, label, sample, whole, rows }, item)
+                work(&GroupRows { fitter: *self, label, sample, whole, rows, threads: each }, item)
             }));
         }
         Ok(results)

@@ -9,8 +9,11 @@ use super::{Estimate, Evaluator, LinkKnot, Regression, closed};
 use crate::design::{Coded, Scale};
 use crate::linear::Stored;
 use crate::numeric::distributions::t_critical;
-use crate::numeric::kernels::{add_scaled, dot, each, product, vectorised, zip};
+use crate::numeric::kernels::{add_scaled, dot, each, extent, product, vectorised, zip};
 use crate::numeric::{Dd, Real, fused};
+
+/// Up to so many steps, λ's interval is too short to bend the scale much.
+const SHORT: usize = 8;
 
 /// A radius is the half-width of the span of an answer whose variance is σ².
 #[derive(Clone, Serialize, Deserialize)]
@@ -151,11 +154,28 @@ impl Band {
             let (scale, fits) = moved.as_ref().map_or((estimate.scale, fits), |moved| (home, moved));
             (scale, each!(fits, roots, |fit, root| fused(root, side * radius, fit)))
         };
-        let mut ends = self.nodes.iter().zip(fits).map(reach);
+        let node = |node: usize| reach((&self.nodes[node], &fits[node]));
         if self.nodes.len() == 1 {
-            return ends.next().unwrap_or((home, Vec::new())).1;
+            return node(0).1;
         }
-        home.at_logs(&furthest(ends.map(|(scale, ends)| scale.logs(&ends)), side))
+        let (middle, logs) = (self.nodes.len() / 2, |index| {
+            let (scale, ends) = node(index);
+            scale.logs(&ends)
+        });
+        let (near, mut central) = (middle - 1..=middle + 1, [middle - 1, middle, middle + 1].map(logs));
+        // Over a short interval the ends have one peak, which for a new response is nearly always at the middle node.
+        let falls_away = |other: &[f64]| {
+            extent(&zip(&central[1], other, |at, other| if side * (other - at) > 0.0 { 1.0 } else { 0.0 })).high < 1.0
+        };
+        let nodes = if self.nodes.len() <= SHORT + 1 && falls_away(&central[0]) && falls_away(&central[2]) {
+            near.clone()
+        } else {
+            0..=self.nodes.len() - 1
+        };
+        let values = Vec::from_iter(nodes).into_iter().map(|index| {
+            if near.contains(&index) { std::mem::take(&mut central[index + 1 - middle]) } else { logs(index) }
+        });
+        home.at_logs(&furthest(values, side))
     }
 }
 

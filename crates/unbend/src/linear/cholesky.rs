@@ -1,5 +1,6 @@
 //! Factoring the cross-products, and telling aliased columns from ill-conditioned ones.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -166,12 +167,31 @@ impl<T: Real> Cholesky<T> {
 
     /// The outer columns' orthogonal effects on the response with these cross-products, and the block's sum of squares.
     pub fn effects(&self, gram: &Bordered<T>, cross: &[T]) -> (Vec<T>, T) {
-        let in_block = gram.block.clone().map(|row| (row, cross[row])).filter(|(_, value)| value.rounded() != 0.0);
-        self.sparse_effects(gram, gram.outer().map(|column| cross[column]).collect(), in_block)
+        self.finished(self.reduced(gram, cross))
     }
 
     /// [`Self::effects`] for cross-products that are given for the `outer` columns and for some of the block's.
     pub fn sparse_effects(
+        &self,
+        gram: &Bordered<T>,
+        outer: Vec<T>,
+        in_block: impl Iterator<Item = (usize, T)>,
+    ) -> (Vec<T>, T) {
+        self.finished(self.less_block(gram, outer, in_block))
+    }
+
+    fn finished(&self, (mut outer, explained): (Vec<T>, T)) -> (Vec<T>, T) {
+        forward(&self.lower, &mut outer, 0);
+        (outer, explained)
+    }
+
+    /// The outer columns' cross-products once the block is eliminated, and the block's sum of squares.
+    fn reduced(&self, gram: &Bordered<T>, cross: &[T]) -> (Vec<T>, T) {
+        let in_block = gram.block.clone().map(|row| (row, cross[row])).filter(|(_, value)| value.rounded() != 0.0);
+        self.less_block(gram, gram.outer().map(|column| cross[column]).collect(), in_block)
+    }
+
+    fn less_block(
         &self,
         gram: &Bordered<T>,
         mut outer: Vec<T>,
@@ -183,7 +203,6 @@ impl<T: Real> Cholesky<T> {
             explained += value * reciprocal * value;
             add_scaled(&mut outer, -value * reciprocal, gram.row(row));
         }
-        forward(&self.lower, &mut outer, 0);
         (outer, explained)
     }
 
@@ -217,6 +236,20 @@ impl<T: Real> Cholesky<T> {
     pub fn explained(&self, gram: &Bordered<T>, cross: &[T]) -> T {
         let (effects, block) = self.effects(gram, cross);
         block + dot(&effects, &effects)
+    }
+
+    /// The same for up to [`PANEL`] vectors, which share each reading of the factor.
+    pub fn panel_explained(&self, gram: &Bordered<T>, crosses: &[Cow<'_, [T]>]) -> Vec<T> {
+        let (mut panel, mut explained) = (vec![[T::ZERO; PANEL]; gram.outer_count()], Vec::new());
+        for (lane, (outer, block)) in crosses.iter().map(|cross| self.reduced(gram, cross)).enumerate() {
+            panel.iter_mut().zip(outer).for_each(|(lanes, entry)| lanes[lane] = entry);
+            explained.push(block);
+        }
+        forward_panel(&self.lower, 0, &mut panel);
+        for effects in &panel {
+            explained.iter_mut().zip(effects).for_each(|(sum, &effect)| *sum += effect * effect);
+        }
+        explained
     }
 
     /// G⁻¹v, with 0 for the columns that are left out.

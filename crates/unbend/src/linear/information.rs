@@ -9,6 +9,7 @@ use super::{Alias, Cholesky, Meat};
 use crate::data::threads;
 use crate::moments::{Bordered, Moments};
 use crate::numeric::kernels::dot;
+use crate::numeric::triangular::PANEL;
 use crate::numeric::{Dd, Real};
 
 /// The matrix, with its precision hidden. Its columns are the model's, each less its shift.
@@ -31,6 +32,8 @@ pub trait Information: Send + Sync {
     fn solve(&self, v: &[Dd]) -> Vec<Dd>;
     /// v'(X'WX)⁻¹v.
     fn explained(&self, v: &[Dd]) -> f64;
+    /// The same for each of many.
+    fn each_explained(&self, vectors: &[Vec<f64>]) -> Vec<f64>;
     /// The same for a v that is given for the outer columns, and is zero in all but some of the large factor's.
     fn sparse_explained(&self, outer: &[f64], in_block: &[(usize, f64)]) -> f64;
     /// (X'WX)⁻¹.
@@ -163,6 +166,14 @@ impl<T: Real> Information for Factored<T> {
 
     fn explained(&self, v: &[Dd]) -> f64 {
         self.cholesky.explained(&self.moments.gram, &narrowed(v)).rounded()
+    }
+
+    fn each_explained(&self, vectors: &[Vec<f64>]) -> Vec<f64> {
+        let of_panel = |some: &[Vec<f64>]| {
+            let some: Vec<_> = some.iter().map(|v| T::widen(v.into())).collect();
+            self.cholesky.panel_explained(&self.moments.gram, &some)
+        };
+        vectors.chunks(PANEL).flat_map(of_panel).map(T::rounded).collect()
     }
 
     fn sparse_explained(&self, outer: &[f64], in_block: &[(usize, f64)]) -> f64 {

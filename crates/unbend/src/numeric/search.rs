@@ -11,6 +11,8 @@ pub struct Bracket {
     a: Probe,
     b: Probe,
     step: f64,
+    /// Whether that step comes from an inverse quadratic, and so is about as long as the error in `a`.
+    is_interpolated: bool,
 }
 
 impl Bracket {
@@ -19,7 +21,7 @@ impl Bracket {
 
     pub fn new(a: Probe, b: Probe) -> Self {
         let secant = a.1 / (a.1 - b.1);
-        Self { a, b, step: if secant > 0.0 && secant < 1.0 { secant } else { 0.5 } }
+        Self { a, b, step: if secant > 0.0 && secant < 1.0 { secant } else { 0.5 }, is_interpolated: false }
     }
 
     pub fn best(&self) -> Probe {
@@ -28,21 +30,24 @@ impl Bracket {
 
     /// The point to try next, unless the best is within `tolerance` of the root.
     pub fn next(&self, tolerance: f64) -> Option<f64> {
-        let (Self { a, b, step }, best) = (*self, self.best());
+        let (Self { a, b, step, is_interpolated }, best) = (*self, self.best());
         let least = (tolerance + 2.0 * f64::EPSILON * best.0.abs()) / (b.0 - a.0).abs();
-        (best.1 != 0.0 && least < 0.5).then(|| a.0 + step.clamp(least, 1.0 - least) * (b.0 - a.0))
+        // The least of all values marks a level stretch, which says nothing of how near its end is.
+        let is_near = is_interpolated && step.abs() < least && best == a && a.1.abs() > f64::MIN_POSITIVE;
+        (best.1 != 0.0 && least < 0.5 && !is_near).then(|| a.0 + step.clamp(least, 1.0 - least) * (b.0 - a.0))
     }
 
     pub fn narrow(&mut self, new: Probe) {
         let c = if (new.1 < 0.0) == (self.a.1 < 0.0) { self.a } else { std::mem::replace(&mut self.b, self.a) };
         let (a, b) = (new, self.b);
         let (across, up) = ((a.0 - b.0) / (c.0 - b.0), (a.1 - b.1) / (c.1 - b.1));
-        let step = if up * up < across && (1.0 - up).powi(2) < 1.0 - across {
+        let is_interpolated = up * up < across && (1.0 - up).powi(2) < 1.0 - across;
+        let step = if is_interpolated {
             a.1 / (b.1 - a.1) * c.1 / (b.1 - c.1) + (c.0 - a.0) / (b.0 - a.0) * a.1 / (c.1 - a.1) * b.1 / (c.1 - b.1)
         } else {
             0.5
         };
-        *self = Self { a, b, step };
+        *self = Self { a, b, step, is_interpolated };
     }
 }
 

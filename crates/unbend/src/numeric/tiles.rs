@@ -56,11 +56,16 @@ impl<const K: usize> Tiled<K> {
     ) -> [Vec<f64>; N] {
         let mut out = wanted.map(|_| vec![f64::NAN; xs.len()]);
         let per_unit = self.spans.map(|span| 1.0 / span.width());
+        // With the tiles found first, the arithmetic does not wait on guesses at how deep each lies.
+        let find = |(&x, &y): (&f64, &f64)| {
+            let mut within = [(x - self.spans[0].low) * per_unit[0], (y - self.spans[1].low) * per_unit[1]];
+            let is_inside = (0.0..1.0).contains(&within[0]) && (0.0..1.0).contains(&within[1]);
+            (if is_inside { self.tile_at(&mut within, functions) } else { &Tile::Direct }, within)
+        };
+        let found: Vec<_> = xs.iter().zip(ys).map(find).collect();
         vectorised! {
-            for (row, (&x, &y)) in xs.iter().zip(ys).enumerate() {
-                let mut within = [(x - self.spans[0].low) * per_unit[0], (y - self.spans[1].low) * per_unit[1]];
-                let is_inside = (0.0..1.0).contains(&within[0]) && (0.0..1.0).contains(&within[1]);
-                match if is_inside { self.tile_at(&mut within, functions) } else { &Tile::Direct } {
+            for (row, (tile, within)) in found.into_iter().enumerate() {
+                match tile {
                     Tile::Polynomials(squares) => {
                         for (out, &function) in out.iter_mut().zip(&wanted) {
                             let mut terms = [0.0; NODES];
@@ -73,7 +78,7 @@ impl<const K: usize> Tiled<K> {
                         }
                     }
                     Tile::Direct => {
-                        let values = functions(x, y);
+                        let values = functions(xs[row], ys[row]);
                         out.iter_mut().zip(&wanted).for_each(|(out, &function)| out[row] = values[function]);
                     }
                     _ => {}
@@ -90,7 +95,7 @@ impl<const K: usize> Tiled<K> {
         loop {
             let [x, y] = [within[0] * table.side as f64, within[1] * table.side as f64];
             let place = [x as u32 as usize, y as u32 as usize];
-            *within = [x - x.floor(), y - y.floor()];
+            *within = [x - place[0] as f64, y - place[1] as f64];
             match table.tiles[place[1] * table.side + place[0]].get_or_init(|| table.tile(place, functions)) {
                 Tile::Split(finer) => table = finer,
                 tile => return tile,

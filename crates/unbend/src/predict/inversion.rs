@@ -1,10 +1,12 @@
 //! Reading a fitted curve backward, for many rows at once: where it meets each row's target, and where its bands do.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
+use super::predictor::Around;
 use crate::Result;
 use crate::data::{Block, Column};
 use crate::design::Unseen;
@@ -47,9 +49,10 @@ impl Inversion<'_> {
     }
 
     /// What a change in x is small beside. Standards that span many decades need finer steps at their low end.
-    fn size_at(&self, x: f64) -> f64 {
+    fn sizes(&self) -> impl Fn(f64) -> f64 + Copy + use<> {
         let range = self.range();
-        x.abs().max((1e-3 * range.width()).min(if range.low > 0.0 { range.low } else { f64::MAX })).min(range.width())
+        let least = (1e-3 * range.width()).min(if range.low > 0.0 { range.low } else { f64::MAX });
+        move |x| x.abs().max(least).min(range.width())
     }
 
     fn at(&self, rows: &[u32], xs: &[f64]) -> Block<'static> {
@@ -74,39 +77,37 @@ impl Inversion<'_> {
             .collect()
     }
 
-    /// How far the target lies outside the confidence band and outside the prediction band, and whether the point extrapolates.
-    fn outside(&self, rows: &[u32], xs: &[f64]) -> Result<([Vec<f64>; 2], Vec<bool>)> {
+    /// How far the target lies outside one of the bands.
+    fn outside(&self, around: Around, rows: &[u32], xs: &[f64]) -> Result<Vec<f64>> {
         let (block, replicates) = (self.at(rows, xs), self.sought.replicates);
         let mut spread = self.predictor.means.spread_of(&block);
         if replicates > 1.0 {
             spread.weights =
                 Some(map(&spread.weights.unwrap_or_else(|| vec![1.0; xs.len()]), |weight| weight * replicates));
         }
-        let spans = self.predictor.spans(&block, &spread)?;
-        let [_, low, high, lowest, highest] = self
-            .predictor
-            .in_original_units(&spans, &spread)
-            .map(|own| self.less_targets(rows, zip(&own, &spans.fits, |own, fit| own + 0.0 * fit)));
+        let [low, high] = self.predictor.limits(&block, &spread, around)?.map(|ends| self.less_targets(rows, ends));
         // A target that a band just reaches, as a count's does over a whole stretch, is inside it.
         let beyond = |low: f64, high: f64| match low.max(-high) + 0.0 * low * high {
             0.0 => -f64::MIN_POSITIVE,
             own => own,
         };
-        Ok(([zip(&low, &high, beyond), zip(&lowest, &highest, beyond)], spans.beyond))
+        Ok(zip(&low, &high, beyond))
     }
 
     /// Closes each of some `brackets`, which come with their items' indexes.
     fn close(&self, function: Batch<'_>, brackets: &mut [(usize, Bracket)], tolerance: f64) -> Result<()> {
+        let (mut open, size_at) = (Vec::from_iter(0..brackets.len()), self.sizes());
         for _ in 0..Bracket::STEPS {
-            let next = |(place, (_, own)): (usize, &(usize, Bracket))| {
-                Some((place, own.next(tolerance * self.size_at(own.best().0))?))
-            };
-            let (open, xs): (Vec<_>, Vec<_>) = brackets.iter().enumerate().filter_map(next).unzip();
+            let (mut items, mut xs) = (Vec::with_capacity(open.len()), Vec::with_capacity(open.len()));
+            open.retain(|&place| {
+                let (item, own) = &brackets[place];
+                own.next(tolerance * size_at(own.best().0)).map(|x| (items.push(*item), xs.push(x))).is_some()
+            });
             if open.is_empty() {
                 break;
             }
-            let values = function(&open.iter().map(|&place| brackets[place].0).collect::<Vec<_>>(), &xs)?;
-            open.into_iter().zip(xs.into_iter().zip(values)).for_each(|(place, probe)| brackets[place].1.narrow(probe));
+            let values = function(&items, &xs)?;
+            open.iter().zip(xs.into_iter().zip(values)).for_each(|(&place, probe)| brackets[place].1.narrow(probe));
         }
         Ok(())
     }
@@ -151,7 +152,7 @@ impl Inversion<'_> {
                 *step = limited(*step * *growth, inside.0);
                 reach.low < inside.0
                     && inside.0 < reach.high
-                    && (*growth > 1.0 || step.abs() > 1e-7 * self.size_at(0.0))
+                    && (*growth > 1.0 || step.abs() > 1e-7 * self.sizes()(0.0))
             });
         }
         self.close(function, &mut brackets, 1e-9)?;
@@ -191,16 +192,16 @@ impl Inversion<'_> {
             curves.extend(self.centres(&firsts, &xs.repeat(some.len()))?);
         }
         for (members, curve) in settings.into_iter().zip(curves.chunks(xs.len())) {
-            let span = extent(curve);
+            let (span, stretches) = (extent(curve), monotone_stretches(curve));
             for row in members {
                 (found.ends[row as usize], found.spans[row as usize]) = ([curve[0], curve[steps]], span);
                 let target = self.targets[row as usize];
                 let probe = |point: usize| (xs[point.min(steps)], curve[point.min(steps)] - target);
                 // A curve that never moves meets its target everywhere, which singles out no value.
                 let is_met = span.width() > 0.0 && span.holds(target);
-                for point in (0..=steps)
-                    .take_while(|_| is_met)
-                    .filter(|&point| probe(point).1 == 0.0 || probe(point).1.signum() * probe(point + 1).1 < 0.0)
+                let near = stretches.iter().filter(|_| is_met).flat_map(|stretch| points_near(curve, stretch, target));
+                for point in
+                    near.filter(|&point| probe(point).1 == 0.0 || probe(point).1.signum() * probe(point + 1).1 < 0.0)
                 {
                     brackets.push((rows.len(), Bracket::new(probe(point), probe(point + 1))));
                     rows.push(row);
@@ -240,20 +241,25 @@ impl Inversion<'_> {
 
     /// For some solutions, the ends of their confidence intervals and then of their prediction intervals, and whether each extrapolates.
     pub fn intervals(&self, rows: &[u32], values: &[f64]) -> Result<([Vec<f64>; 4], Vec<bool>)> {
-        let ((here, beyond), nudges) = (self.outside(rows, values)?, map(values, |value| 1e-6 * self.size_at(value)));
+        let size_at = self.sizes();
+        let (block, nudges) = (self.at(rows, values), map(values, |value| 1e-6 * size_at(value)));
+        let beyond =
+            self.predictor.beyond(&block, &self.predictor.means.evaluator.project(&block, &[], true)?.leverages);
         let slopes =
             zip(&self.gaps(rows, &zip(values, &nudges, |value, nudge| value + nudge))?, &nudges, |rise, nudge| {
                 (rise / nudge).abs()
             });
         let mut ends = <[Vec<f64>; 4]>::default();
-        for (end, (band, side)) in ends.iter_mut().zip([(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)]) {
-            // The first step is a little over what a straight band would need.
-            let start = |item: usize| {
-                ((values[item], here[band][item]), side * (-1.2 * here[band][item] / slopes[item]).max(nudges[item]))
-            };
-            let function =
-                |items: &[usize], xs: &[f64]| Ok(std::mem::take(&mut self.outside(&chosen(rows, items), xs)?.0[band]));
-            *end = self.crossings(&function, &(0..rows.len()).map(start).collect::<Vec<_>>())?;
+        for (ends, around) in ends.chunks_mut(2).zip([Around::Median, Around::Response]) {
+            let here = self.outside(around, rows, values)?;
+            for (end, side) in ends.iter_mut().zip([-1.0, 1.0]) {
+                // The first step is a little over what a straight band would need.
+                let start = |item: usize| {
+                    ((values[item], here[item]), side * (-1.2 * here[item] / slopes[item]).max(nudges[item]))
+                };
+                let function = |items: &[usize], xs: &[f64]| self.outside(around, &chosen(rows, items), xs);
+                *end = self.crossings(&function, &(0..rows.len()).map(start).collect::<Vec<_>>())?;
+            }
         }
         Ok((ends, beyond))
     }
@@ -261,4 +267,23 @@ impl Inversion<'_> {
 
 fn chosen<T: Copy>(values: &[T], items: &[usize]) -> Vec<T> {
     items.iter().map(|&item| values[item]).collect()
+}
+
+/// The runs of points from which a curve goes on in one direction, each with that direction.
+fn monotone_stretches(curve: &[f64]) -> Vec<(Range<usize>, f64)> {
+    let direction = |point: usize| (curve[(point + 1).min(curve.len() - 1)] - curve[point]).signum();
+    let (directions, mut start) = (Vec::from_iter((0..curve.len()).map(direction)), 0);
+    let stretch = |run: &[f64]| {
+        start += run.len();
+        (start - run.len()..start, run[0])
+    };
+    directions.chunk_by(|a, b| a == b).map(stretch).collect()
+}
+
+/// The points of a stretch at which the curve may meet a target, or after which it may pass it.
+fn points_near(curve: &[f64], (points, direction): &(Range<usize>, f64), target: f64) -> Range<usize> {
+    let values = &curve[points.clone()];
+    let short = values.partition_point(|value| direction * (value - target) < 0.0);
+    let met = values[short..].iter().take_while(|&&value| value == target).count();
+    points.start + short.saturating_sub(1)..points.start + short + met
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{ErrorSums, Means};
 use crate::Result;
 use crate::data::{Block, Fold};
-use crate::fit::Evaluated;
+use crate::fit::{Evaluated, Evaluator, Hat};
 use crate::numeric::kernels::{add_to, extent, zip};
 use crate::numeric::{Extent, finite};
 
@@ -60,12 +60,28 @@ fn predicted_without(means: &Means, rows: &Evaluated, block: &Block<'_>) -> [Vec
     [means.units.original(&fits), means.at(&fits, &rows.coded, &means.spread_of(block))]
 }
 
-/// The same for one model, in a form that any other's can be paired with.
+/// The same in a form in which any model's errors can be paired with those of any other.
 #[derive(Serialize, Deserialize)]
 pub struct Appraise {
-    pub means: Means,
-    /// The prediction for a row that the model cannot do without.
-    pub fallback: f64,
+    /// Each model's means, with the first model that has the same leverages.
+    models: Vec<(Means, usize)>,
+    /// The prediction for a row that a model cannot do without.
+    fallback: f64,
+}
+
+impl Appraise {
+    pub fn new(means: &[Means], fallback: f64) -> Self {
+        // Least squares on the same terms has the same leverages on every scale of the response.
+        let terms = |own: &Means| {
+            let Evaluator { design, glm, .. } = &own.evaluator;
+            (glm.is_none() && design.spread.is_none() && design.powers.is_empty())
+                .then(|| design.formula.with_response(means[0].evaluator.design.formula.response.clone()).to_string())
+        };
+        let terms: Vec<_> = means.iter().map(terms).collect();
+        let first =
+            |place: usize| terms.iter().position(|other| other.is_some() && *other == terms[place]).unwrap_or(place);
+        Self { models: means.iter().cloned().zip((0..).map(first)).collect(), fallback }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -77,31 +93,39 @@ pub struct Record {
 }
 
 impl Fold for Appraise {
-    type State = Record;
+    type State = Vec<Record>;
 
     fn name() -> String {
         "appraise".into()
     }
 
-    fn start(&self) -> Record {
-        Record { batches: vec![0.0; 251], fits: Extent::default() }
+    fn start(&self) -> Vec<Record> {
+        vec![Record { batches: vec![0.0; 251], fits: Extent::default() }; self.models.len()]
     }
 
-    fn add(&self, record: &mut Record, block: &Block<'_>) -> Result<()> {
-        let (rows, units) = (self.means.evaluator.evaluate(block)?, &self.means.units);
-        let ([medians, means], count) = (predicted_without(&self.means, &rows, block), record.batches.len());
-        for (row, &number) in block.rows.iter().enumerate() {
-            let guess =
-                if rows.leverages[row] < 1.0 { finite(means[row]).unwrap_or(medians[row]) } else { self.fallback };
-            record.batches[number as usize % count] += (rows.original[row] - guess).powi(2);
+    fn add(&self, records: &mut Vec<Record>, block: &Block<'_>) -> Result<()> {
+        let mut leverages = Vec::<Vec<f64>>::new();
+        for ((own, first), record) in self.models.iter().zip(records) {
+            let known = leverages.get(*first);
+            let mut rows = own.evaluator.evaluate_with(block, known.map_or(Hat::Leverages, |_| Hat::Nothing))?;
+            known.into_iter().for_each(|known| rows.leverages.clone_from(known));
+            let ([medians, means], count) = (predicted_without(own, &rows, block), record.batches.len());
+            for (row, &number) in block.rows.iter().enumerate() {
+                let guess =
+                    if rows.leverages[row] < 1.0 { finite(means[row]).unwrap_or(medians[row]) } else { self.fallback };
+                record.batches[number as usize % count] += (rows.original[row] - guess).powi(2);
+            }
+            record.fits.include(extent(&own.units.limited(own.units.original(&rows.fits))));
+            leverages.push(rows.leverages);
         }
-        record.fits.include(extent(&units.limited(units.original(&rows.fits))));
         Ok(())
     }
 
-    fn merge(&self, record: &mut Record, later: Record) -> Result<()> {
-        add_to(&mut record.batches, &later.batches);
-        record.fits.include(later.fits);
+    fn merge(&self, records: &mut Vec<Record>, later: Vec<Record>) -> Result<()> {
+        for (record, later) in records.iter_mut().zip(later) {
+            add_to(&mut record.batches, &later.batches);
+            record.fits.include(later.fits);
+        }
         Ok(())
     }
 }

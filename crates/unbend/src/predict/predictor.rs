@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::smearing::Smeared;
-use super::{Distribution, Means, RowSpread};
+use super::{Distribution, Means, NewResponse, RowSpread};
 use crate::data::Block;
 use crate::design::{Coded, Family, Link, Node, Unseen};
 use crate::fit::{Band, Dependencies, Estimate, Evaluator, Projected, Regression, quadratic, widened};
 use crate::moments::Bordered;
 use crate::numeric::distributions::t_critical;
 use crate::numeric::elementary::{exp, ln};
-use crate::numeric::kernels::{defined, each, map, zip};
+use crate::numeric::kernels::{add_to, defined, each, map, zip};
 use crate::numeric::{Dd, Extent, finite};
 use crate::{Interval, Result};
 
@@ -88,6 +88,13 @@ pub struct Predictor {
     dependencies: Dependencies,
     /// Whether the rows that break those are separated from the rest.
     pub has_limits: bool,
+}
+
+/// An interval around a fit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Around {
+    Median,
+    Response,
 }
 
 /// Working values for each row: the fit, and the ends of the median's and the prediction intervals.
@@ -181,13 +188,62 @@ impl Predictor {
     }
 
     pub fn spans(&self, block: &Block<'_>, spread: &RowSpread) -> Result<Spans> {
-        let projected = self.means.evaluator.project(block, &self.estimates(), true)?;
-        let neighbour = |other: &Evaluator| Ok(other.project(block, &[&other.estimate], false)?.fits.remove(0));
-        let neighbours = self.band.neighbours.iter().map(neighbour).collect::<Result<Vec<_>>>()?;
+        let (projected, neighbours) = self.project(block)?;
         Ok(self.spans_of(self.beyond(block, &projected.leverages), projected, &neighbours, spread))
     }
 
-    /// The same for rows that are `projected` under [`Self::estimates`], and have these fits under the band's `neighbours`.
+    /// Some rows under [`Self::estimates`], and their fits under the band's neighbours.
+    fn project(&self, block: &Block<'_>) -> Result<(Projected, Vec<Vec<f64>>)> {
+        let neighbour = |other: &Evaluator| Ok(other.project(block, &[&other.estimate], false)?.fits.remove(0));
+        let neighbours = self.band.neighbours.iter().map(neighbour).collect::<Result<_>>()?;
+        Ok((self.means.evaluator.project(block, &self.estimates(), true)?, neighbours))
+    }
+
+    /// The ends of one interval alone, in the original units. They are NaN where a row has no fit.
+    pub fn limits(&self, block: &Block<'_>, spread: &RowSpread, around: Around) -> Result<[Vec<f64>; 2]> {
+        let (mut projected, neighbours) = self.project(block)?;
+        let fits = self.screen(&projected.coded, defined(&projected.fits.remove(0)));
+        let mut variances = self.band.left_of(projected.variances, &projected.coded);
+        let family = self.means.family.as_ref().filter(|_| around == Around::Response);
+        if around == Around::Response && family.is_none() {
+            add_to(
+                &mut variances,
+                &self.error_variances(fits.len(), spread, self.means.spread_variances(spread, true).as_deref()),
+            );
+        }
+        let ends = self.ends(&fits, &projected.fits, &neighbours, &variances);
+        let ends = ordered(ends.map(|ends| self.means.units.original(&ends)));
+        let ends = match family {
+            Some(family) => self.of_family(family, self.means.units.original(&fits), &ends, spread),
+            None => ends,
+        };
+        Ok(ends.map(|ends| undefined_with(&fits, &ends)))
+    }
+
+    /// The working ends of the intervals around some `fits`, which have these values at the band's nodes and under its neighbours.
+    fn ends(&self, fits: &[f64], at_nodes: &[Vec<f64>], neighbours: &[Vec<f64>], variances: &[f64]) -> [Vec<f64>; 2] {
+        let (home, errors) = (self.means.units.scale, map(variances, f64::sqrt));
+        let neighbours = self.band.neighbours.iter().zip(neighbours);
+        let neighbours: Vec<_> =
+            neighbours.map(|(other, fits)| home.at_logs(&other.estimate.scale.logs(fits))).collect();
+        [-1.0, 1.0].map(|side| {
+            undefined_with(&errors, &widened(fits, self.band.end(home, at_nodes, &errors, side), &neighbours, side))
+        })
+    }
+
+    /// The ends of a family's prediction intervals, given its `means` and the ends of theirs.
+    fn of_family(
+        &self,
+        family: &NewResponse,
+        means: Vec<f64>,
+        ends: &[Vec<f64>; 2],
+        spread: &RowSpread,
+    ) -> [Vec<f64>; 2] {
+        let limited = |values: Vec<f64>| self.means.units.limited(values);
+        family.intervals(&limited(means), &ends.clone().map(limited), spread.weights.as_deref(), self.level)
+    }
+
+    /// [`Self::spans`] for rows that are `projected` under [`Self::estimates`], and have these fits under the band's `neighbours`.
     pub fn spans_of(
         &self,
         beyond: Vec<bool>,
@@ -195,7 +251,7 @@ impl Predictor {
         neighbours: &[Vec<f64>],
         spread: &RowSpread,
     ) -> Spans {
-        let (home, weights) = (self.means.units.scale, spread.weights.as_deref());
+        let weights = spread.weights.as_deref();
         let all_fits = defined(&projected.fits.remove(0));
         let count = |fits: &[f64]| fits.iter().filter(|fit| !fit.is_nan()).count() as u64;
         let (defined_rows, fits) = (count(&all_fits), self.screen(&projected.coded, all_fits));
@@ -210,23 +266,8 @@ impl Predictor {
             trialless: if has_trials { lacking } else { 0 },
             ..Gaps::default()
         };
-        let neighbours: Vec<_> = self
-            .band
-            .neighbours
-            .iter()
-            .zip(neighbours)
-            .map(|(other, fits)| home.at_logs(&other.estimate.scale.logs(fits)))
-            .collect();
         let variances = self.band.left_of(std::mem::take(&mut projected.variances), &projected.coded);
-        let ends = |variances: Vec<f64>| {
-            let errors = map(&variances, f64::sqrt);
-            [-1.0, 1.0].map(|side| {
-                undefined_with(
-                    &errors,
-                    &widened(&fits, self.band.end(home, &projected.fits, &errors, side), &neighbours, side),
-                )
-            })
-        };
+        let ends = |variances: Vec<f64>| self.ends(&fits, &projected.fits, neighbours, &variances);
         let spread_variances = self.means.spread_variances(spread, true);
         let observation = if self.means.family.is_some() {
             Default::default()
@@ -253,15 +294,13 @@ impl Predictor {
     /// In the original units: the back-transformed fits, the ends of their intervals, and those of the prediction intervals.
     pub fn in_original_units(&self, spans: &Spans, spread: &RowSpread) -> [Vec<f64>; 5] {
         let units = &self.means.units;
-        let (centres, [low, high]) =
+        let (centres, ends) =
             (units.original(&spans.fits), ordered(spans.median.each_ref().map(|ends| units.original(ends))));
         let [lowest, highest] = match &self.means.family {
-            Some(family) => {
-                let of_means = [&low, &high].map(|ends| units.limited(ends.clone()));
-                family.intervals(&units.limited(centres.clone()), &of_means, spread.weights.as_deref(), self.level)
-            }
+            Some(family) => self.of_family(family, centres.clone(), &ends, spread),
             None => ordered(spans.observation.each_ref().map(|ends| units.original(ends))),
         };
+        let [low, high] = ends;
         [centres, low, high, lowest, highest]
     }
 

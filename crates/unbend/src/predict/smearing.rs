@@ -1,7 +1,9 @@
 //! Duan's (1983) smearing estimate of the mean: the average back-transform of the fit plus each residual.
 
+use std::cell::RefCell;
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Units;
@@ -89,6 +91,9 @@ impl Smearing {
         }
         let span = Extent { low: self.observed.along(-4.0), high: self.observed.along(5.0) };
         let Some(weights) = weights.filter(|_| self.variance > 0.0) else {
+            // The tables have the same nodes, at which one smearing gives a value for each of them.
+            let known = RefCell::new(HashMap::default());
+            let all = |fit: f64| *known.borrow_mut().entry(fit.to_bits()).or_insert_with(|| self.all(fit, 1.0));
             return wanted.map(|kind| {
                 if matches!(kind, Smeared::Stretch) {
                     // Without weights there is no spread to move.
@@ -96,8 +101,9 @@ impl Smearing {
                 }
                 let table = self.tables[kind as usize].get_or_init(|| Tabulated::over(span));
                 match kind {
-                    Smeared::Mean => table.at(fits, 1e-11, &|fit| self.mean(fit, &self.values(fit, 1.0))),
-                    _ => table.at(fits, 1e-4, &|fit| self.all(fit, 1.0)[kind as usize]),
+                    Smeared::Mean if N == 1 => table.at(fits, 1e-11, &|fit| self.mean(fit, &self.values(fit, 1.0))),
+                    Smeared::Mean => table.at(fits, 1e-11, &|fit| all(fit)[kind as usize]),
+                    _ => table.at(fits, 1e-4, &|fit| all(fit)[kind as usize]),
                 }
             });
         };

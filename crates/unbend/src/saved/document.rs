@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::answers::ModelRecord;
 use super::checksum::{EMPTY_LIST, hash, with_entry, with_item};
-use super::{Fitted, version_1};
+use super::{Fitted, Grounds, version_1};
 use crate::data::{Column, Field, Keyed, Kind, Table, threads};
 use crate::design::{Design, Group, Options, Rules, Selection, Tally, bind};
 use crate::estimate::{Member, set_aside};
@@ -63,7 +63,7 @@ pub fn write(
     fitted: &Fitted,
     options: &Options,
     fingerprint: u64,
-    (footings, distributions): (&Keyed<String, Footing>, &Keyed<String, Distribution>),
+    (footings, distributions): Grounds<'_>,
     group_tests: Option<GroupTests>,
 ) -> Result<()> {
     let group = |member: &Member| GroupRecord {

@@ -8,6 +8,9 @@ use crate::estimate::Member;
 use crate::inference::GroupTests;
 use crate::predict::{Distribution, Footing};
 
+/// Each fitted group's footing and distribution.
+pub type Grounds<'a> = (&'a Keyed<String, Footing>, &'a Keyed<String, Distribution>);
+
 pub struct Fitted {
     pub formula: String,
     /// The names of all the data's columns, which give `.` its meaning.

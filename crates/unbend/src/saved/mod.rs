@@ -12,4 +12,4 @@ mod version_1;
 
 pub use document::FORMAT_VERSION;
 pub(crate) use document::{read, write};
-pub(crate) use fitted::Fitted;
+pub(crate) use fitted::{Fitted, Grounds};
