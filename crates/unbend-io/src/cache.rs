@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use unbend::Result;
-use unbend::source::{Column, Fault, Reader, Wanted};
+use unbend::source::{Column, Fault, Reader, WIDE, Wanted};
 
 use crate::blob::lock;
 
@@ -86,7 +86,9 @@ impl Cache {
             kept.bytes_held
         };
         let copied = |rows: usize| columns.iter().map(|column| column.slice(0..rows).into_owned()).collect();
-        if held <= BUDGET {
+        // Work on so many columns is arithmetic, beside which reading the file costs nothing.
+        let is_wide = CAN_SPOOL && columns.len() > WIDE && held > BUDGET / 16;
+        if held <= BUDGET && !is_wide {
             return Ok(Run { rows, columns: copied(rows), spooled_at: None });
         }
         if !CAN_SPOOL {

@@ -1,5 +1,7 @@
 //! The columns and responses that the searched models are made of, evaluated on a sample.
 
+use std::rc::Rc;
+
 use super::forms::{Basis, Form};
 use super::space::Space;
 use crate::Result;
@@ -25,7 +27,7 @@ pub struct Columns {
     levels: Vec<u32>,
     level_weights: Vec<f64>,
     /// Every column of a model is a product of some of these.
-    pub bases: Vec<Vec<f64>>,
+    pub bases: Vec<Rc<Vec<f64>>>,
     /// For each variable and form, the indexes of its base columns.
     pub blocks: Vec<Vec<Vec<u32>>>,
     pub responses: Vec<Response>,
@@ -60,7 +62,7 @@ impl Columns {
                     None => numeric_bases(space, sample, variable, form),
                 };
                 columns.blocks[variable].push((columns.bases.len() as u32..).take(bases.len()).collect());
-                columns.bases.extend(bases);
+                columns.bases.extend(bases.into_iter().map(Rc::new));
             }
         }
 
@@ -104,6 +106,11 @@ impl Columns {
             sums[level as usize] += self.roots.as_ref().map_or(1.0, |roots| roots[row] * roots[row]) * value;
         }
         sums
+    }
+
+    /// Whether [`Self::prepared`] changes nothing.
+    pub fn are_plain(&self) -> bool {
+        self.roots.is_none() && self.levels.is_empty()
     }
 
     /// `values` less the absorbed factor's means, and weighted.

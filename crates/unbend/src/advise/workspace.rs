@@ -97,6 +97,9 @@ impl<'a> Workspace<'a> {
     fn column(&mut self, column: u32) -> Rc<Vec<f64>> {
         /// How many values of products are kept.
         const KEPT: usize = 2_500_000;
+        if let ([only], true) = (&self.factors[column as usize][..], self.sample.are_plain()) {
+            return self.sample.bases[*only as usize].clone();
+        }
         if let Some(values) = self.values.get(&column) {
             return values.clone();
         }
@@ -105,7 +108,7 @@ impl<'a> Workspace<'a> {
         }
         let values = match self.factors[column as usize][..] {
             [] => vec![1.0; self.rows],
-            [only] => self.sample.bases[only as usize].clone(),
+            [only] => self.sample.bases[only as usize].to_vec(),
             [a, b, ref rest @ ..] => rest
                 .iter()
                 .fold(product(&self.sample.bases[a as usize], &self.sample.bases[b as usize]), |values, &base| {

@@ -7,7 +7,7 @@ use super::regressors::Regressors;
 use super::statistics::{ALARM, Test};
 use crate::fit::{Regression, Sampling};
 use crate::numeric::distributions::f_tail;
-use crate::numeric::kernels::{add_scaled, dot, packed, product};
+use crate::numeric::kernels::{add_scaled, dot, product};
 use crate::numeric::{Dd, Real};
 
 /// The model with some of the curves added to it.
@@ -36,7 +36,7 @@ struct Addition {
 impl<'a> Extended<'a> {
     fn new(regression: &'a Regression, sums: &'a CurveSums) -> Self {
         let explained = sums.explained.get_or_init(|| regression.information.each_explained(&sums.with_columns));
-        let squares = explained.iter().enumerate().map(|(curve, own)| sums.gram[packed(curve, curve)] - own).collect();
+        let squares = explained.iter().enumerate().map(|(curve, own)| sums.product(curve, curve) - own).collect();
         Self {
             regression,
             sums,
@@ -49,7 +49,7 @@ impl<'a> Extended<'a> {
 
     /// How much adding a curve would lower SSE, unless all that is new in it is rounding.
     fn gain(&self, curve: usize) -> Option<f64> {
-        (self.squares[curve] > 1e-8 * self.sums.gram[packed(curve, curve)])
+        (self.squares[curve] > 1e-8 * self.sums.product(curve, curve))
             .then(|| self.products[curve].powi(2) / self.squares[curve])
     }
 
@@ -71,7 +71,7 @@ impl<'a> Extended<'a> {
             (self.regression.information.solve(&self.sums.wide(curve)), self.squares[curve].sqrt());
         let loading = |other: usize| {
             let earlier: f64 = self.added.iter().map(|added| added.loadings[curve] * added.loadings[other]).sum();
-            (self.sums.gram[packed(curve, other)] - dot(&on_columns, &self.sums.wide(other)).0 - earlier) / length
+            (self.sums.product(curve, other) - dot(&on_columns, &self.sums.wide(other)).0 - earlier) / length
         };
         let (loadings, effect) =
             ((0..self.squares.len()).map(loading).collect::<Vec<_>>(), self.products[curve] / length);
@@ -117,8 +117,7 @@ impl<'a> Curvature<'a> {
         // Where the variance is not the family's, it may be greatest in just the rows that a curve stresses.
         let is_uneven = regression.overdispersion() > 0.0 || regression.sampling() == Some(Sampling::Fractions);
         let inflation = |curve: usize| {
-            (sums.squared_scores[curve] / sums.gram[packed(curve, curve)] * regression.df() / regression.deviance)
-                .max(1.0)
+            (sums.squared_scores[curve] / sums.product(curve, curve) * regression.df() / regression.deviance).max(1.0)
         };
         let bend = |curve: usize, (variable, is_logarithm), gain: f64, curves| {
             model.test(gain, curves).ok().map(|test| Bend {

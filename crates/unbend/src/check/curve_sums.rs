@@ -19,9 +19,11 @@ pub struct CurveSums {
     /// With the model's columns, for each curve.
     pub(super) with_columns: Vec<Vec<f64>>,
     pub(super) with_residuals: Vec<f64>,
-    /// With each other, as a packed lower triangle. Unless `is_complete`, it has only its diagonal and its first column.
-    pub(super) gram: Vec<f64>,
-    is_complete: bool,
+    /// With each other, as a packed lower triangle. That would be a quarter of a wide model's check, which leaves it empty.
+    gram: Vec<f64>,
+    /// It has those with itself and with the first curve instead, which are all that the tests need.
+    squares: Vec<f64>,
+    with_first: Vec<f64>,
     /// In a generalised model, the sum of the squared terms of each of `with_residuals`.
     pub(super) squared_scores: Vec<f64>,
     /// Each one's sum of squares that the model's columns explain, once the sums are final.
@@ -35,9 +37,9 @@ impl CurveSums {
             with_columns: vec![vec![0.0; width]; curves],
             with_residuals: vec![0.0; curves],
             squared_scores: vec![0.0; curves],
-            gram: vec![0.0; packed(curves, 0)],
-            // The tests need few of the products, and the rest would be a quarter of a wide model's check.
-            is_complete: curves <= 100,
+            squares: vec![0.0; curves],
+            with_first: vec![0.0; curves],
+            gram: vec![0.0; if curves <= 100 { packed(curves, 0) } else { 0 }],
             explained: OnceLock::new(),
         }
     }
@@ -45,12 +47,12 @@ impl CurveSums {
     pub fn add(&mut self, curves: &[Vec<f64>], evaluated: &Evaluated, design: &Design) {
         let weighted = weighted(curves, evaluated, design);
         let [left, right] = [&weighted, curves].map(slices);
-        if self.is_complete {
+        if self.has_all_products() {
             f64::add_gram(&left, &right, &mut self.gram);
         } else {
             for (curve, (left, own)) in left.iter().zip(&right).enumerate() {
-                self.gram[packed(curve, curve)] += dot(left, own);
-                self.gram[packed(curve, 0)] += if curve > 0 { dot(left, right[0]) } else { 0.0 };
+                self.squares[curve] += dot(left, own);
+                self.with_first[curve] += dot(left, right[0]);
             }
         }
         evaluated.coded.add_each_transposed(&left, &mut self.with_columns);
@@ -67,16 +69,28 @@ impl CurveSums {
         self.with_columns.iter_mut().zip(&later.with_columns).for_each(|(own, later)| add_to(own, later));
         add_to(&mut self.with_residuals, &later.with_residuals);
         add_to(&mut self.gram, &later.gram);
+        add_to(&mut self.squares, &later.squares);
+        add_to(&mut self.with_first, &later.with_first);
         add_to(&mut self.squared_scores, &later.squared_scores);
     }
 
     pub fn has_all_products(&self) -> bool {
-        self.is_complete
+        !self.gram.is_empty()
+    }
+
+    /// The sum of the products of one curve with an `other`.
+    pub(super) fn product(&self, curve: usize, other: usize) -> f64 {
+        match curve {
+            _ if self.has_all_products() => self.gram[packed(curve, other)],
+            0 => self.with_first[other],
+            _ if curve == other => self.squares[curve],
+            _ => unreachable!("the sums are completed before curves are taken out"),
+        }
     }
 
     /// Takes the state of [`CurveProducts`].
     pub fn complete(&mut self, gram: Vec<f64>) {
-        (self.gram, self.is_complete) = (gram, true);
+        self.gram = gram;
     }
 
     pub(super) fn wide(&self, curve: usize) -> Vec<Dd> {

@@ -72,7 +72,8 @@ impl Quantiles {
                 Law::Counts { .. } => y.round(),
                 _ => y,
             };
-            let mut tails @ [below, above] = law.tails(value);
+            let chance = matches!(law, Law::Counts { .. }).then(|| law.chance_of_none());
+            let mut tails @ [below, above] = law.tails_given(value, chance);
             if conditional.family == Family::Gamma {
                 residuals.push(score(below, above));
                 continue;
@@ -103,8 +104,7 @@ impl Quantiles {
             nearest.push(if reach < 0.1 { score(reach, 1.0).copysign(tails[0] - tails[1]) } else { 0.0 });
             // The fit takes up none of the variance that the draw adds, which is most of it where counts are small.
             absorbed[row] *= if absorbed[row] < 1.0 { 1.0 - 1.0 / (1.0 + 6.0 * law.variance()) } else { 1.0 };
-            if let Law::Counts { .. } = law {
-                let chance = law.chance_of_none();
+            if let Some(chance) = chance {
                 zeros = [zeros[0] + f64::from(value == 0.0), zeros[1] + chance, zeros[2] + chance * (1.0 - chance)];
             }
         }

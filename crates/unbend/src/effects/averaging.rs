@@ -140,12 +140,13 @@ impl Average {
         let curve = MedianCurve { evaluator: regression.evaluator(), inverse: Units::of(regression)?.inverse };
         let (example, mut starts, mut changes) = (example_row(regression, selection), Vec::new(), Vec::new());
         for (index, (setting, steps)) in plan(regression, group, selection, asked, notes)?.into_iter().enumerate() {
-            for (input, step) in steps {
+            let shifts = Shift::of_each(&curve.evaluator, &example, &setting, &steps);
+            for ((input, step), shift) in steps.into_iter().zip(shifts) {
                 // Each level of a factor is compared with the same baseline, and other changes start from the rows.
                 let key = (index, matches!(step, Move::Levels(_)).then_some(input));
                 starts.extend((!starts.contains(&key)).then_some(key));
                 let start = starts.iter().position(|other| *other == key).unwrap_or_default();
-                let shift = Shift::of(&curve.evaluator, &example, &setting, input, &step);
+
                 changes.push(Change { setting: setting.clone(), input, step, shift, start });
             }
         }

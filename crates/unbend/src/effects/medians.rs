@@ -62,10 +62,11 @@ impl MedianCurve {
 /// The differences between two sets of medians, and the logarithms of their ratios.
 pub fn changes(before: &[f64], after: &[f64]) -> [Vec<f64>; 2] {
     let differences = zip(after, before, |after, before| after - before);
-    let log_ratios = each!(&differences, before, |difference, before| if before > 0.0 {
-        ln_1p(difference / before)
-    } else {
-        f64::NAN
-    });
+    let log_ratios = log_ratios(&differences, before);
     [differences, log_ratios]
+}
+
+/// The logarithms of the ratios by which medians change, from their `differences` and their values `before`.
+pub fn log_ratios(differences: &[f64], before: &[f64]) -> Vec<f64> {
+    each!(differences, before, |difference, before| if before > 0.0 { ln_1p(difference / before) } else { f64::NAN })
 }

@@ -1,7 +1,7 @@
 //! Widening the effects' intervals for estimated powers, by the union that predictions use.
 
 use super::averaging::{Average, Averages, Sums};
-use super::medians::{MedianCurve, changes};
+use super::medians::{MedianCurve, changes, log_ratios};
 use crate::Result;
 use crate::data::Block;
 use crate::fit::{Band, furthest, widened};
@@ -36,6 +36,8 @@ pub struct Plausible {
 /// A mean effect and the mean that it starts from, and how far each moves for a unit of radius in the direction that
 /// moves the effect fastest.
 type Tangent = [f64; 4];
+
+const SIDES: [f64; 2] = [-1.0, 1.0];
 
 impl Plausible {
     /// Up to this many rows are held, and their medians are worked out again at each edge of the band.
@@ -83,18 +85,21 @@ impl Plausible {
         }
         let (own, neighbours) = sums.split_at(1 + self.summed.len());
         let (centres, neighbours) = (means(&sums[0]), neighbours.iter().map(means).collect::<Vec<_>>());
-        let tangents = if held.is_some() { Vec::new() } else { self.tangents_at_nodes(regression, own) };
-        for (reaches, side) in reaches.iter_mut().zip([-1.0, 1.0]) {
-            let mut ends = match held {
-                Some(rows) => self.edges_of_rows(regression, rows, own, side)?,
-                None => self
-                    .band
-                    .nodes
-                    .iter()
-                    .zip(&tangents)
-                    .map(|(node, own)| self.edges_of_means(node, own, side))
-                    .collect(),
-            };
+        let edges = match held {
+            Some(rows) => self.edges_of_rows(regression, rows, own)?,
+            None => {
+                let tangents = self.tangents_at_nodes(regression, own);
+                SIDES.map(|side| {
+                    self.band
+                        .nodes
+                        .iter()
+                        .zip(&tangents)
+                        .map(|(node, own)| self.edges_of_means(node, own, side))
+                        .collect()
+                })
+            }
+        };
+        for ((reaches, mut ends), side) in reaches.iter_mut().zip(edges).zip(SIDES) {
             ends.iter_mut().flatten().filter(|end| end.is_nan()).for_each(|end| *end = -side * f64::INFINITY);
             let ends = widened(&centres, furthest(ends.into_iter(), side), &neighbours, side);
             for ((reach, end), centre) in reaches.iter_mut().zip(ends).zip(&centres) {
@@ -162,7 +167,7 @@ impl Plausible {
         tangents.iter().enumerate().map(edge).collect()
     }
 
-    /// For each node, each of the means with the coefficients moved by its radius toward `side`.
+    /// For each side and node, each of the means with the coefficients moved that way by the node's radius.
     ///
     /// In small samples one row's median can be near the end of the scale's range, where no average shows it.
     fn edges_of_rows(
@@ -170,50 +175,50 @@ impl Plausible {
         regression: &Regression,
         rows: &Block<'_>,
         sums: &[Averages],
-        side: f64,
-    ) -> Result<Vec<Vec<f64>>> {
+    ) -> Result<[Vec<Vec<f64>>; 2]> {
         let (best, nodes, band, curve) = (&sums[0].effects, &sums[1..], &self.band, &self.folds[0].curve);
         let unmoved = |averages: &Averages| {
             let own = means(averages).into_iter().enumerate();
             own.map(|(index, mean)| unless_lacking(mean, averages.effects[index / 2].rows, &best[index / 2])).collect()
         };
-        let mut ends: Vec<Vec<f64>> = nodes.iter().map(unmoved).collect();
+        let mut ends: [Vec<Vec<f64>>; 2] = SIDES.map(|_| nodes.iter().map(unmoved).collect());
         // At the ends of λ's interval there is no room to move.
         let inner: Vec<_> = (0..nodes.len()).filter(|&node| band.nodes[node].1 > 1e-4 * band.radius).collect();
         for (effect, change) in self.folds[0].changes.iter().enumerate() {
             let moved = inner.iter().flat_map(|&node| {
                 let (estimate, radius) = &band.nodes[node];
-                nodes[node].effects[effect].totals.iter().map(move |total| {
-                    let mut moved = estimate.clone();
-                    add_scaled(
-                        &mut moved.coefficients,
-                        Dd::of(side * radius),
-                        &band.steepest(regression, &total.gradient),
-                    );
-                    moved
+                nodes[node].effects[effect].totals.iter().flat_map(move |total| {
+                    let direction = band.steepest(regression, &total.gradient);
+                    SIDES.map(|side| {
+                        let mut moved = estimate.clone();
+                        add_scaled(&mut moved.coefficients, Dd::of(side * radius), &direction);
+                        moved
+                    })
                 })
             });
             let moved: Vec<_> = moved.collect();
             let estimates: Vec<_> = moved.iter().collect();
-            let [before, after] = change.with_sides(rows, |sides| {
-                sides.each_ref().map(|rows| curve.evaluator.project(rows, &estimates, false))
-            });
-            for (index, (before, after)) in before?.fits.iter().zip(&after?.fits).enumerate() {
-                let (node, measure) = (inner[index / 2], index % 2);
-                let (mean, rows) = mean_change(curve, &moved[index], [before, after], measure);
-                ends[node][2 * effect + measure] = unless_lacking(mean, rows, &best[effect]);
+            // The rows before and after the change go together, since each call costs as much as many rows do.
+            let both = change.with_sides(rows, |sides| Block::concatenate(sides));
+            for (index, fits) in curve.evaluator.project(&both, &estimates, false)?.fits.iter().enumerate() {
+                let (node, measure, side) = (inner[index / 4], index / 2 % 2, index % 2);
+                let (mean, rows) = mean_change(curve, &moved[index], fits, measure);
+                ends[side][node][2 * effect + measure] = unless_lacking(mean, rows, &best[effect]);
             }
         }
         Ok(ends)
     }
 }
 
-/// The mean change in the medians between two sets of `fits`, and the number of rows that it is defined for.
-fn mean_change(curve: &MedianCurve, estimate: &Estimate, fits: [&Vec<f64>; 2], measure: usize) -> (f64, u64) {
-    let [before, after] = fits.map(|fits| curve.inverse.apply(estimate.scale.invert(&defined(fits))));
-    let changes = changes(&before, &after);
-    let counted =
-        zip(&changes[measure], &changes[0], |change, difference| if difference.is_finite() { change } else { 0.0 });
-    let rows = changes[0].iter().filter(|difference| difference.is_finite()).count();
+/// The mean change in the medians from the first half of some `fits` to the second, and the number of rows that it is defined for.
+fn mean_change(curve: &MedianCurve, estimate: &Estimate, fits: &[f64], measure: usize) -> (f64, u64) {
+    let medians = curve.inverse.apply(estimate.scale.invert(&defined(fits)));
+    let (before, after) = medians.split_at(fits.len() / 2);
+    let differences = zip(after, before, |after, before| after - before);
+    let log_ratios = (measure == 1).then(|| log_ratios(&differences, before));
+    let counted = zip(log_ratios.as_ref().unwrap_or(&differences), &differences, |change, difference| {
+        if difference.is_finite() { change } else { 0.0 }
+    });
+    let rows = differences.iter().filter(|difference| difference.is_finite()).count();
     (sum(&counted) / rows as f64, rows as u64)
 }

@@ -6,6 +6,7 @@ use super::changes::{Move, Setting, is_stated, levels};
 use crate::data::{Block, Column};
 use crate::design::{Design, Node, Selection, Term, Variable};
 use crate::fit::{Estimate, Evaluator, Regression};
+use crate::numeric::kernels::all_finite;
 use crate::numeric::{Dd, Real};
 use crate::predict::column_for;
 
@@ -29,38 +30,46 @@ fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Move) -> 
     }) && design.offsets.iter().filter(|offset| offset.inputs.contains(&input)).all(is_even)
 }
 
+/// Whether a change is uniform, leaves the offsets alone, and is the same for any estimated powers of predictors.
+fn is_a_shift(design: &Design, setting: &Setting, &(input, ref step): &(usize, Move)) -> bool {
+    let reads = |variable: &Variable| variable.inputs.contains(&input);
+    let depends_on_a_power = |term: &Term| {
+        design.powers.iter().any(|&own| term.has(own)) && term.variables().any(|own| reads(&design.variables[own]))
+    };
+    is_uniform(design, setting, input, step)
+        && !design.offsets.iter().any(reads)
+        && !design.terms.iter().any(depends_on_a_power)
+}
+
 /// What a uniform change adds to some columns of the model matrix.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Shift(pub Vec<(usize, f64)>);
 
 impl Shift {
-    /// That of a change, worked out on the `example` row, if it is uniform. It must leave the offsets alone, and be the
-    /// same for any estimated powers of predictors.
-    pub fn of(
+    /// That of each of some changes that has one, worked out on the `example` row.
+    pub fn of_each(
         evaluator: &Evaluator,
         example: &Block<'_>,
         setting: &Setting,
-        input: usize,
-        step: &Move,
-    ) -> Option<Self> {
-        let design = &evaluator.design;
-        let reads = |variable: &Variable| variable.inputs.contains(&input);
-        let depends_on_a_power = |term: &Term| {
-            term.variables().any(|own| reads(&design.variables[own])) && design.powers.iter().any(|&own| term.has(own))
-        };
-        if !is_uniform(design, setting, input, step)
-            || design.offsets.iter().any(reads)
-            || design.terms.iter().any(depends_on_a_power)
-        {
-            return None;
+        steps: &[(usize, Move)],
+    ) -> Vec<Option<Self>> {
+        let (start, mut shifts) = (setting.applied_to(example), vec![None; steps.len()]);
+        let uniform: Vec<_> =
+            (0..steps.len()).filter(|&place| is_a_shift(&evaluator.design, setting, &steps[place])).collect();
+        // In a wide model, coding one row costs nearly as much as coding a hundred.
+        for places in uniform.chunks(64) {
+            let sides: Vec<_> = places.iter().flat_map(|&place| steps[place].1.sides(&start, steps[place].0)).collect();
+            let Ok(projected) = evaluator.project(&Block::concatenate(&sides), &[], false) else { continue };
+            for (pair, &place) in places.iter().enumerate() {
+                let mut added = vec![0.0; evaluator.layout.width];
+                for (row, sign) in [(2 * pair, -1.0), (2 * pair + 1, 1.0)] {
+                    projected.coded.row(row).into_iter().for_each(|(column, value)| added[column] += sign * value);
+                }
+                shifts[place] = all_finite(&added)
+                    .then(|| Self(added.into_iter().enumerate().filter(|(_, value)| *value != 0.0).collect()));
+            }
         }
-        let mut added = vec![0.0; evaluator.layout.width];
-        for (row, sign) in step.sides(&setting.applied_to(example), input).iter().zip([-1.0, 1.0]) {
-            let coded = evaluator.project(row, &[], false).ok()?.coded;
-            coded.row(0).into_iter().for_each(|(column, value)| added[column] += sign * value);
-        }
-        let is_defined = added.iter().all(|value| value.is_finite());
-        is_defined.then(|| Self(added.into_iter().enumerate().filter(|(_, value)| *value != 0.0).collect()))
+        shifts
     }
 
     /// What it adds to every fit.

@@ -35,6 +35,11 @@ impl Law {
 
     /// The probabilities of a value below `y` and of one above it.
     pub fn tails(self, y: f64) -> [f64; 2] {
+        self.tails_given(y, None)
+    }
+
+    /// The same where the probability of a zero may be known.
+    pub fn tails_given(self, y: f64, chance_of_none: Option<f64>) -> [f64; 2] {
         match self {
             Self::Amounts { mean, shape } => match xsf::gammainc(shape, shape * y / mean) {
                 below @ ..0.999 => [below, 1.0 - below],
@@ -49,7 +54,7 @@ impl Law {
                 beta_binomial_tails(y, trials, share, rho)
             }
             Self::Counts { mean, alpha } if y < SUMMED && mean < 500.0 => {
-                let mut own = self.chance_of_none();
+                let mut own = chance_of_none.unwrap_or_else(|| self.chance_of_none());
                 let (mut below, ratio) = (0.0, mean / (1.0 + alpha * mean));
                 for k in (0..y as u32).map(f64::from) {
                     (below, own) = (below + own, own * (ratio * (1.0 + alpha * k) / (k + 1.0)));

@@ -91,7 +91,8 @@ impl Smearing {
         }
         let span = Extent { low: self.observed.along(-4.0), high: self.observed.along(5.0) };
         let Some(weights) = weights.filter(|_| self.variance > 0.0) else {
-            // The tables have the same nodes, at which one smearing gives a value for each of them.
+            let mean = |fit: f64| self.mean(fit, &self.values(fit, 1.0));
+            // The other tables have the same nodes, where one smearing gives a value for each of them.
             let known = RefCell::new(HashMap::default());
             let all = |fit: f64| *known.borrow_mut().entry(fit.to_bits()).or_insert_with(|| self.all(fit, 1.0));
             return wanted.map(|kind| {
@@ -99,11 +100,14 @@ impl Smearing {
                     // Without weights there is no spread to move.
                     return vec![0.0; fits.len()];
                 }
-                let table = self.tables[kind as usize].get_or_init(|| Tabulated::over(span));
+                let table = || self.tables[kind as usize].get_or_init(|| Tabulated::over(span));
                 match kind {
-                    Smeared::Mean if N == 1 => table.at(fits, 1e-11, &|fit| self.mean(fit, &self.values(fit, 1.0))),
-                    Smeared::Mean => table.at(fits, 1e-11, &|fit| all(fit)[kind as usize]),
-                    _ => table.at(fits, 1e-4, &|fit| all(fit)[kind as usize]),
+                    // A table that is this accurate costs more than a few fits do.
+                    Smeared::Mean if self.rows <= 150.0 && fits.len() as f64 <= self.rows => {
+                        fits.iter().copied().map(mean).collect()
+                    }
+                    Smeared::Mean => table().at(fits, 1e-11, &mean),
+                    _ => table().at(fits, 1e-4, &|fit| all(fit)[kind as usize]),
                 }
             });
         };
