@@ -1,7 +1,7 @@
 //! Times one verb through the Rust API, on columns in memory, for `benchmarks/run.py`.
 //!
-//! Usage: `verbs VERB FILE.csv [FORMULA OPTIONS]`, where the file holds plain numbers and the options are JSON. It prints
-//! the fastest seconds.
+//! Usage: `verbs VERB FILE.csv [FORMULA OPTIONS]`, where the file holds plain numbers and the options are JSON. It
+//! prints the fastest seconds.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};

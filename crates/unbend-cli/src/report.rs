@@ -49,7 +49,8 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
     }
 }
 
-/// A path as a page shows it. One that leaves the working folder would tell the page's readers about its author's machine.
+/// A path as a page shows it. One that leaves the working folder would tell the page's readers about its author's
+/// machine.
 fn without_folders(path: &Path) -> String {
     let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     path.file_name().filter(|_| !is_inside).map_or(path, Path::new).display().to_string()

@@ -125,7 +125,8 @@ impl<'a> Session<'a> {
             || conflicts(&typed.by, &saved.by)
         {
             return Err(Error::new(
-                "a saved model is used as saved, so --weights, --where, --drop-rows, --by and --resistant cannot change it",
+                "a saved model is used as saved, so --weights, --where, --drop-rows, --by and --resistant cannot \
+                 change it",
             )
             .with_hint(format!("fit its formula again: {}", model.formula())));
         }

@@ -1,5 +1,5 @@
-//! Models that were saved in each format give the answers that they gave then. The fixtures stand for the files that users hold, so
-//! they are never written again.
+//! Models that were saved in each format give the answers that they gave then. The fixtures stand for the files that
+//! users hold, so they are never written again.
 
 use serde_json::Value;
 

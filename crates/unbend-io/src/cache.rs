@@ -1,4 +1,5 @@
-//! Keeping the columns of a pass for the passes that follow: in memory up to a budget, and in a temporary file beyond it.
+//! Keeping the columns of a pass for the passes that follow: in memory up to a budget, and in a temporary file beyond
+//! it.
 //!
 //! The chunks are kept as they were read, so results are the same to the bit with the cache and without it.
 

@@ -1,4 +1,5 @@
-//! Files for [`unbend`]: delimited text, Parquet, Arrow, workbooks, Stata, SPSS and SAS to read, and CSV and Parquet to write.
+//! Files for [`unbend`]: delimited text, Parquet, Arrow, workbooks, Stata, SPSS and SAS to read, and CSV and Parquet to
+//! write.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;

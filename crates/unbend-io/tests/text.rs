@@ -152,32 +152,40 @@ proptest! {
     })]
 
     /// A blank line makes a table irregular, so that it is read record by record.
-#[test]
-fn a_regular_table_is_read_as_an_irregular_one_is(
-    odd in prop::collection::vec((0..36usize, "[\"0-9a., \t%eN-]{0,9}"), 0..4),
-    ending in "\r?\n",
-) {
-    let mut cells: Vec<_> = (0..36).map(|cell| match cell % 3 {
-        2 => ["a", "\"b, c\""][cell % 2].to_owned(),
-        _ => (f64::from(cell as u32 * 7_919 % 1_000) / 16.0 - 9.0).to_string(),
-    }).collect();
-    odd.into_iter().for_each(|(place, cell)| cells[place] = cell);
-    let mut lines: Vec<_> = std::iter::once("y,x,g".into()).chain(cells.chunks(3).map(|row| row.join(","))).collect();
-    lines.splice(1..1, ["1,2,a", "3,5,a", "4,1,a"].map(String::from));
-    lines.extend(["7,2,a", "3,8,a"].map(String::from));
-    let read = |lines: &[String]| estimates(lines.join(&ending), &ReadOptions::default()).map_err(|error| (error.row(), error.column().map(str::to_owned)));
-    let regular = read(&lines);
-    lines.insert(3, String::new());
-    prop_assert_eq!(regular, read(&lines));
-}
+    #[test]
+    fn a_regular_table_is_read_as_an_irregular_one_is(
+        odd in prop::collection::vec((0..36usize, "[\"0-9a., \t%eN-]{0,9}"), 0..4),
+        ending in "\r?\n",
+    ) {
+        let mut cells: Vec<_> = (0..36)
+            .map(|cell| match cell % 3 {
+                2 => ["a", "\"b, c\""][cell % 2].to_owned(),
+                _ => (f64::from(cell as u32 * 7_919 % 1_000) / 16.0 - 9.0).to_string(),
+            })
+            .collect();
+        odd.into_iter().for_each(|(place, cell)| cells[place] = cell);
+        let rows = cells.chunks(3).map(|row| row.join(","));
+        let mut lines: Vec<_> = std::iter::once("y,x,g".into()).chain(rows).collect();
+        lines.splice(1..1, ["1,2,a", "3,5,a", "4,1,a"].map(String::from));
+        lines.extend(["7,2,a", "3,8,a"].map(String::from));
+        let place = |error: unbend::Error| (error.row(), error.column().map(str::to_owned));
+        let read = |lines: &[String]| estimates(lines.join(&ending), &ReadOptions::default()).map_err(place);
+        let regular = read(&lines);
+        lines.insert(3, String::new());
+        prop_assert_eq!(regular, read(&lines));
+    }
 
-#[test]
-    fn no_damage_makes_the_reader_panic(edits in prop::collection::vec((0..CLEAN.len(), 0..6usize, "[\"\\\\,;\t |\r\n.%$(e0-9a−\u{0}-]{0,4}"), 1..6)) {
+    #[test]
+    fn no_damage_makes_the_reader_panic(
+        edits in prop::collection::vec((0..CLEAN.len(), 0..6usize, "[\"\\\\,;\t |\r\n.%$(e0-9a−\u{0}-]{0,4}"), 1..6),
+    ) {
         let mut bytes = CLEAN.as_bytes().to_vec();
         for (place, length, insert) in edits {
             bytes.splice(place.min(bytes.len())..(place + length).min(bytes.len()), insert.bytes());
         }
         // A panic while a file is opened is reported as damage, which no text can be.
-        prop_assert!(estimates(&bytes, &ReadOptions::default()).err().is_none_or(|error| !error.message().contains("damaged")));
+        prop_assert!(
+            estimates(&bytes, &ReadOptions::default()).err().is_none_or(|error| !error.message().contains("damaged"))
+        );
     }
 }

@@ -34,9 +34,9 @@ fn stems(report: &Report) -> Vec<String> {
 
 #[test]
 fn a_full_model_gets_every_plot() {
-    let expected = "fit-x fit-z interaction-1 contours-1 surface transformed-fit-x transformed-fit-z profile before-residuals \
-                    after-residuals before-normal-plot after-normal-plot residuals normal scale-location histogram \
-                    order leverage residuals-against-x residuals-against-z";
+    let expected = "fit-x fit-z interaction-1 contours-1 surface transformed-fit-x transformed-fit-z profile \
+                    before-residuals after-residuals before-normal-plot after-normal-plot residuals normal \
+                    scale-location histogram order leverage residuals-against-x residuals-against-z";
     assert_eq!(stems(&report("boxcox(y) ~ x * z", &growth(60), None)).join(" "), expected);
 }
 
@@ -123,6 +123,6 @@ fn a_suggestion_replaces_the_errors_and_joins_the_dropped_rows() {
         unbend_report::Invocation { arguments: words("a.csv --robust hc3 --drop-rows 3"), ..Default::default() };
     assert!(invocation.command("fit", "y ~ x", &words("--cluster id")).ends_with("a.csv --drop-rows 3 --cluster id"));
     assert!(
-        invocation.command("fit", "y ~ x", &words("--drop-rows 8")).ends_with("a.csv --robust hc3 --drop-rows 3,8")
+        invocation.command("fit", "y ~ x", &words("--drop-rows 8")).ends_with("a.csv --drop-rows 3,8 --robust hc3")
     );
 }

@@ -37,10 +37,11 @@
 //! # Formulas
 //!
 //! The notation is R's: `+ - : * /`, `(a + b + c)^2`, `.`, `0` or `-1`, `I()`, `factor()`, `offset()` and back-quoted
-//! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `asinh`, `sin`, `cos`, `logit`, `center`, `scale`
-//! and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on the right, and
-//! `variance(terms)` models an unequal spread. `poisson(y)`, `negbin(y)`, `gamma(y)` and `binomial(y, n)` make a generalised
-//! model, which transforms the mean instead. Unlike in R, `x^2` is the square of a numeric column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³. `ns(x, 4)` is a natural spline.
+//! names. Either side may use `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `abs`, `asin`, `asinh`, `sin`, `cos`,
+//! `logit`, `center`, `scale` and arithmetic. `boxcox(y)` and `yeojohnson(y)` estimate a power, as does `boxcox(x)` on
+//! the right, and `variance(terms)` models an unequal spread. `poisson(y)`, `negbin(y)`, `gamma(y)` and `binomial(y,
+//! n)` make a generalised model, which transforms the mean instead. Unlike in R, `x^2` is the square of a numeric
+//! column, `1/x` is its reciprocal, and `poly(x, 3)` is x, x² and x³. `ns(x, 4)` is a natural spline.
 //!
 //! # Results
 //!

@@ -1,5 +1,5 @@
-//! What `wasm-bindgen --target web` does. As a member of the workspace it has the very version that the engine was built
-//! with, and builds in a fraction of that command's time.
+//! What `wasm-bindgen --target web` does. As a member of the workspace it has the very version that the engine was
+//! built with, and builds in a fraction of that command's time.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, module, folder] =

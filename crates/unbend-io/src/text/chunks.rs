@@ -132,7 +132,8 @@ impl Stream {
                 last_boundary(buffer.text(), size, delimiter).filter(has_record)
             } {
                 Some(end) => {
-                    // Line breaks go with the record after them, so that one chunk sees the whole of a run of blank lines.
+                    // Line breaks go with the record after them, so that one chunk sees the whole of a run of blank
+                    // lines.
                     let last = buffer.text()[..end].iter().rposition(|&byte| !ends_line(byte) && byte != b' ');
                     let end = last
                         .filter(|_| !self.ended)

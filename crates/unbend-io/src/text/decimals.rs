@@ -26,8 +26,8 @@ impl Decimals {
         Self { cells: [[0; _]; _], digits: [[[0; _]; _]; _], decimals: [0; _], signs: [0; _], values: [0.0; _] }
     }
 
-    /// The value of each of up to [`BATCH`] `cells` of `text` that is a number with at most 7 places and 8 decimals after its
-    /// `mark`, and NaN for any other.
+    /// The value of each of up to [`BATCH`] `cells` of `text` that is a number with at most 7 places and 8 decimals
+    /// after its `mark`, and NaN for any other.
     pub fn read(&mut self, text: &[u8], cells: impl ExactSizeIterator<Item = Range<usize>>, mark: u8) -> &[f64] {
         dispatch(
             #[inline(always)]

@@ -251,8 +251,9 @@ impl<'a> Decoder<'a> {
             self.actions.len()
         ))
         .with_hint(
-            "mend the row, quoting any cell that holds the delimiter, or leave it out with --drop-rows; --delimiter, --skip \
- and --header change how the file is read")
+            "mend the row, quoting any cell that holds the delimiter, or leave it out with --drop-rows; --delimiter, \
+             --skip and --header change how the file is read",
+        )
     }
 
     pub fn columns(&mut self) -> Vec<Column<'_>> {

@@ -118,7 +118,8 @@ impl TextFile {
         Ok(file)
     }
 
-    /// Subtotals are sought in the whole file if its first `records` prove that it has some, or its last lines claim so.
+    /// Subtotals are sought in the whole file if its first `records` prove that it has some, or its last lines claim
+    /// so.
     fn find_subtotals(&self, records: &[Record<'_>], is_whole: bool) -> Result<Option<Subtotals>> {
         let (mut found, mut of_blanks) = (None, false);
         for blanks in [true, false] {

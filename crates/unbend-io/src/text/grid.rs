@@ -20,7 +20,7 @@ pub struct Grid {
 }
 
 /// How many bytes of a text end a line, how many are quotes, and how many cells it has.
-struct Census {
+struct Counts {
     breaks: usize,
     quotes: usize,
     cells: usize,
@@ -31,7 +31,7 @@ impl Grid {
     pub fn find(&mut self, text: &[u8], delimiter: u8, width: usize) -> Option<&Self> {
         let first = text.iter().position(|&byte| !ends_line(byte))?;
         let end = text.iter().rposition(|&byte| !ends_line(byte))? + 1;
-        let Census { breaks, quotes, cells } = dispatch(
+        let Counts { breaks, quotes, cells } = dispatch(
             #[inline(always)]
             || self.scan(&text[..end], first, delimiter),
         );
@@ -51,24 +51,24 @@ impl Grid {
 
     /// Records a start at `first`, after each line feed, and after each delimiter outside quotes.
     #[inline(always)]
-    fn scan(&mut self, text: &[u8], first: usize, delimiter: u8) -> Census {
-        let (mut census, mut inside) = (Census { breaks: 0, quotes: 0, cells: 1 }, 0u64);
+    fn scan(&mut self, text: &[u8], first: usize, delimiter: u8) -> Counts {
+        let (mut counts, mut inside) = (Counts { breaks: 0, quotes: 0, cells: 1 }, 0u64);
         let ((runs, rest), mut last) = (text[first..].as_chunks::<64>(), [!delimiter; 64]);
         last[..rest.len()].copy_from_slice(rest);
         for (run, offset) in runs.iter().chain([&last]).zip((first as u32 + 1..).step_by(64)) {
             let (feeds, quotes) = (places(run, b'\n'), places(run, b'"'));
-            census.breaks += (feeds | places(run, b'\r')).count_ones() as usize;
+            counts.breaks += (feeds | places(run, b'\r')).count_ones() as usize;
             // A byte is inside quotes if an odd number of them lead up to it.
             inside = 0u64.wrapping_sub(inside >> 63);
             if quotes != 0 {
-                census.quotes += quotes.count_ones() as usize;
+                counts.quotes += quotes.count_ones() as usize;
                 inside ^= [1, 2, 4, 8, 16, 32].into_iter().fold(quotes, |odd, shift| odd ^ (odd << shift));
             }
             let mut ends = feeds | places(run, delimiter) & !inside;
-            if self.starts.len() <= census.cells + 64 {
-                self.starts.resize(census.cells + census.cells / 4 + 1_024, 0);
+            if self.starts.len() <= counts.cells + 64 {
+                self.starts.resize(counts.cells + counts.cells / 4 + 1_024, 0);
             }
-            let (room, count) = (&mut self.starts[census.cells..][..64], ends.count_ones() as usize);
+            let (room, count) = (&mut self.starts[counts.cells..][..64], ends.count_ones() as usize);
             // Eight are written whether or not there are so many, since a branch on their number would be mispredicted.
             for eight in room.as_chunks_mut::<8>().0.iter_mut().take(count.div_ceil(8)) {
                 for start in eight {
@@ -76,10 +76,10 @@ impl Grid {
                     ends &= ends.wrapping_sub(1);
                 }
             }
-            census.cells += count;
+            counts.cells += count;
         }
         self.starts[0] = first as u32;
-        census
+        counts
     }
 
     /// The bytes of the cells of one column in some rows.

@@ -105,7 +105,10 @@ impl Header {
                 "its first line holds numbers where the names of the columns should be: {}",
                 header[0].quoted()
             );
-            return Err(Error::new(message).with_hint("add a header line, or say --header 0 to call the columns V1, V2 and so on; --header 1 takes the line as it is"));
+            return Err(Error::new(message).with_hint(
+                "add a header line, or say --header 0 to call the columns V1, V2 and so on; --header 1 takes the line \
+                 as it is",
+            ));
         }
         let mut names = names_in(header, chosen.width)?;
         if lines == 1 && chosen.lacks_row_name(place, text) {
@@ -264,11 +267,12 @@ impl<'a> Candidate<'a> {
                 || self.delimiter == SPACES;
             is_name && seen.insert(row.cells[0].to_vec())
         };
+        let is_numbered = |row: &Record| text[row.start] == b'"' && row.cells[0].iter().all(u8::is_ascii_digit);
         self.records[place].cells.len() + 1 == self.width
             && (self.width > 2 || text[self.records[place].start] == b'"')
             && self.records.get(place + 1).is_some_and(|next| next.cells.len() == self.width)
             // Rows that end in a delimiter are a cell longer too, but nearly all of those cells are empty.
-&& rows.iter().all(|row| row.reach() == self.width || text[row.start] == b'"' && row.cells[0].iter().all(u8::is_ascii_digit))
+&& rows.iter().all(|row| row.reach() == self.width || is_numbered(row))
 && rows.iter().any(|row| row.reach() == self.width)
             && rows.iter().enumerate().all(named)
     }

@@ -148,7 +148,8 @@ impl Target {
             return Ok(f64::NAN);
         }
         let fault = |what: &str| odd_cell(file, self.column, cell, what);
-        match file.header.styles[self.column].read(cell) { Reading::Number(value, marks) => {
+        match file.header.styles[self.column].read(cell) {
+            Reading::Number(value, marks) => {
                 if marks != self.marks && marks != Marks::default() {
                     self.marks = marks;
                     file.record_marks(self.column, marks).map_err(|other| {
@@ -164,11 +165,12 @@ impl Target {
             Reading::Text if is_numeric(cell) => Err(fault("among numbers with another decimal mark")
                 .with_hint("name the decimal mark with --decimal . or --decimal ,")),
             Reading::Text => Err(fault("among numbers").with_hint(format!(
-                "mend the cell, or add --na {} if it means a missing value. Leave a row of units out with --drop-rows, or \
- read it with --header 2. For categories, write factor(), and quote the values in --where.",
-shell_word(&String::from_utf8_lossy(&cell[..cell.len().min(40)]))
-))),
-}
+                "mend the cell, or add --na {} if it means a missing value. Leave a row of units out with \
+                 --drop-rows, or read it with --header 2. For categories, write factor(), and quote the values in \
+                 --where.",
+                shell_word(&String::from_utf8_lossy(&cell[..cell.len().min(40)]))
+            ))),
+        }
     }
 
     #[cold]
@@ -187,7 +189,10 @@ shell_word(&String::from_utf8_lossy(&cell[..cell.len().min(40)]))
 
     fn label(&self, cell: &[u8], file: &TextFile) -> Result<Option<String>> {
         let mixed = |among: &str| {
-            odd_cell(file, self.column, cell, &format!("among {among}")).with_hint("mend the cell, or write factor() around the column if all its values are categories; --na names missing values")
+            odd_cell(file, self.column, cell, &format!("among {among}")).with_hint(
+                "mend the cell, or write factor() around the column if all its values are categories; --na names \
+                 missing values",
+            )
         };
         match (self.want, self.kind) {
             (Want::Written, _) if !cell.is_empty() => self.spelling(cell, file).map(Some),
@@ -218,8 +223,8 @@ shell_word(&String::from_utf8_lossy(&cell[..cell.len().min(40)]))
         }
     }
 
-    /// A number's shortest spelling, so that 1.0 in one table is the level 1 in another. Two spellings in one table might
-    /// be two codes, so they are refused.
+    /// A number's shortest spelling, so that 1.0 in one table is the level 1 in another. Two spellings in one table
+    /// might be two codes, so they are refused.
     fn numeric_level(&self, cell: &[u8], file: &TextFile) -> Result<String> {
         // Long identifiers would run together as numbers.
         let is_long = cell.len() > 15 && cell.iter().skip(1).all(u8::is_ascii_digit);

@@ -113,7 +113,8 @@ fn span_in_days(cell: &Data) -> Option<f64> {
     }
 }
 
-/// Refuses a zip archive that is no workbook, or is too large. The sizes that it states are those that will be unpacked.
+/// Refuses a zip archive that is no workbook, or is too large. The sizes that it states are those that will be
+/// unpacked.
 fn check_archive(blob: &Blob) -> Result<()> {
     let archive = zip::ZipArchive::new(blob.reader()?).ok();
     if archive.as_ref().is_some_and(|archive| {

@@ -99,7 +99,8 @@ impl Figures {
     /// The fit along the first predictor beside the two plots that say the most about it, unless there are groups.
     pub fn at_a_glance(portrait: &Answer<Portrait>) -> Self {
         let Answer::One(own) = portrait else { return Self::default() };
-        // Where the model is straight, a misfit is easiest to see. A generalised model's rows are far from its line there.
+        // Where the model is straight, a misfit is easiest to see. A generalised model's rows are far from its line
+        // there.
         let (first, is_straightened) = (own.fits.first(), own.about.centre == "median");
         let straight =
             first.and_then(|fit| fit.transformed.as_ref().filter(|_| is_straightened || fit.original.is_none()));
@@ -225,7 +226,8 @@ impl<'a> Studio<'a> {
             "The line is the fitted {1}. {0}",
             match has_outer {
                 true => format!(
-                    "The inner band is its {0} confidence interval, and the outer one should hold {0} of new rows{weight}.",
+                    "The inner band is its {0} confidence interval, and the outer one should hold {0} of new \
+                     rows{weight}.",
                     self.level
                 ),
                 false => format!("The band is its {} confidence interval.", self.level),
@@ -293,7 +295,9 @@ impl<'a> Studio<'a> {
             })
         };
         let caption = format!(
-            "The standard deviation that the predictions use, with its {} confidence interval and any other predictors held. The points are the sizes of the residuals, of which about two in three should lie below it.",
+            "The standard deviation that the predictions use, with its {} confidence interval and any other \
+             predictors held. The points are the sizes of the residuals, of which about two in three should lie below \
+             it.",
             self.level
         );
         self.figure(names.iter().map(row).collect(), self.size(names.len()), caption)
@@ -315,7 +319,8 @@ impl<'a> Studio<'a> {
             answer.each().into_iter().take(self.groups.len()).filter_map(panel).collect()
         };
         let caption = format!(
-            "Each level with its {} confidence interval, averaged equally over any other factors and with any numeric predictors at their means. Levels that share a letter are not shown to differ, by Tukey's method.",
+            "Each level with its {} confidence interval, averaged equally over any other factors and with any numeric \
+             predictors at their means. Levels that share a letter are not shown to differ, by Tukey's method.",
             self.level
         );
         self.figure(all.iter().map(row).collect(), size, caption)
@@ -337,7 +342,14 @@ impl<'a> Studio<'a> {
             Some(_) => " The other predictors are held at their medians or commonest levels.".into(),
             None => String::new(),
         };
-        self.figure((0..count).map(row).collect(), self.size(count), format!("The deeper the colour, the higher the fit. The points are the rows, away from which the model is untested.{held}"))
+        self.figure(
+            (0..count).map(row).collect(),
+            self.size(count),
+            format!(
+                "The deeper the colour, the higher the fit. The points are the rows, away from which the model is \
+                 untested.{held}"
+            ),
+        )
     }
 
     fn surfaces(&self) -> Figure {

@@ -23,7 +23,9 @@ pub fn figures(figures: &[Figure]) -> Html {
                 @let is_turnable = rows.iter().flatten().any(|panel| panel.svg.is_turnable());
                 figure class=(class) {
                     @for row in rows {
-                        div.row.thirds[*size == Size::Third] { @for panel in row { (Html::from_already_escaped(panel.svg.inline())) } }
+                        div.row.thirds[*size == Size::Third] {
+                            @for panel in row { (Html::from_already_escaped(panel.svg.inline())) }
+                        }
                     }
                     figcaption {
                         (printable(caption))

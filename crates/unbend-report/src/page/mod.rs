@@ -50,8 +50,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// Runs `fit`, `check`, `means`, `effects` and `advise`, and draws the plots. Where one of the last two does not apply, a
-    /// note says why.
+    /// Runs `fit`, `check`, `means`, `effects` and `advise`, and draws the plots. Where one of the last two does not
+    /// apply, a note says why.
     ///
     /// # Errors
     /// If `data` are not those that the model was fitted to, or cannot be read.

@@ -166,7 +166,8 @@ pub fn model(report: &Report) -> Html {
                 views::means::tables(document, means, &report.invocation);
             }
             if let Some(effects) = of_group(report.effects.as_ref(), level).filter(|own| !own.effects.is_empty()) {
-                // The page has opened with the effects' sentences and caveats, and the table holds any that it left out.
+                // The page has opened with the effects' sentences and caveats, and the table holds any that it left
+                // out.
                 views::effects::table(
                     document.heading(format!("Effects on the {}", own.about.centre)),
                     effects,

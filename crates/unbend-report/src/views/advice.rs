@@ -59,7 +59,8 @@ pub(crate) fn before_and_after(document: &mut Document, Advice { before, after, 
             _ => format!("{} higher", percent(ratio - 1.0, 2)),
         };
         let doubt = if ratio > 1.05 {
-            " That is the error of the whole search, whose choice varies with the rows, so take its advice as tentative."
+            " That is the error of the whole search, whose choice varies with the rows, so take its advice as \
+             tentative."
         } else {
             ""
         };

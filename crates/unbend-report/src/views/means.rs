@@ -69,7 +69,11 @@ pub(crate) fn tables(document: &mut Document, result: &MarginalMeans, invocation
         Adjust::Bonferroni => "Their intervals and p-values allow for their number by Bonferroni's method",
         Adjust::None => "Their intervals and p-values do not allow for their number",
     };
-    document.aside(format!("Pairs are the first {0} less, or over, the second. {adjusted}. Levels that share a letter are not shown to differ.", about.centre));
+    document.aside(format!(
+        "Pairs are the first {0} less, or over, the second. {adjusted}. Levels that share a letter are not shown to \
+         differ.",
+        about.centre
+    ));
     if families.next().is_some() {
         document.aside(invocation.interface.worded("These are the first families, and --json has them all."));
     }

@@ -11,9 +11,9 @@ pub(crate) mod means;
 mod profile;
 mod rows;
 
-use unbend::Interface;
 use unbend::results::{About, Caveats, Suggestion};
 use unbend::words::{count, counted, list, number, shell_word};
+use unbend::{Interface, Options};
 
 use crate::document::{Document, Next, Part};
 
@@ -28,7 +28,7 @@ pub struct Invocation {
 
 impl Invocation {
     /// That of a call from Python, with these options.
-    pub fn from_python(options: &unbend::Options) -> Self {
+    pub fn from_python(options: &Options) -> Self {
         Self { arguments: options.arguments(), interface: Interface::Python }
     }
 
@@ -55,26 +55,17 @@ impl Invocation {
         })
     }
 
-    /// The command with another verb and formula, and more options. Other standard errors take the place of its own, and rows to drop join its own.
+    /// The command with another verb and formula, and more options. Other standard errors take the place of its own,
+    /// and rows to drop join its own.
     pub fn command(&self, verb: &str, formula: &str, options: &[String]) -> String {
-        let (mut arguments, mut options) = (self.arguments.clone(), options.to_vec());
+        let mut arguments = self.arguments.clone();
         let mut take = |name: &str| {
-            let place = arguments.iter().position(|word| word == name)?;
-            arguments.drain(place..arguments.len().min(place + 2)).nth(1)
+            let place = arguments.iter().position(|word| word == name).unwrap_or(arguments.len());
+            Vec::from_iter(arguments.drain(place..arguments.len().min(place + 2)))
         };
-        match &mut options[..] {
-            [name, _] if ["--robust", "--cluster"].contains(&name.as_str()) => {
-                _ = ["--robust", "--lags", "--cluster"].map(take)
-            }
-            [name, rows]
-                if name == "--drop-rows"
-                    && let Some(own) = take(name) =>
-            {
-                *rows = format!("{own},{rows}")
-            }
-            _ => {}
-        }
-        arguments.extend(options);
+        let changed = [&["--drop-rows", "--robust", "--lags", "--cluster"].map(&mut take).concat(), options].concat();
+        // Only the options that a suggestion has can clash with the command's own.
+        arguments.extend(Options::default().following(&changed).map_or(changed, |merged| merged.arguments()));
         if self.interface == Interface::Python {
             let keywords: String =
                 self.interface.options(&arguments).iter().map(|keyword| format!(", {keyword}")).collect();

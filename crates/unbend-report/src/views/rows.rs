@@ -52,7 +52,10 @@ fn total(document: &mut Document, total: &Total, about: &About) {
     document
         .heading(format!("Total {}", about.response))
         .table(&["group", "rows", "total", &ci, &pi][skipped..], 1 - skipped, rows)
-        .aside("The total is the sum of the means. The prediction interval is for the sum of one new response at each row.");
+        .aside(
+            "The total is the sum of the means. The prediction interval is for the sum of one new response at each \
+             row.",
+        );
 }
 
 impl View for Written {

@@ -30,7 +30,8 @@ fn intervals(x: &[f64], errors: &[f64], ids: &[f64], options: &Options) -> Resul
 
 pub fn print() -> Result<()> {
     println!(
-        "| errors | rows | classical slope | slope | λ | `ratio_ci` | `median_ci` |\n| --- | ---: | ---: | ---: | ---: | ---: | ---: |"
+        "| errors | rows | classical slope | slope | λ | `ratio_ci` | `median_ci` |\n| --- | ---: | ---: | ---: | \
+         ---: | ---: | ---: |"
     );
     let mut state = 0x2545_f491_4f6c_dd1d;
     for clusters in [10, 30, 100] {

@@ -1,4 +1,5 @@
-//! The intervals of all the pairs of an experiment together, and those of an unknown that is read off weighted standards.
+//! The intervals of all the pairs of an experiment together, and those of an unknown that is read off weighted
+//! standards.
 
 use unbend::{Interval, Levels, Model, Options, Result, Table};
 

@@ -1,4 +1,5 @@
-//! The intervals and the false alarms of generalised models, whose mean is e^(1/2 + 0.7x) or whose odds are a third of that.
+//! The intervals and the false alarms of generalised models, whose mean is e^(1/2 + 0.7x) or whose odds are a third of
+//! that.
 
 use unbend::{Changes, Model, Options, Result, Table, Verdict};
 

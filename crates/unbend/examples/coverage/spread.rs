@@ -59,7 +59,8 @@ fn row(formula: &str, second: Errors, rows: usize, state: &mut u64) -> Result<St
 
 pub fn print() -> Result<()> {
     println!(
-        "| errors in b | rows | formula | `mean_ci` in b | `pi` in a | `pi` in b | ratio of means | total's `ci` | total's `pi` |"
+        "| errors in b | rows | formula | `mean_ci` in b | `pi` in a | `pi` in b | ratio of means | total's `ci` | \
+         total's `pi` |"
     );
     println!("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: | ---: |");
     let mut state = 0x2545_f491_4f6c_dd1d;

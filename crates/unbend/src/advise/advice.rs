@@ -48,7 +48,8 @@ pub struct Alternative {
     pub formula: String,
     /// Its log-likelihood less the advised model's, on the rows searched. It may fit better but be less simple.
     pub log_likelihood_gain: Option<f64>,
-    /// How far it is behind once its departures are charged for, in deviance. Both are `None` for a model of another kind.
+    /// How far it is behind once its departures are charged for, in deviance. Both are `None` for a model of another
+    /// kind.
     pub behind: Option<f64>,
     /// Why it lost.
     pub reason: String,
@@ -65,7 +66,8 @@ pub struct Validation {
     pub scored: u64,
     /// How many they do not: those of failed folds, and those with a level that the other folds lack.
     pub unscored: u64,
-    /// How many scored rows had no finite prediction, from the given model and from the advice. Each counts as the worst guess within the response's range.
+    /// How many scored rows had no finite prediction, from the given model and from the advice. Each counts as the
+    /// worst guess within the response's range.
     pub unpredicted: [u64; 2],
 }
 

@@ -140,7 +140,11 @@ impl Adviser<'_> {
         );
         about.notes.extend(validation.iter().flat_map(notes::on_the_errors));
         if contest.is_some() && base.reported().sandwich.is_some() && bench.fitter.selection.robustness.is_some() {
-            about.notes.push("The search and its F tests take the rows as independent, whatever the errors; test a change with `compare`.".into());
+            about.notes.push(
+                "The search and its F tests take the rows as independent, whatever the errors; test a change with \
+                 `compare`."
+                    .into(),
+            );
         }
         if !steps.is_empty() {
             about

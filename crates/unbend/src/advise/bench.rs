@@ -80,7 +80,8 @@ impl Bench<'_> {
         Bench { fitter: Fitter { data, ..self.fitter }, ..*self }.roughly(work)
     }
 
-    /// The means that `predict` would give or, in a wide model, where learning those takes several fits' time, the textbook's.
+    /// The means that `predict` would give or, in a wide model, where learning those takes several fits' time, the
+    /// textbook's.
     pub fn means(&self, fit: &Regression) -> Result<Means> {
         if is_wide(fit) {
             return Ok(self.textbook_means(&[fit])?.remove(0));

@@ -1,4 +1,5 @@
-//! Choosing among the finalists. The likeliest wins, unless it cannot be relied on, predicts clearly worse than another, or fails a check that a near-tie passes.
+//! Choosing among the finalists. The likeliest wins, unless it cannot be relied on, predicts clearly worse than
+//! another, or fails a check that a near-tie passes.
 
 use super::appraisal::{Appraiser, Fault};
 use super::bench::Bench;
@@ -34,7 +35,8 @@ pub struct Contest<'a> {
 }
 
 impl<'a> Contest<'a> {
-    /// Holds the contest on the bench's rows, which are those of the `sample`. There is none where the rows could not tell one model from another.
+    /// Holds the contest on the bench's rows, which are those of the `sample`. There is none where the rows could not
+    /// tell one model from another.
     pub fn hold(bench: Bench<'a>, space: &'a Space<'a>, sample: &'a Block<'static>) -> Result<Option<Self>> {
         if space.base.free_df() < LEAST_DF || space.base.deviance == 0.0 || space.base.back_transform().is_none() {
             return Ok(None);
@@ -135,7 +137,8 @@ impl<'a> Contest<'a> {
         Ok(fitted.into_iter().zip(appraisals).map(finalist).collect())
     }
 
-    /// The fits know of every term and every row, so their likelihoods replace the search's where all have one. The charges are those of the sample's size.
+    /// The fits know of every term and every row, so their likelihoods replace the search's where all have one. The
+    /// charges are those of the sample's size.
     fn score(&mut self) {
         let is_known = self.finalists.iter().all(|own| {
             own.proposal.tier != Tier::Scale || own.fit.log_likelihood().is_finite() && own.fit.deviance > 0.0
@@ -197,7 +200,8 @@ impl<'a> Contest<'a> {
             self.finalists.iter().filter(has_means).all(|other| other.score > self.finalists[place].score + DECISIVE);
         let (bench, own) = (self.proposer.bench, &mut self.finalists[place]);
         if own.fit.centre() == "median" {
-            // Under a negative power a normal model has no mean, so one that is clearly right, or that is never extrapolated, is judged by its medians.
+            // Under a negative power a normal model has no mean, so one that is clearly right, or that is never
+            // extrapolated, is judged by its medians.
             let by_medians =
                 own.fit.response_power() < 0.0 && is_sound && (leads || self.proposer.space.continuous.is_empty());
             let means = bench.means(&own.fit)?;
@@ -256,7 +260,8 @@ impl<'a> Contest<'a> {
         Ok(None)
     }
 
-    /// Gives the variance a model where the winner needs one, and where the plain scale would then need no transformation.
+    /// Gives the variance a model where the winner needs one, and where the plain scale would then need no
+    /// transformation.
     fn try_spreads(&mut self) -> Result<()> {
         let (winner, mut proposals) = (self.winner, Vec::new());
         let is_unscaled = |&place: &usize| {
@@ -348,7 +353,8 @@ impl<'a> Contest<'a> {
     }
 }
 
-/// The formula that is advised for the bench's rows, which are those of the `sample`, where `base` is the fit of the user's own to them.
+/// The formula that is advised for the bench's rows, which are those of the `sample`, where `base` is the fit of the
+/// user's own to them.
 pub fn advised(bench: Bench<'_>, base: &Regression, sample: &Block<'static>) -> Result<Formula> {
     let space = Space::new(base, sample);
     Ok(Contest::hold(bench, &space, sample)?.map_or_else(|| bench.formula.clone(), |contest| contest.formula().clone()))

@@ -12,8 +12,9 @@ use crate::formula::Formula;
 use crate::words::{counted, list};
 use crate::{Error, Result};
 
-/// The rows of a `sample` that a resistant fit keeps, on the scale and with the terms that those rows are advised.  The turns start from
-/// the user's terms, since a curve that was chosen on all the rows may have been bent to the wild ones.
+/// The rows of a `sample` that a resistant fit keeps, on the scale and with the terms that those rows are advised.  The
+/// turns start from the user's terms, since a curve that was chosen on all the rows may have been bent to the wild
+/// ones.
 pub fn kept_rows(bench: Bench<'_>, base: &Regression, sample: &Block<'static>) -> Result<(Block<'static>, Formula)> {
     let (response, bench) =
         (&base.design.response, Bench { options: &Options { resistant: true, ..bench.options.clone() }, ..bench });
@@ -65,7 +66,8 @@ fn problems(check: &Check) -> usize {
         + usize::from(check.lambda_influence.as_ref().is_some_and(|own| own.striking))
 }
 
-/// The finding that `--resistant` is the cure, if a few rows cause what is wrong with the advised `fit`, or have shaped it. The checks are those of the user's model and of that.
+/// The finding that `--resistant` is the cure, if a few rows cause what is wrong with the advised `fit`, or have shaped
+/// it. The checks are those of the user's model and of that.
 pub fn wild_rows(
     bench: Bench<'_>,
     base: &Regression,
@@ -97,14 +99,25 @@ pub fn wild_rows(
         left => differs && left < problems(check) && 7 * wild.len() <= sample.len(),
     };
     (is_cured && 2 * far >= wild.len()).then(|| {
-let rows = if sample.len() as f64 == base.rows() { format!("{} ({})", counted(wild.len() as u64, "row"), list(wild.rows.iter())) } else { "a few rows".into() };
-let outcome = if problems(&left) == 0 { "pass the checks" } else { "fit better" };
-Finding {
-assumption: "outliers",
-verdict: Verdict::Problem,
-seen: format!("A resistant fit sets aside {rows}, far from the others."),
-remedy: Some(format!("With the formula below, the others {outcome}. Check the values, and if they stand, use the fit that they cannot move.")),
-suggestion: Some(Suggestion { verb: "fit", formula: formula.to_string(), options: vec!["--resistant".into()] }),
-}
-})
+        let rows = if sample.len() as f64 == base.rows() {
+            format!("{} ({})", counted(wild.len() as u64, "row"), list(wild.rows.iter()))
+        } else {
+            "a few rows".into()
+        };
+        let outcome = if problems(&left) == 0 { "pass the checks" } else { "fit better" };
+        Finding {
+            assumption: "outliers",
+            verdict: Verdict::Problem,
+            seen: format!("A resistant fit sets aside {rows}, far from the others."),
+            remedy: Some(format!(
+                "With the formula below, the others {outcome}. Check the values, and if they stand, use the fit that \
+                 they cannot move."
+            )),
+            suggestion: Some(Suggestion {
+                verb: "fit",
+                formula: formula.to_string(),
+                options: vec!["--resistant".into()],
+            }),
+        }
+    })
 }

@@ -55,7 +55,8 @@ impl<'a> Proposer<'a> {
         self.space.notes.is_empty() || self.space.base.layout.width <= 60
     }
 
-    /// The user's model, the best one over the response's scales, and the best on a logarithm. Where a scale `may_win`, its close rivals and its simpler forms follow.
+    /// The user's model, the best one over the response's scales, and the best on a logarithm. Where a scale `may_win`,
+    /// its close rivals and its simpler forms follow.
     pub fn on_scales(&mut self, may_win: bool) -> Result<Vec<Proposal>> {
         let mut search = Search::new(self.space, self.bench.criticals, self.sample, None)?;
         let best = search.best();
@@ -72,7 +73,8 @@ impl<'a> Proposer<'a> {
         Ok(choices.into_iter().map(|choice| self.proposal(0, choice, Tier::Scale)).collect())
     }
 
-    /// Models to fall back on: the best and the best tame one, on the `leader`'s scale and on the first three, which are the commonest.
+    /// Models to fall back on: the best and the best tame one, on the `leader`'s scale and on the first three, which
+    /// are the commonest.
     pub fn fallbacks(&mut self, leader: usize) -> Vec<Proposal> {
         let (count, search) = (if self.is_narrow() { 3 } else { 1 }, &mut self.searches[0]);
         let scales = (0..search.scales.len().min(count)).chain([leader]);
@@ -80,7 +82,8 @@ impl<'a> Proposer<'a> {
         choices.into_iter().map(|choice| self.proposal(0, choice, Tier::Scale)).collect()
     }
 
-    /// Searches right sides with the weights of a family's fit to the last, until that is the best under its own weights.
+    /// Searches right sides with the weights of a family's fit to the last, until that is the best under its own
+    /// weights.
     fn reweighted(&mut self, scale: &Form, start: RightSide) -> Option<Choice> {
         let (mut right, mut found) = (start, None);
         for _ in 0..3 {
@@ -107,7 +110,8 @@ impl<'a> Proposer<'a> {
 
     /// The best models with a family, and those that have the right sides of some `hints`.
     pub fn with_families(&mut self, nature: Nature, hints: &[RightSide]) -> Vec<Proposal> {
-        /// How far behind a family is put for not being the one that suits the spread. It then wins only by predicting better.
+        /// How far behind a family is put for not being the one that suits the spread. It then wins only by predicting
+        /// better.
         const SECOND: f64 = 100.0;
         let (space, mut families) = (self.space, nature.responses(self.space));
         let start = hints.first().cloned().unwrap_or_else(|| space.plain().right);

@@ -129,7 +129,8 @@ impl Observed {
             .map_or(0.0, |place| self.counts[place] as f64 / self.rows() as f64)
     }
 
-    /// Whether they are a few whole numbers that are all common. A count has rare values, so new rows would bring new levels.
+    /// Whether they are a few whole numbers that are all common. A count has rare values, so new rows would bring new
+    /// levels.
     pub fn are_codes(&self) -> bool {
         let levels = self.distinct.len();
         let is_common = |&count: &usize| count >= 3 && 3 * levels * count >= self.rows();

@@ -1,5 +1,5 @@
-//! Finding the model. A joint search over the response's scale, the predictors' forms and their interactions proposes finalists, which are then fitted and
-//! judged.
+//! Finding the model. A joint search over the response's scale, the predictors' forms and their interactions proposes
+//! finalists, which are then fitted and judged.
 
 mod advice;
 mod adviser;

@@ -22,12 +22,14 @@ pub fn on_the_search(
                 "The response's transformation is not monotone, so no model can be scored in the original units.".into()
             }
             _ if space.base.free_df() < super::contest::LEAST_DF => format!(
-                "There are too few rows to tell one model from another ({spare} beyond the coefficients), so the plain model is advised."
+                "There are too few rows to tell one model from another ({spare} beyond the coefficients), so the \
+                 plain model is advised."
             ),
             _ if Nature::of(space) == Nature::Binary => {
                 let y = &space.base.design.response.original_label;
                 format!(
-                    "{y} takes only two values, which calls for binomial({y}), but that cannot be fitted to these rows: `fit` says why. Do not rely on the linear model."
+                    "{y} takes only two values, which calls for binomial({y}), but that cannot be fitted to these \
+                     rows: `fit` says why. Do not rely on the linear model."
                 )
             }
             _ if space.base.deviance > 0.0 => "No other model could be fitted to these rows.".into(),
@@ -37,11 +39,25 @@ pub fn on_the_search(
     };
     let (winner, mut notes) = (&contest.finalists[contest.winner], space.notes.clone());
     notes.extend(better_tool(space, contest.nature).filter(|_| winner.fit.glm.is_none()));
-    notes.extend(winner.appraisal.fault.map(|fault| match fault {
-Fault::Explodes => "No model that was tried gives a sound prediction at every edge of the data, so keep well within them.".into(),
-Fault::LeavesRange(end) => format!("The fits reach {}, beyond the values that the response seems able to take, but every model that stays within them predicts clearly worse.", number(end, 3)),
-}));
-    notes.extend(sampled.map(|rows| format!("The search, its evidence and the errors come from a sample of {}; the finalists were fitted to all the rows.", counted(rows as u64, "row"))));
+    notes.extend(winner.appraisal.fault.map(|fault| {
+        match fault {
+            Fault::Explodes => "No model that was tried gives a sound prediction at every edge of the data, so keep \
+                                well within them."
+                .into(),
+            Fault::LeavesRange(end) => format!(
+                "The fits reach {}, beyond the values that the response seems able to take, but every model that \
+                 stays within them predicts clearly worse.",
+                number(end, 3)
+            ),
+        }
+    }));
+    notes.extend(sampled.map(|rows| {
+        format!(
+            "The search, its evidence and the errors come from a sample of {}; the finalists were fitted to all the \
+             rows.",
+            counted(rows as u64, "row")
+        )
+    }));
     notes.extend((set_aside > 0).then(|| {
         format!(
             "The search and the errors leave out {} that a resistant fit sets aside.",
@@ -57,17 +73,20 @@ fn better_tool(space: &Space<'_>, nature: Nature) -> Option<String> {
     match values.distinct[..] {
         _ if nature != Nature::Measured => None,
         [_, _] => Some(format!(
-            "{y} takes only two values, which no transformation changes. Logistic regression is the better tool: write binomial({y})."
+            "{y} takes only two values, which no transformation changes. Logistic regression is the better tool: \
+             write binomial({y})."
         )),
         _ if values.are_whole()
             && (values.range.low == 0.0 || (0.0..=5.0).contains(&values.range.low) && values.range.high <= 100.0) =>
         {
             Some(format!(
-                "If {y} is a count, try poisson({y}) or negbin({y}): small counts are not normal on any scale. If it is out of a fixed total, write binomial({y}, total)."
+                "If {y} is a count, try poisson({y}) or negbin({y}): small counts are not normal on any scale. If it \
+                 is out of a fixed total, write binomial({y}, total)."
             ))
         }
         _ if values.are_proportions() && (values.range.high > 0.6 || values.range.low == 0.0) => Some(format!(
-            "If {y} is a proportion of known totals, logistic regression on the counts is the better tool: write binomial(successes, trials)."
+            "If {y} is a proportion of known totals, logistic regression on the counts is the better tool: write \
+             binomial(successes, trials)."
         )),
         _ => None,
     }
@@ -112,7 +131,11 @@ pub fn on_the_errors(validation: &Validation) -> Vec<String> {
     }];
     notes.extend((unscored > 0).then(|| format!("The errors leave out {}: {cause}.", counted(unscored, "row"))));
     for (count, model) in unpredicted.into_iter().zip(["given model", "advice"]).filter(|(count, _)| *count > 0) {
-        notes.push(format!("The {model} had no finite prediction for {}, which the errors count as the worst guess within the response's range.", counted(count, "held-out row")));
+        notes.push(format!(
+            "The {model} had no finite prediction for {}, which the errors count as the worst guess within the \
+             response's range.",
+            counted(count, "held-out row")
+        ));
     }
     notes
 }

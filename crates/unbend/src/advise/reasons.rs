@@ -78,17 +78,20 @@ fn for_the_family(nature: Nature, family: Family, y: &Expr) -> String {
         ),
         (Nature::Stated, _) => format!("{y} holds counts. {is_wider}"),
         (Nature::Counts, Family::NegativeBinomial) => format!(
-            "{y} looks like counts, which are not normal on any scale, so the logarithm is taken of their mean. {is_wider}"
+            "{y} looks like counts, which are not normal on any scale, so the logarithm is taken of their mean. \
+             {is_wider}"
         ),
         (Nature::Counts, _) => format!(
             "{y} looks like counts, which are not normal on any scale, so the logarithm is taken of their mean."
         ),
         (_, Family::Binomial) => format!("{y} lies between 0 and 1, and the logit of its mean keeps the fits there."),
         (Nature::Amounts, _) => format!(
-            "{y} has zeros or an exposure, so the logarithm is taken of its mean. The errors do not take it for a count."
+            "{y} has zeros or an exposure, so the logarithm is taken of its mean. The errors do not take it for a \
+             count."
         ),
         _ => format!(
-            "The likeliest transformation of {y} predicts badly in the original units, so the logarithm is taken of its mean instead."
+            "The likeliest transformation of {y} predicts badly in the original units, so the logarithm is taken of \
+             its mean instead."
         ),
     }
 }
@@ -192,7 +195,8 @@ fn why_it_lost(contest: &Contest<'_>, place: usize, gain: Option<f64>) -> String
     }
 }
 
-/// The problems that a `check` finds, without the remedies that have been `tried`. Other links for a model that `has_family` have not.
+/// The problems that a `check` finds, without the remedies that have been `tried`. Other links for a model that
+/// `has_family` have not.
 pub fn remaining(check: &Check, tried: bool, has_family: bool) -> Vec<Finding> {
     let without_search = |mut finding: Finding| {
         if finding

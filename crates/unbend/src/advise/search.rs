@@ -192,7 +192,8 @@ impl<'a> Search<'a> {
         Choice { response, right: best.map_or_else(|| self.space.plain().right, |(_, right)| right.clone()) }
     }
 
-    /// Up to `count` models on the way from `start` to a tame one, where each step gives up the interaction or the curve that does the least.
+    /// Up to `count` models on the way from `start` to a tame one, where each step gives up the interaction or the
+    /// curve that does the least.
     pub fn pruned(&mut self, start: &Choice, count: usize) -> Vec<Choice> {
         let (space, mut path) = (self.space, vec![start.clone()]);
         while let Some(Choice { response, right }) = path.last().filter(|last| !space.is_tame(&last.right)).cloned() {

@@ -15,7 +15,8 @@ const BENT: usize = 30;
 const CROSSED: usize = 20;
 /// The most columns of the user's model that the search carries.
 const WIDTH: usize = 150;
-/// The most interactions that are added, and the most columns that they and the curves add, beside those for the levels of a factor.
+/// The most interactions that are added, and the most columns that they and the curves add, beside those for the levels
+/// of a factor.
 const PAIRS: usize = 6;
 const ADDED: usize = 18;
 /// A factor with more levels enters no new interaction.
@@ -170,7 +171,8 @@ impl<'a> Space<'a> {
         (0..self.forms.len()).filter(|&variable| self.forms[variable].len() > 1)
     }
 
-    /// The forms that a pair brings to its interaction. A curve brings its line, but a spline is bent anew in each level of a factor.
+    /// The forms that a pair brings to its interaction. A curve brings its line, but a spline is bent anew in each
+    /// level of a factor.
     pub fn crossed(&self, right: &RightSide, (a, b): (usize, usize)) -> [(usize, usize); 2] {
         let has_levels = |variable: usize| {
             matches!(self.form(right, variable).basis, Basis::Levels(_))
@@ -255,7 +257,8 @@ fn in_a_product(label: &Expr) -> Expr {
     }
 }
 
-/// Whether a variable is one column of numbers with nothing to estimate, made of one input that no other variable reads.
+/// Whether a variable is one column of numbers with nothing to estimate, made of one input that no other variable
+/// reads.
 fn is_free(design: &Design, variable: usize) -> bool {
     let own = &design.variables[variable];
     let ([(label, _)], [input]) = (own.columns(), &own.inputs[..]) else { return false };

@@ -10,7 +10,8 @@ use crate::formula::Formula;
 use crate::numeric::scatter;
 use crate::predict::{ErrorSums, Errors};
 
-/// Each row's fold, and how many there are. The rows of a cluster stay together, unless the model has a coefficient for it.
+/// Each row's fold, and how many there are. The rows of a cluster stay together, unless the model has a coefficient for
+/// it.
 fn folds(bench: Bench<'_>, base: &Regression, sample: &Block<'_>) -> (Vec<usize>, usize) {
     let names = &base.design.input_names;
     let is_modelled =
@@ -28,7 +29,8 @@ fn folds(bench: Bench<'_>, base: &Regression, sample: &Block<'_>) -> (Vec<usize>
     (keys.iter().map(|key| units.partition_point(|unit| unit < key) % count).collect(), count)
 }
 
-/// The errors of the user's model, of any `other`, and then of the advice, unless under half of the rows could be scored.
+/// The errors of the user's model, of any `other`, and then of the advice, unless under half of the rows could be
+/// scored.
 pub fn cross_validate(
     bench: Bench<'_>,
     base: &Regression,
@@ -50,8 +52,8 @@ pub fn cross_validate(
     pooled(scored, other.iter().count() + 2, sample.len())
 }
 
-/// The errors of some `fits` to a `sample`, the first being the user's, on rows beyond it. The search has not seen those
-/// rows, so it need not be repeated.
+/// The errors of some `fits` to a `sample`, the first being the user's, on rows beyond it. The search has not seen
+/// those rows, so it need not be repeated.
 pub fn hold_out(
     bench: Bench<'_>,
     fits: [&Regression; 2],
@@ -93,7 +95,8 @@ fn predictable(fit: &Regression, rows: &Block<'_>) -> Result<Block<'static>> {
     Ok(rows.filter(|row| !fits[row].is_nan()))
 }
 
-/// The errors of what `predict` would give, in the units of the `plain` fit, and how many rows it would give no number for.
+/// The errors of what `predict` would give, in the units of the `plain` fit, and how many rows it would give no number
+/// for.
 fn errors(bench: Bench<'_>, fit: &Regression, plain: &Regression, held_out: &Block<'_>) -> Result<(ErrorSums, u64)> {
     let means = bench.means(fit)?;
     let (rows, units, seen) = (means.fitted(held_out)?, &means.units, fit.totals.original);

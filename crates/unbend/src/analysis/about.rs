@@ -19,8 +19,12 @@ impl Model {
         let coded =
             inputs.filter(|input| input.want.is_numeric() && matches!(input.field.storage, Storage::Labelled(_)));
         about.notes.extend(coded.map(|input| {
-    format!("{0} has labels, but its file does not call it nominal or ordinal, so its codes are fitted as numbers. For its categories, write factor({0}).", input.name)
-}));
+            format!(
+                "{0} has labels, but its file does not call it nominal or ordinal, so its codes are fitted as \
+                 numbers. For its categories, write factor({0}).",
+                input.name
+            )
+        }));
         let failed = self.failed_groups();
         match self.by() {
             None => about.notes.extend(model_notes(self.first())),

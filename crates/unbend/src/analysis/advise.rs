@@ -95,12 +95,20 @@ impl Model {
         let (test, name) =
             tested.min_by(|a, b| a.0.p_value.total_cmp(&b.0.p_value).then(b.0.statistic.total_cmp(&a.0.statistic)))?;
         Some(Finding {
-assumption: "independence",
-verdict: Verdict::Problem,
-seen: format!("Rows with the same {name} have correlated residuals ({}).", p_clause(test.p_value)),
-remedy: Some("If they are repeated measures of one unit, cluster the errors by it; if not, it is a missing predictor.".into()),
-suggestion: Some(Suggestion { verb: "fit", formula: advice.about.formula.clone(), options: vec!["--cluster".into(), name] }),
-})
+            assumption: "independence",
+            verdict: Verdict::Problem,
+            seen: format!("Rows with the same {name} have correlated residuals ({}).", p_clause(test.p_value)),
+            remedy: Some(
+                "If they are repeated measures of one unit, cluster the errors by it; if not, it is a missing \
+                 predictor."
+                    .into(),
+            ),
+            suggestion: Some(Suggestion {
+                verb: "fit",
+                formula: advice.about.formula.clone(),
+                options: vec!["--cluster".into(), name],
+            }),
+        })
     }
 
     /// The model that has another `fit`, to the rows of a bench.

@@ -2,8 +2,7 @@
 
 use super::{Answer, Model};
 use crate::Result;
-use crate::check::{Check, Clustering, Diagnosis, Examine, Further};
-use crate::covariance::Unweighted;
+use crate::check::{Check, Clustering, Diagnosis, Examine, Further, Unweighted};
 use crate::data::{Data, Keyed, threads};
 use crate::estimate::{Fitter, Member, RESISTANT_SAMPLE, masked, may_be_masked};
 use crate::fit::Regression;

@@ -147,8 +147,11 @@ pub(super) fn described(data: &Data<'_>) -> Result<(Columns, Vec<Request>)> {
         let labels = seen.levels.labels();
         let order = level_order(labels, field.as_ref().map_or(&[], |field| &field.order));
         notes.extend(twins(labels).filter(|_| !name.is_empty()).map(|twins| {
-    format!("{name} has levels that differ only in case: {twins}. lower({name}) merges them, and factor({name}) does not.")
-}));
+            format!(
+                "{name} has levels that differ only in case: {twins}. lower({name}) merges them, and factor({name}) \
+                 does not."
+            )
+        }));
         let bound = |bound: f64| finite(bound).filter(|_| !seen.range.is_empty());
         columns.push(ColumnSummary {
             name: name.clone(),

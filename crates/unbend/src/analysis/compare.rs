@@ -74,18 +74,36 @@ pub fn compare(formulas: &[&str], data: &Data<'_>, options: &Options) -> Result<
             );
         }
         let mut models: Vec<_> = fits.iter().map(compared).collect();
-for (model, sums) in models.iter_mut().zip(left_out.get(&member.label).into_iter().flatten()) {
-model.out_of_sample = Some(sums.means()); }
+        for (model, sums) in models.iter_mut().zip(left_out.get(&member.label).into_iter().flatten()) {
+            model.out_of_sample = Some(sums.means());
+        }
 
-if fits.iter().any(Regression::has_known_dispersion) && !fits.iter().all(Regression::has_known_dispersion) {
-models.iter_mut().for_each(|model| (model.log_likelihood, model.aic, model.bic) = (None, None, None));
-about.notes.push("The probability of a count and the density of a measurement are not comparable, so there are no likelihoods; compare the errors out of sample.".into());
-} else if options.resistant {
-about.notes.push("Each resistant fit sets its own rows aside, so there are no likelihoods, and only nested terms are tested.".into());
-} else if tests.iter().any(Option::is_none) {
-let criteria = if models.iter().all(|model| model.aic.is_none() && model.out_of_sample.is_some()) { "their errors out of sample" } else { "AIC or BIC" };
-about.notes.push(format!("Models that are not nested, or that are one model written two ways, have no F test; compare them by {criteria}.")); }
-Ok(Comparison { about, models, tests }) })
+        if fits.iter().any(Regression::has_known_dispersion) && !fits.iter().all(Regression::has_known_dispersion) {
+            models.iter_mut().for_each(|model| (model.log_likelihood, model.aic, model.bic) = (None, None, None));
+            about.notes.push(
+                "The probability of a count and the density of a measurement are not comparable, so there are no \
+                 likelihoods; compare the errors out of sample."
+                    .into(),
+            );
+        } else if options.resistant {
+            about.notes.push(
+                "Each resistant fit sets its own rows aside, so there are no likelihoods, and only nested terms are \
+                 tested."
+                    .into(),
+            );
+        } else if tests.iter().any(Option::is_none) {
+            let criteria = if models.iter().all(|model| model.aic.is_none() && model.out_of_sample.is_some()) {
+                "their errors out of sample"
+            } else {
+                "AIC or BIC"
+            };
+            about.notes.push(format!(
+                "Models that are not nested, or that are one model written two ways, have no F test; compare them by \
+                 {criteria}."
+            ));
+        }
+        Ok(Comparison { about, models, tests })
+    })
 }
 
 /// Two fits, the one with fewer parameters first.
@@ -94,7 +112,8 @@ fn in_order(pair: &[Regression]) -> [&Regression; 2] {
 }
 
 impl Model {
-    /// For each group, each model's errors on rows that it is fitted without, if any of the models is a generalised one.
+    /// For each group, each model's errors on rows that it is fitted without, if any of the models is a generalised
+    /// one.
     fn left_out(&self, data: &Data<'_>) -> Result<Keyed<String, Vec<ErrorSums>>> {
         let fitter = Fitter { data, selection: &self.fitted.selection };
         let groups =
@@ -117,8 +136,9 @@ impl Model {
         fitter.each(folds)?.into_iter().map(|Group { label, state, .. }| Ok((label, state?))).collect()
     }
 
-    /// Each group's fit of the columns of the formula with this index and of the one before, if that is needed. Its rank
-    /// shows whether they are nested where the formulas do not, and its aliases give a Wald test its hypothesis.
+    /// Each group's fit of the columns of the formula with this index and of the one before, if that is needed. Its
+    /// rank shows whether they are nested where the formulas do not, and its aliases give a Wald test its
+    /// hypothesis.
     fn union_of(&self, formulas: &[Formula], index: usize, data: &Data<'_>) -> Result<Vec<Member>> {
         let is_tested = |small: &Regression, large: &Regression| {
             large.reported().sandwich.is_some() && small.design.estimated_powers() == large.design.estimated_powers()

@@ -22,7 +22,8 @@ impl Model {
         Ok(self.fitted.footings.get().expect("they have just been found"))
     }
 
-    /// [`Self::in_batches`] for `work` that needs the footings. Any that are lacking are found while a batch's rows are at hand.
+    /// [`Self::in_batches`] for `work` that needs the footings. Any that are lacking are found while a batch's rows are
+    /// at hand.
     pub(super) fn on_footings<'s, T: Send>(
         &'s self,
         fitter: Fitter<'_>,

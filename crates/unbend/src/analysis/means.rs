@@ -22,7 +22,8 @@ impl Model {
     /// ```
     ///
     /// # Errors
-    /// If a name is not that of a factor, the pairs are over [`limits::PAIRS`](crate::limits::PAIRS), and as for [`Self::plan_predictions`].
+    /// If a name is not that of a factor, the pairs are over [`limits::PAIRS`](crate::limits::PAIRS), and as for
+    /// [`Self::plan_predictions`].
     pub fn means(&self, data: Option<&Data<'_>>, levels: &Levels) -> Result<Answer<MarginalMeans>> {
         let (selection, at) = (&self.fitted.selection, self.grids(&levels.at)?.concat());
         let levels = Levels { at, ..levels.clone() };

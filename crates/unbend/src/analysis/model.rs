@@ -94,8 +94,8 @@ impl Model {
         Self::fit_all(&[formula], data, &self.options, self.fitted.selection.rules)
     }
 
-    /// The same model with other standard errors, which are given as in [`Options`]. Unless they are its own already, it is
-    /// fitted to `data` again.
+    /// The same model with other standard errors, which are given as in [`Options`]. Unless they are its own already,
+    /// it is fitted to `data` again.
     ///
     /// # Errors
     /// If `data` are needed and are lacking or not the model's own, and as for [`Self::fit`].

@@ -23,8 +23,8 @@ impl Model {
         self.verify(data).map(|()| Fitter { data, selection: &self.fitted.selection })
     }
 
-    /// One pass, with a fold for each group that `fold` makes one for. The states are by label. It fails if the rows are
-    /// not the fitted ones.
+    /// One pass, with a fold for each group that `fold` makes one for. The states are by label. It fails if the rows
+    /// are not the fitted ones.
     pub(super) fn pass<F: Fold>(
         &self,
         fitter: Fitter<'_>,
@@ -49,7 +49,8 @@ impl Model {
         let are_held = self.has_many_groups() && fitter.can_hold(self.fitted.tally.rows.used / 4);
         for batch in all.chunks(all.len().div_ceil(if are_held { 4 } else { 8 }).max(MANY_GROUPS)) {
             if are_held {
-                // Rows that have changed are not held, so each group would make a pass over them all only to fail alike.
+                // Rows that have changed are not held, so each group would make a pass over them all only to fail
+                // alike.
                 let failure = OnceLock::<Error>::new();
                 let alone = |group: &GroupRows<'_>, own| match failure.get() {
                     Some(error) => Err(error.clone()),

@@ -23,7 +23,8 @@ pub struct Predictor {
 }
 
 impl Model {
-    /// The columns that a [`Point`](crate::Point) must give, followed by those that only the spread or the weights read.
+    /// The columns that a [`Point`](crate::Point) must give, followed by those that only the spread or the weights
+    /// read.
     pub fn predictors(&self) -> Vec<Predictor> {
         let (selection, design) = (&self.fitted.selection, &self.first().design);
         let mut inputs = design.all_predictors();

@@ -72,8 +72,8 @@ impl Model {
     /// is.
     ///
     /// A model whose response has no estimated power is profiled as `boxcox(y)`. That needs `data`, as do estimated
-    /// powers of predictors and `variance()`, which are estimated again at each point. A generalised model is profiled along
-    /// the power of its link, which needs `data` too.
+    /// powers of predictors and `variance()`, which are estimated again at each point. A generalised model is profiled
+    /// along the power of its link, which needs `data` too.
     ///
     /// # Errors
     /// If `data` is needed and lacking, or the response is not positive.

@@ -2,8 +2,8 @@
 
 use super::columns::Describe;
 use crate::Result;
-use crate::check::{Clustering, CurveProducts, Examine, Reexamine};
-use crate::covariance::{Scores, Unweighted};
+use crate::check::{Clustering, CurveProducts, Examine, Reexamine, Unweighted};
+use crate::covariance::Scores;
 use crate::data::erased::{AnyFold, Packed, garbled, pack, unpack};
 use crate::data::{Block, Data, Fold, Request, Sample};
 use crate::design::{Pass, SumPowers};

@@ -40,8 +40,9 @@ impl Model {
         Ok(Sought { input, replicates: replicates as f64 })
     }
 
-    /// The plan for the value of `variable` that gives the response of each row of `new`, with the `keep` columns beside it. Each response is the mean of
-    /// `replicates` readings, on the model's scale. The other predictors are those of `at` or, where it has none, the row's own.
+    /// The plan for the value of `variable` that gives the response of each row of `new`, with the `keep` columns
+    /// beside it. Each response is the mean of `replicates` readings, on the model's scale. The other predictors
+    /// are those of `at` or, where it has none, the row's own.
     ///
     /// # Errors
     /// If `new` lacks the response or a predictor, and as for [`Self::solve`].

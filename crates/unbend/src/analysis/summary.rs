@@ -13,8 +13,8 @@ use crate::inference::{AnovaType, Fit, GroupTests, Pooled, add_likelihood_ratios
 pub struct Inference {
     /// The type of the sums of squares.
     pub anova: AnovaType,
-    /// Robust errors for this summary alone, in place of the model's own. [`Options::robust`](crate::Options::robust) gives
-    /// them to every verb.
+    /// Robust errors for this summary alone, in place of the model's own. [`Options::robust`](crate::Options::robust)
+    /// gives them to every verb.
     pub robust: Option<Robust>,
 }
 
@@ -36,9 +36,9 @@ impl Model {
         self.summarised(data, inference, false)
     }
 
-    /// [`Self::summary_with`], in which a generalised model's terms are tested by likelihood ratios. Those take a fit to
-    /// `data` for each term, where Wald's tests take none. With robust errors the tests stay Wald's, and in least squares
-    /// the two are one.
+    /// [`Self::summary_with`], in which a generalised model's terms are tested by likelihood ratios. Those take a fit
+    /// to `data` for each term, where Wald's tests take none. With robust errors the tests stay Wald's, and in
+    /// least squares the two are one.
     ///
     /// # Errors
     /// If `data` are needed and are lacking or not the model's own.
@@ -63,9 +63,10 @@ impl Model {
         if let Answer::Groups(groups) = &mut answer {
             groups.tests = Some(self.group_tests(data)?);
             groups.about.notes.extend((!self.has_group_tests()).then(|| {
-"There are no tests across the groups, since those assume independent errors of one variance. Instead, `compare` one \
-model with another in which the groups interact with its terms.".into()
-}));
+                "There are no tests across the groups, since those assume independent errors of one variance. Instead, \
+                 `compare` one model with another in which the groups interact with its terms."
+                    .into()
+            }));
         }
         Ok(answer)
     }

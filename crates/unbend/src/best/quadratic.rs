@@ -68,7 +68,8 @@ impl Quadratic {
         point.as_slice().to_vec()
     }
 
-    /// Its highest point. That lies at a corner, or is the peak of some face along which it is concave, so all those are tried.
+    /// Its highest point. That lies at a corner, or is the peak of some face along which it is concave, so all those
+    /// are tried.
     pub fn highest(&self) -> Vec<f64> {
         let size = self.slopes.len();
         let mut best = (vec![0.0; size], 0.0);

@@ -1,4 +1,5 @@
-//! The best settings of a fit's predictors. The fit is a sum over sets of predictors that share no term, so each set is searched by itself.
+//! The best settings of a fit's predictors. The fit is a sum over sets of predictors that share no term, so each set is
+//! searched by itself.
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -102,7 +103,11 @@ impl Search<'_> {
         for inputs in self.linked(&free) {
             is_certain &= self.improve(&mut row, &inputs)?;
         }
-        notes.extend((!is_certain).then(|| "The surface is no quadratic, or is a very large one, so this is the best of many climbs and not proved the best of all.".into()));
+        notes.extend((!is_certain).then(|| {
+            "The surface is no quadratic, or is a very large one, so this is the best of many climbs and not proved \
+             the best of all."
+                .into()
+        }));
 
         let is_numeric = |input: usize| {
             levels(regression, selection, input).is_none() && selection.inputs[input].want == Want::Numbers
@@ -142,8 +147,13 @@ impl Search<'_> {
             level.extend(self.is_level_along(&row, *input)?.then(|| name(input)));
         }
         let is_bounded = self.predictor.centres(&row)?[0][0].is_finite();
-        let standing = match edges.len() { _ if !is_bounded => " The fit leaves the range of the transformation there, so the response has no bound and the model does not suit such settings.".into(),
-_ if !level.is_empty() => format!(" The fit is level along {} there, so other values do as well.", words::list(&level)),
+        let standing = match edges.len() {
+            _ if !is_bounded => " The fit leaves the range of the transformation there, so the response has no bound \
+                                 and the model does not suit such settings."
+                .into(),
+            _ if !level.is_empty() => {
+                format!(" The fit is level along {} there, so other values do as well.", words::list(&level))
+            }
             _ if free.is_empty() => String::new(),
             0 => format!(" That is a true {shape}, inside the fitted ranges."),
             _ => format!(
@@ -165,7 +175,8 @@ _ if !level.is_empty() => format!(" The fit is level along {} there, so other va
         ))
     }
 
-    /// Fails if a model without a constant has numeric columns that add up to one in every row. Its settings are then not free within their ranges.
+    /// Fails if a model without a constant has numeric columns that add up to one in every row. Its settings are then
+    /// not free within their ranges.
     fn refuse_a_mixture(&self) -> Result<()> {
         let Regression { information, spans_constant, .. } = self.regression;
         if *spans_constant {
@@ -194,7 +205,8 @@ _ if !level.is_empty() => format!(" The fit is level along {} there, so other va
         Ok(fits[1..].contains(&fits[0]))
     }
 
-    /// The `free` inputs in sets, of which no two share a term. Where some columns are aliased, what can be estimated ties them all together.
+    /// The `free` inputs in sets, of which no two share a term. Where some columns are aliased, what can be estimated
+    /// ties them all together.
     fn linked(&self, free: &[usize]) -> Vec<Vec<usize>> {
         let design = &self.regression.design;
         let mut sets: Vec<_> = free.iter().map(|&input| vec![input]).collect();
@@ -281,7 +293,11 @@ _ if !level.is_empty() => format!(" The fit is level along {} there, so other va
             }
         }
         let inestimable = || {
-            Error::new("the data cannot estimate the response where the predictors vary freely, because some columns are aliased").with_hint("leave out the terms that `fit` calls aliased")
+            Error::new(
+                "the data cannot estimate the response where the predictors vary freely, because some columns are \
+                 aliased",
+            )
+            .with_hint("leave out the terms that `fit` calls aliased")
         };
         let (top, start) = best.ok_or_else(inestimable)?;
         *row = placed(&start, &[top.point]);

@@ -80,7 +80,8 @@ impl WithinClusters {
                 matters,
                 remedy: (
                     format!(
-                        "The clustered errors allow for that if it stays within each {name}; if not, use serial errors."
+                        "The clustered errors allow for that if it stays within each {name}; if not, use serial \
+                         errors."
                     ),
                     command,
                 ),

@@ -19,7 +19,8 @@ pub struct CurveSums {
     /// With the model's columns, for each curve.
     pub(super) with_columns: Vec<Vec<f64>>,
     pub(super) with_residuals: Vec<f64>,
-    /// With each other, as a packed lower triangle. That would be a quarter of a wide model's check, which leaves it empty.
+    /// With each other, as a packed lower triangle. That would be a quarter of a wide model's check, which leaves it
+    /// empty.
     gram: Vec<f64>,
     /// It has those with itself and with the first curve instead, which are all that the tests need.
     squares: Vec<f64>,

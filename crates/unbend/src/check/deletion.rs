@@ -156,7 +156,8 @@ impl Deletion {
         (first..self.leverages.len()).filter(|row| !self.deleted.contains(row) && self.leverages[*row] < 1.0 - 1e-8)
     }
 
-    /// Each of those, with the estimate of λ without it: the vertex of a parabola through the powers around the least SSE.
+    /// Each of those, with the estimate of λ without it: the vertex of a parabola through the powers around the least
+    /// SSE.
     pub fn estimates_without_each(
         &self,
         grid: &[f64],

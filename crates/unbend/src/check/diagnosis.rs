@@ -249,7 +249,11 @@ impl<'a> Diagnosis<'a> {
             check.findings[1] = outcome.finding(ASSUMPTIONS[1], notes);
         }
         if regression.overdispersion() > 0.0 {
-            notes.push("The other verdicts allow for the overdispersion: their quantile residuals are those of a distribution with the variance that was found.".into());
+            notes.push(
+                "The other verdicts allow for the overdispersion: their quantile residuals are those of a \
+                 distribution with the variance that was found."
+                    .into(),
+            );
         }
         if regression.df() >= 3.0 {
             let fold = self.straightening_fold();
@@ -332,7 +336,8 @@ fn judge_variance(variance: &Variance<'_>, straightened: Option<&Straightened<'_
         );
     }
     let without_curve = Variance { sums: &pattern.spread, ..*variance }.departure();
-    // An uneven spread can pass for a moderate curve just as well, so only a curve that is beyond doubt clears the alarm.
+    // An uneven spread can pass for a moderate curve just as well, so only a curve that is beyond doubt clears the
+    // alarm.
     let departure = without_curve.or(as_they_are.filter(|_| !is_certain));
     departure.unwrap_or_else(|| {
         let mut printed = [tests.breusch_pagan, tests.cook_weisberg].into_iter().flatten();

@@ -21,7 +21,8 @@ pub struct DurbinWatson {
 }
 
 impl DurbinWatson {
-    /// `all` holds every row, if they were kept; `neighbours` is the sum of the hat matrix's entries between neighbours.
+    /// `all` holds every row, if they were kept; `neighbours` is the sum of the hat matrix's entries between
+    /// neighbours.
     pub fn new(regression: &Regression, all: Option<&Evaluated>, neighbours: f64) -> Result<Self, String> {
         let (rows, df) = (regression.rows(), regression.df());
         if df < 2.0 {
@@ -101,7 +102,8 @@ fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
     let integrand = |step: i32| {
         let s = (f64::from(step) + 0.5) * STEP;
         let u = unit * s.sinh();
-        // The determinant of I + iu × the matrix, with a count of its turns about zero, since half of its whole angle is needed.
+        // The determinant of I + iu × the matrix, with a count of its turns about zero, since half of its whole angle
+        // is needed.
         let (mut earlier, mut last, mut turns) = (Complex::new(0.0, 0.0), Complex::new(1.0f64, 0.0), 0.0);
         for (entry, link) in diagonal.iter().zip(std::iter::once(&0.0).chain(&beside)) {
             (earlier, last) = (last, last * Complex::new(1.0, u * entry) + earlier * (u * link).powi(2));

@@ -39,7 +39,8 @@ pub struct Examine {
 pub struct Pattern {
     pub spread: SpreadSums,
     pub order: OrderSums,
-    /// 1 over the rows for quantile residuals, which need not average 0, and whose mean would pass for correlation. Otherwise 0.
+    /// 1 over the rows for quantile residuals, which need not average 0, and whose mean would pass for correlation.
+    /// Otherwise 0.
     centring: f64,
 }
 
@@ -66,8 +67,8 @@ impl Evidence {
     }
 }
 
-/// The residuals that the verdicts rest on, and the same over their standard errors. They are in units of σ, so that their
-/// fourth powers cannot overflow.
+/// The residuals that the verdicts rest on, and the same over their standard errors. They are in units of σ, so that
+/// their fourth powers cannot overflow.
 type Judged = [Vec<f64>; 2];
 
 fn of_least_squares(residuals: Vec<f64>, leverages: &[f64]) -> Judged {

@@ -139,8 +139,8 @@ impl Outcome {
             Self::Departs { seen, matters: true, remedy } => (Verdict::Problem, format!("{seen}."), Some(remedy)),
             Self::Departs { seen, .. } => {
                 notes.push(format!(
-                    "With so many rows a slight departure in {assumption} is detectable, but it is too small to change \
-                     any answer."
+                    "With so many rows a slight departure in {assumption} is detectable, but it is too small to \
+                     change any answer."
                 ));
                 (Verdict::Ok, format!("{seen}, but too slightly to matter."), None)
             }

@@ -56,8 +56,8 @@ impl Independence<'_> {
         match self.without_curve() {
             Some(test) if test.p_value > 0.1 || self.distribution.correlation(test.statistic).abs() < SLIGHT => {
                 Some(Outcome::Sound(format!(
-                    "{printed} only because the residuals curve: with that taken out, neighbouring rows are not clearly \
-             correlated."
+                    "{printed} only because the residuals curve: with that taken out, neighbouring rows are not \
+                     clearly correlated."
                 )))
             }
             Some(test) if is_mostly_curve || !self.is_problem(test) => untested(
@@ -72,10 +72,12 @@ impl Independence<'_> {
 
     fn departure(&self, test: Test, condition: &str) -> Outcome {
         let correlation = number(self.distribution.correlation(test.statistic), 2);
-        let meaning = "If the rows are in time order, use errors that allow for that. If they come in groups, cluster the \
-errors by the column that names those; if they are sorted by something else, that is missing from the model.";
+        let meaning = "If the rows are in time order, use errors that allow for that. If they come in groups, cluster \
+                       the errors by the column that names those; if they are sorted by something else, that is \
+                       missing from the model.";
         let meaning = if self.order.follows_a_predictor() {
-            "The rows are in the order of a predictor. If that is time, use errors that allow for it. Otherwise this is the sign of a curve that the model lacks, or of groups to cluster the errors by."
+            "The rows are in the order of a predictor. If that is time, use errors that allow for it. Otherwise this \
+             is the sign of a curve that the model lacks, or of groups to cluster the errors by."
         } else {
             meaning
         };

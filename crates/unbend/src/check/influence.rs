@@ -148,7 +148,8 @@ impl Influence {
         }
     }
 
-    /// Marks the rows of `block` with these indexes as no part of the fit, so that their studentized residuals are those of predictions.
+    /// Marks the rows of `block` with these indexes as no part of the fit, so that their studentized residuals are
+    /// those of predictions.
     pub fn set_aside(&mut self, evaluator: &Evaluator, block: &Block<'_>, rows: &[u32]) -> crate::Result<()> {
         let gathered = block.gather(rows);
         let residuals = Evaluator { deviance: 1.0, ..evaluator.clone() }.evaluate(&gathered)?.residuals;

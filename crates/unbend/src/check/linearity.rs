@@ -43,7 +43,8 @@ impl Linearity<'_> {
             || trends.any(|(variable, trend)| variable == bend.variable && trend.rows_missed() > 0.0)
     }
 
-    /// Whether a curve changes a typical rate or odds by a tenth. Where events are rare, that is no large share of the variance.
+    /// Whether a curve changes a typical rate or odds by a tenth. Where events are rare, that is no large share of the
+    /// variance.
     fn moves_rates(&self, bend: &Bend) -> bool {
         let Regression { glm, deviance, information, .. } = self.regression;
         let is_relative = |link| matches!(link, Link::Log | Link::Logit | Link::Probit | Link::Cloglog);

@@ -18,7 +18,8 @@ pub struct Masked {
 }
 
 impl Masked {
-    /// Those of some `suspects` that pass Bonferroni's bound for `all` the rows, under the fit of the `others`, if several do.
+    /// Those of some `suspects` that pass Bonferroni's bound for `all` the rows, under the fit of the `others`, if
+    /// several do.
     pub fn among(others: &Regression, suspects: &Block<'_>, all: f64) -> Option<Self> {
         let statistics = others.evaluator().prediction_statistics(suspects).ok()?;
         let p_value = |statistic: f64| all * t_tail(statistic, others.free_df());
@@ -36,9 +37,18 @@ impl Masked {
     /// The verdict, unless the rows are no more than those that `stand_out` each by itself.
     pub fn judge(&self, regression: &Regression, stand_out: &[u64]) -> Option<Outcome> {
         self.rows.iter().any(|row| !stand_out.contains(row)).then(|| Outcome::Departs {
-seen: format!("Rows {} lie far from the fit of the others, and pull it so far that they mask each other (largest prediction t {}; Bonferroni {})", list(&self.rows), number(self.statistic, 3), p_clause(self.p_value)),
-matters: true,
-remedy: ("Check the values, and see the fit that they cannot move.".into(), command(regression, "fit", &["--resistant"])),
-})
+            seen: format!(
+                "Rows {} lie far from the fit of the others, and pull it so far that they mask each other (largest \
+                 prediction t {}; Bonferroni {})",
+                list(&self.rows),
+                number(self.statistic, 3),
+                p_clause(self.p_value)
+            ),
+            matters: true,
+            remedy: (
+                "Check the values, and see the fit that they cannot move.".into(),
+                command(regression, "fit", &["--resistant"]),
+            ),
+        })
     }
 }

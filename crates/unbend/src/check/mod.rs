@@ -25,6 +25,7 @@ mod spread;
 mod spread_terms;
 mod statistics;
 mod unusual;
+mod unweighted;
 mod variance;
 mod vif;
 
@@ -41,4 +42,5 @@ pub(crate) use masked::Masked;
 pub use outliers::Outlier;
 pub use statistics::{Test, Tests};
 pub use unusual::UnusualRow;
+pub use unweighted::Unweighted;
 pub use vif::Vif;

@@ -62,7 +62,8 @@ impl<'a> Shape<'a> {
         let Some(distance) = tests.anderson_darling else {
             return Outcome::Untested("There are too few rows to judge the shape.".into());
         };
-        // Shapiro-Wilk is the more powerful against most shapes, so Anderson-Darling gets the smaller share of the alarm.
+        // Shapiro-Wilk is the more powerful against most shapes, so Anderson-Darling gets the smaller share of the
+        // alarm.
         let effect = regression.effect_on_squares(regression.design_effect());
         let p_value = match tests.shapiro_wilk {
             _ if effect > 1.2 => anderson_darling_tail(distance.statistic / effect, self.count),

@@ -24,8 +24,8 @@ const SLIGHT_ROWS: f64 = 1e-4;
 pub struct Outlier {
     /// Its number in the data.
     pub row: u64,
-    /// Its externally studentized residual, or `None` if the other rows fit perfectly. In a generalised model it is the
-    /// quantile residual, with no random part.
+    /// Its externally studentized residual, or `None` if the other rows fit perfectly. In a generalised model it is
+    /// the quantile residual, with no random part.
     pub external: Option<f64>,
     /// The number of rows times its two-sided p-value, at most 1.
     pub p_bonferroni: f64,
@@ -94,8 +94,17 @@ impl Outliers {
     /// Why nothing can be said of the other rows' distribution, if a few wild counts make up most of an overdispersion.
     pub fn hide_the_rest(&self, regression: &Regression) -> Option<Outcome> {
         let are_few = self.sums.rows as f64 <= (0.02 * regression.rows()).max(1.0);
-        (regression.overdispersion() > 0.0 && are_few && self.sums.squares > 0.5 * (regression.deviance - regression.df()) && self.sums.rows > 0)
-.then(|| Outcome::Untested("The outliers make up most of the overdispersion, and distort the other rows' residuals; see to them first.".into()))
+        (regression.overdispersion() > 0.0
+            && are_few
+            && self.sums.squares > 0.5 * (regression.deviance - regression.df())
+            && self.sums.rows > 0)
+            .then(|| {
+                Outcome::Untested(
+                    "The outliers make up most of the overdispersion, and distort the other rows' residuals; see to \
+                     them first."
+                        .into(),
+                )
+            })
     }
 
     pub fn judge(&self, regression: &Regression, masked: Option<&Masked>) -> Outcome {

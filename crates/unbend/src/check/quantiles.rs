@@ -1,7 +1,7 @@
 //! The quantile residuals of a generalised model (Dunn and Smyth 1996), which are standard normal where it holds.
 //!
-//! A count has a whole step of its distribution function to itself. Its place on that step is drawn from its row's number,
-//! so that every run gives the same residuals.
+//! A count has a whole step of its distribution function to itself. Its place on that step is drawn from its row's
+//! number, so that every run gives the same residuals.
 
 use super::influence::residual_share;
 use crate::data::Block;
@@ -108,7 +108,8 @@ impl Quantiles {
                 zeros = [zeros[0] + f64::from(value == 0.0), zeros[1] + chance, zeros[2] + chance * (1.0 - chance)];
             }
         }
-        // A skewed response that equals its mean has a residual above 0, and it is toward that value that leverage draws a row.
+        // A skewed response that equals its mean has a residual above 0, and it is toward that value that leverage
+        // draws a row.
         let mut last = [f64::NAN; 2];
         let mut centre = |shape: f64| {
             if last[0] != shape {

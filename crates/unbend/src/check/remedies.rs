@@ -44,7 +44,8 @@ pub fn transform_response(regression: &Regression, otherwise: Remedy) -> Remedy 
     ("That points to the response's scale.".into(), Suggestion { formula, ..command(regression, "check", &[]) })
 }
 
-/// The terms of a `variance()` for the first few of `variables` that it lacks. A spread is usually a power of a positive predictor.
+/// The terms of a `variance()` for the first few of `variables` that it lacks. A spread is usually a power of a
+/// positive predictor.
 pub fn terms_for_the_spread(regression: &Regression, regressors: &Regressors, variables: &[usize]) -> Vec<Expr> {
     let design = &regression.design;
     let term = |&variable: &usize| {

@@ -47,8 +47,8 @@ fn variation(sum: f64, squares: f64, rows: f64) -> Option<f64> {
     Some(squares - sum * sum / rows).filter(|variation| *variation > 1e-10 * squares && *variation > 1e-26 * rows)
 }
 
-/// Compares sizes to about six digits. The test along the fits ties with that along a lone predictor, and rounding must not
-/// choose between them.
+/// Compares sizes to about six digits. The test along the fits ties with that along a lone predictor, and rounding must
+/// not choose between them.
 fn by_size(a: f64, b: f64) -> std::cmp::Ordering {
     (a.abs().ln() as f32).total_cmp(&(b.abs().ln() as f32))
 }
@@ -248,8 +248,8 @@ impl Variance<'_> {
         terms_for_the_spread(self.regression, self.regressors, &variables)
     }
 
-    /// The variables that the spread seems to change with, the likeliest first. All of them are suspects where it changes with
-    /// the fits and with no one of them far more surely.
+    /// The variables that the spread seems to change with, the likeliest first. All of them are suspects where it
+    /// changes with the fits and with no one of them far more surely.
     pub fn suspects(&self) -> Vec<usize> {
         let mut tests = self.size_tests();
         tests.order_by(|a, b| by_size(a.1, b.1).then(by_size(b.2, a.2)));

@@ -1,11 +1,11 @@
 //! Robust covariances. Each is made from the rows' scores alone, whatever estimator gave them.
 
 mod clusters;
-mod reweigh;
+
 mod scores;
 mod serial;
 mod windows;
 
 pub use clusters::ClusterSums;
-pub use reweigh::{Unweighted, moments, shifted};
+
 pub use scores::{Path, RowScores, ScoreCovariance, ScoreSums, Scores};

@@ -3,13 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::clusters::{ClusterSums, Summed};
-use super::reweigh::moments;
 use super::serial::{SerialSums, default_lags, in_own_columns, orthonormal};
 use crate::data::{Block, Fold};
 use crate::design::{Coded, Robust, Robustness};
 use crate::fit::{Clusters, Estimate, Evaluator, Misfit, Regression, Sandwich, ScoreTest};
 use crate::linear::Meat;
-use crate::moments::Products;
+use crate::moments::{Products, shifted_precisely};
 use crate::numeric::bisquare::{EFFICIENT_WIDTH, rooms};
 use crate::numeric::kernels::{add_scaled, add_to, dot, map, product, zip};
 use crate::numeric::{Dd, Real};
@@ -196,8 +195,12 @@ impl<T: Real> Scores<T> {
         let (mut df, mut clusters, mut factor) = (regression.df(), None, rows / regression.df());
         let (meat, powers, with_first) = match sums {
             ScoreSums::Independent(products, powers, with_first) => {
-                let moments =
-                    moments(&regression.design, &regression.layout, regression.information.shift(), *products);
+                let moments = shifted_precisely(
+                    &regression.design,
+                    &regression.layout,
+                    regression.information.shift(),
+                    *products,
+                );
                 df = if moments.weight.0.is_finite() { df } else { f64::NAN };
                 factor = if self.robustness.independent() == Some(Robust::Hc1) { factor } else { 1.0 };
                 (Meat { entries: moments.gram, shared: Vec::new() }, powers, with_first)

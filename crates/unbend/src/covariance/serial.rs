@@ -89,8 +89,8 @@ impl SerialSums {
     /// The covariance of the summed scores and, with prewhitening, its degrees of freedom.
     ///
     /// Prewhitening (Andrews and Monahan 1992) takes from each row's scores what the row before predicts. With errors
-    /// whose neighbours have the correlation ρ, that is ρ times the columns' own autoregression, which unlike a free one
-    /// does not grow noisy with their number.
+    /// whose neighbours have the correlation ρ, that is ρ times the columns' own autoregression, which unlike a free
+    /// one does not grow noisy with their number.
     pub fn finish(self, width: usize, rows: f64, lags: f64) -> (DMatrix<f64>, Option<f64>) {
         let scores = self.scores.finish();
         let Some(neighbours) = self.neighbours.map(Windows::finish) else { return (scores, None) };

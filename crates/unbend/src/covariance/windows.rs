@@ -1,7 +1,7 @@
 //! Cross-products of the moving sums of some series, gathered from runs of rows in order.
 //!
-//! Bartlett's kernel with L lags is the cross-product of the sums of L + 1 neighbours, over L + 1. It therefore costs the
-//! same for any number of lags.
+//! Bartlett's kernel with L lags is the cross-product of the sums of L + 1 neighbours, over L + 1. It therefore costs
+//! the same for any number of lags.
 
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};

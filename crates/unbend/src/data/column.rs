@@ -23,9 +23,6 @@ pub enum Kind {
 /// The code of a missing label.
 pub const MISSING: u32 = u32::MAX;
 
-/// From this size on, whole numbers such as identifiers would run together as floating-point numbers.
-pub const LONG: f64 = 9e15;
-
 /// The label that a number has as a level: its shortest decimal form, with −0 as 0.
 pub fn level_of(number: f64) -> String {
     (number + 0.0).to_string()

@@ -23,7 +23,8 @@ pub fn bind(
     bind_all(formulas, source, options, rules, false)
 }
 
-/// The designs of `others`, for rows that were read for the formula `first`. A factor takes its levels from any numbers that were read.
+/// The designs of `others`, for rows that were read for the formula `first`. A factor takes its levels from any numbers
+/// that were read.
 pub fn bind_beside(
     first: &Formula,
     others: &[Formula],

@@ -149,7 +149,8 @@ impl<T: Real> Coded<T> {
         out
     }
 
-    /// [`Self::quadratic`] for rows without factors, with the sum of x'Cv over each row x and the next one v, both times their `scales`.
+    /// [`Self::quadratic`] for rows without factors, with the sum of x'Cv over each row x and the next one v, both
+    /// times their `scales`.
     pub fn quadratic_with_neighbours(&self, scales: &[T], entry: impl Fn(usize, usize) -> T) -> (Vec<T>, T) {
         let around = |(_, values): &(usize, Vec<T>)| {
             let padded = [&[T::ZERO], &product(values, scales)[..], &[T::ZERO]].concat();

@@ -54,7 +54,8 @@ pub enum Edit {
     Interact(String, String),
     /// Lets the spread change with a column, or with none.
     Spread(Option<String>),
-    /// Makes the response a rate for each unit of a column, or of none. One that is on no logarithmic scale becomes `poisson`.
+    /// Makes the response a rate for each unit of a column, or of none. One that is on no logarithmic scale becomes
+    /// `poisson`.
     Exposure(Option<String>),
 }
 

@@ -28,7 +28,8 @@ pub struct Linked {
     pub slopes: Vec<f64>,
     /// For probabilities, 1 less each, which keeps its digits where the mean is near 1. Other means have none.
     pub complements: Vec<f64>,
-    /// How far the logarithm of each mean, or of its complement, lies under that of the nearest one that is held. It is empty where no fit is so far out.
+    /// How far the logarithm of each mean, or of its complement, lies under that of the nearest one that is held. It
+    /// is empty where no fit is so far out.
     pub shortfalls: Vec<f64>,
 }
 
@@ -123,8 +124,8 @@ impl Link {
         linked
     }
 
-    /// A fit's shortfall, and how many times steeper the logarithm is there than at the nearest mean. With these a response
-    /// that lies far against its fit keeps its true deviance and score.
+    /// A fit's shortfall, and how many times steeper the logarithm is there than at the nearest mean. With these a
+    /// response that lies far against its fit keeps its true deviance and score.
     fn beyond(self, fit: f64) -> (f64, f64) {
         // Minus the logarithm of the normal tail, up to a constant, and its slope.
         let tail = |z: f64| {

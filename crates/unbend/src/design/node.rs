@@ -19,7 +19,8 @@ pub enum Node {
     Column(usize),
     /// Whether an input's label stands in this relation to any of the texts, which are sorted.
     TextTest(usize, Operator, Vec<String>),
-    /// Whether an input's level, as a number with all its digits, stands in this relation to the number that is spelled.
+    /// Whether an input's level, as a number with all its digits, stands in this relation to the number that is
+    /// spelled.
     NumeralTest(usize, Operator, String),
     SameText(usize, usize),
     /// The year of a number of days since 1970-01-01.
@@ -96,7 +97,8 @@ impl Power {
     }
 }
 
-/// A wave's `value` is 0 where it is no more than the rounding of its `angle`. Otherwise sin(2πt) at whole t would be a column of noise.
+/// A wave's `value` is 0 where it is no more than the rounding of its `angle`. Otherwise sin(2πt) at whole t would be a
+/// column of noise.
 fn without_rounding(value: f64, angle: f64) -> f64 {
     if value.abs() < 4.0 * f64::EPSILON * angle.abs() { 0.0 } else { value }
 }
@@ -121,7 +123,8 @@ impl Function {
         }
     }
 
-    /// The inverse on the side where the argument is not negative. Values out of range go to the nearest limit. A wave has none.
+    /// The inverse on the side where the argument is not negative. Values out of range go to the nearest limit. A wave
+    /// has none.
     pub fn invert(self, values: &[f64]) -> Vec<f64> {
         use std::f64::consts::{FRAC_PI_2, LN_2, LN_10};
         match self {

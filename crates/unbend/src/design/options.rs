@@ -24,7 +24,8 @@ pub struct Options {
     pub by: Option<String>,
     /// The level of every interval. The default is 0.95.
     pub level: f64,
-    /// Standard errors that allow for unequal variances or for serial correlation. Every test and interval follows them.
+    /// Standard errors that allow for unequal variances or for serial correlation. Every test and interval follows
+    /// them.
     #[serde(default)]
     pub robust: Option<Robust>,
     /// How many rows apart [`Robust::Hac`] lets errors be correlated. Without it, a rule chooses.
@@ -75,8 +76,8 @@ impl Options {
             .collect()
     }
 
-    /// These options with the `arguments` of a [suggestion](crate::results::Suggestion). Rows to drop join those that are
-    /// dropped already, and other standard errors take the place of their own.
+    /// These options with the `arguments` of a [suggestion](crate::results::Suggestion). Rows to drop join those that
+    /// are dropped already, and other standard errors take the place of their own.
     ///
     /// # Errors
     /// If an argument is not one that a suggestion has.
@@ -89,6 +90,7 @@ impl Options {
                 "--resistant" => options.resistant = true,
                 "--robust" => (options.robust, options.lags, options.cluster) = (Some(value()?.parse()?), None, None),
                 "--cluster" => (options.robust, options.lags, options.cluster) = (None, None, Some(value()?.into())),
+                "--lags" => options.lags = Some(value()?.parse().map_err(|_| unknown())?),
                 "--drop-rows" => {
                     for row in value()?.split(',') {
                         options.drop_rows.push(row.parse().map_err(|_| unknown())?);

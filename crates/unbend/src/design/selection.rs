@@ -145,7 +145,8 @@ impl Selection {
         sentences.into_iter().flatten().chain(alphabetical).collect()
     }
 
-    /// One group, of the rows whose own is among `labels` if `inside`, and otherwise of the rest. With no labels it has every row.
+    /// One group, of the rows whose own is among `labels` if `inside`, and otherwise of the rest. With no labels it has
+    /// every row.
     pub fn merging(&self, mut labels: Vec<String>, inside: bool) -> Self {
         labels.sort();
         let test = self.by.filter(|_| !labels.is_empty()).map(|by| Node::TextTest(by, Operator::In, labels));

@@ -1,4 +1,5 @@
-//! Natural cubic splines, with the basis of R's `ns`. Each column is held as a cubic in each stretch between knots, and a line beyond them.
+//! Natural cubic splines, with the basis of R's `ns`. Each column is held as a cubic in each stretch between knots, and
+//! a line beyond them.
 
 use crate::numeric::Extent;
 use crate::numeric::kernels::{add_scaled, dot, each, map};
@@ -26,7 +27,8 @@ impl<'a> Spline<'a> {
         Self { knots, pieces: pieces.as_chunks().0 }
     }
 
-    /// The constants for values that span `range`, with knots at the quantiles of the `sorted` ones, unless too many of those coincide.
+    /// The constants for values that span `range`, with knots at the quantiles of the `sorted` ones, unless too many of
+    /// those coincide.
     pub fn learned(sorted: &[f64], range: Extent, columns: usize) -> Option<Vec<f64>> {
         let quantile = |index: usize| {
             let place = (sorted.len() - 1) as f64 * index as f64 / columns as f64;
@@ -73,8 +75,8 @@ impl<'a> Spline<'a> {
         values
     }
 
-    /// A column as a line, with its value at the first knot and its slope, plus multiples of max(x − knot, 0) to some powers. Each of those is
-    /// the index of its knot, its power and its multiple.
+    /// A column as a line, with its value at the first knot and its slope, plus multiples of max(x − knot, 0) to some
+    /// powers. Each of those is the index of its knot, its power and its multiple.
     pub fn truncated_powers(&self, column: usize) -> ([f64; 2], Vec<(usize, usize, f64)>) {
         let (pieces, mut terms, mut start) = (self.pieces_of(column), Vec::new(), 0);
         for tied in self.knots.chunk_by(|a, b| a == b) {
@@ -122,7 +124,8 @@ fn b_splines(knots: &[f64], stretch: usize) -> Vec<Cubic> {
     splines
 }
 
-/// Each column's pieces. The B-splines but the first are turned by two of Householder's reflections, so that all but two have no curvature at either end.
+/// Each column's pieces. The B-splines but the first are turned by two of Householder's reflections, so that all but
+/// two have no curvature at either end.
 fn natural_basis(knots: &[f64]) -> Vec<Vec<Cubic>> {
     let last = knots.len() - 2;
     let stretches: Vec<_> = (0..=last).map(|stretch| b_splines(knots, stretch).split_off(1)).collect();

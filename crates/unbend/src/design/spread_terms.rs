@@ -22,8 +22,8 @@ pub enum SpreadTerm {
 }
 
 impl Design {
-    /// The design that has these terms and an intercept, with the constants that this one has learned. It is `None` if a term
-    /// does not suit this design, as one read from a file may not.
+    /// The design that has these terms and an intercept, with the constants that this one has learned. It is `None` if
+    /// a term does not suit this design, as one read from a file may not.
     pub fn of_spread(&self, wanted: &[SpreadTerm]) -> Option<Self> {
         let (mut variables, mut terms) = (Vec::<Variable>::new(), Vec::new());
         for &term in wanted {

@@ -330,8 +330,8 @@ impl Structure {
         self.formula.with_right(self.formula.right.replacing(&|part| part.call_to(&["variance"]).map(|_| call.clone())))
     }
 
-    /// The same terms, with the power of the response in its original units estimated in `family`. In a generalised model
-    /// that is the power of its mean.
+    /// The same terms, with the power of the response in its original units estimated in `family`. In a generalised
+    /// model that is the power of its mean.
     pub fn with_power(&self, family: PowerFamily) -> Formula {
         let powered = || Expr::call(family.name(), [self.response.original_label.clone()]);
         self.formula.with_response(self.response.glm.as_ref().map_or_else(powered, |glm| glm.with_link(Link::BoxCox)))

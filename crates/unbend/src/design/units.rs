@@ -3,8 +3,8 @@
 use super::Rules;
 use crate::formula::{Expr, Operator, Syntax};
 
-/// The quantity whose units answers are given in. For several columns that is the smallest part of `response` that holds
-/// them all, with any change of units around it.
+/// The quantity whose units answers are given in. For several columns that is the smallest part of `response` that
+/// holds them all, with any change of units around it.
 pub fn quantity(response: &Expr, rules: Rules) -> &Expr {
     let mut path = vec![response];
     while let [only] = varying(path[path.len() - 1])[..] {

@@ -190,7 +190,8 @@ impl Average {
         self.changes.iter().map(|change| change.start + 1).max().unwrap_or(0)
     }
 
-    /// Adds the effect of a shift and gives its slopes, unless it leaves some median undefined or `points` cannot stand for their rows.
+    /// Adds the effect of a shift and gives its slopes, unless it leaves some median undefined or `points` cannot stand
+    /// for their rows.
     fn add_shifted(&self, sums: &mut Sums, points: &Points, before: &Medians, shift: &Shift) -> Option<[Vec<f64>; 2]> {
         let moved = shift.in_fits(&self.curve.evaluator.estimate);
         let after = self.curve.at(&map(&points.fits, |fit| fit + moved));
@@ -251,7 +252,8 @@ impl Average {
         Ok(())
     }
 
-    /// Sums the changes that waited for the nodes. Where those cannot stand for the rows, it gives the fold of another pass.
+    /// Sums the changes that waited for the nodes. Where those cannot stand for the rows, it gives the fold of another
+    /// pass.
     pub fn finish(&self, regression: &Regression, averages: &mut Averages) -> Option<Self> {
         let (evaluator, mut ways) = (&self.curve.evaluator, vec![Way::Not; self.ways.len()]);
         for start in (0..self.start_count()).filter(|&start| self.has(start, Way::ByNodes)) {

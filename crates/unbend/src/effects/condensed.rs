@@ -9,7 +9,8 @@ use crate::fit::Regression;
 use crate::numeric::kernels::{add_to, all_finite, dot, extent};
 use crate::numeric::{Dd, Extent, Real, gram::cross_products, quadrature};
 
-/// Sums of Chebyshev's polynomials in the logarithms of the medians, in which a power's medians are smoother than in the fits.
+/// Sums of Chebyshev's polynomials in the logarithms of the medians, in which a power's medians are smoother than in
+/// the fits.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Condensed {
     rows: u64,
@@ -85,8 +86,8 @@ impl Condensed {
     }
 }
 
-/// The coefficients' covariance times each node's weights. Every uniform change's gradient is a mix of those weights but in
-/// the few columns that it shifts, so a wide model needs no solve for each change.
+/// The coefficients' covariance times each node's weights. Every uniform change's gradient is a mix of those weights
+/// but in the few columns that it shifts, so a wide model needs no solve for each change.
 pub struct NodeVariances<'a> {
     regression: &'a Regression,
     nodes: &'a Points,

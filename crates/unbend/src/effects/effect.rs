@@ -19,7 +19,8 @@ pub struct Effects {
     pub effects: Vec<Effect>,
 }
 
-/// What one change goes with in the median response or, if that was asked for, in its mean. It is in the original units.
+/// What one change goes with in the median response or, if that was asked for, in its mean. It is in the original
+/// units.
 #[derive(Clone, Debug, Serialize)]
 pub struct Effect {
     /// The predictor that changes.

@@ -87,7 +87,8 @@ pub fn effects(regression: &Regression, measured: Vec<Measured<'_>>, mut about: 
         if is_estimable && rows < regression.totals.rows {
             let left_out = words::counted(regression.totals.rows - rows, "row");
             about.notes.push(format!(
-                "The effect of {variable} {change} leaves out {left_out} where the {} is undefined or infinite before or after it.",
+                "The effect of {variable} {change} leaves out {left_out} where the {} is undefined or infinite before \
+                 or after it.",
                 about.centre
             ));
         }

@@ -139,8 +139,8 @@ impl AverageMeans {
     }
 }
 
-/// How far the difference of two positive `means` moves within the ellipse of their logarithms, given its half-widths along each of
-/// those and along their difference. It then holds zero just when the ratio's interval holds 1.
+/// How far the difference of two positive `means` moves within the ellipse of their logarithms, given its half-widths
+/// along each of those and along their difference. It then holds zero just when the ratio's interval holds 1.
 fn lognormal_reaches(means: [f64; 2], [before, after]: [f64; 2], apart: f64) -> Option<[f64; 2]> {
     const STEPS: u32 = 720;
     // The first logarithm moves with the difference by this much, and by the rest on its own.

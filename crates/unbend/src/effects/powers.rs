@@ -210,7 +210,8 @@ impl Plausible {
     }
 }
 
-/// The mean change in the medians from the first half of some `fits` to the second, and the number of rows that it is defined for.
+/// The mean change in the medians from the first half of some `fits` to the second, and the number of rows that it is
+/// defined for.
 fn mean_change(curve: &MedianCurve, estimate: &Estimate, fits: &[f64], measure: usize) -> (f64, u64) {
     let medians = curve.inverse.apply(estimate.scale.invert(&defined(fits)));
     let (before, after) = medians.split_at(fits.len() / 2);

@@ -51,7 +51,8 @@ pub fn sentence(
                 response.original_label.spoken()
             ),
             false => format!(
-                "{subject} has an effect that these data cannot separate from the other terms, because a column is aliased."
+                "{subject} has an effect that these data cannot separate from the other terms, because a column is \
+                 aliased."
             ),
         };
     };

@@ -1,18 +1,19 @@
 //! The correction that makes the means add up: it solves Σ x (y − mean) = 0 over the fitted rows, for each column x.
 //!
-//! For a response that is not negative, those are the scores of a Poisson regression with the smeared mean as its offset.
+//! For a response that is not negative, those are the scores of a Poisson regression with the smeared mean as its
+//! offset.
 
 use serde::{Deserialize, Serialize};
 
 use super::reweighting::{Trial, descend, tolerance};
 use super::{Fitter, GroupRows, least_squares};
 use crate::Result;
-use crate::covariance::{RowScores, ScoreSums, Scores, shifted};
+use crate::covariance::{RowScores, ScoreSums, Scores};
 use crate::data::{Block, Fold};
 use crate::design::{Coded, Robust, Robustness};
 use crate::fit::Regression;
 use crate::linear::Stored;
-use crate::moments::Products;
+use crate::moments::{Products, shifted};
 use crate::numeric::elementary::ln;
 use crate::numeric::kernels::{add_to, dot, each, extent, sum, zip};
 use crate::numeric::{Dd, Extent, Real};
@@ -135,8 +136,8 @@ impl Fold for TiltScores {
     }
 }
 
-/// The correction of the `means` of `fit`, with the errors that the fit was asked for or else HC1's. It is `None` if the steps
-/// do not settle.
+/// The correction of the `means` of `fit`, with the errors that the fit was asked for or else HC1's. It is `None` if
+/// the steps do not settle.
 pub fn correction(
     group: &GroupRows<'_>,
     fit: &Regression,

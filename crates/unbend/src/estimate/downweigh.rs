@@ -1,4 +1,5 @@
-//! The folds of a resistant fit: one step with the residuals' own weights, and the list of the rows that have next to none.
+//! The folds of a resistant fit: one step with the residuals' own weights, and the list of the rows that have next to
+//! none.
 
 use std::marker::PhantomData;
 

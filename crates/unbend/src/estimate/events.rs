@@ -43,8 +43,8 @@ impl Fold for FirstLevels {
 }
 
 impl Fitter<'_> {
-    /// The formula of a design, with the second level of its response written in as the event if it has levels. All groups
-    /// then have one event, and the formula says which.
+    /// The formula of a design, with the second level of its response written in as the event if it has levels. All
+    /// groups then have one event, and the formula says which.
     pub fn naming_the_event(&self, design: &Design) -> Result<Formula> {
         let with_levels = design.response.glm.as_ref().and_then(|glm| Some((glm, glm.levels?)));
         let Some((glm, input)) = with_levels else { return Ok(design.formula.clone()) };

@@ -1,5 +1,5 @@
-//! Fisher's scoring of a generalised model on one scale, from a start that is made valid and with steps that are kept in
-//! bounds.
+//! Fisher's scoring of a generalised model on one scale, from a start that is made valid and with steps that are kept
+//! in bounds.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -10,12 +10,11 @@ use super::reweighting::{PASSES, Trial, descend_from, tolerance};
 use super::scoring::{Curvature, Scored, Scoring, ScoringSums};
 use super::{Fitter, GroupRows};
 use crate::Result;
-use crate::covariance::shifted;
 use crate::design::{Design, Family, Layout, Link, Scale};
 use crate::fit::{Conditional, Estimate, Regression, Sampling};
 use crate::inference::Constraint;
 use crate::linear::{Cholesky, Stored};
-use crate::moments::{Moments, ResponseTotals};
+use crate::moments::{Moments, ResponseTotals, shifted};
 use crate::numeric::kernels::{add_scaled, dot, map, zip};
 use crate::numeric::{Dd, Real};
 
@@ -146,8 +145,8 @@ impl Fisher {
         })
     }
 
-    /// A start that is nearer than the optimum of a `sample` of so many rows. The sample's information is so good that a few steps with it, on the
-    /// scores of all the rows, mostly leave one full pass to make.
+    /// A start that is nearer than the optimum of a `sample` of so many rows. The sample's information is so good that
+    /// a few steps with it, on the scores of all the rows, mostly leave one full pass to make.
     fn approach(&self, fitter: Fitter<'_>, guide: Optimum, sample: usize) -> Result<Guess> {
         let (mut guess, share) = (guide.guess, sample as f64 / self.rows);
         if self.constraint.is_some() || self.is_precise {
@@ -194,7 +193,8 @@ impl Fisher {
     fn with_nearest_theta(&self, fitter: Fitter<'_>, from: Guess, aim: Aim) -> Result<Optimum> {
         if from.alpha > 0.0 {
             let optimum = self.descend(fitter, from, aim)?;
-            // Toward an infinite θ the log-likelihood flattens as 1/θ does, whose first two derivatives by ln θ are opposite.
+            // Toward an infinite θ the log-likelihood flattens as 1/θ does, whose first two derivatives by ln θ are
+            // opposite.
             let [_, slope, curvature] = optimum.found.scored.theta;
             let runs_off = slope > 0.5 * curvature.abs() && optimum.has_converged
                 || optimum.guess.alpha * self.responses.mean() < 1e-9;
@@ -214,7 +214,8 @@ impl Fisher {
         Ok(if wider.objective < poisson.objective || sums.score > 0.0 { wider } else { poisson })
     }
 
-    /// Ever safer starts: `from`, then fits that are flatter, and then flat ones further from the edge of the link's range.
+    /// Ever safer starts: `from`, then fits that are flatter, and then flat ones further from the edge of the link's
+    /// range.
     fn starts<'a>(&'a self, from: &'a Guess) -> impl Iterator<Item = Vec<f64>> + 'a {
         let (flat, lambda) = (self.flat(0.0).coefficients, self.scale.lambda);
         let edge = match self.conditional.link {
@@ -275,7 +276,8 @@ impl Fisher {
         let (first, start) = best.expect("there is always a start");
         let mut descent = descend_from(first, start, 30, allowed, trial)?;
         if !descent.has_converged && descent.last.objective.is_finite() {
-            // The expected information misjudges a row that lies far from its mean, unless the link is the family's own.
+            // The expected information misjudges a row that lies far from its mean, unless the link is the family's
+            // own.
             let newton = Self { curvature: Curvature::Observed, ..self.clone() };
             let observed = |own: &[f64]| newton.trial(fitter, &guess(own), moves_theta);
             descent = descend_from(observed(&descent.parameters)?, descent.parameters, PASSES, allowed, observed)?;
@@ -299,7 +301,8 @@ impl Fisher {
         let (mut step, gain, found) =
             if self.is_precise { self.step::<Dd>(fitter, guess) } else { self.step::<f64>(fitter, guess) }?;
         let Scored { deviance, theta: [of_theta, slope, _], .. } = found.scored;
-        // No step can gain more than the whole deviance, so one that promises to has left the range where it is any guide.
+        // No step can gain more than the whole deviance, so one that promises to has left the range where it is any
+        // guide.
         if gain > 2.0 * deviance {
             step = map(&step, |own| own * (2.0 * deviance / gain).max(0.0));
         }

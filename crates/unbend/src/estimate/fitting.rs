@@ -158,7 +158,8 @@ impl Fitter<'_> {
         Ok(())
     }
 
-    /// Estimates what one summary cannot give: the predictors' powers, the models for the variance, and generalised models.
+    /// Estimates what one summary cannot give: the predictors' powers, the models for the variance, and generalised
+    /// models.
     pub(super) fn iterate(&self, members: &mut [Member], level: f64) -> Result<()> {
         let has_variance = |regression: &Regression| regression.design.variance_terms().is_some();
         let is_start = |regression: &Regression| regression.design.response.glm.is_some() && regression.glm.is_none();
@@ -179,7 +180,8 @@ impl Fitter<'_> {
         })
     }
 
-    /// Runs `work` on the fits of each member that is `due`, with a sample of that size. A failure becomes that member's state.
+    /// Runs `work` on the fits of each member that is `due`, with a sample of that size. A failure becomes that
+    /// member's state.
     pub(super) fn refit(
         &self,
         mut due: Vec<&mut Member>,

@@ -1,7 +1,7 @@
 //! The power of a Box-Cox link, and the profile around it (Pregibon 1980).
 //!
-//! Each power has a fit of its own. At that fit the profile's slope is the deviance's with the coefficients held, so a few
-//! fits give the whole profile by cubics.
+//! Each power has a fit of its own. At that fit the profile's slope is the deviance's with the coefficients held, so a
+//! few fits give the whole profile by cubics.
 
 use super::fisher::{Aim, Fisher, Guess, Optimum};
 use super::{Fitter, GroupRows};
@@ -191,8 +191,8 @@ impl<'a> LinkSearch<'a> {
         })
     }
 
-    /// Fits to either side of the best, as far as any interval could reach, and at the powers that are tested. Where the rows
-    /// are so many that a fit is dear, the profile is so near a parabola that few are needed.
+    /// Fits to either side of the best, as far as any interval could reach, and at the powers that are tested. Where
+    /// the rows are so many that a fit is dear, the profile is so near a parabola that few are needed.
     fn trace(&mut self, is_cheap: bool) -> Result<Vec<LinkKnot>> {
         let (best, error, unit) = (self.lowest().clone(), self.standard_error(), self.unit());
         let mut fits = vec![best.clone()];

@@ -9,8 +9,8 @@ use crate::data::{Block, Sample};
 use crate::fit::Regression;
 use crate::numeric::kernels::{dot, sum, zip};
 
-/// Whether some `rows` of a fit are worth a resistant one: a quick fit from their middle differs from it, and leaves a few rows apart from the rest by a gap.
-/// A curve or a long tail leaves no gap.
+/// Whether some `rows` of a fit are worth a resistant one: a quick fit from their middle differs from it, and leaves a
+/// few rows apart from the rest by a gap. A curve or a long tail leaves no gap.
 pub fn may_be_masked(fit: &Regression, rows: &Block<'_>) -> Result<bool> {
     const ENOUGH: usize = 600;
     let Regression { design, layout, .. } = fit;
@@ -39,7 +39,8 @@ pub fn may_be_masked(fit: &Regression, rows: &Block<'_>) -> Result<bool> {
     Ok(weight * (dot(&moves, &moves) / count - (sum(&moves) / count).powi(2)) > 0.2 * quick.scale.powi(2))
 }
 
-/// The rows that a resistant fit sets aside and that least squares on the others cannot have given, if there are several.
+/// The rows that a resistant fit sets aside and that least squares on the others cannot have given, if there are
+/// several.
 pub fn masked(group: &GroupRows<'_>, fit: &Regression) -> Option<Masked> {
     // A model that cannot do without some rows has nothing to judge them by.
     let parted = Resister { group, plain: fit, level: 0.95 }

@@ -1,5 +1,6 @@
-//! The MM-estimate at given powers (Yohai 1987). An S-estimate, which half of the rows could not carry away, gives a start and a scale, and an efficient bisquare
-//! then climbs from there. Its starts are searched as by Salibian-Barrera and Yohai (2006).
+//! The MM-estimate at given powers (Yohai 1987). An S-estimate, which half of the rows could not carry away, gives a
+//! start and a scale, and an efficient bisquare then climbs from there. Its starts are searched as by Salibian-Barrera
+//! and Yohai (2006).
 
 use std::marker::PhantomData;
 
@@ -7,10 +8,10 @@ use super::downweigh::{Downweigh, Loss};
 use super::reweighting::tolerance;
 use super::{Fitter, GroupRows};
 use crate::Result;
-use crate::covariance::shifted;
 use crate::data::{Block, Sample};
 use crate::fit::{Evaluator, Regression};
 use crate::linear::Cholesky;
+use crate::moments::shifted;
 use crate::numeric::bisquare::{BisquareSums, EFFICIENT_WIDTH, RESISTANT_WIDTH, scale_of};
 use crate::numeric::kernels::{add_scaled, dot, zip};
 use crate::numeric::{Dd, Ordered, Real, scatter};
@@ -42,7 +43,8 @@ impl<'a> Mm<'a> {
         Self { frame, floor: (1e3 * rounding).max(1e-12 * frame.sigma()).max(1e-150) }
     }
 
-    /// Moves the coefficients of the columns that `moves` holds for by `reach` times one reweighted step, and gives its gain.
+    /// Moves the coefficients of the columns that `moves` holds for by `reach` times one reweighted step, and gives its
+    /// gain.
     fn step(
         &self,
         over: Over<'_>,
@@ -106,7 +108,8 @@ impl<'a> Mm<'a> {
         Ok(best)
     }
 
-    /// `start` fitted again to the `share` of the rows whose numeric columns lie nearest their medians, which leaves any far cluster out.
+    /// `start` fitted again to the `share` of the rows whose numeric columns lie nearest their medians, which leaves
+    /// any far cluster out.
     pub fn central(&self, rows: &Block<'_>, mut start: Evaluator, share: f64) -> Result<Evaluator> {
         let quantile = |mut values: Vec<f64>, share: f64| {
             let place = (share * (values.len() - 1) as f64) as usize;
@@ -138,7 +141,8 @@ impl<'a> Mm<'a> {
         Ok(evaluator)
     }
 
-    /// The fits through seeded subsets of as few rows as determine one. Of a wide model they move only the numeric columns.
+    /// The fits through seeded subsets of as few rows as determine one. Of a wide model they move only the numeric
+    /// columns.
     fn elemental(&self, rows: &Block<'_>, start: &Evaluator) -> Result<Vec<Evaluator>> {
         const WIDEST: usize = 30;
         const SUBSETS: u64 = 300;
@@ -162,7 +166,8 @@ impl<'a> Mm<'a> {
         (0..if (1..=WIDEST).contains(&size) { SUBSETS } else { 0 }).map(through).collect()
     }
 
-    /// The lowest scale that is reached from many starts on a sample, or from the frame's own coefficients alone if those are `trusted`.
+    /// The lowest scale that is reached from many starts on a sample, or from the frame's own coefficients alone if
+    /// those are `trusted`.
     fn searched(&self, group: &GroupRows<'_>, trusted: bool) -> Result<Candidate> {
         let sample = &group.sample;
         if trusted {
@@ -193,7 +198,8 @@ impl<'a> Mm<'a> {
         self.refined(sample, best.evaluator, if group.is_sampled_whole() { 200 } else { 0 })
     }
 
-    /// Steps until they gain next to nothing, with a bisquare of this `width`. They move the scale too unless the width is the efficient one.
+    /// Steps until they gain next to nothing, with a bisquare of this `width`. They move the scale too unless the width
+    /// is the efficient one.
     pub fn settled(&self, over: Over<'_>, candidate: &mut Candidate, width: f64) -> Result<BisquareSums> {
         let (rows, is_efficient, mut reach) = (self.frame.rows(), width == EFFICIENT_WIDTH, 1.0);
         // The scale is at its least, so an error in the coefficients hardly moves it.

@@ -1,7 +1,7 @@
 //! The estimator behind `--resistant`: an MM-estimate, whose powers come from the rows that it keeps.
 //!
-//! Weights alone cannot give a resistant power, since the Jacobian must leave out the same rows. So the MM-estimate at some powers, and least squares on
-//! the rows that it keeps, take turns until those rows are the same.
+//! Weights alone cannot give a resistant power, since the Jacobian must leave out the same rows. So the MM-estimate at
+//! some powers, and least squares on the rows that it keeps, take turns until those rows are the same.
 
 use std::sync::Arc;
 
@@ -55,8 +55,8 @@ impl Resister<'_> {
             .remove(0))
     }
 
-    /// Those of some `rows` that make up half of their level or more, where the others are no likelier to be right. Only few rows have such small levels
-    /// that this is worth counting.
+    /// Those of some `rows` that make up half of their level or more, where the others are no likelier to be right.
+    /// Only few rows have such small levels that this is worth counting.
     fn in_split_levels(&self, rows: &[u64]) -> Result<Vec<u64>> {
         let (sample, mut split) = (&self.group.sample, Vec::new());
         if rows.is_empty() || !self.group.is_sampled_whole() {
@@ -138,7 +138,8 @@ impl Resister<'_> {
             + aside * (share / self.plain.totals.original.width()).ln()
     }
 
-    /// The best of the turns from several powers of the response. Wild rows can look tame at the power that they have chosen.
+    /// The best of the turns from several powers of the response. Wild rows can look tame at the power that they have
+    /// chosen.
     fn best_of_powers(&self) -> Result<Parted> {
         let others = [1.0, 0.0, -1.0].into_iter().filter(|_| self.plain.has_estimated_lambda());
         let mut best = self.alternated(self.plain);
@@ -224,13 +225,14 @@ impl Resister<'_> {
     }
 }
 
-/// How many times too small an S-scale is with few rows for each coefficient (Maronna and Yohai 2010). Sound rows are then set aside, and the errors
-/// that the others give are too small by as much.
+/// How many times too small an S-scale is with few rows for each coefficient (Maronna and Yohai 2010). Sound rows are
+/// then set aside, and the errors that the others give are too small by as much.
 fn shortfall(fit: &Regression) -> f64 {
     1.0 / (1.0 - (1.29 - 6.02 / fit.rows()) * fit.rank() as f64 / fit.rows()).clamp(0.3, 1.0)
 }
 
-/// The coefficients of an `estimate` for the shifts and the working scale of another fit at the same powers, and what its working values are multiplied by.
+/// The coefficients of an `estimate` for the shifts and the working scale of another fit at the same powers, and what
+/// its working values are multiplied by.
 fn in_terms_of(fit: &Regression, Candidate { evaluator, .. }: &Candidate) -> (Vec<Dd>, f64) {
     let (from, to) = (evaluator.estimate.scale, fit.estimate.scale);
     let ratio = from.unit() / to.unit();

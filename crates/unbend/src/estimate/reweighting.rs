@@ -1,4 +1,5 @@
-//! The loop of every estimator that reweights: take the step that a pass proposes, and halve it while it makes things worse.
+//! The loop of every estimator that reweights: take the step that a pass proposes, and halve it while it makes things
+//! worse.
 
 use super::{Fitter, GroupRows};
 use crate::Result;
@@ -21,8 +22,8 @@ pub struct Descent<F> {
     pub has_converged: bool,
 }
 
-/// The gain under which parameters are as good as the best for so many rows: right to about seven digits, or to a hundredth
-/// of their standard errors where the rows are so many that a pass is dear.
+/// The gain under which parameters are as good as the best for so many rows: right to about seven digits, or to a
+/// hundredth of their standard errors where the rows are so many that a pass is dear.
 pub fn tolerance(rows: f64) -> f64 {
     (1e-14 * rows * (rows / 1e4).powi(2).max(1.0)).min(1e-4)
 }
@@ -69,7 +70,8 @@ pub fn descend_from<F>(
 }
 
 impl GroupRows<'_> {
-    /// Where `descent` ends on all the rows, from zeros or, if the rows are many, from where it ends on a sample of them.
+    /// Where `descent` ends on all the rows, from zeros or, if the rows are many, from where it ends on a sample of
+    /// them.
     pub(super) fn descend_from_sample<F>(
         &self,
         parameters: usize,

@@ -1,8 +1,9 @@
 //! Fits that lie at infinity, or at the edge of a link's range.
 //!
-//! A row whose response is 0, or 1 in a binomial model, is fitted ever better as its mean runs to that value. If the other
-//! rows determine every coefficient, such rows are merely far out. If they do not, the coefficients that they leave free
-//! have no finite estimate, and the others have the fit to those rows as their limit (Albert and Anderson 1984).
+//! A row whose response is 0, or 1 in a binomial model, is fitted ever better as its mean runs to that value. If the
+//! other rows determine every coefficient, such rows are merely far out. If they do not, the coefficients that they
+//! leave free have no finite estimate, and the others have the fit to those rows as their limit (Albert and Anderson
+//! 1984).
 
 use super::Fitter;
 use super::fisher::{Fisher, Found, Optimum};
@@ -123,11 +124,17 @@ fn separated(start: &Regression, terms: &[usize], rows: &str) -> Error {
     } else {
         format!("the zeros of {y} are separated from its other values")
     };
-    Error::new(format!("{outcomes} by {names}: {rows} can be fitted exactly, so the coefficients have no finite estimates"))
-        .with_hint("the data show a threshold, but not how steep it is; leave out or coarsen what separates them, or add rows that overlap")
+    Error::new(format!(
+        "{outcomes} by {names}: {rows} can be fitted exactly, so the coefficients have no finite estimates"
+    ))
+    .with_hint(
+        "the data show a threshold, but not how steep it is; leave out or coarsen what separates them, or add rows \
+         that overlap",
+    )
 }
 
-/// The error for a dependency that holds the intercept, so that it leaves nothing to measure the other coefficients from.
+/// The error for a dependency that holds the intercept, so that it leaves nothing to measure the other coefficients
+/// from.
 fn without_a_baseline(start: &Regression, fit: &Regression, alias: &Alias, rows: u64) -> Error {
     let (design, layout) = (&start.design, &start.layout);
     let mut terms: Vec<_> =
@@ -148,7 +155,8 @@ fn without_a_baseline(start: &Regression, fit: &Regression, alias: &Alias, rows:
     let (name, levels) = (design.variables[variable].label.subject(), layout.levels[variable].labels());
     let value = u8::from(is_binomial(start) && fit.estimate.coefficients[0].0 > 0.0);
     let message = format!(
-        "{} is {value} in every row where {name} is {}; that level is separated from the others, and as their baseline it leaves them no finite coefficients",
+        "{} is {value} in every row where {name} is {}; that level is separated from the others, and as their \
+         baseline it leaves them no finite coefficients",
         design.response.original_label,
         words::quoted(&levels[0])
     );

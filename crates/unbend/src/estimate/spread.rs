@@ -1,6 +1,7 @@
 //! Newton's step for a model of the variance, from the squared residuals of a fit.
 //!
-//! With r a row's squared residual over its variance, the score is Σ (r − 1) u and the Hessian Σ r u u', for the columns u.
+//! With r a row's squared residual over its variance, the score is Σ (r − 1) u and the Hessian Σ r u u', for the
+//! columns u.
 
 use std::sync::Arc;
 
@@ -9,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::reweighting::{Trial, descend, tolerance};
 use super::{Fitter, GroupRows};
 use crate::Result;
-use crate::covariance::moments;
 use crate::data::{Block, Fold};
 use crate::design::{Design, Selection, Spread};
 use crate::fit::{Evaluator, Regression};
 use crate::linear::{Cholesky, Information};
-use crate::moments::Products;
+use crate::moments::{Products, shifted_precisely};
 use crate::numeric::elementary::exp;
 use crate::numeric::kernels::{add_to, dot, each, extent, map, zip};
 use crate::numeric::{Dd, Extent, Real};
@@ -25,8 +25,9 @@ use crate::predict::FittedSpread;
 pub struct SpreadScores {
     pub mean: Evaluator,
     pub spread: Spread,
-    /// Whether a squared residual is put over 1 − leverage, which restores what the fit took from it. A share of the leverage
-    /// squared then comes from σ² instead, so that a row of leverage 1 counts as typical and no variance comes out as zero.
+    /// Whether a squared residual is put over 1 − leverage, which restores what the fit took from it. A share of the
+    /// leverage squared then comes from σ² instead, so that a row of leverage 1 counts as typical and no variance
+    /// comes out as zero.
     pub is_restored: bool,
 }
 
@@ -68,8 +69,8 @@ impl Fold for SpreadScores {
         let logs = spread.log_variances(&coded);
         coded.add_transposed(&vec![1.0; block.len()], &mut sums.columns);
         sums.range.include(extent(&logs));
-        // Without a floor, a level whose residuals are all zero would drop out of the Hessian, and seem to have settled.
-        // It allows for a σ that the rows of the largest variance make up.
+        // Without a floor, a level whose residuals are all zero would drop out of the Hessian, and seem to have
+        // settled. It allows for a σ that the rows of the largest variance make up.
         let floor = 1e-9 * mean.sigma().powi(2) * (-extent(&logs).high.max(0.0)).exp();
         let weights = each!(&squares, &logs, |square, log| (square * exp(-log)).max(floor));
         sums.products.add(&spread.design, &spread.design.rows(block, true)?, Some(&weights), None, None)
@@ -126,7 +127,8 @@ impl SpreadColumns {
     pub fn newton(&self, spread: &Spread, sums: SpreadSums) -> Trial<f64> {
         /// The most by which one step changes any term's part in a log-variance, in its standard deviations.
         const LONGEST: f64 = 1.5;
-        let (weighted, rows) = (moments(&spread.design, &spread.layout, &spread.shift, sums.products), sums.columns[0]);
+        let (weighted, rows) =
+            (shifted_precisely(&spread.design, &spread.layout, &spread.shift, sums.products), sums.columns[0]);
         let variance = weighted.weight / Dd::of(rows);
         let scores: Vec<_> =
             weighted.sums.iter().zip(&sums.columns).map(|(&sum, &plain)| sum - Dd::of(plain) * variance).collect();
@@ -151,8 +153,8 @@ impl SpreadColumns {
     }
 }
 
-/// The spread of the residuals of `fit` over its σ², as a gamma regression of their squares on `terms` gives it. It is held
-/// within the range that it has in the fitted rows, and is `None` if the steps do not settle.
+/// The spread of the residuals of `fit` over its σ², as a gamma regression of their squares on `terms` gives it. It is
+/// held within the range that it has in the fitted rows, and is `None` if the steps do not settle.
 pub fn spread_of_residuals(group: &GroupRows<'_>, fit: &Regression, terms: Design) -> Result<Option<FittedSpread>> {
     let columns = group.with_fitter(|fitter| SpreadColumns::new(fitter, terms))?;
     let from = |fitter: Fitter<'_>, start: Vec<f64>| {

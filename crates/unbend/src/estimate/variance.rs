@@ -1,8 +1,8 @@
-//! The estimator for `variance()`: the coefficients of the mean and of the variance, and the response's power, by maximum
-//! likelihood.
+//! The estimator for `variance()`: the coefficients of the mean and of the variance, and the response's power, by
+//! maximum likelihood.
 //!
-//! The power and the weights are far from orthogonal, so the power is searched for along the profile, whose height and slope
-//! the best fit at each power gives.
+//! The power and the weights are far from orthogonal, so the power is searched for along the profile, whose height and
+//! slope the best fit at each power gives.
 
 use super::reweighting::tolerance;
 use super::spread::SpreadColumns;
@@ -52,7 +52,8 @@ impl<'a> VarianceSearch<'a> {
         }
     }
 
-    /// The fit, whose profile is exact enough for intervals at `level`. The start is the best fit with a constant variance.
+    /// The fit, whose profile is exact enough for intervals at `level`. The start is the best fit with a constant
+    /// variance.
     pub fn estimate(&self, level: f64) -> Result<Regression> {
         const ROUNDS: usize = 12;
         let (start, zeros) = (self.start, vec![0.0; self.columns.width()]);
@@ -133,8 +134,8 @@ impl<'a> VarianceSearch<'a> {
         Err(unsettled(None))
     }
 
-    /// Fits at those of `powers` that have no node, and says whether one was added. At a power that suits the data badly
-    /// there may be no best variance, and the profile then goes on from its neighbours.
+    /// Fits at those of `powers` that have no node, and says whether one was added. At a power that suits the data
+    /// badly there may be no best variance, and the profile then goes on from its neighbours.
     fn add_nodes(&self, fitter: Fitter<'_>, nodes: &mut Vec<Node>, powers: &[f64], guides: &[Node]) -> Result<bool> {
         let before = nodes.len();
         for &lambda in powers {
@@ -146,7 +147,8 @@ impl<'a> VarianceSearch<'a> {
         Ok(nodes.len() > before)
     }
 
-    /// The node at `lambda`. Its spread starts as the nearest node's, moved as a sample's `guides` or the nodes themselves move.
+    /// The node at `lambda`. Its spread starts as the nearest node's, moved as a sample's `guides` or the nodes
+    /// themselves move.
     fn node(
         &self,
         fitter: Fitter<'_>,
@@ -206,7 +208,8 @@ impl<'a> VarianceSearch<'a> {
         Ok(fit)
     }
 
-    /// The powers at the ends of the fit's intervals that lie too far from its knots to be sure of: at most one on either side.
+    /// The powers at the ends of the fit's intervals that lie too far from its knots to be sure of: at most one on
+    /// either side.
     fn uncertain_ends(&self, fit: &Regression, level: f64) -> Vec<f64> {
         let Some(knots) = fit.variance.as_ref().map(|own| &own.knots).filter(|_| fit.has_estimated_lambda()) else {
             return Vec::new();
@@ -249,7 +252,8 @@ fn nearest_two(nodes: &[Node], lambda: f64) -> [&Node; 2] {
     [nearest[0], nearest[nearest.len().min(2) - 1]]
 }
 
-/// Where the profile is likely to be lowest, and by how much that is below the lowest of the `nodes`, which are in order.
+/// Where the profile is likely to be lowest, and by how much that is below the lowest of the `nodes`, which are in
+/// order.
 fn next_power(nodes: &[Node]) -> (f64, f64) {
     let place = (0..nodes.len()).min_by(|&a, &b| nodes[a].height[0].total_cmp(&nodes[b].height[0])).unwrap_or(0);
     let (best, [height, slope]) = (nodes[place].fit.lambda(), nodes[place].height);

@@ -1,18 +1,18 @@
 //! The best fit of a model with `variance()` at one power of the response.
 //!
-//! Each pass gives the least-squares fit under the current weights and Newton's step for the weights. The mean's parameters
-//! and the variance's are nearly orthogonal, so that converges quickly, and so do turns with the predictors' powers.
+//! Each pass gives the least-squares fit under the current weights and Newton's step for the weights. The mean's
+//! parameters and the variance's are nearly orthogonal, so that converges quickly, and so do turns with the predictors'
+//! powers.
 
 use std::sync::Arc;
 
 use super::reweighting::{Trial, descend, tolerance};
 use super::spread::{SpreadColumns, SpreadScores};
 use super::{Fitter, GroupRows, PowerSearch, least_squares};
-use crate::covariance::shifted;
 use crate::design::{Design, Spread};
 use crate::fit::{Estimate, Evaluator, Regression, height_and_slope};
 use crate::linear::Stored;
-use crate::moments::{Summarise, Summary};
+use crate::moments::{Summarise, Summary, shifted};
 use crate::numeric::kernels::zip;
 use crate::numeric::{Dd, Real};
 use crate::{Error, Result, words};
@@ -47,8 +47,9 @@ impl Weighted<'_> {
         (1.0 / self.start.profile().log_range).min(1.0)
     }
 
-    /// The best fit at `lambda`, or why there is none. It starts from the coefficients of a `spread` and from a fit `near` it.
-    /// With the `least` ln SSE so far, it is only a point of the profile, and is found to a share of its height above that.
+    /// The best fit at `lambda`, or why there is none. It starts from the coefficients of a `spread` and from a fit
+    /// `near` it. With the `least` ln SSE so far, it is only a point of the profile, and is found to a share of its
+    /// height above that.
     pub fn node(
         &self,
         fitter: Fitter<'_>,
@@ -165,7 +166,8 @@ impl Weighted<'_> {
         Ok(Trial { objective, step: [moved, step].concat(), gain: gain + own_gain, found: fit })
     }
 
-    /// The weighted fit, on the working scale and with the shifts of the start, so that all the fits' coefficients compare.
+    /// The weighted fit, on the working scale and with the shifts of the start, so that all the fits' coefficients
+    /// compare.
     fn fit_of<T: Real>(&self, design: Design, mut summary: Summary<T>, lambda: f64) -> Regression {
         let Regression { layout, information, totals, .. } = self.start;
         summary.totals.log_values = totals.log_values * Dd::of(summary.totals.rows as f64 / totals.rows as f64);

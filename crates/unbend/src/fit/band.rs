@@ -26,10 +26,11 @@ pub struct Band {
     pub radius: f64,
     /// The fits within the interval of a link's power that have their own information, each with its radius.
     pub knots: Vec<(Estimate, f64, Stored)>,
-    /// The part of the coefficients' error that goes with λ's, which the nodes have taken in. Classical errors have none.
+    /// The part of the coefficients' error that goes with λ's, which the nodes have taken in. Classical errors have
+    /// none.
     tie: Vec<f64>,
-    /// Whether the fits' errors are those of the best fit's scale at every node, as in a generalised model. Under least
-    /// squares they are those of each node's own.
+    /// Whether the fits' errors are those of the best fit's scale at every node, as in a generalised model. Under
+    /// least squares they are those of each node's own.
     has_home_errors: bool,
 }
 
@@ -193,7 +194,8 @@ pub fn furthest(mut nodes: impl ExactSizeIterator<Item = Vec<f64>>, side: f64) -
                 let (rise, fall) = (side * (at - before), side * (at - after));
                 let extra = (rise - fall) * (rise - fall) / (8.0 * (rise + fall));
                 // A neighbour on its way to infinity says nothing of the shape at the top.
-                let is_peak = (rise + back * fall >= 0.0) & (fall + on * rise >= 0.0) & (extra < 0.1 * (1.0 + at.abs()));
+                let is_tame = extra < 0.1 * (1.0 + at.abs());
+                let is_peak = (rise + back * fall >= 0.0) & (fall + on * rise >= 0.0) & is_tame;
                 *best = further(*best, side * at + if is_peak { extra } else { 0.0 });
             }
         }

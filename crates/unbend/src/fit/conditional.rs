@@ -78,7 +78,8 @@ impl Conditional {
         }
     }
 
-    /// How many responses each row stands for, if the weights say that. A new row that lacks their columns is one response.
+    /// How many responses each row stands for, if the weights say that. A new row that lacks their columns is one
+    /// response.
     pub fn frequencies(&self, design: &Design, block: &Block<'_>) -> Option<Vec<f64>> {
         let weights =
             design.weights.as_ref().filter(|own| self.sampling == Sampling::Frequencies && own.are_in(block))?;
@@ -128,7 +129,8 @@ impl Conditional {
         rows
     }
 
-    /// The weighted distance from its mean of each response that is at an end of its range. It is infinite for the others.
+    /// The weighted distance from its mean of each response that is at an end of its range. It is infinite for the
+    /// others.
     pub fn gaps(&self, rows: &Linearised<'_>) -> Vec<f64> {
         let top = if self.family == Family::Binomial { 1.0 } else { f64::NAN };
         rows.weighted(zip(&rows.responses, &rows.misses, |y, miss| {

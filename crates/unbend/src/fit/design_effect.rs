@@ -27,8 +27,9 @@ impl Regression {
         if self.has_dependent_rows() { ratio().max(1.0) } else { 1.0 }
     }
 
-    /// That of a test along a variable, where `None` is all of them together. It is 1 for a variable that varies freely between
-    /// dependent rows. The coefficients of levels that each lie within a cluster show none, so theirs is that of the average fit.
+    /// That of a test along a variable, where `None` is all of them together. It is 1 for a variable that varies freely
+    /// between dependent rows. The coefficients of levels that each lie within a cluster show none, so theirs is
+    /// that of the average fit.
     pub fn design_effect_along(&self, variable: Option<usize>) -> f64 {
         if !self.has_dependent_rows() {
             return 1.0;

@@ -2,8 +2,8 @@
 //!
 //! A row's variance is taken to be 1 + αk times the family's, where k is its mean for a count, as in the negative
 //! binomial, and its trials less one for successes, as in the beta-binomial. The estimate and the test rest on the
-//! squared Pearson residual less its part that follows from the family's skewness (Dean 1992), which has the mean 1 + αk.
-//! Rows count by k/(1 + k), so that neither rare events nor a few large counts decide.
+//! squared Pearson residual less its part that follows from the family's skewness (Dean 1992), which has the mean 1 +
+//! αk. Rows count by k/(1 + k), so that neither rare events nor a few large counts decide.
 
 use serde::{Deserialize, Serialize};
 
@@ -41,8 +41,8 @@ pub struct Dispersion {
 }
 
 impl Dispersion {
-    /// The p-value of the ratio, if it departs from 1 beyond chance. Too little variance only makes intervals too long, so it
-    /// needs stronger evidence.
+    /// The p-value of the ratio, if it departs from 1 beyond chance. Too little variance only makes intervals too long,
+    /// so it needs stronger evidence.
     pub fn departure(&self) -> Option<f64> {
         let [below, above] = self.tails;
         Some(above).filter(|p_value| *p_value < 0.006).or(Some(below).filter(|p_value| *p_value < 0.001))

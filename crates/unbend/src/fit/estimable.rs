@@ -54,7 +54,8 @@ impl Regression {
     }
 
     /// Whether the data determine an equation for rows with the given level of each factor. A dependency among numeric
-    /// columns alone leaves one that holds for all the rows; one that the levels break, or that differs by level, does not.
+    /// columns alone leaves one that holds for all the rows; one that the levels break, or that differs by level, does
+    /// not.
     pub fn can_estimate_cell(&self, levels: &[usize]) -> bool {
         let Self { design, layout, information, .. } = self;
         let mut products = vec![None; if information.aliases().is_empty() { 0 } else { layout.width }];
@@ -67,7 +68,8 @@ impl Regression {
                 .for_each(|column| products[column] = Some(&monomial.product[..]));
         }
         information.aliases().iter().all(|alias| {
-            // The dependency within the cell: a multiple of each product of numeric columns, with the size of its terms.
+            // The dependency within the cell: a multiple of each product of numeric columns, with the size of its
+            // terms.
             let mut sums = BTreeMap::<&[(usize, usize)], [f64; 2]>::new();
             for (column, multiplier) in alias.dependency() {
                 let product = if column == 0 && design.intercept { Some(&[][..]) } else { products[column] };
@@ -85,7 +87,8 @@ impl Regression {
     }
 }
 
-/// One sum of all the dependencies. A row that keeps them keeps it, and one that breaks any is all but sure to break it.
+/// One sum of all the dependencies. A row that keeps them keeps it, and one that breaks any is all but sure to break
+/// it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Dependencies(Option<Vec<f64>>);
 

@@ -32,8 +32,8 @@ pub struct Evaluator {
     pub overdispersion: f64,
 }
 
-/// Fitted rows, on the working scale. A generalised model has its working residuals and weights here, so that its weighted
-/// residuals are Pearson's.
+/// Fitted rows, on the working scale. A generalised model has its working residuals and weights here, so that its
+/// weighted residuals are Pearson's.
 pub struct Evaluated {
     pub coded: Coded<f64>,
     pub original: Vec<f64>,

@@ -101,7 +101,8 @@ impl Regression {
         fit.sums.dispersion(left).filter(|_| left > 0.0)
     }
 
-    /// The α that its counts or successes have beyond their family's variance, or 0 unless they are clearly overdispersed.
+    /// The α that its counts or successes have beyond their family's variance, or 0 unless they are clearly
+    /// overdispersed.
     pub fn overdispersion(&self) -> f64 {
         self.dispersion().filter(|own| own.departure().is_some() && own.matters()).map_or(0.0, |own| own.alpha)
     }
@@ -187,8 +188,9 @@ impl GlmFit {
         self.knots.iter().take(after + 1).skip(after.saturating_sub(1)).any(|knot| knot.is_at_edge && knot.lambda > 0.0)
     }
 
-    /// Twice the log-likelihood that is lost by a `rise` in deviance, for so many `rows` of this total `weight`. A gamma
-    /// response's shape is estimated again, as for rows of equal weights. Any other deviance has the given `unit`.
+    /// Twice the log-likelihood that is lost by a `rise` in deviance, for so many `rows` of this total `weight`. A
+    /// gamma response's shape is estimated again, as for rows of equal weights. Any other deviance has the given
+    /// `unit`.
     fn likelihood_ratio(&self, rise: f64, [rows, weight, unit]: [f64; 3]) -> f64 {
         let height = |deviance: f64| {
             let shape = likeliest_shape(deviance / weight);

@@ -59,8 +59,8 @@ impl Regression {
         })
     }
 
-    /// The F statistic, on 1 and [`Self::free_error_df`] degrees of freedom, that the response's power is `lambda`, where
-    /// ln SSE is higher by `rise`.
+    /// The F statistic, on 1 and [`Self::free_error_df`] degrees of freedom, that the response's power is `lambda`,
+    /// where ln SSE is higher by `rise`.
     pub fn lambda_statistic(&self, lambda: f64, rise: f64) -> f64 {
         let classical =
             if self.has_known_dispersion() { self.rows() * rise } else { f_of_rise(rise, 1.0, self.free_df()) };

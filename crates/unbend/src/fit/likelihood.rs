@@ -1,4 +1,5 @@
-//! What an estimator tells the verbs about the fits that it did not choose: those at other powers, and with fewer columns.
+//! What an estimator tells the verbs about the fits that it did not choose: those at other powers, and with fewer
+//! columns.
 
 use serde::{Deserialize, Serialize};
 

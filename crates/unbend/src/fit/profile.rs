@@ -30,7 +30,8 @@ impl LambdaEvidence {
         overlaps(self.ci, power - 1e-7, power + 1e-7)
     }
 
-    /// The power to use: the rounded one, unless the interval also holds a logarithm, a square root or a reciprocal, which are easier to explain.
+    /// The power to use: the rounded one, unless the interval also holds a logarithm, a square root or a reciprocal,
+    /// which are easier to explain.
     pub fn preferred(&self) -> Option<f64> {
         let rounded = self.rounded?;
         let familiar = [1.0, 0.0, 0.5, -1.0].into_iter().filter(|&power| self.holds(power));

@@ -35,8 +35,8 @@ pub struct Regression {
     pub likelihood: Arc<dyn Likelihood>,
     pub spans_constant: bool,
     pub estimate: Estimate,
-    /// The weighted sum of the squared residuals on the working scale, which in a generalised model is Pearson's χ². It is
-    /// exactly 0 for a perfect fit.
+    /// The weighted sum of the squared residuals on the working scale, which in a generalised model is Pearson's χ².
+    /// It is exactly 0 for a perfect fit.
     pub deviance: f64,
     /// The coarse profile, if λ was estimated. It is empty where every power fits perfectly.
     pub scan: Vec<Probe>,
@@ -129,7 +129,8 @@ impl Regression {
         Self { variance, ..self }
     }
 
-    /// How many parameters it has, with σ or a family's θ or shape, each estimated power and the coefficients of `variance()`.
+    /// How many parameters it has, with σ or a family's θ or shape, each estimated power and the coefficients of
+    /// `variance()`.
     pub fn parameters(&self) -> u64 {
         let has_dispersion = !matches!(self.family(), Some(Family::Poisson | Family::Binomial));
         (self.rank() + usize::from(has_dispersion) + self.design.estimated_powers()) as u64

@@ -1,5 +1,5 @@
-//! A resistant fit. Its model is held as least squares on the rows that were kept, which the checks and the spread of the answers rest on, with the MM-estimate
-//! beside it.
+//! A resistant fit. Its model is held as least squares on the rows that were kept, which the checks and the spread of
+//! the answers rest on, with the MM-estimate beside it.
 
 use std::sync::Arc;
 
@@ -17,7 +17,8 @@ pub struct ResistantFit {
     pub slope: f64,
     /// The rows that are set aside, in increasing order.
     pub rows: Vec<u64>,
-    /// Rows that would be too, but that their levels cannot do without. If there are any, the estimate is least squares on the kept rows.
+    /// Rows that would be too, but that their levels cannot do without. If there are any, the estimate is least
+    /// squares on the kept rows.
     pub needed_rows: Vec<u64>,
     /// What least squares gives on all the rows: any estimated λ, and the coefficients as they are printed.
     pub plain_lambda: Option<f64>,

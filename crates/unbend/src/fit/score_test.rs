@@ -111,8 +111,8 @@ impl ScoreTest {
         knots
     }
 
-    /// The largest statistic on the way to `lambda`. Far out, a few rows make up both the score and its variance, and the
-    /// statistic shrinks again although the power fits ever worse.
+    /// The largest statistic on the way to `lambda`. Far out, a few rows make up both the score and its variance, and
+    /// the statistic shrinks again although the power fits ever worse.
     pub fn evidence_against(&self, profile: &Profile<'_>, lambda: f64) -> f64 {
         let side = (lambda - self.span[0]).signum();
         let on_the_way = self.outward(side).into_iter().filter(|(at, _)| (lambda - at) * side >= 0.0);

@@ -91,7 +91,10 @@ pub fn family_in_formula(formula: &str, family: Option<&str>, link: Option<&str>
         ("logi", "binomial"),
     ];
     let hint = match known.into_iter().find(|(part, _)| spelled.contains(part)) {
-Some((_, family)) if !y.contains('(') => format!("write {family}({y}{link}) ~ {right}"),
-_ => "write poisson(y), negbin(y), gamma(y, link=\"inverse\"), binomial(y) or binomial(successes, trials); a plain response is normal".into(), };
+        Some((_, family)) if !y.contains('(') => format!("write {family}({y}{link}) ~ {right}"),
+        _ => "write poisson(y), negbin(y), gamma(y, link=\"inverse\"), binomial(y) or binomial(successes, trials); a \
+              plain response is normal"
+            .into(),
+    };
     Error::new("the family and the link are written in the formula, around the response").with_hint(hint)
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::lexer::{Token, tokenise};
 use super::{Argument, Expr, Operator, Syntax};
+use crate::numeric::LONG;
 use crate::{Error, Result, limits};
 
 const NOT: u8 = 3;
@@ -107,7 +108,7 @@ impl Parser<'_> {
     fn keep_digits(&self, expr: &mut Expr) {
         let written = &self.text[expr.span.clone()];
         match &mut expr.kind {
-            Syntax::Number(value) if *value >= 9e15 && written.bytes().all(|byte| byte.is_ascii_digit()) => {
+            Syntax::Number(value) if *value >= LONG && written.bytes().all(|byte| byte.is_ascii_digit()) => {
                 expr.kind = Syntax::Text(written.to_owned())
             }
             Syntax::Call(name, members) if name == "c" => {

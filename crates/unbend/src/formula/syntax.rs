@@ -110,8 +110,8 @@ impl Expr {
         }
     }
 
-    /// What a call is applied to, which is the argument named `x` or else the first without a name. Any other expression
-    /// is its own subject.
+    /// What a call is applied to, which is the argument named `x` or else the first without a name. Any other
+    /// expression is its own subject.
     pub fn subject(&self) -> &Self {
         let Syntax::Call(_, arguments) = &self.kind else { return self };
         let named = |name: Option<&str>| arguments.iter().find(|argument| argument.name.as_deref() == name);

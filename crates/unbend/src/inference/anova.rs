@@ -67,7 +67,8 @@ pub fn table(regression: &Regression, kind: AnovaType, notes: &mut Vec<String>) 
     let Regression { design, layout, estimate, .. } = regression;
     let is_standing_in = !design.intercept && regression.spans_constant && estimate.scale.family.is_some();
     let tests = tests(regression, kind, regression.sandwich.is_some() || regression.glm.is_some() && is_standing_in);
-    // A coefficient that runs off to infinity has a Wald statistic of 0, and takes those of the terms that it is part of along.
+    // A coefficient that runs off to infinity has a Wald statistic of 0, and takes those of the terms that it is part
+    // of along.
     let unbounded = |term: usize| layout.terms[term].clone().filter(|&column| regression.is_unbounded(column));
     let labels = |holds: &dyn Fn(&Wald, usize) -> bool| {
         let terms =

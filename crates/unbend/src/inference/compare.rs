@@ -65,7 +65,7 @@ pub struct NestedTest {
 }
 
 pub fn compared(regression: &Regression) -> ComparedModel {
-    let fit = super::fit::statistics(regression);
+    let fit = super::quality::statistics(regression);
     ComparedModel {
         formula: regression.design.formula.to_string(),
         parameters: regression.parameters(),
@@ -121,7 +121,11 @@ pub fn nested_test(
         None if is_of_variance => (None, finite(chi2_tail(large.rows() * rise, df))),
         None => f_test(f_of_rise(rise, df, free_df), df, free_df),
         Some(_) if is_of_variance => {
-            notes.push("Models for the variance are tested by their likelihoods, which robust errors do not trust; compare them without those.".into());
+            notes.push(
+                "Models for the variance are tested by their likelihoods, which robust errors do not trust; compare \
+                 them without those."
+                    .into(),
+            );
             (None, None)
         }
         Some(_) => or_noted(robust_test(small, large, union, rise), notes),
@@ -157,7 +161,8 @@ fn generalised_test(
     let df = (large.parameters() - small.parameters()) as f64;
     let lr = (2.0 * (large.log_likelihood() - small.log_likelihood())).clamp(0.0, f64::INFINITY);
     let (f, p_value) = match &large.sandwich {
-        // An infinite θ is at the edge of its range, so half the time the wider family gains nothing (Self and Liang 1987).
+        // An infinite θ is at the edge of its range, so half the time the wider family gains nothing (Self and Liang
+        // 1987).
         None if small.family() != large.family() => (
             None,
             finite(0.5 * (chi2_tail(lr, df) + if df > 1.0 { chi2_tail(lr, df - 1.0) } else { f64::from(lr == 0.0) })),
@@ -165,11 +170,19 @@ fn generalised_test(
         None if large.has_known_dispersion() => (None, finite(chi2_tail(lr, df))),
         None => f_test((own.deviance - wider.deviance).max(0.0) / df / large.sigma().powi(2), df, large.free_df()),
         Some(_) if small.family() != large.family() => {
-            notes.push("Families are tested by their likelihoods, which robust errors do not trust; compare them without those.".into());
+            notes.push(
+                "Families are tested by their likelihoods, which robust errors do not trust; compare them without \
+                 those."
+                    .into(),
+            );
             (None, None)
         }
         Some(_) if own.limits.lost_rank != wider.limits.lost_rank => {
-            notes.push("Robust errors give no test of a term whose coefficient has no finite estimate; compare the models without those.".into());
+            notes.push(
+                "Robust errors give no test of a term whose coefficient has no finite estimate; compare the models \
+                 without those."
+                    .into(),
+            );
             (None, None)
         }
         Some(_) => or_noted(robust_test(small, large, union, lr / large.rows()), notes),
@@ -189,7 +202,8 @@ fn robust_test(
     let subject = format!("{} against {}", large.design.formula, small.design.formula);
     let in_steps = || {
         Some(format!(
-            "With robust errors there is no one test of {subject}. Compare models that differ in their terms alone, or in one estimated power alone."
+            "With robust errors there is no one test of {subject}. Compare models that differ in their terms alone, \
+             or in one estimated power alone."
         ))
     };
     let (own, wider) = (&small.design, &large.design);
@@ -197,7 +211,7 @@ fn robust_test(
         let fit = union.unwrap_or(large);
         let keep = spanning_columns(small, fit).ok_or_else(in_steps)?;
         let mut restrictions = Restriction::to_columns(fit, &|column| keep[column]);
-        if let Some(column) = super::nesting::offset_column(own, wider, fit) {
+        if let Some(column) = super::union::offset_column(own, wider, fit) {
             let alias = fit.information.aliases().iter().find(|alias| alias.column == column).ok_or_else(in_steps)?;
             restrictions = restrictions.into_iter().map(|restriction| restriction.offset_by(fit, alias)).collect();
         }

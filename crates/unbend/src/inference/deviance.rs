@@ -28,7 +28,8 @@ impl Constraint {
     }
 }
 
-/// Gives the `rows` of a table their likelihood ratios, and the p-values of those. `deviance_under` fits the model again.
+/// Gives the `rows` of a table their likelihood ratios, and the p-values of those. `deviance_under` fits the model
+/// again.
 pub fn add_likelihood_ratios(
     regression: &Regression,
     kind: AnovaType,

@@ -67,7 +67,11 @@ pub fn notes(regression: &Regression) -> Vec<String> {
     let design = &regression.design;
     let Some(sandwich) = regression.sandwich.as_ref().filter(|_| regression.deviance > 0.0) else { return Vec::new() };
     let Some((meat, _)) = &sandwich.meat else {
-        return vec!["HC2 and HC3 standard errors are undefined, because a row has leverage 1, so there are no tests or intervals. HC0 and HC1 are not.".into()];
+        return vec![
+            "HC2 and HC3 standard errors are undefined, because a row has leverage 1, so there are no tests or \
+             intervals. HC0 and HC1 are not."
+                .into(),
+        ];
     };
     let few = match sandwich.clusters {
         Some(Clusters { count, .. }) if count < FEW_CLUSTERS => Some(format!("With only {count} clusters")),
@@ -85,7 +89,9 @@ pub fn notes(regression: &Regression) -> Vec<String> {
     });
     let drifts = matches!(sandwich.robustness, Robustness::Serial { is_prewhitened: true, .. }) && sandwich.df() < 5.0;
     let drift = drifts.then(|| {
-        "The residuals drift so slowly for the length of the series that the intervals are likely to be too short. If they wander without returning, model the changes from row to row.".into()
+        "The residuals drift so slowly for the length of the series that the intervals are likely to be too short. If \
+         they wander without returning, model the changes from row to row."
+            .into()
     });
     let (unit, errors) = if sandwich.clusters.is_some() {
         ("lies within one cluster", "clustering")
@@ -93,14 +99,19 @@ pub fn notes(regression: &Regression) -> Vec<String> {
         ("has one row", "these errors")
     };
     let silent = (0..design.terms.len()).filter(|&term| has_silent_level(regression, meat, term));
-    let silent = Some(words::list(silent.map(|term| &design.terms[term].label))).filter(|terms| !terms.is_empty()).map(|terms| {
-        format!("A level of {terms} {unit}, whose own error {errors} cannot see. The intervals of such levels, and of predictions in them, are too short; the other terms' are sound.")
-    });
+    let silent = Some(words::list(silent.map(|term| &design.terms[term].label))).filter(|terms| !terms.is_empty()).map(
+        |terms| {
+            format!(
+                "A level of {terms} {unit}, whose own error {errors} cannot see. The intervals of such levels, and of \
+                 predictions in them, are too short; the other terms' are sound."
+            )
+        },
+    );
     few.into_iter().chain(drift).chain(silent).collect()
 }
 
-/// Least squares makes the residuals of a level sum to zero, so its scores vanish if one cluster or one row has it to itself.
-/// The baseline is a level too, and so is either value of a column that has two.
+/// Least squares makes the residuals of a level sum to zero, so its scores vanish if one cluster or one row has it to
+/// itself. The baseline is a level too, and so is either value of a column that has two.
 fn has_silent_level(regression: &Regression, meat: &Meat, term: usize) -> bool {
     let Regression { design, layout, information, .. } = regression;
     let (columns, entry) = (layout.terms[term].clone(), |i: usize, j: usize| meat.entries.get(i, j).0);
@@ -126,6 +137,7 @@ pub fn crowded_tests(regression: &Regression, constraints: impl IntoIterator<Ite
     let count = regression.sandwich.as_ref()?.clusters?.count as usize;
     let most = constraints.into_iter().filter(|&own| own >= 3 && own < count && 8 * own > count).max()?;
     Some(format!(
-        "An F test of {most} coefficients on {count} clusters gives too small a p-value, the more so the nearer those numbers are. Rely on the tests of a few coefficients."
+        "An F test of {most} coefficients on {count} clusters gives too small a p-value, the more so the nearer those \
+         numbers are. Rely on the tests of a few coefficients."
     ))
 }

@@ -14,7 +14,11 @@ pub fn family_notes(regression: &Regression, glm: &GlmFit) -> Vec<String> {
         ));
     }
     if conditional.sampling == Sampling::Frequencies {
-        notes.push("Each row stands for as many responses as its weight. Degrees of freedom, residuals, robust errors and the averages of effects count each row once.".into());
+        notes.push(
+            "Each row stands for as many responses as its weight. Degrees of freedom, residuals, robust errors and \
+             the averages of effects count each row once."
+                .into(),
+        );
     }
     if conditional.sampling == Sampling::WeightsAreTrials {
         notes.push(format!("{y} holds proportions, so the weights are taken as their numbers of trials."));
@@ -64,7 +68,8 @@ fn limit_note(regression: &Regression, GlmFit { limits, conditional, .. }: &GlmF
     };
     let verb = if limits.columns.len() == 1 { "has" } else { "have" };
     Some(format!(
-        "{y} {outcome} {rows}. Such rows are separated from the rest, so {names} {verb} no finite estimate, and the other coefficients are their limits."
+        "{y} {outcome} {rows}. Such rows are separated from the rest, so {names} {verb} no finite estimate, and the \
+         other coefficients are their limits."
     ))
 }
 
@@ -100,7 +105,8 @@ pub fn overdispersion_note(regression: &Regression) -> Option<String> {
         "Predictions and effects"
     };
     Some(format!(
-        "{y} is overdispersed: the variance of a typical row is {} times the family's, so the errors and p-values here are too small. {answers} allow for that; for tests that do, {wider}add --robust hc3.",
+        "{y} is overdispersed: the variance of a typical row is {} times the family's, so the errors and p-values \
+         here are too small. {answers} allow for that; for tests that do, {wider}add --robust hc3.",
         words::number(dispersion.ratio, 3)
     ))
 }

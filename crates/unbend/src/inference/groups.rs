@@ -70,8 +70,8 @@ pub fn group_tests(groups: &[&Regression], pooled: Option<&Pooled>, threads: usi
     GroupTests { common_lambda, equal_coefficients }
 }
 
-/// The analysis of deviance, in which each group keeps its own link's power and θ. It is scaled by the groups' dispersion
-/// where that is estimated, or is more than their family's.
+/// The analysis of deviance, in which each group keeps its own link's power and θ. It is scaled by the groups'
+/// dispersion where that is estimated, or is more than their family's.
 fn by_deviance(groups: &[&Regression], pooled: &Regression) -> EqualCoefficients {
     let total = |part: &dyn Fn(&Regression) -> f64| groups.iter().map(|fit| part(fit)).sum::<f64>();
     let has_theta = pooled.family() == Some(Family::NegativeBinomial);

@@ -1,70 +1,9 @@
-//! Which terms and models lie within which others.
+//! Which models lie within which others.
 
-use crate::design::{Design, Family, Function, Node, PowerFamily, Term, degree_of};
+use super::spans::{Span, spans};
+use crate::design::{Design, Family, Function, Node, PowerFamily, degree_of};
 use crate::fit::Regression;
-use crate::formula::{Expr, Formula, Operator, Syntax};
-use crate::words;
-
-/// A monomial, as what its columns span: its factors, and each numeric value with its exponent.
-#[derive(Clone, PartialEq)]
-struct Span<'a> {
-    factors: Vec<&'a Node>,
-    values: Vec<(&'a Node, f64)>,
-}
-
-fn spans(design: &Design) -> Vec<Span<'_>> {
-    let span = |monomial: &crate::design::Monomial| Span {
-        factors: design.terms[monomial.term]
-            .variables()
-            .filter_map(|variable| Some(&design.variables[variable].factor()?.of))
-            .collect(),
-        values: monomial
-            .product
-            .iter()
-            .map(|&(variable, column)| degree_of(&design.variables[variable].columns()[column].1))
-            .collect(),
-    };
-    design.monomials.iter().map(span).collect()
-}
-
-impl Span<'_> {
-    fn lies_in(&self, other: &Self, same: impl Fn(&(&Node, f64), &(&Node, f64)) -> bool) -> bool {
-        self.values.len() == other.values.len()
-            && self.values.iter().all(|value| other.values.iter().any(|other| same(value, other)))
-            && self.factors.iter().all(|factor| other.factors.contains(factor))
-    }
-}
-
-/// Notes on interactions and powers whose lower terms are missing.
-pub fn hierarchy_notes(design: &Design) -> Option<String> {
-    let spans = spans(design);
-    let lacks_lower = |span: &Span<'_>| {
-        (0..span.values.len()).any(|index| {
-            let mut lower = span.clone();
-            match span.values[index].1 {
-                degree @ 2.0.. if degree.fract() == 0.0 => lower.values[index].1 -= 1.0,
-                _ => _ = lower.values.remove(index),
-            }
-            lower.values.len() + lower.factors.len() > 0
-                && !spans.iter().any(|other| lower.lies_in(other, |a, b| a == b))
-        })
-    };
-    let mut terms: Vec<_> = design
-        .monomials
-        .iter()
-        .zip(&spans)
-        .filter(|(_, span)| lacks_lower(span))
-        .map(|(monomial, _)| &design.terms[monomial.term].label)
-        .collect();
-    terms.dedup();
-    (!terms.is_empty()).then(|| {
-        format!(
-            "The model breaks the hierarchy principle: it has {} without all the lower terms, so the fit depends on \
-             where the predictors' zeros lie.",
-            words::list(terms)
-        )
-    })
-}
+use crate::formula::Operator;
 
 /// How a value is a member of a family of powers, up to its units.
 #[derive(Clone, Copy)]
@@ -227,74 +166,4 @@ pub fn nesting(small: &Regression, large: &Regression) -> Nesting {
         (false, true) => Nesting::Unknown,
         (false, false) => Nesting::Apart,
     }
-}
-
-/// A formula with the columns of both designs. Its rank is the larger one's exactly when they are nested.
-pub fn union_formula(small: &Design, large: &Design) -> Formula {
-    let terms = |design: &Design| {
-        design
-            .terms
-            .iter()
-            .filter_map(|term| term.written(|variable| design.variables[variable].label.clone()))
-            .collect::<Vec<_>>()
-    };
-    let intercept = Expr::from(f64::from(small.intercept || large.intercept));
-    let offsets = large.offsets.iter().map(|offset| offset.label.clone());
-
-    large.formula.with_right(Expr::sum(
-        [vec![intercept], terms(large), terms(small)]
-            .concat()
-            .into_iter()
-            .chain(offset_difference(small, large))
-            .chain(offsets)
-            .chain(large.variance_call()),
-    ))
-}
-
-/// The term for the smaller model's offsets less the larger one's, unless they are the same.
-fn offset_difference(small: &Design, large: &Design) -> Option<Expr> {
-    let offsets = |design: &Design| {
-        Expr::sum(
-            std::iter::once(0.0.into())
-                .chain(design.offsets.iter().map(|offset| offset.label.subject().clone().enclosed())),
-        )
-    };
-    let (own, other) = (offsets(small), offsets(large));
-    (own != other).then(|| Expr::call("I", [Syntax::Sum(vec![(false, own), (true, other.enclosed())]).into()]))
-}
-
-/// The column of that term in their union.
-pub(super) fn offset_column(small: &Design, large: &Design, union: &Regression) -> Option<usize> {
-    let label = offset_difference(small, large)?.to_string();
-    Some(
-        union
-            .design
-            .terms
-            .iter()
-            .position(|term| term.label == label)
-            .map_or(usize::MAX, |term| union.layout.terms[term].start),
-    )
-}
-
-/// The design of a union in which each factor has every column that it has in `small`, whatever the other terms cover.
-pub fn with_coding_of(small: &Design, mut union: Design) -> Design {
-    let mut structure = (*union.structure).clone();
-    for term in &mut structure.terms {
-        let size = term.parts.len();
-        let place_of = |own: &Term, variable: usize| {
-            own.variables().position(|other| small.variables[other].label == union.variables[variable].label)
-        };
-        let Some(own) = small
-            .terms
-            .iter()
-            .find(|own| own.parts.len() == size && term.variables().all(|variable| place_of(own, variable).is_some()))
-        else {
-            continue;
-        };
-        term.parts.iter_mut().for_each(|part| {
-            part.contrasts &= place_of(own, part.variable).is_some_and(|place| own.parts[place].contrasts)
-        });
-    }
-    union.structure = structure.into();
-    union
 }

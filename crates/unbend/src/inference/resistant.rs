@@ -40,21 +40,31 @@ pub fn notes(regression: &Regression) -> Vec<String> {
             let (them, moved) =
                 (if rows.len() > 1 { "them" } else { "it" }, how_far(regression.reported()).unwrap_or_default());
             format!(
-                "The resistant fit sets aside {} ({}). The checks, the plots and the answers describe the other rows, and not the chance of more like {them}.{moved}",
+                "The resistant fit sets aside {} ({}). The checks, the plots and the answers describe the other rows, \
+                 and not the chance of more like {them}.{moved}",
                 counted(rows.len() as u64, "row"),
                 list(rows)
             )
         }
     }];
     if own.rows.len() as f64 > 0.25 * regression.rows() {
-        notes.push("So many rows are set aside that they are no accidents: look for a second kind of row, a missing term or a better scale.".into());
+        notes.push(
+            "So many rows are set aside that they are no accidents: look for a second kind of row, a missing term or \
+             a better scale."
+                .into(),
+        );
     }
     if !own.rows.is_empty() && regression.rows() < 5.0 * regression.rank() as f64 {
-        notes.push("With under five rows for each coefficient, a resistant fit often sets sound rows aside. Compare it with least squares.".into());
+        notes.push(
+            "With under five rows for each coefficient, a resistant fit often sets sound rows aside. Compare it with \
+             least squares."
+                .into(),
+        );
     }
     if !own.needed_rows.is_empty() {
         notes.push(format!(
-            "Some rows that lie far from the fit are kept ({}): they make up half of their level or more, so nothing says which rows are wrong. The coefficients are then those of least squares on the kept rows.",
+            "Some rows that lie far from the fit are kept ({}): they make up half of their level or more, so nothing \
+             says which rows are wrong. The coefficients are then those of least squares on the kept rows.",
             list(&own.needed_rows)
         ));
     }

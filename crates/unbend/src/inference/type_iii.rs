@@ -8,11 +8,13 @@ use crate::words;
 /// Linear combinations of the coefficients, each as its columns with their multipliers.
 pub type Hypothesis = Vec<Vec<(usize, f64)>>;
 
-/// A combination for each of the term's columns, unless it interacts with no factor and they are simply its coefficients.
+/// A combination for each of the term's columns, unless it interacts with no factor and they are simply its
+/// coefficients.
 pub fn hypothesis(regression: &Regression, index: usize) -> Option<Hypothesis> {
     let Regression { design, layout, .. } = regression;
     let (term, is_numeric) = (&design.terms[index], |variable: &usize| design.variables[*variable].factor().is_none());
-    // A term with the same numeric variables has a part in this one's averages, unless a contrast of this one cancels it.
+    // A term with the same numeric variables has a part in this one's averages, unless a contrast of this one cancels
+    // it.
     let has_part = |other: &Term| {
         other.variables().filter(is_numeric).eq(term.variables().filter(is_numeric))
             && term.parts.iter().all(|part| !part.contrasts || other.has(part.variable))

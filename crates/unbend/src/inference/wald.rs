@@ -115,14 +115,14 @@ impl Untestable {
         let reason = match self {
             Self::Inestimable => {
                 return Some(format!(
-                    "There is no type III test of {subject}: it averages over combinations that the data cannot estimate. Type II needs none."
+                    "There is no type III test of {subject}: it averages over combinations that the data cannot \
+                     estimate. Type II needs none."
                 ));
             }
             Self::FewClusters => "it has more constraints than the clusters can test".into(),
-            Self::Singular => {
-                "these errors give some of its contrasts no variance, as they do for a factor that names the clusters"
-                    .into()
-            }
+            Self::Singular => "these errors give some of its contrasts no variance, as they do for a factor that \
+                               names the clusters"
+                .into(),
             Self::TooLarge => {
                 format!("a Wald test is limited to {} constraints", words::count(limits::CONSTRAINTS as u64))
             }

@@ -9,8 +9,8 @@ use crate::numeric::{Dd, Real};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Meat<T = Dd> {
     pub entries: Bordered<T>,
-    /// The scores of each cluster that holds several levels of the large factor. Their products with each other are the
-    /// entries between those levels, which would be too many to hold.
+    /// The scores of each cluster that holds several levels of the large factor. Their products with each other are
+    /// the entries between those levels, which would be too many to hold.
     pub shared: Vec<Vec<(usize, T)>>,
 }
 

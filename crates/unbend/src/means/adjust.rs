@@ -48,7 +48,8 @@ pub struct Adjuster {
 }
 
 impl Adjuster {
-    /// The p-values of a family's t statistics, and the t at which its intervals end. A statistic that is NaN is no part of the family.
+    /// The p-values of a family's t statistics, and the t at which its intervals end. A statistic that is NaN is no
+    /// part of the family.
     pub fn adjusted(&mut self, statistics: &[f64]) -> (Vec<f64>, f64) {
         let (count, df, level) = (statistics.iter().filter(|t| !t.is_nan()).count() as f64, self.df, self.level);
         let shared = |count: f64| t_critical(1.0 - (1.0 - level) / count, df);

@@ -105,7 +105,8 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// The cells that have these `levels` of some `factors`, at a `point`, with the other numeric inputs at their `means`.
+    /// The cells that have these `levels` of some `factors`, at a `point`, with the other numeric inputs at their
+    /// `means`.
     pub fn new(
         regression: &Regression,
         selection: &Selection,
@@ -179,7 +180,8 @@ impl Cells {
         !self.levels.contains_key(&own.label.to_string()) && !own.inputs.iter().all(|input| self.fixed.contains(input))
     }
 
-    /// The cells' rows of a model matrix, each the equal average of those of the other factors' levels, and their offsets.
+    /// The cells' rows of a model matrix, each the equal average of those of the other factors' levels, and their
+    /// offsets.
     pub fn coded(&self, design: &Design, layout: &Layout, shift: &[f64]) -> Result<(Coded<Dd>, Option<Vec<Dd>>)> {
         /// The most entries that those rows may have.
         const ENTRIES: usize = 20_000_000;

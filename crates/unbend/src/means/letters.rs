@@ -2,8 +2,8 @@
 
 const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-/// The letters of each of the levels in `order`, unless the alphabet is too short. Each pair that is `alike` and has no letter yet starts a new
-/// one, which is then given to every level that it can be.
+/// The letters of each of the levels in `order`, unless the alphabet is too short. Each pair that is `alike` and has no
+/// letter yet starts a new one, which is then given to every level that it can be.
 pub fn letters(order: &[usize], alike: impl Fn(usize, usize) -> bool) -> Option<Vec<String>> {
     let (count, mut used) = (order.len(), 0);
     let mut sets = vec![0u64; count];

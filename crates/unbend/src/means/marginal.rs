@@ -39,7 +39,8 @@ fn fits_of(cells: &Cells, evaluator: &Evaluator, estimates: &[&Estimate]) -> Res
 }
 
 impl Marginal<'_> {
-    /// The sets of factors that take their turns, and those that they are compared within. It fails where the pairs would be too many.
+    /// The sets of factors that take their turns, and those that they are compared within. It fails where the pairs
+    /// would be too many.
     pub fn turns(
         regression: &Regression,
         selection: &Selection,
@@ -258,7 +259,11 @@ impl Marginal<'_> {
                 }
             }
         }
-        notes.extend((adjuster.adjust == Adjust::Holm && count > 2).then(|| "Holm's steps give no intervals, so these are Bonferroni's, which may hold \"no difference\" where the test rejects it.".into()));
+        notes.extend((adjuster.adjust == Adjust::Holm && count > 2).then(|| {
+            "Holm's steps give no intervals, so these are Bonferroni's, which may hold \"no difference\" where the \
+             test rejects it."
+                .into()
+        }));
         Ok(pairs)
     }
 
@@ -314,7 +319,9 @@ impl Marginal<'_> {
             (
                 gaps.inestimable > 0,
                 format!(
-                    "There is no mean for {lacking} ({}): it would rest on a combination of levels or values that no fitted row has. Where one factor is nested in another, compare the inner one with --within, or leave it out and name it in --cluster.",
+                    "There is no mean for {lacking} ({}): it would rest on a combination of levels or values that no \
+                     fitted row has. Where one factor is nested in another, compare the inner one with --within, or \
+                     leave it out and name it in --cluster.",
                     means[0].family
                 ),
             ),

@@ -1,4 +1,5 @@
-//! Marginal means: each level's fit with the other factors averaged and the numeric predictors at their means, and every pair of them.
+//! Marginal means: each level's fit with the other factors averaged and the numeric predictors at their means, and
+//! every pair of them.
 
 mod adjust;
 mod cells;

@@ -1,7 +1,8 @@
 //! The difference and the ratio of two levels, with their intervals.
 //!
-//! The two fits are plausible within an ellipse, whose width along their contrast is the test's. An interval is what its quantity spans over that
-//! ellipse, so it holds "no difference" just when the test does. For a ratio on the plain scale that is Fieller's interval.
+//! The two fits are plausible within an ellipse, whose width along their contrast is the test's. An interval is what
+//! its quantity spans over that ellipse, so it holds "no difference" just when the test does. For a ratio on the plain
+//! scale that is Fieller's interval.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
@@ -15,7 +16,8 @@ use crate::predict::Units;
 pub struct Estimates {
     pub fits: Vec<f64>,
     pub covariance: Vec<Vec<f64>>,
-    /// In the original units: the cells' values at each node across λ's interval, and at the ends of each predictor's power's.
+    /// In the original units: the cells' values at each node across λ's interval, and at the ends of each predictor's
+    /// power's.
     pub at_nodes: Vec<Vec<f64>>,
     pub at_neighbours: Vec<Vec<f64>>,
     /// How many times further the adjusted intervals reach than the neighbours do.
@@ -89,7 +91,8 @@ impl Estimates {
             };
             let ends =
                 if moves.is_empty() { known.clone() } else { furthest(moves.iter().enumerate().map(at_node), side) };
-            // Whether two levels differ is the same question at every power, so an end that is short of 0 only draws near it.
+            // Whether two levels differ is the same question at every power, so an end that is short of 0 only draws
+            // near it.
             zip(&known, &widened(&values, ends, &neighbours, side), |known, end| match side * known < 0.0 {
                 _ if side * end < side * known || !known.is_finite() => known,
                 true => known / (2.0 - end / known).min(1e3),

@@ -47,7 +47,8 @@ pub struct MarginalMean {
     pub letters: Option<String>,
 }
 
-/// Two levels' medians or, in a generalised model, their means. The intervals and the p-value are adjusted within the family.
+/// Two levels' medians or, in a generalised model, their means. The intervals and the p-value are adjusted within the
+/// family.
 #[derive(Clone, Debug, Serialize)]
 pub struct Pair {
     /// One level.

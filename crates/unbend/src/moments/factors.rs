@@ -84,7 +84,8 @@ pub struct CrossingSums<T: Real> {
     /// Each cell's level of each of the crossing's factors.
     pub cells: Vec<Vec<u32>>,
     numbers: HashMap<Vec<u32>, u32>,
-    /// For each cell and monomial, its weighted products with the dense columns and then with the crossing's monomials.
+    /// For each cell and monomial, its weighted products with the dense columns and then with the crossing's
+    /// monomials.
     pub products: Vec<T>,
     /// For each cell and bin, each monomial's Σ w u δᵏ.
     pub binned: Grid<Running<T>>,

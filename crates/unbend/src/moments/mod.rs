@@ -8,6 +8,7 @@ mod few;
 mod matrix;
 mod products;
 mod responses;
+mod reweighted;
 mod summarise;
 
 pub use arranged::{Extra, Moments};
@@ -17,4 +18,5 @@ pub use bordered::Bordered;
 pub use few::{PowerSums, RowValues, SummariseGroup};
 pub use products::Products;
 pub use responses::ResponseTotals;
+pub use reweighted::{shifted, shifted_precisely};
 pub use summarise::{Summarise, Summary, Totals};

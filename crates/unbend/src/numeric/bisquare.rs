@@ -10,7 +10,8 @@ pub const RESISTANT_WIDTH: f64 = 1.547_64;
 /// The width at which normal errors are fitted with 95% of the efficiency of least squares.
 pub const EFFICIENT_WIDTH: f64 = 4.685_061;
 
-/// How far inside the `width` each of some squared residuals lies: 1 at zero, and 0 at the width and beyond. Its square is the residual's weight.
+/// How far inside the `width` each of some squared residuals lies: 1 at zero, and 0 at the width and beyond. Its square
+/// is the residual's weight.
 pub fn rooms(squares: &[f64], width: f64) -> Vec<f64> {
     let per_square = 1.0 / (width * width);
     map(squares, |square| (1.0 - square * per_square).max(0.0))
@@ -19,7 +20,8 @@ pub fn rooms(squares: &[f64], width: f64) -> Vec<f64> {
 /// Sums over some residuals.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct BisquareSums {
-    /// The loss, which is 1 for a residual beyond the width, and how fast it falls as the logarithm of the width grows.
+    /// The loss, which is 1 for a residual beyond the width, and how fast it falls as the logarithm of the width
+    /// grows.
     loss: f64,
     fall: f64,
     pub weight: f64,

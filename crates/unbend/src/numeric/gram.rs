@@ -95,7 +95,8 @@ fn tile<S: Simd>(simd: S, a: [&[f64]; 4], b: [&[f64]; 3]) -> [[f64; 3]; 4] {
     totals
 }
 
-/// [`Real::add_gram`](super::Real::add_gram) with each lane's rounding errors gathered apart (Ogita, Rump and Oishi's Dot2).
+/// [`Real::add_gram`](super::Real::add_gram) with each lane's rounding errors gathered apart (Ogita, Rump and Oishi's
+/// Dot2).
 pub fn add_compensated_gram(left: &[&[Dd]], right: &[&[Dd]], out: &mut [Dd]) {
     type Halves = (Vec<f64>, Vec<f64>);
     struct Dots<'a>(&'a [Halves], &'a [Halves], &'a mut [Dd]);

@@ -25,6 +25,9 @@ pub use fused::fused;
 pub use ordering::{Ordered, sort};
 pub use real::Real;
 
+/// From this size on, whole numbers such as identifiers would run together as floating-point numbers.
+pub const LONG: f64 = 9e15;
+
 /// `value`, unless it is NaN or infinite.
 pub fn finite(value: f64) -> Option<f64> {
     value.is_finite().then_some(value)

@@ -9,8 +9,9 @@ use super::kernels::vectorised;
 const RUN: usize = 8;
 const BAND: usize = 48;
 
-/// For each row x of `columns`, and the same row v of each set of `others`, v'Lx. L is the lower triangle of the symmetric
-/// C with these entries, doubled below its diagonal, so that x'Lx is x'Cx. Four entries of Lx for eight rows stay in registers.
+/// For each row x of `columns`, and the same row v of each set of `others`, v'Lx. L is the lower triangle of the
+/// symmetric C with these entries, doubled below its diagonal, so that x'Lx is x'Cx. Four entries of Lx for eight rows
+/// stay in registers.
 pub fn triangular_forms<T: Real, const N: usize>(
     rows: usize,
     columns: &[&[T]],

@@ -5,7 +5,8 @@ use nalgebra::{DMatrix, DVector};
 /// A point and the function's value there.
 pub type Probe = (f64, f64);
 
-/// Two points of opposite sign, which close in on a root by Chandrupatla's (1997) mix of inverse quadratics and bisection.
+/// Two points of opposite sign, which close in on a root by Chandrupatla's (1997) mix of inverse quadratics and
+/// bisection.
 #[derive(Clone, Copy)]
 pub struct Bracket {
     a: Probe,

@@ -41,8 +41,8 @@ pub fn likeliest_shape(mean_deviance: f64) -> f64 {
     root(excess, (1.0, excess(1.0)), (2.0, excess(2.0)), 1e-14) / mean_deviance
 }
 
-/// For a count y: Σ ln(1 + k/θ) over the whole k below it, less the integral of that up to y; Σ θ/(θ + k); and the derivative of
-/// that by ln θ. No part of them grows as y does, so a count of billions keeps its digits.
+/// For a count y: Σ ln(1 + k/θ) over the whole k below it, less the integral of that up to y; Σ θ/(θ + k); and the
+/// derivative of that by ln θ. No part of them grows as y does, so a count of billions keeps its digits.
 pub struct RisingLogs {
     theta: f64,
     table: Vec<[f64; 3]>,

@@ -24,7 +24,8 @@ impl StudentizedRange {
         Self { means, df, table: vec![OnceCell::new(); (WIDEST / STEP) as usize + 4] }
     }
 
-    /// The chance that standard normal values range over more than `width`: that the greatest is at some z, and not all the others within that of it.
+    /// The chance that standard normal values range over more than `width`: that the greatest is at some z, and not all
+    /// the others within that of it.
     fn plain_tail(&self, width: f64) -> f64 {
         const SPACING: f64 = 0.125;
         let term = |step: i32| {
@@ -48,7 +49,8 @@ impl StudentizedRange {
             .exp()
     }
 
-    /// The chance of a value over `q`. The trapezoid rule runs over the logarithm of the estimated error, outward from where its terms peak.
+    /// The chance of a value over `q`. The trapezoid rule runs over the logarithm of the estimated error, outward from
+    /// where its terms peak.
     pub fn tail(&self, q: f64) -> f64 {
         let df = self.df;
         if (q + df).is_nan() || df <= 0.0 {

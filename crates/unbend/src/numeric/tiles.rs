@@ -45,8 +45,8 @@ impl<const K: usize> Tiled<K> {
         Self { spans, side, tiles: (0..side * side).map(|_| OnceLock::new()).collect(), splits_left, tolerance }
     }
 
-    /// The `wanted` ones of the `functions` at each point. Where those are not finite at the corners of a tile, they must not
-    /// be within it.
+    /// The `wanted` ones of the `functions` at each point. Where those are not finite at the corners of a tile, they
+    /// must not be within it.
     pub fn at<const N: usize>(
         &self,
         wanted: [usize; N],

@@ -46,8 +46,9 @@ impl<'a> Fits<'a> {
         Self { drawn, regression, predictor, spread, dependencies: Dependencies::of(regression), level }
     }
 
-    /// A plot for each of the first `most` predictors. A lone numeric one gets a curve for each group, in place of those factors' plots. Where
-    /// all are factors, each plot sets the levels of the others side by side, so that its points are the responses themselves.
+    /// A plot for each of the first `most` predictors. A lone numeric one gets a curve for each group, in place of
+    /// those factors' plots. Where all are factors, each plot sets the levels of the others side by side, so that
+    /// its points are the responses themselves.
     pub fn along_predictors(&self, most: usize) -> Result<Vec<FitPlots>> {
         let (plotted, numeric) = (self.drawn.plotted(), self.numeric());
         let factors_beside = |covariate: &Covariate| {
@@ -265,7 +266,8 @@ impl<'a> Fits<'a> {
         weights.map_or(1.0, |weights| weights[quantile_row(&weights, 0.5) as usize])
     }
 
-    /// Points along `covariate`, over `span` or its levels, with the `fixed` predictors as in the row with the index `row`.
+    /// Points along `covariate`, over `span` or its levels, with the `fixed` predictors as in the row with the index
+    /// `row`.
     pub(super) fn path(&self, covariate: &Covariate, span: Extent, fixed: &[&Covariate], row: u32) -> Block<'static> {
         const STEPS: u32 = 60;
         let columns = &self.drawn.block.columns;
@@ -326,8 +328,8 @@ impl<'a> Fits<'a> {
         }
     }
 
-    /// The same for the partial residuals around these `fits`. A generalised model's response need not have a link, as a
-    /// count of zero has no logarithm, so in the original units it is moved as its mean is.
+    /// The same for the partial residuals around these `fits`. A generalised model's response need not have a link, as
+    /// a count of zero has no logarithm, so in the original units it is moved as its mean is.
     fn shown_partial(&self, fits: &[f64], partial: &[f64], original: bool) -> Vec<f64> {
         let Some(family) = self.regression.family().filter(|_| original) else {
             let is_bent = original && self.regression.design.response.is_transformed();

@@ -23,8 +23,8 @@ pub struct Portrait {
     pub surface: Option<Surface>,
     /// The fit over each of the first few pairs of numeric predictors that interact, or that both bend.
     pub contours: Vec<Contours>,
-    /// The standard deviation of the errors along each column that it changes with, on the coefficients' scale. Its rows are
-    /// the sizes of the residuals.
+    /// The standard deviation of the errors along each column that it changes with, on the coefficients' scale. Its
+    /// rows are the sizes of the residuals.
     pub spreads: Vec<Scatter>,
     /// The residuals, unless the fit is perfect.
     pub diagnostics: Option<Diagnostics>,
@@ -51,7 +51,8 @@ pub struct Scatter {
     pub smoother: Vec<[f64; 2]>,
     /// Where the other predictors are held, such as `age = 40`. With any, the rows are partial residuals.
     pub held: Vec<String>,
-    /// How many partial residuals are left out because in the original units they would lie well beyond every response.
+    /// How many partial residuals are left out because in the original units they would lie well beyond every
+    /// response.
     pub beyond: u64,
     /// What runs across and what runs up, where that is the logarithm of a quantity.
     pub logarithms: [Option<Logarithm>; 2],

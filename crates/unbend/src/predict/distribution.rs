@@ -46,10 +46,11 @@ pub struct Tilt {
     pub coefficients: Vec<f64>,
     /// For a product, the least value that a mean has before it.
     pub floor: Option<f64>,
-    /// Where smearing runs wild, as it does near the pole of a negative power, the medians are tilted instead. A response's
-    /// variance is then this many times the square of its mean's rate.
+    /// Where smearing runs wild, as it does near the pole of a negative power, the medians are tilted instead. A
+    /// response's variance is then this many times the square of its mean's rate.
     pub of_medians: Option<f64>,
-    /// The values that x'δ is held within, a little beyond those of the fitted rows. Further out it would be a guess that grows exponentially.
+    /// The values that x'δ is held within, a little beyond those of the fitted rows. Further out it would be a guess
+    /// that grows exponentially.
     #[serde(default)]
     pub range: Option<Extent>,
 }
@@ -62,7 +63,8 @@ impl Distribution {
 
     /// What an answer that gives means must say, if the model has none and they are not tied to the observed totals.
     pub fn note(&self, regression: &Regression) -> Option<String> {
-        let note = "At a power from -1 up to 0 a normal model has no mean, since it allows huge responses. The mean given is only an average over this sample's residuals, so prefer the median.";
+        let note = "At a power from -1 up to 0 a normal model has no mean, since it allows huge responses. The mean \
+                    given is only an average over this sample's residuals, so prefer the median.";
         (regression.has_no_mean() && self.correction.is_none()).then(|| note.into())
     }
 

@@ -68,8 +68,8 @@ impl NewResponse {
         Some(trials.iter().map(|&trials| if trials >= 0.5 { trials } else { f64::NAN }).collect())
     }
 
-    /// How some rows count in a total, unless each does once. A proportion counts by its trials, so that the total is of successes, and a row that
-    /// has a frequency by that.
+    /// How some rows count in a total, unless each does once. A proportion counts by its trials, so that the total is
+    /// of successes, and a row that has a frequency by that.
     pub fn counts(&self, design: &Design, block: &Block<'_>) -> Option<Counts> {
         let trials = self.conditional.trials(design, block);
         let frequencies = self.conditional.frequencies(design, block);
@@ -104,8 +104,8 @@ impl NewResponse {
         means.iter().enumerate().map(variance).collect()
     }
 
-    /// The ends of each row's prediction interval, given its mean and the ends of that mean's interval. The family's quantile
-    /// and that end each reach some way from the mean, and the two reaches add in quadrature.
+    /// The ends of each row's prediction interval, given its mean and the ends of that mean's interval. The family's
+    /// quantile and that end each reach some way from the mean, and the two reaches add in quadrature.
     pub fn intervals(
         &self,
         means: &[f64],
@@ -124,7 +124,8 @@ impl NewResponse {
                 let highest = if self.conditional.family == Family::Binomial { 1.0 } else { f64::INFINITY };
                 match law {
                     _ if self.is_binary || !(mean + unit).is_finite() || of_mean.is_nan() => f64::NAN,
-                    // Amounts and shares that were seen at an end of their range have a mass there, which a density lacks.
+                    // Amounts and shares that were seen at an end of their range have a mass there, which a density
+                    // lacks.
                     Law::Amounts { shape: own, .. } | Law::Shares { precision: own, .. }
                         if !own.is_nan() && [self.observed.low == 0.0, self.observed.high == highest][side] =>
                     {
@@ -142,7 +143,8 @@ impl NewResponse {
                         let beyond = (sign * (law.exceeded_by(tail) / unit - mean)).clamp(0.0, f64::INFINITY);
                         let mut own = (mean + reach(beyond, of_mean - mean)).clamp(0.0, highest);
                         if side == 0 && matches!(law, Law::Counts { .. }) {
-                            // Two reaches that are each most of the mean add up to all of it. Taken one after the other, they are enough.
+                            // Two reaches that are each most of the mean add up to all of it. Taken one after the
+                            // other, they are enough.
                             own = own.max(of_mean * (1.0 - beyond / mean));
                         }
                         if matches!(law, Law::Shares { .. }) { own } else { (own * unit).round() / unit }

@@ -13,7 +13,8 @@ use crate::words;
 pub struct Footing {
     /// A model that the first release saved has none.
     pub verdict: Option<Verdicts>,
-    /// The terms that an unequal spread is to be estimated from. There are none where the answers need not adapt to one.
+    /// The terms that an unequal spread is to be estimated from. There are none where the answers need not adapt to
+    /// one.
     pub spread_terms: Vec<SpreadTerm>,
     /// The same fit with errors that allow for that spread, unless its own do.
     pub robust: Option<Regression>,
@@ -22,7 +23,8 @@ pub struct Footing {
 /// What a reader should know before relying on an answer.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Caveats {
-    /// The verdicts of `check`, unless the model was saved without them. Over several groups, each is the worst of theirs.
+    /// The verdicts of `check`, unless the model was saved without them. Over several groups, each is the worst of
+    /// theirs.
     pub verdict: Option<Verdicts>,
     /// How the answer departs from the textbook's to follow the data, if it does.
     pub spread: Option<String>,
@@ -110,9 +112,15 @@ impl Caveats {
         let mut sentences: Vec<_> = groups.iter().filter_map(|(_, own)| own.spread.as_deref()).collect();
         sentences.dedup();
         let spread = sentences.first().map(|first| {
-            let several = "The answers allow for an unequal variance, or their means are corrected to add up to the observed totals.";
+            let several = "The answers allow for an unequal variance, or their means are corrected to add up to the \
+                           observed totals.";
             let sentence = if sentences.len() == 1 { first } else { several };
-            format!("For {by} {}, {}{}", those(|own| own.spread.is_some()), sentence[..1].to_lowercase(), &sentence[1..])
+            format!(
+                "For {by} {}, {}{}",
+                those(|own| own.spread.is_some()),
+                sentence[..1].to_lowercase(),
+                &sentence[1..]
+            )
         });
         let verdict = groups.iter().filter_map(|(_, own)| own.verdict).reduce(Verdicts::worst);
         let names = Verdicts::default().named().map(|(name, _)| name);

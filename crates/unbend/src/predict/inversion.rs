@@ -112,12 +112,13 @@ impl Inversion<'_> {
         Ok(())
     }
 
-    /// For each item, which has a start and a first step, the nearest x that way at which `function` is positive. It is infinite where there is none within a
-    /// billion times the range's width, and NaN where the start has no value.
+    /// For each item, which has a start and a first step, the nearest x that way at which `function` is positive. It is
+    /// infinite where there is none within a billion times the range's width, and NaN where the start has no value.
     fn crossings(&self, function: Batch<'_>, starts: &[(Probe, f64)]) -> Result<Vec<f64>> {
         let (range, mut brackets) = (self.range(), Vec::new());
         let reach = Extent { low: range.along(-1e9), high: range.along(1e9) };
-        // Near the data, a curve that can turn is followed in short steps, so that none passes over a crossing and back.
+        // Near the data, a curve that can turn is followed in short steps, so that none passes over a crossing and
+        // back.
         let share =
             if self.predictor.means.evaluator.design.columns_of(self.sought.input) > 1 { 1.0 / 16.0 } else { 2.0 };
         let limited = |step: f64, x: f64| {
@@ -169,7 +170,8 @@ impl Inversion<'_> {
             .into_iter()
             .zip(0..)
             .for_each(|(hash, row)| settings.entry(hash).or_default().push(row));
-        // Rows with the same other predictors share a curve. Where few do, a coarser grid serves a curve that cannot wiggle.
+        // Rows with the same other predictors share a curve. Where few do, a coarser grid serves a curve that cannot
+        // wiggle.
         let steps = if settings.len() > 16 {
             (8 * evaluator.design.columns_of(self.sought.input).pow(2)).min(256)
         } else {
@@ -221,7 +223,8 @@ impl Inversion<'_> {
         Ok(self.less_targets(rows, self.centres(rows, xs)?))
     }
 
-    /// For some `rows` that have no solution in the range, one beyond the end at which their curve is nearer, or else a value that is not finite.
+    /// For some `rows` that have no solution in the range, one beyond the end at which their curve is nearer, or else a
+    /// value that is not finite.
     pub fn beyond_range(&self, rows: &[u32], found: &Found) -> Result<Vec<f64>> {
         let range = self.range();
         let start = |&row: &u32| {
@@ -239,7 +242,8 @@ impl Inversion<'_> {
         self.crossings(&function, &starts)
     }
 
-    /// For some solutions, the ends of their confidence intervals and then of their prediction intervals, and whether each extrapolates.
+    /// For some solutions, the ends of their confidence intervals and then of their prediction intervals, and whether
+    /// each extrapolates.
     pub fn intervals(&self, rows: &[u32], values: &[f64]) -> Result<([Vec<f64>; 4], Vec<bool>)> {
         let size_at = self.sizes();
         let (block, nudges) = (self.at(rows, values), map(values, |value| 1e-6 * size_at(value)));

@@ -1,7 +1,7 @@
 //! How well a model predicts each fitted row without it.
 //!
-//! Leaving a row out moves its fit by its residual times h/(1 − h). That is exact for least squares, and is the first of
-//! Newton's steps for a generalised model. Any power, θ and the residuals that smear stay as all the rows give them.
+//! Leaving a row out moves its fit by its residual times h/(1 − h). That is exact for least squares, and is the first
+//! of Newton's steps for a generalised model. Any power, θ and the residuals that smear stay as all the rows give them.
 
 use serde::{Deserialize, Serialize};
 

@@ -26,8 +26,8 @@ pub struct Means {
     pub(super) spread_noise: f64,
     /// How many times dependence between the rows makes the variance of the smearing larger.
     pub(super) design_effect: f64,
-    /// Under a negative power, the square of the range of the responses. A row that is given a greater variance has its mean from
-    /// a residual or two near the pole.
+    /// Under a negative power, the square of the range of the responses. A row that is given a greater variance has
+    /// its mean from a residual or two near the pole.
     pub(super) wildest: Option<f64>,
     pub tilt: Option<Tilt>,
     /// That of a generalised model, whose means need no smearing.

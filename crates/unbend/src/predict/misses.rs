@@ -1,8 +1,8 @@
 //! Whether the means of the fitted rows miss the observed totals, in some level or along some column.
 //!
-//! Most of a total's error is shared by the means, which were fitted to the same rows, so beside that error a real miss looks
-//! small. The part of each miss that is not linear in its residual is free of the fit, and shows such a miss far sooner,
-//! and so does the way that the residuals lean.
+//! Most of a total's error is shared by the means, which were fitted to the same rows, so beside that error a real miss
+//! looks small. The part of each miss that is not linear in its residual is free of the fit, and shows such a miss far
+//! sooner, and so does the way that the residuals lean.
 
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,8 @@ pub struct Misses {
     lean: Lean,
 }
 
-/// A residual's softened sign, less what its size predicts of that over all the rows. Unlike a cube, it has no long tails.
+/// A residual's softened sign, less what its size predicts of that over all the rows. Unlike a cube, it has no long
+/// tails.
 #[derive(Serialize, Deserialize)]
 struct Lean {
     softness: f64,
@@ -58,8 +59,9 @@ type Sums = [Vec<f64>; 3];
 
 #[derive(Serialize, Deserialize)]
 pub struct MissSums {
-    /// Of the responses less their means, of the parts of those that are not linear in the residuals, and of the residuals' leans.
-    /// Each has a place for each of the model's columns, then for the baseline of each variable, and last for all the rows.
+    /// Of the responses less their means, of the parts of those that are not linear in the residuals, and of the
+    /// residuals' leans. Each has a place for each of the model's columns, then for the baseline of each variable,
+    /// and last for all the rows.
     sums: [Sums; 3],
     /// Whether smearing gives some row a spread beyond the range of all the responses.
     pub runs_wild: bool,
@@ -81,9 +83,10 @@ impl Misses {
         })
     }
 
-    /// Whether some sum is further from zero than chance allows, by Bonferroni's bound. A skewed sample can lack its large values, and a
-    /// wrong model can overstate them, so a variance below the model's is raised to the geometric mean of the two. A miss that is within
-    /// the standard error of the observed total is too small to matter.
+    /// Whether some sum is further from zero than chance allows, by Bonferroni's bound. A skewed sample can lack its
+    /// large values, and a wrong model can overstate them, so a variance below the model's is raised to the
+    /// geometric mean of the two. A miss that is within the standard error of the observed total is too small to
+    /// matter.
     pub fn are_significant(regression: &Regression, MissSums { sums: sums @ [whole, ..], .. }: &MissSums) -> bool {
         let tested =
             || (usize::from(regression.design.intercept)..whole[0].len()).filter(|&place| whole[1][place] > 0.0);

@@ -30,8 +30,8 @@ pub const PREDICTION_COLUMNS: [&str; 9] = [
     "extrapolates",
 ];
 
-/// What to expect at one point, in the original units. Everything is `None` where a predictor is missing or undefined, a level is
-/// unseen, or the data cannot estimate the point.
+/// What to expect at one point, in the original units. Everything is `None` where a predictor is missing or undefined,
+/// a level is unseen, or the data cannot estimate the point.
 #[derive(Clone, Debug, Serialize)]
 pub struct Prediction {
     /// The point's number among those given, from 1.
@@ -105,7 +105,8 @@ pub struct Spans {
     coded: Coded<f64>,
     /// The variance of each log-variance beside a typical one, if there is a spread.
     spread_variances: Option<Vec<f64>>,
-    /// The variance of each row's correction, where the rows are averages, which the covariance's entries cannot serve.
+    /// The variance of each row's correction, where the rows are averages, which the covariance's entries cannot
+    /// serve.
     pub correction_variances: Option<Vec<f64>>,
     pub beyond: Vec<bool>,
     pub gaps: Gaps,
@@ -220,7 +221,8 @@ impl Predictor {
         Ok(ends.map(|ends| undefined_with(&fits, &ends)))
     }
 
-    /// The working ends of the intervals around some `fits`, which have these values at the band's nodes and under its neighbours.
+    /// The working ends of the intervals around some `fits`, which have these values at the band's nodes and under its
+    /// neighbours.
     fn ends(&self, fits: &[f64], at_nodes: &[Vec<f64>], neighbours: &[Vec<f64>], variances: &[f64]) -> [Vec<f64>; 2] {
         let (home, errors) = (self.means.units.scale, map(variances, f64::sqrt));
         let neighbours = self.band.neighbours.iter().zip(neighbours);
@@ -243,7 +245,8 @@ impl Predictor {
         family.intervals(&limited(means), &ends.clone().map(limited), spread.weights.as_deref(), self.level)
     }
 
-    /// [`Self::spans`] for rows that are `projected` under [`Self::estimates`], and have these fits under the band's `neighbours`.
+    /// [`Self::spans`] for rows that are `projected` under [`Self::estimates`], and have these fits under the band's
+    /// `neighbours`.
     pub fn spans_of(
         &self,
         beyond: Vec<bool>,
@@ -291,7 +294,8 @@ impl Predictor {
         }
     }
 
-    /// In the original units: the back-transformed fits, the ends of their intervals, and those of the prediction intervals.
+    /// In the original units: the back-transformed fits, the ends of their intervals, and those of the prediction
+    /// intervals.
     pub fn in_original_units(&self, spans: &Spans, spread: &RowSpread) -> [Vec<f64>; 5] {
         let units = &self.means.units;
         let (centres, ends) =
@@ -322,8 +326,9 @@ impl Predictor {
         beyond
     }
 
-    /// The variance over σ² that a prediction interval gives each row's error. The weights of a formula are taken as known,
-    /// as the textbooks do. A spread that was found unasked has fewer degrees of freedom than σ, and t grows by about this.
+    /// The variance over σ² that a prediction interval gives each row's error. The weights of a formula are taken as
+    /// known, as the textbooks do. A spread that was found unasked has fewer degrees of freedom than σ, and t grows
+    /// by about this.
     pub fn error_variances(&self, rows: usize, spread: &RowSpread, spread_variances: Option<&[f64]>) -> Vec<f64> {
         let Some(weights) = &spread.weights else { return vec![1.0; rows] };
         let growth = (self.critical.powi(2) + 1.0) / 4.0;
@@ -378,8 +383,8 @@ impl Predictor {
         )
     }
 
-    /// The ends of the intervals of `means`: the means at the ends of the median's, once those are widened for the sample of
-    /// residuals and for the spread.
+    /// The ends of the intervals of `means`: the means at the ends of the median's, once those are widened for the
+    /// sample of residuals and for the spread.
     fn mean_ends(&self, spans: &Spans, spread: &RowSpread, means: &[f64]) -> [Vec<f64>; 2] {
         let (Spans { fits, median, coded, .. }, smearing, weights) =
             (spans, &self.means.smearing, spread.weights.as_deref());

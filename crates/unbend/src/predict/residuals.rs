@@ -59,7 +59,8 @@ impl Fold for SummariseResiduals {
             let weights = spread.weights(None, Some(&spread.coded(block, true)?), block.len());
             evaluated.weighted = zip(&evaluated.weighted, &weights, |residual, weight| residual * weight.sqrt());
         }
-        // A generalised model's family stands in for its residuals, and a row that it fits exactly has no weight to divide by.
+        // A generalised model's family stands in for its residuals, and a row that it fits exactly has no weight to
+        // divide by.
         if self.evaluator.glm.is_some() {
             evaluated.weighted.fill(0.0);
             evaluated.roots = map(&evaluated.roots, |root| if root > 0.0 { root } else { f64::NAN });

@@ -124,8 +124,8 @@ impl Smearing {
         tiles.at(wanted.map(|kind| kind as usize), fits, &log_scales, &|fit, log_scale| self.all(fit, log_scale.exp()))
     }
 
-    /// What the sample of residuals adds to the variance of each mean, as the variance of a fit that would add as much. The
-    /// part of the back-transform that is linear in the residual is in the fit's own variance already.
+    /// What the sample of residuals adds to the variance of each mean, as the variance of a fit that would add as much.
+    /// The part of the back-transform that is linear in the residual is in the fit's own variance already.
     pub fn sampling_variances(&self, bends: &[f64], weights: Option<&[f64]>) -> Vec<f64> {
         let own = map(bends, |bend| (bend - 1.0).max(0.0) * self.variance / self.rows);
         match weights.filter(|_| !self.units.is_linear() && self.variance > 0.0) {
@@ -173,7 +173,8 @@ impl Smearing {
         let deviations = map(&values, |value| value - mean);
         let (covariance, variance) =
             (dot(&self.centred, &deviations), dot(&product(&deviations, &self.shares), &deviations));
-        // For normal errors the mean slope is that of the back-transforms on the residuals, which is the steadier estimate.
+        // For normal errors the mean slope is that of the back-transforms on the residuals, which is the steadier
+        // estimate.
         let (slope, steady) = (dot(&slopes, &self.shares), covariance / self.variance / scale);
         let least = if self.are_normal { steady.abs() } else { steady.abs().min(slope.abs()) };
         let bend = if variance == 0.0 || !fit.is_finite() {

@@ -61,7 +61,9 @@ impl Calibration {
                 Some(format!("There is no solution{at}: the data cannot estimate the response there as {name} varies."))
             }
             0 => Some(format!(
-                "There is no solution{at} in the fitted range of {name}, {range}, over which the {} runs from {medians}.", self.about.centre
+                "There is no solution{at} in the fitted range of {name}, {range}, over which the {} runs from \
+                 {medians}.",
+                self.about.centre
             )),
             1 => None,
             count => Some(format!(
@@ -69,7 +71,10 @@ impl Calibration {
             )),
         });
         if has_errors && self.expects_intervals && found.iter().any(|solution| solution.pi.is_none()) {
-            self.about.notes.push(format!("The weight or variance{at} is unknown, so there is no interval for one response. Give its columns with the point."));
+            self.about.notes.push(format!(
+                "The weight or variance{at} is unknown, so there is no interval for one response. Give its columns \
+                 with the point."
+            ));
         }
         self.solutions.extend(found.into_iter().map(|solution| Solution { at: point.to_string(), ..solution }));
     }

@@ -54,7 +54,8 @@ impl MeanSum {
         }
     }
 
-    /// The union of the intervals at the powers of a link. Far apart powers give the rows such different weights that no one fit's errors serve them all.
+    /// The union of the intervals at the powers of a link. Far apart powers give the rows such different weights that
+    /// no one fit's errors serve them all.
     fn reaches_over_knots(&self, band: &Band, regression: &Regression) -> [f64; 2] {
         let wide = |values: &[f64]| Dd::widen(values.into()).into_owned();
         let for_errors =
@@ -119,7 +120,8 @@ impl Predictor {
         Ok(FittedRows { fits: self.screen(&rows.coded, rows.fits), ..rows })
     }
 
-    /// The means of the rows of `block`, which are `rows`, and their sum, in which each counts as `counts` says or else once.
+    /// The means of the rows of `block`, which are `rows`, and their sum, in which each counts as `counts` says or else
+    /// once.
     pub fn sum(&self, block: &Block<'_>, rows: &FittedRows, counts: Option<&Counts>) -> Result<(Vec<f64>, MeanSum)> {
         let (FittedRows { coded, fits, spread }, means) = (rows, &self.means);
         let (smearing, weights) = (&means.smearing, spread.weights.as_deref());

@@ -125,11 +125,13 @@ impl Outcomes {
             ),
             (
                 self.gaps.weightless,
-                "no prediction interval, nor a mean of a transformed response, for lack of a known weight or variance: give each column of the weights and of variance(), at a level that was fitted",
+                "no prediction interval, nor a mean of a transformed response, for lack of a known weight or \
+                 variance: give each column of the weights and of variance(), at a level that was fitted",
             ),
             (
                 self.gaps.separated,
-                "no prediction, because the fit there has no finite estimate: the response never varied in such rows, or there were none",
+                "no prediction, because the fit there has no finite estimate: the response never varied in such rows, \
+                 or there were none",
             ),
             (
                 self.gaps.unlinked,

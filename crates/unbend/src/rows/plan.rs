@@ -63,7 +63,8 @@ impl RowPlan {
         Self { kept: selection.by.map(|by| (by, "group".to_owned())).into_iter().collect(), selection, work }
     }
 
-    /// Reads one more input, to be copied to the output. If that has a column of this name already, the copy gains a suffix.
+    /// Reads one more input, to be copied to the output. If that has a column of this name already, the copy gains a
+    /// suffix.
     pub(crate) fn keep(&mut self, name: &str, field: Field) {
         let mut shown = if name.is_empty() { "name" } else { name }.to_owned();
         while ["row", "median_ci", "mean_ci", "pi"]
@@ -130,9 +131,11 @@ impl RowPlan {
         read.map(|input| input.name.clone()).collect()
     }
 
-    /// Whether it predicts a response that is not transformed, so that its medians only repeat its means or are lacking.
+    /// Whether it predicts a response that is not transformed, so that its medians only repeat its means or are
+    /// lacking.
     pub fn medians_are_means(&self) -> bool {
-        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(|own| own.means.units.is_linear() || own.means.family.is_some()))
+        let is_plain = |own: &Predictor| own.means.units.is_linear() || own.means.family.is_some();
+        matches!(&self.work, Work::Predictions { groups, .. } if groups.values().flatten().all(is_plain))
     }
 
     pub(crate) fn solving(&self) -> Option<&Solving> {

@@ -64,7 +64,8 @@ impl GroupSum {
         }
     }
 
-    /// One end of the interval, with `variance` added to that of the estimate. A sum of successes is taken as normal in its logit, one that cannot be negative in its logarithm, and any other as it is.
+    /// One end of the interval, with `variance` added to that of the estimate. A sum of successes is taken as normal in
+    /// its logit, one that cannot be negative in its logarithm, and any other as it is.
     fn end(&self, side: usize, variance: f64, critical: f64, is_never_negative: bool) -> f64 {
         let (sign, squared, value) = ([-1.0, 1.0][side], self.squared_reaches[side], self.value);
         let reach = (squared + critical.powi(2) * variance).sqrt();
@@ -83,7 +84,8 @@ impl GroupSum {
         }
     }
 
-    /// One end of the interval for a realised count, from the distribution of counts that has its mean and its whole variance.
+    /// One end of the interval for a realised count, from the distribution of counts that has its mean and its whole
+    /// variance.
     fn whole_end(&self, side: usize, critical: f64) -> f64 {
         let (variance, most) =
             (self.variance + self.squared_reaches[side] / critical.powi(2), self.most.unwrap_or(f64::INFINITY));

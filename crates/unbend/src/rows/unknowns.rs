@@ -84,7 +84,8 @@ impl Unsolved {
             ),
             (
                 self.unreached,
-                "no solution, for a reading outside the range of the fitted curve, which turns or levels off before it is reached",
+                "no solution, for a reading outside the range of the fitted curve, which turns or levels off before \
+                 it is reached",
             ),
             (
                 self.ambiguous,

@@ -147,7 +147,7 @@ pub fn read(text: &str) -> Result<(Fitted, Options)> {
         Some(version) if version > FORMAT_VERSION => {
             let message = format!(
                 "the model has format version {version}, from a newer release; this one reads up to version \
-                     {FORMAT_VERSION}"
+                 {FORMAT_VERSION}"
             );
             return Err(Error::new(message).with_hint("upgrade unbend, or fit the model again"));
         }

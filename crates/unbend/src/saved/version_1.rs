@@ -39,7 +39,8 @@ struct Powers {
 }
 
 impl Fit {
-    /// The fit that the sums give, unless they do not suit the design. It has no verdicts, so its answers stay the textbook's.
+    /// The fit that the sums give, unless they do not suit the design. It has no verdicts, so its answers stay the
+    /// textbook's.
     pub fn migrated(self, design: &Design) -> Option<(Regression, Footing, Distribution)> {
         let layout = layout_of(design, self.levels, &self.totals)?;
         let solved = |Sums { lambda, constants, moments }| {

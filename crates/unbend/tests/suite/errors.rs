@@ -26,35 +26,56 @@ fn sandwich(problem: &Problem, kernel: impl Fn(usize, usize) -> f64) -> (DVector
 }
 
 proptest! {
-#![proptest_config(seeded(8))]
+    #![proptest_config(seeded(8))]
 
-/// A factor of 105 levels is eliminated first, and its levels cross the clusters.
-#[test]
-fn the_covariance_is_the_sandwich_of_its_definition(seed: u64, is_large: bool, is_serial: bool) {
-let (rows, levels) = if is_large { (330, 105) } else { (70, 3) };
-let (problem, ids) = (Problem::new(seed, rows, levels), (0..rows).map(|row| (row * row / 7 % 13) as f64).collect::<Vec<_>>());
-let (table, df) = (problem.table().numbers("id", &ids), (rows - 2 - levels) as f64);
-let (options, (coefficients, covariance)) = match is_serial {
-true => (Options { robust: Some(Robust::Hac), lags: Some(4), ..weighted() }, sandwich(&problem, |i, j| (1.0 - i.abs_diff(j) as f64 / 5.0).max(0.0) * rows as f64 / df)),
-false => (Options { cluster: Some("id".into()), ..weighted() }, sandwich(&problem, |i, j| f64::from(ids[i] == ids[j]) * 13.0 / 12.0 * (rows - 1) as f64 / df)),
-};
-let model = Model::fit("log(y) ~ x + z + factor(g)", &table.data(), &options).unwrap();
-let fit = model.summary().unwrap().one().unwrap();
-fit.coefficients.iter().enumerate().for_each(|(column, own)| assert_close(own.std_error, covariance[(column, column)].sqrt(), 1e-7));
-if levels < 13 || is_serial {
-let (own, block) = (coefficients.rows(3, levels - 1), covariance.view((3, 3), (levels - 1, levels - 1)));
-assert_close(fit.anova[2].f, own.dot(&block.lu().solve(&own).unwrap()) / (levels - 1) as f64, 1e-5);
-} else {
-prop_assert!(fit.anova[2].f.is_none() && fit.about.notes.iter().any(|note| note.contains("more constraints")));
-}
-// A prediction in one level, and the effect of that level, have the same critical value as the coefficients.
-let critical = (fit.coefficients[1].ci.unwrap()[1].unwrap() - coefficients[1]) / covariance[(1, 1)].sqrt();
-let point = DVector::from_fn(2 + levels, |column, _| [1.0, 2.0, 0.5, 1.0].get(column).copied().unwrap_or(0.0));
-let prediction = model.predict_at(Some(&table.data()), &["x=2,z=0.5,g=1,w=1".parse().unwrap()]).unwrap().predictions.get(0).unwrap();
-assert_close(prediction.median_ci.unwrap()[1], (point.dot(&coefficients) + critical * point.dot(&(&covariance * &point)).sqrt()).exp(), 1e-7);
-let effects = model.effects(&table.data(), &Changes::default()).unwrap().one().unwrap().effects;
-assert_close(effects[2].ratio_ci.unwrap()[0], fit.coefficients[3].ci.unwrap()[0].map(f64::exp), 1e-7);
-}
+    /// A factor of 105 levels is eliminated first, and its levels cross the clusters.
+    #[test]
+    fn the_covariance_is_the_sandwich_of_its_definition(seed: u64, is_large: bool, is_serial: bool) {
+        let (rows, levels) = if is_large { (330, 105) } else { (70, 3) };
+        let (problem, ids) =
+            (Problem::new(seed, rows, levels), (0..rows).map(|row| (row * row / 7 % 13) as f64).collect::<Vec<_>>());
+        let (table, df) = (problem.table().numbers("id", &ids), (rows - 2 - levels) as f64);
+        let (options, (coefficients, covariance)) = match is_serial {
+            true => (
+                Options { robust: Some(Robust::Hac), lags: Some(4), ..weighted() },
+                sandwich(&problem, |i, j| (1.0 - i.abs_diff(j) as f64 / 5.0).max(0.0) * rows as f64 / df),
+            ),
+            false => (
+                Options { cluster: Some("id".into()), ..weighted() },
+                sandwich(&problem, |i, j| f64::from(ids[i] == ids[j]) * 13.0 / 12.0 * (rows - 1) as f64 / df),
+            ),
+        };
+        let model = Model::fit("log(y) ~ x + z + factor(g)", &table.data(), &options).unwrap();
+        let fit = model.summary().unwrap().one().unwrap();
+        fit.coefficients
+            .iter()
+            .enumerate()
+            .for_each(|(column, own)| assert_close(own.std_error, covariance[(column, column)].sqrt(), 1e-7));
+        if levels < 13 || is_serial {
+            let (own, block) = (coefficients.rows(3, levels - 1), covariance.view((3, 3), (levels - 1, levels - 1)));
+            assert_close(fit.anova[2].f, own.dot(&block.lu().solve(&own).unwrap()) / (levels - 1) as f64, 1e-5);
+        } else {
+            prop_assert!(
+                fit.anova[2].f.is_none() && fit.about.notes.iter().any(|note| note.contains("more constraints"))
+            );
+        }
+        // A prediction in one level, and the effect of that level, have the same critical value as the coefficients.
+        let critical = (fit.coefficients[1].ci.unwrap()[1].unwrap() - coefficients[1]) / covariance[(1, 1)].sqrt();
+        let point = DVector::from_fn(2 + levels, |column, _| [1.0, 2.0, 0.5, 1.0].get(column).copied().unwrap_or(0.0));
+        let prediction = model
+            .predict_at(Some(&table.data()), &["x=2,z=0.5,g=1,w=1".parse().unwrap()])
+            .unwrap()
+            .predictions
+            .get(0)
+            .unwrap();
+        assert_close(
+            prediction.median_ci.unwrap()[1],
+            (point.dot(&coefficients) + critical * point.dot(&(&covariance * &point)).sqrt()).exp(),
+            1e-7,
+        );
+        let effects = model.effects(&table.data(), &Changes::default()).unwrap().one().unwrap().effects;
+        assert_close(effects[2].ratio_ci.unwrap()[0], fit.coefficients[3].ci.unwrap()[0].map(f64::exp), 1e-7);
+    }
 }
 
 /// Forty clusters of six rows, which share half of their error.

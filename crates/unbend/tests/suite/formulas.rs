@@ -153,7 +153,10 @@ proptest! {
     #![proptest_config(seeded(std::env::var("FUZZ_CASES").map_or(600, |cases| cases.parse().unwrap())))]
 
     #[test]
-    fn no_formula_makes_a_verb_panic(left in prop_oneof![Just("y".to_owned()), Just("boxcox(y)".to_owned()), expression()], right in expression()) {
+    fn no_formula_makes_a_verb_panic(
+        left in prop_oneof![Just("y".to_owned()), Just("boxcox(y)".to_owned()), expression()],
+        right in expression(),
+    ) {
         let table = table();
         let data = table.data();
         if let Ok(model) = Model::fit(&format!("{left} ~ {right}"), &data, &Options::default()) {
@@ -161,7 +164,10 @@ proptest! {
             prop_assert!(!fit.equations.concat().contains("NaN"));
             prop_assert!(model.check(&data).is_ok());
             _ = (model.effects(&data, &Default::default()), model.predict(Some(&data), Some(&data), &[]));
-            prop_assert_eq!(json(&Model::from_json(&model.to_json(Some(&data)).unwrap()).unwrap().summary().unwrap()), json(&fit));
+            prop_assert_eq!(
+                json(&Model::from_json(&model.to_json(Some(&data)).unwrap()).unwrap().summary().unwrap()),
+                json(&fit)
+            );
         }
     }
 

@@ -126,18 +126,24 @@ proptest! {
         let pairs = ["poisson", "negbin", "gamma"].into_iter().flat_map(|family| positive.map(|link| (family, link)));
         for (family, link) in pairs.chain(["logit", "probit", "cloglog"].map(|link| ("binomial", link))) {
             let problem = drawn(family, seed, 80);
-            let (trials, size) = if family == "binomial" { (format!(", {TRIALS}"), TRIALS) } else { (String::new(), 1.0) };
+            let (trials, size) =
+                if family == "binomial" { (format!(", {TRIALS}"), TRIALS) } else { (String::new(), 1.0) };
             let formula = format!("{family}(y{trials}, link={link}) ~ x + z + factor(g)");
-            let fit = Model::fit(&formula, &problem.table().data(), &weighted()).unwrap().summary().unwrap().one().unwrap();
+            let fit =
+                Model::fit(&formula, &problem.table().data(), &weighted()).unwrap().summary().unwrap().one().unwrap();
             let own = fit.fit.generalised.unwrap();
-            let [y, weights] = [(&problem.y, 1.0 / size), (&problem.w, size)].map(|(values, factor)| values.iter().map(|value| value * factor).collect::<Vec<_>>());
+            let [y, weights] = [(&problem.y, 1.0 / size), (&problem.w, size)]
+                .map(|(values, factor)| values.iter().map(|value| value * factor).collect::<Vec<_>>());
             let want = reference(&problem.matrix(), &y, &weights, (family, own.theta.map_or(0.0, f64::recip)), link);
             assert_close(own.deviance, want.deviance, 1e-9);
             assert_close(own.dispersion, want.pearson / 75.0, 1e-6);
             let scale = if family == "gamma" { (want.pearson / 75.0).sqrt() } else { 1.0 };
             for (column, coefficient) in fit.coefficients.iter().enumerate() {
                 assert_close(coefficient.std_error, scale * want.errors[column], 1e-6);
-                assert!((coefficient.estimate.unwrap() - want.coefficients[column]).abs() < 1e-5 * want.errors[column], "{formula}");
+                assert!(
+                    (coefficient.estimate.unwrap() - want.coefficients[column]).abs() < 1e-5 * want.errors[column],
+                    "{formula}"
+                );
             }
             if let Some(theta) = own.theta {
                 let at = |factor: f64| negbin_likelihood(&y, &want.means, &weights, factor * theta);
@@ -151,7 +157,9 @@ proptest! {
     fn the_power_of_a_link_has_the_least_deviance_and_its_interval_follows_the_profile(seed: u64) {
         let problem = drawn("poisson", seed, 200);
         let lambda = fit("poisson(y, link=\"boxcox\") ~ x + z + factor(g)", &problem.table()).lambda.unwrap();
-        let at = |power: f64| reference(&problem.matrix(), &problem.y, &[1.0; 200], ("poisson", 0.0), &power.to_string()).deviance;
+        let at = |power: f64| {
+            reference(&problem.matrix(), &problem.y, &[1.0; 200], ("poisson", 0.0), &power.to_string()).deviance
+        };
         let least = at(lambda.estimate);
         assert!(least < at(lambda.estimate - 1e-3).min(at(lambda.estimate + 1e-3)));
         lambda.ci_chi2.into_iter().for_each(|end| assert_close(at(end.unwrap()) - least, 3.841_459, 1e-4));

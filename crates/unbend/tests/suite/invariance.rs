@@ -7,7 +7,8 @@ use unbend::{Changes, Model};
 /// The numbers of rows past which some method changes.
 const THRESHOLDS: [usize; 5] = [1_000, 2_000, 5_000, 20_000, 250_000];
 
-/// A few rows of a rare level hold most of the response, and a few others lie far out in `w`, so a sample would miss them.
+/// A few rows of a rare level hold most of the response, and a few others lie far out in `w`, so a sample would miss
+/// them.
 fn problem(seed: u64, rows: usize) -> Problem {
     let (mut random, mut problem) = (Random(seed), Problem::new(seed, rows, 3));
     problem.g[..8].fill(3.0);
@@ -66,7 +67,8 @@ fn assert_invariant(formula: &str, seed: u64, threshold: usize) {
     let (more, place) = (problem(seed, threshold + 1), format!("{formula} at {threshold}"));
     let mut order: Vec<_> = (0..=threshold).collect();
     let (above, below) = (answers(formula, &more), answers(formula, &more.rows(&order[..threshold])));
-    // One more row is a small part of any interval. Past 1,000 rows an effect's edges follow its averages, not its rows.
+    // One more row is a small part of any interval. Past 1,000 rows an effect's edges follow its averages, not its
+    // rows.
     assert_alike(&above["widths"], &below["widths"], 0.005 + 50.0 / threshold as f64, &place);
     assert_eq!(above["verdicts"], below["verdicts"], "{place}");
     order.sort_by_key(|&row| Random(seed + row as u64).uniform().to_bits());

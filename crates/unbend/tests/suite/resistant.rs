@@ -1,4 +1,5 @@
-//! Resistant fits: the MM-estimate solves its equations, wild rows move nothing, and rows that mask each other are found.
+//! Resistant fits: the MM-estimate solves its equations, wild rows move nothing, and rows that mask each other are
+//! found.
 
 use crate::support::*;
 use unbend::results::Fit;

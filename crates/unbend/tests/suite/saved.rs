@@ -70,7 +70,10 @@ proptest! {
         let mut bytes = VERSION_1.as_bytes().to_vec();
         bytes[place] = byte;
         if let Ok(model) = Model::from_json(&String::from_utf8(bytes).unwrap()) {
-            prop_assert_eq!(json(&model.summary().unwrap()), json(&Model::from_json(VERSION_1).unwrap().summary().unwrap()));
+            prop_assert_eq!(
+                json(&model.summary().unwrap()),
+                json(&Model::from_json(VERSION_1).unwrap().summary().unwrap())
+            );
         }
     }
 }

@@ -51,9 +51,17 @@ proptest! {
         let (likelihood, mean, spread) = best_at(&problem, lambda.estimate);
         assert_close(fit.fit.log_likelihood, likelihood, 1e-8);
         estimates(&fit).into_iter().zip(mean).for_each(|(got, want)| assert!((got - want).abs() < 1e-5));
-        fit.variance.unwrap().coefficients.iter().zip(spread).for_each(|(got, want)| assert!((got.estimate.unwrap() - want).abs() < 1e-4));
+        fit.variance
+            .unwrap()
+            .coefficients
+            .iter()
+            .zip(spread)
+            .for_each(|(got, want)| assert!((got.estimate.unwrap() - want).abs() < 1e-4));
         prop_assert!([-0.003, 0.003].iter().all(|step| best_at(&problem, lambda.estimate + step).0 < likelihood));
-        lambda.ci_chi2.into_iter().for_each(|end| assert_close(2.0 * (likelihood - best_at(&problem, end.unwrap()).0), 3.841459, 1e-3));
+        lambda
+            .ci_chi2
+            .into_iter()
+            .for_each(|end| assert_close(2.0 * (likelihood - best_at(&problem, end.unwrap()).0), 3.841459, 1e-3));
     }
 }
 
@@ -101,4 +109,16 @@ fn a_level_that_is_fitted_exactly_is_an_error() {
         let error = Model::fit(formula, &problem.table().data(), &Options::default()).unwrap_err();
         assert!(error.message().contains("9\" can be fitted exactly"), "{error}");
     }
+}
+
+#[test]
+fn a_logarithm_is_worded_alike_inside_i() {
+    let problem = uneven(5, 200);
+    let table = problem.table();
+    let sentences = |term: &str| {
+        let model = Model::fit(&format!("log(y) ~ x + variance({term})"), &table.data(), &Options::default()).unwrap();
+        model.summary().unwrap().one().unwrap().variance.unwrap().sentences
+    };
+    assert!(sentences("log(w)")[0].starts_with("The spread is proportional to w^"));
+    assert_eq!(sentences("I(log(w))"), sentences("log(w)"));
 }

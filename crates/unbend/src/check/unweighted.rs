@@ -1,4 +1,4 @@
-//! The cross-products of a fitted model's columns under other weights.
+//! The cross-products of a weighted model's columns without its weights, which Breusch and Pagan's test needs.
 
 use std::marker::PhantomData;
 
@@ -6,31 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::data::{Block, Fold};
-use crate::design::{Design, Layout};
+use crate::design::Design;
 use crate::fit::Regression;
-use crate::moments::{Moments, Products};
+use crate::moments::{Moments, Products, shifted_precisely};
 use crate::numeric::{Dd, Real};
-
-/// The moments about these shifts of a design's columns.
-pub fn shifted<T: Real>(design: &Design, layout: &Layout, shift: &[f64], mut products: Products<T>) -> Moments<T> {
-    let shifts = design.dense.iter().map(|&monomial| shift[layout.monomials[monomial].first]);
-    products.reshift(design, &std::iter::once(0.0).chain(shifts).collect::<Vec<_>>());
-    Moments::new(&products, design, layout)
-}
-
-/// The same in double-double.
-pub fn moments<T: Real>(design: &Design, layout: &Layout, shift: &[f64], products: Products<T>) -> Moments<Dd> {
-    let Moments { shift, gram, weight, sums, .. } = shifted(design, layout, shift, products);
-    let (gram, sums) = (gram.converted(T::wide), sums.into_iter().map(T::wide).collect());
-    Moments {
-        shift,
-        gram,
-        weight: weight.wide(),
-        sums,
-        extra: Default::default(),
-        bins: crate::moments::BinSums::default().into(),
-    }
-}
 
 /// Sums the cross-products without the model's weights, in the precision `T`.
 #[derive(Serialize, Deserialize)]
@@ -43,7 +22,7 @@ impl<T: Real> Unweighted<T> {
     }
 
     pub fn finish(regression: &Regression, products: Products<T>) -> Moments<Dd> {
-        moments(&regression.design, &regression.layout, regression.information.shift(), products)
+        shifted_precisely(&regression.design, &regression.layout, regression.information.shift(), products)
     }
 }
 
