@@ -34,8 +34,8 @@ enum Place {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Reading {
-    delimiter: Option<u8>,
-    decimal: Option<u8>,
+    delimiter: Option<String>,
+    decimal: Option<String>,
     skip: Option<usize>,
     header: Option<usize>,
     text: Vec<String>,
@@ -49,14 +49,34 @@ struct Reading {
 
 #[pymethods]
 impl PyData {
-    /// Files with the same columns, or a folder of them.
+    /// Files with the same columns, or a folder of them. For new rows, `beside_fitted` says whether the options were given for the fitted ones.
     #[staticmethod]
-    fn files(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading) -> PyResult<Self> {
+    fn files(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading, beside_fitted: Option<bool>) -> PyResult<Self> {
         let Reading { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals } =
             reading;
         let dates = dates.map(|order| order.parse()).transpose().map_err(exception)?;
-        let options =
-            ReadOptions { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals };
+        let mark = |option: &str, text: Option<String>, parse: fn(&str) -> Result<u8>| {
+            text.as_deref().map(parse).transpose().map_err(|error| exception(error.within(option)))
+        };
+        let (delimiter, decimal) = (
+            mark("--delimiter", delimiter, ReadOptions::delimiter)?,
+            mark("--decimal", decimal, ReadOptions::decimal)?,
+        );
+        let options = ReadOptions {
+            delimiter,
+            decimal,
+            skip,
+            header,
+            text,
+            dates,
+            keep_na,
+            na,
+            encoding,
+            sheet,
+            keep_totals,
+            are_inherited: false,
+        };
+        let options = beside_fitted.into_iter().fold(options, ReadOptions::for_new_rows);
         let files = Call::run(py, false, |_| Files::open(&paths, &options))?;
         Ok(Self { paths: files.paths().to_vec(), types: files.types(), place: Place::Source(Box::new(files)) })
     }

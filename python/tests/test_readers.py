@@ -229,3 +229,59 @@ def test_a_kept_timestamp_shows_its_zone_in_text(table, tmp_path):
     table.to_parquet(path := tmp_path / "a.parquet")
     unbend.fit("y ~ x", path).residuals(keep=["d"], output=tmp_path / "out.csv")
     assert "2024-01-01T00:30:00+01:00" in (tmp_path / "out.csv").read_text()
+
+
+def workbook(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for area in merged:
+        book.active.merge_cells(area)
+    book.save(path)
+    return path
+
+
+def test_stored_numbers_prove_nothing_of_the_mark_in_typed_ones(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", [["x", "y"], [0.5, "1,250"], [1.5, "2,250"], [2.5, "3,250"]])
+    with pytest.raises(unbend.UnbendError, match="thousands or decimals"):
+        unbend.fit("y ~ x", path)
+    assert unbend.fit("y ~ x", path, decimal=",").coefficients.estimate == pytest.approx([0.75, 1])
+    assert unbend.fit("y ~ x", path, decimal=".").coefficients.estimate == pytest.approx([750, 1000])
+
+
+def test_a_sheet_is_skipped_by_rows_and_says_what_merging_filled(tmp_path):
+    rows = [["Trial\nof 2024"], ["a", "b"], ["x", "y", "z"], [1, 2, 5], [2, 4], [3, 7, 1]]
+    model = unbend.fit("y ~ x", workbook(tmp_path / "a.xlsx", rows, ["B5:C5"]), skip=2, sheet=1)
+    assert model.rows.used == 3 and "merged across columns: 1 cell" in model.notes[0]
+
+
+def test_options_are_used_or_refused_unless_they_are_meant_for_other_data(table, tmp_path):
+    table.to_csv(tmp_path / "a.csv", index=False, sep="\t")
+    table.to_parquet(tmp_path / "a.parquet")
+    for option in [{"delimiter": ";"}, {"decimal": ","}, {"encoding": "latin1"}]:
+        with pytest.raises(unbend.UnbendError, match="and this is none"):
+            unbend.fit("y ~ x", tmp_path / "a.parquet", **option)
+    for option in [{"delimiter": "\n"}, {"decimal": "x"}, {"skip": -1}]:
+        with pytest.raises(unbend.UnbendError, match=next(iter(option))):
+            unbend.fit("y ~ x", tmp_path / "a.csv", **option)
+    model = unbend.fit("y ~ x", tmp_path / "a.csv", delimiter="tab", na=-999, drop_rows=2)
+    assert len(model.predict(tmp_path / "a.parquet")["mean"]) == 6
+    model.save(tmp_path / "model.json")
+    with pytest.raises(unbend.UnbendError, match="no sheet"):
+        unbend.load(tmp_path / "model.json", sheet="nope").predict(workbook(tmp_path / "a.xlsx", [["x"], [1]]))
+
+
+def test_long_identifiers_keep_their_digits_with_a_sign_and_in_folders(tmp_path):
+    keys = ["1234567890123456781", "1234567890123456782"]
+    for key in keys:
+        (tmp_path / "data" / f"key={key}").mkdir(parents=True)
+        (tmp_path / "data" / f"key={key}" / "a.csv").write_text(f"id,x,y\n-{key},1,2\n-{key},2,5\n")
+    unbend.fit("y ~ x", tmp_path / "data").residuals(keep=["id", "key"], output=tmp_path / "a.parquet")
+    kept = pandas.read_parquet(tmp_path / "a.parquet")
+    assert list(kept.key.unique()) == keys and list(kept.id.unique()) == [f"-{key}" for key in keys]
+
+
+def test_copied_text_stays_text_in_a_table(table):
+    table["a_ci"] = ["low\x1b[31m"] * 6
+    rows = unbend.fit("y ~ x", table).residuals(keep="a_ci", as_frame=False).residuals
+    assert rows.to_columns()["a_ci"] == list(table.a_ci) and "\x1b" not in repr(rows) + repr(rows[0])

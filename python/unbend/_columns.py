@@ -6,11 +6,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from ._errors import UnbendError
-from ._native import Column
-
-# From this size on, whole numbers such as identifiers would run together as floating-point numbers.
-_LONG = 9e15
+from ._errors import UnbendError, refusal
+from ._native import LONG, Column
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -22,7 +19,7 @@ def column_names(labels: Iterable[object]) -> list[str]:
     """The names that formulas know the columns by: a label such as 0 is written `0`."""
     labels = list(labels)
     if tuple in map(type, labels):
-        raise UnbendError("the columns have several levels of names\nhelp: give each column one name")
+        raise refusal("the columns have several levels of names", "give each column one name")
     return list(map(str, labels))
 
 
@@ -82,7 +79,7 @@ def _from_pandas(name: str, values: Any) -> Column:
 
 def _from_numbers(name: str, values: Any, numbers: Any) -> Column:
     """A column from numeric `values`, which are `numbers` as float64."""
-    is_long = values.dtype.kind != "f" and (abs(numbers) >= _LONG).any()
+    is_long = values.dtype.kind != "f" and (abs(numbers) >= LONG).any()
     single = str(values.dtype).lower() == "float32"
     lent = None if is_long else Column.lent(numbers, single) or Column.lent(numbers.copy(), single)
     return lent or Column.cells(name, values.tolist())
@@ -97,5 +94,5 @@ def _through_arrow(name: str, values: Any) -> Column:
     except (ImportError, NotImplementedError, TypeError, ValueError) as cause:
         needs = " without pyarrow" if isinstance(cause, ImportError) else ""
         message = f'column "{name}" has the type {values.dtype}, which cannot be modelled{needs}'
-        raise UnbendError(f"{message}\nhelp: convert it to numbers or to text") from cause
+        raise refusal(message, "convert it to numbers or to text", name) from cause
     return Column.arrow(name, array)

@@ -12,7 +12,7 @@ import pandas
 
 from . import _native
 from ._columns import column_names, convert
-from ._errors import UnbendError
+from ._errors import refusal
 from ._frames import Frame
 from ._pandas import Pandas
 from ._results import Result
@@ -80,7 +80,7 @@ class _Partitions:
 
 def _as_counted(partition: Any, length: int) -> Pandas:
     if len(partition) != length:
-        raise UnbendError("a partition's rows changed between passes\nhelp: persist() the data frame first")
+        raise refusal("a partition's rows changed between passes", "persist() the data frame first")
     return Pandas(partition)
 
 

@@ -15,3 +15,8 @@ class UnbendError(ValueError):
     def __init__(self, message: str, row: int | None = None, column: str | None = None, hint: str | None = None):
         super().__init__(message)
         self.row, self.column, self.hint = row, column, hint
+
+
+def refusal(message: str, hint: str, column: str | None = None) -> UnbendError:
+    """An error with a way out, worded as the library words its own."""
+    return UnbendError(f"{message}\nhelp: {hint}", None, column, hint)

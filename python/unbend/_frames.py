@@ -10,7 +10,7 @@ from typing import Any
 
 from . import _native
 from ._columns import column_names, convert, is_instance
-from ._errors import UnbendError
+from ._errors import refusal
 from ._options import file_options
 from ._results import Result
 
@@ -63,8 +63,8 @@ class Columns(RowResult, dict[str, Any]):
 class Files(Frame):
     """Files with the same columns, or a folder of them."""
 
-    def __init__(self, paths: list[str], reading: Mapping[str, Any]):
-        self.data = _native.Data.files(paths, file_options(reading))
+    def __init__(self, paths: list[str], reading: Mapping[str, Any], beside_fitted: bool | None):
+        self.data = _native.Data.files(paths, file_options(reading), beside_fitted)
 
 
 class Dict(Frame):
@@ -76,7 +76,7 @@ class Dict(Frame):
         columns = self._columns = [_held(name, values) for name, values in zip(names, given.values(), strict=True)]
         indexes = [values.index for values in columns if hasattr(values, "iloc")]
         if not all(index.equals(indexes[0]) for index in indexes[1:]):
-            raise UnbendError("the series have different indexes\nhelp: align them first, with pandas.DataFrame(...)")
+            raise refusal("the series have different indexes", "align them first, with pandas.DataFrame(...)")
         rows = max(map(len, columns), default=0)
         self.data = _native.Data.frame(names, rows, lambda index: convert(names[index], columns[index]))
 
@@ -87,7 +87,7 @@ class Dict(Frame):
 def _held(name: str, values: Any) -> Any:
     if isinstance(values, (str, bytes, dict, set)) or not hasattr(values, "__len__"):
         hint = "give a list or an array for each column; predict(at=...) takes single values"
-        raise UnbendError(f'column "{name}" is of type {type(values).__name__}\nhelp: {hint}', None, name, hint)
+        raise refusal(f'column "{name}" is of type {type(values).__name__}', hint, name)
     return values.copy() if isinstance(values, list) else values
 
 
@@ -105,7 +105,7 @@ class PyArrow(Arrow):
         if hasattr(given, "read_all"):
             given = given.read_all()
             if len(given) == 0:
-                raise UnbendError("the stream has no rows left\nhelp: it can be read only once; pass a table instead")
+                raise refusal("the stream has no rows left", "it can be read only once; pass a table instead")
         super().__init__(given)
 
     def like(self, rows: _native.Rows) -> Any:
@@ -123,8 +123,11 @@ class DuckDB(Arrow):
         return duckdb.from_arrow(rows.arrow())
 
 
-def frame_of(data: Any, reading: Mapping[str, Any]) -> Frame:
-    """The frame for whatever was given as data. `reading` holds the options for files."""
+def frame_of(data: Any, reading: Mapping[str, Any], beside_fitted: bool | None = None) -> Frame:
+    """The frame for whatever was given as data.
+
+    `reading` holds the options for files. For new rows, `beside_fitted` says whether they were given for fitted ones.
+    """
     if isinstance(data, dict):
         return Dict(data)
     if is_instance(data, "pandas", "DataFrame"):
@@ -151,7 +154,7 @@ def frame_of(data: Any, reading: Mapping[str, Any]) -> Frame:
         return Dict(data)
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
-        return Files([os.fspath(path) for path in paths], reading)
+        return Files([os.fspath(path) for path in paths], reading, beside_fitted)
     raise TypeError(
         "the data must be a path, a dict of columns, a frame that offers an Arrow stream, or a Dask or Spark data "
         f"frame, not {type(data).__name__}"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from . import _native
-from ._errors import UnbendError
+from ._errors import refusal
 from ._frames import Frame, frame_of
 from ._options import Point, counted, names, points
 from ._page import Plot, Report
@@ -175,8 +175,8 @@ class Model(Fit):
         )
 
     def _new_frame(self, new: Any) -> Frame:
-        """New rows. Their files have a layout of their own, and each of their rows gets an answer."""
-        return frame_of(new, {**self._reading, "sheet": None, "skip": None, "keep_totals": True})
+        """New rows. The options that a model was loaded with are meant for them, until it is given its own rows."""
+        return frame_of(new, self._reading, self._frame is not None or "is_loaded" not in self._reading)
 
     def predict(
         self,
@@ -217,7 +217,7 @@ class Model(Fit):
             return Predictions(native.predict_at(points(at), total))
         frame = model._frame if new is None else self._new_frame(new)
         if frame is None:
-            raise UnbendError("there is nothing to predict\nhelp: give new rows, or a point as at=")
+            raise refusal("there is nothing to predict", "give new rows, or a point as at=")
         others = None if new is None else frame.data
         if total:
             if kept or output is not None:

@@ -6,6 +6,7 @@ from ._options import Settings
 _At: TypeAlias = Sequence[str | Sequence[tuple[str, Sequence[str]]]]
 
 VERSION: str
+LONG: float
 
 def command(arguments: Sequence[str]) -> int: ...
 def compare(formulas: Sequence[str], data: Data, settings: Settings) -> Outcome: ...
@@ -24,7 +25,7 @@ class Column:
 @final
 class Data:
     @staticmethod
-    def files(paths: Sequence[str], reading: Mapping[str, object]) -> Data: ...
+    def files(paths: Sequence[str], reading: Mapping[str, object], beside_fitted: bool | None) -> Data: ...
     @staticmethod
     def arrow(stream: object) -> Data: ...
     @staticmethod

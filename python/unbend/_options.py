@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeGuard
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 from ._errors import UnbendError
 
@@ -36,9 +36,9 @@ class Reading(TypedDict, total=False):
     text: str | Iterable[str]
     dates: str
     keep_na: bool
-    na: str | Iterable[str]
+    na: str | float | Iterable[str | float]
     encoding: str
-    sheet: str
+    sheet: str | int
     keep_totals: bool
 
 
@@ -47,7 +47,7 @@ class Options(Reading, total=False):
 
     weights: str | None
     where: str | None
-    drop_rows: Iterable[int]
+    drop_rows: int | Iterable[int]
     by: str | None
     level: float
     robust: str | None
@@ -72,7 +72,7 @@ def split(options: Options) -> tuple[Settings, dict[str, Any]]:
             raise TypeError(f"{option}= takes {wanted}, not {type(value).__name__}")
     lags, threads = rest.pop("lags", None), rest.pop("threads", None)
     settings = Settings(
-        drop_rows=[counted("drop_rows", row) for row in rest.pop("drop_rows", ())],
+        drop_rows=[counted("drop_rows", row) for row in _listed(rest.pop("drop_rows", ()))],
         level=rest.pop("level", 0.95),
         resistant=bool(rest.pop("resistant", False)),
         lags=None if lags is None else counted("lags", lags, least=0),
@@ -97,18 +97,15 @@ def counted(option: str, value: int, least: int = 1) -> int:
 def file_options(reading: Mapping[str, Any]) -> dict[str, object]:
     """Every option for reading files, with None for those that are to be detected."""
     options: dict[str, object] = {option: reading.get(option) for option in Reading.__annotations__}
-    for option in "delimiter", "decimal":
-        mark = reading.get(option)
-        if mark is not None and (len(mark) != 1 or not mark.isascii()):
-            raise UnbendError(f"{option}= takes one ASCII character, not {mark!r}")
-        options[option] = mark and ord(mark)
-    options |= {option: names(reading.get(option, ())) for option in ("na", "text")}
+    options |= {own: counted(own, reading[own], least=0) for own in ("skip", "header") if options[own] is not None}
+    options["sheet"] = None if options["sheet"] is None else str(options["sheet"])
+    options |= {option: names(() if options[option] is None else options[option]) for option in ("na", "text")}
     return options | {option: bool(reading.get(option)) for option in ("keep_na", "keep_totals")}
 
 
-def names(given: str | Iterable[object]) -> list[str]:
+def names(given: object) -> list[str]:
     """One name or several, as a list."""
-    return [given] if isinstance(given, str) else [str(name) for name in given]
+    return [str(name) for name in _listed(given)]
 
 
 def points(at: Point | Iterable[Point] | None) -> list[str | list[tuple[str, list[str]]]]:
@@ -120,8 +117,10 @@ def points(at: Point | Iterable[Point] | None) -> list[str | list[tuple[str, lis
 def _columns(point: Mapping[str, object]) -> list[tuple[str, list[str]]]:
     if not isinstance(point, Mapping):
         raise TypeError(f"at= takes a dict of values, or a list of such dicts, not a list of {type(point).__name__}")
-    return [(str(column), list(map(str, own if _is_several(own) else [own]))) for column, own in point.items()]
+    return [(str(column), names(own)) for column, own in point.items()]
 
 
-def _is_several(value: object) -> TypeGuard[Iterable[object]]:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+def _listed(value: Any) -> Iterable[Any]:
+    """One value or several, as several."""
+    is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+    return list(value) if is_several else [value]

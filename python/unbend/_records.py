@@ -61,7 +61,7 @@ class Record(Fields, Mapping[str, Any]):
         return len(self._values)
 
     def __repr__(self) -> str:
-        return f"Record({', '.join(f'{name}={_shown(value)}' for name, value in self._values.items())})"
+        return f"Record({', '.join(f'{_shown(name)}={_shown(value)}' for name, value in self._values.items())})"
 
 
 class Table(Sequence[Any]):
@@ -101,7 +101,9 @@ class Table(Sequence[Any]):
         columns: dict[str, list[Any]] = {}
         for name in self._names():
             values = [row.get(name) if row else None for row in self._rows]
-            if name in ("ci", "pi") or name.endswith("_ci"):
+            # A column that was copied from the data may have such a name too.
+            is_named = name in ("ci", "pi") or name.endswith("_ci")
+            if is_named and all(isinstance(value, list | None) for value in values):
                 for place, end in enumerate(["low", "high"]):
                     columns[f"{name}_{end}"] = [interval and interval[place] for interval in values]
             else:
@@ -124,7 +126,7 @@ class Table(Sequence[Any]):
         """The header and the first rows, as text."""
         columns = Table(self._rows[:_SHOWN_ROWS]).to_columns()
         more = [["…"] * len(columns)] if len(self) > _SHOWN_ROWS else []
-        return [list(columns), *(list(map(_shown, row)) for row in zip(*columns.values(), strict=True)), *more]
+        return [*(list(map(_shown, row)) for row in [columns, *zip(*columns.values(), strict=True)]), *more]
 
     def __repr__(self) -> str:
         cells = self._cells()
@@ -146,4 +148,6 @@ def _shown(value: object) -> str:
         return "…"
     if isinstance(value, list):
         return f"[{', '.join(map(_shown, value))}]"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    text = f"{value:.6g}" if isinstance(value, float) else str(value)
+    # A terminal would act on a control character.
+    return "".join(own if own.isprintable() else ascii(own)[1:-1] for own in text)

@@ -14,7 +14,7 @@ from pyspark.sql import functions, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from . import _native
-from ._errors import UnbendError
+from ._errors import refusal
 from ._frames import Frame
 from ._results import Result
 
@@ -105,7 +105,7 @@ def _count(batches: Iterator[Any]) -> Iterator[Any]:
 
 def _runs(layout: _Layout, batches: Iterator[Any]) -> Iterator[tuple[int, _native.Data]]:
     """Runs of consecutive rows, each with the number of rows before it."""
-    changed = UnbendError("a partition's rows changed between passes\nhelp: cache() the data frame first")
+    changed = refusal("a partition's rows changed between passes", "cache() the data frame first")
     held: list[Any] = []
     rows = place = length = 0
     for partition, place, piece in _pieces(batches):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._errors import UnbendError
+from ._errors import refusal
 from ._frames import Files, Frame, frame_of
 from ._model import Model, Path
 from ._options import Options, Reading, Settings, split
@@ -76,7 +76,7 @@ def load(path: Path, **reading: Unpack[Reading]) -> Model:
     """
     if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
         raise TypeError(f"load() takes only the options for reading files, and not {unknown[0]}=")
-    return Model(_native.Model.load(os.fspath(path)), reading=reading)
+    return Model(_native.Model.load(os.fspath(path)), reading={**reading, "is_loaded": True})
 
 
 class Advice(Result):
@@ -92,9 +92,9 @@ class Advice(Result):
     def fit(self) -> Model:
         """Fit the advised formula, to the same data and with the same options."""
         if "groups" in self:
-            raise UnbendError("each group has its own advice\nhelp: pass one of .groups.formula to unbend.fit")
+            raise refusal("each group has its own advice", "pass one of .groups.formula to unbend.fit")
         if self._refit is None:
-            raise UnbendError("unpickled advice does not hold the rows\nhelp: pass its .formula to unbend.fit")
+            raise refusal("unpickled advice does not hold the rows", "pass its .formula to unbend.fit")
         return self._refit(self.formula)
 
 

@@ -20,8 +20,10 @@ function dragging(event: DragEvent): void {
   event.preventDefault();
   if (event.type !== "drop") return;
   const dropped = [...(event.dataTransfer?.files ?? [])];
-  // A form that is waiting for a file of rows takes it.
-  void (dropped[0] && document.querySelector(".new-rows") ? addFile("new", dropped[0]) : openFiles(dropped));
+  // A form that is waiting for a file of rows takes one. Several are refused wherever they land.
+  void (dropped[0] && !dropped[1] && document.querySelector(".new-rows")
+    ? addFile("new", dropped[0])
+    : openFiles(dropped));
 }
 
 addEventListener("dragover", dragging);

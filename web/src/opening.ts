@@ -9,13 +9,13 @@ import { begin, type Choices, data, EMPTY, files, reading, savedModel, source, s
 /** The largest file, in megabytes. A phone ends a tab that takes much memory, without a word. */
 export const LIMIT_MB = matchMedia("(pointer: coarse)").matches ? 100 : 500;
 
-/** Why the last file could not be opened or made. */
-export const fileFault = signal<Fault | null>(null);
+/** The last fault that belongs to no result, such as that of a file which could not be opened. */
+export const pageFault = signal<Fault | null>(null);
 
 export async function reporting(action: () => Promise<void>): Promise<void> {
-  fileFault.value = null;
+  pageFault.value = null;
   await action().catch((error: unknown) => {
-    fileFault.value = faultOf(error);
+    pageFault.value = faultOf(error);
   });
 }
 
@@ -66,7 +66,7 @@ export function openFiles(chosen: File[]): Promise<void> {
 export const openCells = (text: string): Promise<void> => openFiles([new File([text], "pasted.txt")]);
 
 export function openExample(name: string, text: string, formula: string): void {
-  fileFault.value = null;
+  pageFault.value = null;
   start({ data: { name, blob: new Blob([text]) } }, startingWith({ ...EMPTY, formula }, "fit"), EXAMPLE);
 }
 
@@ -82,6 +82,6 @@ export function addFile(slot: "data" | "new", file: File): Promise<void> {
 }
 
 export function close(): void {
-  fileFault.value = null;
+  pageFault.value = null;
   begin(null, {}, startingWith(EMPTY, "data"));
 }

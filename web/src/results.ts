@@ -1,7 +1,7 @@
 // What the engine makes of the work. Each result follows the choices by itself.
 
 import { batch, effect, signal } from "@preact/signals";
-import { adviser, engine, faultOf } from "./engine.ts";
+import { adviser, CANCELLED, engine, faultOf } from "./engine.ts";
 import { EXAMPLES, type Example } from "./examples.ts";
 import type { Context, Edit, Fault, Fit, Jobs, Outline, Preview, Study, Suggestion } from "./protocol.ts";
 import { choose, data, EMPTY, setSpec, source, spec, tab, workId } from "./work.ts";
@@ -173,7 +173,10 @@ export function edit(wanted: Edit): void {
     // The choices on show are those of the last formula that could be read.
     const own = { ...source.peek(), spec: spec.peek() };
     const fallback = { ...own, spec: { ...own.spec, formula: outlined } };
-    return engine.run(own, "edit", { edit: wanted }).catch(() => engine.run(fallback, "edit", { edit: wanted }));
+    return engine.run(own, "edit", { edit: wanted }).catch((error: unknown) => {
+      if (faultOf(error) === CANCELLED) throw error;
+      return engine.run(fallback, "edit", { edit: wanted });
+    });
   });
 }
 

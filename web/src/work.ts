@@ -77,8 +77,25 @@ export const isSame = (a: Spec, b: Spec): boolean =>
   a.formula === b.formula &&
   Object.entries(a.options).every(([name, value]) => String(value) === String(b.options[name as keyof Options]));
 
+/** The options for reading that give the numbers of the rows to other rows. */
+const RENUMBERING = ["sheet", "skip", "header"];
+
+const withEveryRow = (own: Spec): Spec => ({ ...own, options: { ...own.options, drop_rows: [] } });
+
 export function choose(changes: Partial<Choices>): void {
-  choices.value = { ...choices.peek(), ...changes };
+  const next = { ...choices.peek(), ...changes };
+  if (RENUMBERING.some((name) => next.history[next.place]?.reading[name] !== reading.peek()[name])) {
+    next.pins = next.pins
+      .map(withEveryRow)
+      .filter((pin, place, all) => all.findIndex((own) => isSame(own, pin)) === place);
+  }
+  choices.value = next;
+}
+
+export const isPinned = (own: Spec): boolean => pins.value.some((pin) => isSame(pin, own));
+
+export function togglePin(own: Spec): void {
+  choose({ pins: isPinned(own) ? pins.peek().filter((pin) => !isSame(pin, own)) : [...pins.peek(), own] });
 }
 
 export function begin(id: string | null, own: Files, chosen: Choices): void {
@@ -101,9 +118,13 @@ export function setSpec(next: Spec, replaces = false): void {
 /** Sets an option for reading the file, or clears it with an empty `value`. */
 export function setReading(name: string, value: string): void {
   const [own, given] = [spec.peek(), Object.entries({ ...reading.peek(), [name]: value })];
-  // These give the numbers of the rows to other rows.
-  const options = ["sheet", "skip", "header"].includes(name) ? { ...own.options, drop_rows: [] } : own.options;
-  record({ spec: { ...own, options }, reading: Object.fromEntries(given.filter(([, text]) => text !== "")) }, false);
+  record(
+    {
+      spec: RENUMBERING.includes(name) ? withEveryRow(own) : own,
+      reading: Object.fromEntries(given.filter(([, text]) => text !== "")),
+    },
+    false,
+  );
 }
 
 export function setOptions(changes: Partial<Options>): void {

@@ -34,6 +34,7 @@ impl Reading {
             encoding: encoding.clone(),
             sheet: sheet.clone(),
             keep_totals: *keep_totals,
+            are_inherited: false,
         }
     }
 }

@@ -109,9 +109,3 @@ impl Seek for BlobReader {
         Ok(self.position)
     }
 }
-
-/// The error for a file that must be unpacked first, as this command does.
-pub fn packed(what: &str, command: &str) -> unbend::Error {
-    unbend::Error::new(format!("it is {what}, which is not read"))
-        .with_hint(format!("unpack it first, or pipe it in: {command} FILE | unbend VERB MODEL -"))
-}

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use unbend::source::{Column, Fault, Kind, MISSING, Reader, Want, Wanted};
-use unbend::{Error, Result, words};
+use unbend::Result;
+use unbend::source::{Column, Fault, Reader, Wanted};
 
 use crate::blob::lock;
+use crate::keys::Key;
 use crate::part::Part;
 
 pub struct File {
@@ -18,45 +19,20 @@ pub struct File {
 #[derive(Clone)]
 pub enum Place {
     Column(usize),
-    /// The one value that the file's folder gives all its rows, or none.
-    Constant(Option<String>),
+    Constant(Key),
 }
 
 /// `count` readers that go through `files` together.
 pub fn readers(files: &[File], wanted: Vec<Wanted>, count: usize) -> Vec<Box<dyn Reader + '_>> {
-    let cursor = Arc::new(Mutex::new(Cursor { opened: 0, spare: Vec::new() }));
+    let progress = Arc::new(Mutex::new(Progress { opened: 0, spare: Vec::new() }));
     (0..count)
-        .map(|_| Box::new(Chained { files, wanted: wanted.clone(), count, cursor: cursor.clone(), current: None }) as _)
+        .map(|_| {
+            Box::new(Chained { files, wanted: wanted.clone(), count, progress: progress.clone(), current: None }) as _
+        })
         .collect()
 }
 
-/// A column with one value in all its rows.
-fn constant(value: Option<&str>, want: Want, rows: usize) -> Result<Column<'static>> {
-    let kind = value.map(|value| crate::folders::field_of(value).kind);
-    let number = value.map_or(Some(f64::NAN), |value| value.parse().ok().filter(|_| kind == Some(Kind::Number)));
-    Ok(match (want, number) {
-        (Want::Numbers, None) => {
-            return Err(Error::new(format!(
-                "its folder gives {} where a number is needed",
-                words::quoted(value.unwrap_or_default())
-            )));
-        }
-        (Want::Numbers | Want::Verbatim, Some(number)) => Column::Numbers(vec![number; rows].into()),
-        (Want::Levels, Some(number)) if number.abs() < unbend::source::LONG => {
-            Column::Numbers(vec![number; rows].into())
-        }
-        _ => {
-            let label =
-                value.map(|value| if kind == Some(Kind::Boolean) { value.to_uppercase() } else { value.to_owned() });
-            Column::Labels {
-                codes: vec![if label.is_some() { 0 } else { MISSING }; rows].into(),
-                labels: Arc::new(Vec::from_iter(label)),
-            }
-        }
-    })
-}
-
-struct Cursor<'a> {
+struct Progress<'a> {
     /// How many files have been opened.
     opened: usize,
     /// The readers of the last one that no thread has taken yet.
@@ -67,7 +43,7 @@ struct Chained<'a> {
     files: &'a [File],
     wanted: Vec<Wanted>,
     count: usize,
-    cursor: Arc<Mutex<Cursor<'a>>>,
+    progress: Arc<Mutex<Progress<'a>>>,
     /// This thread's reader, and the index of its file.
     current: Option<(usize, Box<dyn Reader + 'a>)>,
 }
@@ -85,9 +61,9 @@ impl Reader for Chained<'_> {
             if let Some(bytes) = self.with_current(|reader| reader.claim())? {
                 return Ok(Some(bytes));
             }
-            let mut cursor = lock(&self.cursor);
-            if self.current.as_ref().map_or(0, |(index, _)| index + 1) == cursor.opened {
-                let Some(file) = self.files.get(cursor.opened) else { return Ok(None) };
+            let mut progress = lock(&self.progress);
+            if self.current.as_ref().map_or(0, |(index, _)| index + 1) == progress.opened {
+                let Some(file) = self.files.get(progress.opened) else { return Ok(None) };
                 let own = |wanted: &Wanted| {
                     if let Place::Column(column) = file.places[wanted.column] {
                         Some(Wanted { column, ..*wanted })
@@ -96,10 +72,10 @@ impl Reader for Chained<'_> {
                     }
                 };
                 let wanted = self.wanted.iter().filter_map(own).collect();
-                cursor.spare = file.part.readers(wanted, self.count).map_err(|error| error.within(&file.name))?;
-                cursor.opened += 1;
+                progress.spare = file.part.readers(wanted, self.count).map_err(|error| error.within(&file.name))?;
+                progress.opened += 1;
             }
-            self.current = cursor.spare.pop().map(|reader| (cursor.opened - 1, reader));
+            self.current = progress.spare.pop().map(|reader| (progress.opened - 1, reader));
         }
     }
 
@@ -127,7 +103,7 @@ impl Reader for Chained<'_> {
             let mut own = own.iter();
             let column = |wanted: &Wanted| match &file.places[wanted.column] {
                 Place::Column(_) => Ok(own.next().map_or(Column::Absent, |column| column.slice(0..rows))),
-                Place::Constant(value) => constant(value.as_deref(), wanted.want, rows),
+                Place::Constant(key) => key.column(wanted.want, rows),
             };
             let columns = self.wanted.iter().map(column).collect::<Result<Vec<_>>>()?;
             visit(rows, &columns).inspect_err(|error| outcome = Err(error.clone()))

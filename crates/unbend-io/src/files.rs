@@ -1,19 +1,19 @@
 //! One or more files with the same columns, as one source.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
-
 use std::sync::{Arc, Mutex};
 
-use unbend::source::{Field, Kind, Reader, Source, Storage, Want, Wanted, find_column, map_on_threads};
-use unbend::{Error, Model, Result, words};
+use unbend::source::{Field, Kind, Reader, Source, Want, Wanted, find_column, map_on_threads};
+use unbend::{Error, Result, words};
 
 use crate::blob::{Blob, lock};
 use crate::cache::Cache;
 use crate::chain::{File, Place};
+use crate::fields::joined;
 use crate::folders::{self, Listed};
-use crate::formats::open_part;
+use crate::formats::{check_options, open_part};
 use crate::guard::guarded;
+use crate::keys::Key;
 use crate::{ReadOptions, Types};
 
 /// Data files, read as one table. Each file's format is told from its first bytes.
@@ -32,13 +32,13 @@ impl Files {
     /// # Errors
     /// If a file cannot be read, holds no table, or has other columns than the first.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
-        let (listed, spellings) = (folders::list(paths)?, Arc::default());
+        let (listed, conventions) = (folders::list(paths)?, Arc::default());
         // Many files are opened on a few threads, since looking at each one's first lines adds up.
         let parts = map_on_threads(if listed.len() < 64 { 1 } else { 4 }, &listed, |file| {
-            guarded(|| open_part(Blob::open(&file.path)?, Some(&file.path), options, &spellings))
+            guarded(|| open_part(Blob::open(&file.path)?, Some(&file.path), options, &conventions))
         });
         let (mut names, mut files) = (Vec::new(), Vec::<File>::new());
-        for (Listed { path, keys }, part) in listed.iter().zip(parts) {
+        for ((Listed { path, .. }, keys), part) in listed.iter().zip(Key::of_each(&listed, options)).zip(parts) {
             let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
             let part = part.map_err(|error| error.within(&name))?;
             let keys = keys.iter().filter(|(key, _)| find_column(part.names(), key).is_err());
@@ -57,6 +57,7 @@ impl Files {
         if files.is_empty() {
             return Err(Error::new("there is no data file to read"));
         }
+        check_options(options, &names, &files)?;
         Ok(Self { names, files, cache: Mutex::default(), paths: listed.into_iter().map(|file| file.path).collect() })
     }
 
@@ -69,6 +70,7 @@ impl Files {
             .map_err(|error| error.within(name))?;
         let names = part.names().to_vec();
         let file = File { name: name.into(), places: (0..names.len()).map(Place::Column).collect(), part };
+        check_options(options, &names, std::slice::from_ref(&file))?;
         Ok(Self { names, files: vec![file], paths: Vec::new(), cache: Mutex::default() })
     }
 
@@ -83,35 +85,12 @@ impl Files {
     }
 }
 
-/// Reads the model that `fit --save` wrote.
-///
-/// # Errors
-/// If the file cannot be read, or as for [`Model::from_json`].
-pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
-    let file = std::fs::File::open(path.as_ref()).map_err(Error::from);
-    file.and_then(read_model).map_err(|error| error.within(path.as_ref().display()))
-}
-
-/// [`load_model`] from any reader.
-///
-/// # Errors
-/// As for [`load_model`].
-pub fn read_model(reader: impl Read) -> Result<Model> {
-    let (mut reader, mut bytes) = (encoding_rs_io::DecodeReaderBytes::new(reader), Vec::new());
-    reader.by_ref().take(4096).read_to_end(&mut bytes)?;
-    // Data in the place of a model may be far too large to read to their end.
-    if bytes.trim_ascii_start().starts_with(b"{") || bytes.starts_with("\u{feff}{".as_bytes()) {
-        reader.read_to_end(&mut bytes)?;
-    }
-    Model::from_json(&String::from_utf8_lossy(&bytes))
-}
-
 /// The places of the `first` file's columns, `wanted`, in a file whose own `names` have `places`. Row names need not be
 /// in every file.
 fn matching(first: &str, wanted: &[String], names: &[String], places: &[Place]) -> Result<Vec<Place>> {
     let absent = |some: &[String], others: &[String]| -> Vec<String> {
         some.iter()
-            .filter(|name| !name.is_empty() && find_column(others, name).is_err())
+            .filter(|name| !name.is_empty() && !others.contains(name) && find_column(others, name).is_err())
             .map(|name| words::quoted(name))
             .collect()
     };
@@ -124,55 +103,14 @@ fn matching(first: &str, wanted: &[String], names: &[String], places: &[Place]) 
     if !differences.is_empty() {
         return Err(Error::new(format!("its columns are not those of {first}: {}", differences.join("; "))));
     }
-    Ok(wanted
-        .iter()
-        .map(|name| find_column(names, name).map_or(Place::Constant(None), |column| places[column].clone()))
-        .collect())
-}
-
-/// The type of a column that has `earlier` in some files and `later` in the next.
-fn joined(mut earlier: Field, later: Field) -> Result<Field> {
-    if earlier.kind != later.kind {
-        // Some files may hold only those labels that look like numbers or dates.
-        return Ok([earlier, later].into_iter().find(|field| field.kind == Kind::Text).unwrap_or(Kind::Text.into()));
-    }
-    let codes = |field: &Field, place: usize| {
-        if let Storage::Labelled(codes) = &field.storage { Some(codes[place]) } else { None }
+    let place = |(index, name): (usize, &String)| {
+        // A name that is repeated stands for its columns in turn.
+        let turn = wanted[..index].iter().filter(|other| *other == name).count();
+        let same = (0..names.len()).filter(|&column| names[column] == *name).nth(turn);
+        same.or_else(|| find_column(names, name).ok())
+            .map_or(Place::Constant(Key::default()), |column| places[column].clone())
     };
-    let mut next = 0;
-    for (place, level) in later.order.iter().enumerate() {
-        let known = earlier.order.get(next).filter(|own| *own == level).map(|_| next);
-        match known.or_else(|| earlier.order.iter().position(|own| own == level)) {
-            Some(known) if known < next || codes(&earlier, known) != codes(&later, place) => {
-                return Err(Error::new(format!(
-                    "the level {} has another place or code than in the files before",
-                    words::quoted(level)
-                )));
-            }
-            Some(known) => next = known + 1,
-            None => {
-                // A level goes after its neighbour in this file, or among the codes by its own.
-                next = match (&mut earlier.storage, codes(&later, place)) {
-                    (Storage::Labelled(known), Some(code)) => {
-                        let place = known.partition_point(|&own| own < code);
-                        known.insert(place, code);
-                        place
-                    }
-                    _ if later.order.iter().any(|own| earlier.order.contains(own)) && place == 0 => 0,
-                    _ if place == 0 => earlier.order.len(),
-                    _ => next,
-                };
-                earlier.order.insert(next, level.clone());
-                next += 1;
-            }
-        }
-    }
-    if later.storage == Storage::Codes
-        || matches!(earlier.storage, Storage::Labelled(_)) && !matches!(later.storage, Storage::Labelled(_))
-    {
-        earlier.storage = later.storage;
-    }
-    Ok(earlier)
+    Ok(wanted.iter().enumerate().map(place).collect())
 }
 
 impl Source for Files {
@@ -187,7 +125,7 @@ impl Source for Files {
                 Place::Column(column) => {
                     guarded(|| file.part.field(*column)).map_err(|error| error.within(&file.name))?
                 }
-                Place::Constant(value) => value.as_deref().map(folders::field_of),
+                Place::Constant(key) => key.field(),
             };
             so_far = match (so_far, own) {
                 (Some(earlier), Some(own)) => Some(joined(earlier, own).map_err(|error| {
@@ -220,9 +158,7 @@ impl Source for Files {
             for file in &self.files {
                 let needs_spellings = match &file.places[*column] {
                     Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name))?,
-                    Place::Constant(value) => {
-                        value.as_deref().is_some_and(|value| folders::field_of(value) != Kind::Number.into())
-                    }
+                    Place::Constant(key) => key.needs_spellings(),
                 };
                 *want = if needs_spellings { Want::Spellings } else { *want };
             }

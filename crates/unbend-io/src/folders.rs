@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use unbend::source::{Field, Kind, Moment, Storage};
 use unbend::{Error, Result};
 
 /// A file, with each key of the `key=value` folders that it lies in. A null value is `None`.
@@ -58,19 +57,6 @@ fn keys_of(file: &Path) -> Vec<(String, Option<String>)> {
         .filter(|(key, _)| !key.is_empty())
         .map(|(key, value)| (decoded(key), Some(decoded(value)).filter(is_given)))
         .collect()
-}
-
-/// The type that one value of a key shows.
-pub fn field_of(value: &str) -> Field {
-    match value {
-        "true" | "false" | "True" | "False" => Kind::Boolean.into(),
-        _ if value.parse().is_ok_and(f64::is_finite) && crate::text::has_leading_zero(value.as_bytes()) => {
-            Field { storage: Storage::Codes, ..Kind::Number.into() }
-        }
-        _ if value.parse().is_ok_and(f64::is_finite) => Kind::Number.into(),
-        _ if Moment::is_written_in(value) => Kind::Date.into(),
-        _ => Kind::Text.into(),
-    }
 }
 
 /// Hidden files, the markers that Spark and Office leave, and SAS's catalogs of labels are not data.

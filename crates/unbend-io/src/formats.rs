@@ -1,23 +1,26 @@
-//! Telling a file's format from its first bytes.
+//! Telling a file's format from its first bytes, and which options that has a use for.
 
 use std::path::Path;
 use std::sync::Arc;
 
+use unbend::source::find_column;
 use unbend::{Error, Result};
 
 use crate::ReadOptions;
 use crate::arrow::{Batches, ParquetFile};
-use crate::blob::{Blob, packed};
+use crate::blob::Blob;
+use crate::chain::File;
+use crate::errors::packed;
 use crate::labelled::{sas, spss, stata};
-use crate::part::Part;
-use crate::text::{Compression, Spellings, TextFile};
+use crate::part::{Format, Part};
+use crate::text::{Compression, Conventions, TextFile};
 
-/// `path` is where the `blob` lies, unless it is in memory. `spellings` are shared by all the files of one table.
+/// `path` is where the `blob` lies, unless it is in memory. `conventions` are shared by all the files of one table.
 pub fn open_part(
     blob: Blob,
     path: Option<&Path>,
     options: &ReadOptions,
-    spellings: &Arc<Spellings>,
+    conventions: &Arc<Conventions>,
 ) -> Result<Box<dyn Part>> {
     let mut magic = Vec::new();
     blob.reader()?.append(16, &mut magic)?;
@@ -26,10 +29,10 @@ pub fn open_part(
         return Err(Error::new("--sheet is for workbooks, and this is not one"));
     }
     let text = |compression| {
-        Ok(Box::new(TextFile::open(blob.clone(), compression, options, spellings.clone())?) as Box<dyn Part>)
+        Ok(Box::new(TextFile::open(blob.clone(), compression, options, conventions.clone())?) as Box<dyn Part>)
     };
-    let typed: Box<dyn Part> = match magic[..] {
-        _ if is_workbook => return Ok(Box::new(crate::workbook::open(&blob, options, spellings.clone())?)),
+    Ok(match magic[..] {
+        _ if is_workbook => return Ok(Box::new(crate::workbook::open(&blob, options, conventions.clone())?)),
         [0x1f, 0x8b, ..] => return text(Compression::Gzip),
         // The second is a skippable frame, which pzstd puts first.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => return text(Compression::Zstd),
@@ -49,19 +52,42 @@ pub fn open_part(
         [b'$', b'F', b'L', b'2' | b'3', ..] => Box::new(spss::open(&blob)?),
         [0, 0, 0, 0, .., 0xc2, 0xea, 0x81, 0x60] => Box::new(sas::open(&blob, path)?),
         _ => return text(Compression::None),
-    };
-    let for_text = [
-        ("--na", !options.na.is_empty()),
-        ("--skip", options.skip.is_some()),
-        ("--header", options.header.is_some()),
-        ("--text", !options.text.is_empty()),
-        ("--dates", options.dates.is_some()),
-    ];
-    match for_text.into_iter().find(|(_, is_given)| *is_given) {
-        Some((option, _)) => {
-            Err(Error::new(format!("{option} is for text and workbooks, and this file has types of its own"))
-                .with_hint("leave rows out with --where"))
+    })
+}
+
+/// Refuses an option that the `files` of a table with these `names` would pass over.
+pub fn check_options(options: &ReadOptions, names: &[String], files: &[File]) -> Result<()> {
+    if options.are_inherited {
+        return Ok(());
+    }
+    for name in &options.text {
+        find_column(names, name).map_err(|error| error.within("--text"))?;
+    }
+    // These choose or change cells, so every file must heed them.
+    for File { name, part, .. } in files.iter().filter(|file| file.part.format() == Format::Typed) {
+        let of_cells = [
+            ("--na", !options.na.is_empty()),
+            ("--skip", options.skip.is_some()),
+            ("--header", options.header.is_some()),
+            ("--text", options.text.iter().any(|own| find_column(part.names(), own).is_ok())),
+            ("--dates", options.dates.is_some()),
+        ];
+        if let Some((option, _)) = of_cells.into_iter().find(|(_, is_given)| *is_given) {
+            let error = Error::new(format!("{option} is for text and workbooks, and this file has types of its own"));
+            return Err(error.with_hint("leave rows out with --where").within(name));
         }
-        None => Ok(typed),
+    }
+    let has = |format: Format| files.iter().any(|file| file.part.format() == format);
+    let (has_text, has_cells) = (has(Format::Text), has(Format::Text) || has(Format::Workbook));
+    let unused = [
+        ("--delimiter", options.delimiter.is_some() && !has_text, "text files"),
+        ("--encoding", options.encoding.is_some() && !has_text, "text files"),
+        ("--decimal", options.decimal.is_some() && !has_cells, "text and workbooks"),
+    ];
+    match unused.into_iter().find(|(_, is_unused, _)| *is_unused) {
+        Some((option, _, users)) => {
+            Err(Error::new(format!("{option} is for {users}, and this is none")).within(&files[0].name))
+        }
+        None => Ok(()),
     }
 }

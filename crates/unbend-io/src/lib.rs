@@ -15,25 +15,31 @@ mod arrow;
 mod blob;
 mod cache;
 mod chain;
+mod csv_rows;
+mod errors;
+mod fields;
 mod files;
 mod folders;
 mod formats;
 mod guard;
+mod keys;
 mod labelled;
 mod options;
 mod output;
 mod part;
+mod saved;
 mod sinks;
-
 mod text;
 mod workbook;
 
 pub use arrow::{Batches, Types, record_batch};
-pub use files::{Files, load_model, read_model};
+pub use csv_rows::{csv_header, csv_lines};
+pub use files::Files;
 pub use guard::is_guarded;
 pub use options::ReadOptions;
 pub use output::{Output, remove_unfinished, write_whole};
-pub use sinks::{RowFile, csv_header, csv_lines};
+pub use saved::{load_model, read_model};
+pub use sinks::RowFile;
 
 /// The longest record of a text file, in bytes.
 pub const RECORD_LIMIT: usize = 16 << 20;

@@ -28,6 +28,8 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// Whether rows that look like totals of the others are read as data.
     pub keep_totals: bool,
+    /// Whether these options were given for other data, so that a file need not have a use for each.
+    pub are_inherited: bool,
 }
 
 impl ReadOptions {
@@ -54,6 +56,11 @@ impl ReadOptions {
             "," | "comma" => Ok(b','),
             _ => Err(Error::new("the decimal mark is . or ,")),
         }
+    }
+
+    /// Those of [`Self::na`] that are numbers, which stand for every spelling of them.
+    pub(crate) fn missing_numbers(&self) -> Vec<f64> {
+        self.na.iter().filter_map(|token| token.parse().ok()).collect()
     }
 
     /// The command's arguments for these options.
@@ -84,6 +91,6 @@ impl ReadOptions {
     #[must_use]
     pub fn for_new_rows(self, has_fitted_data: bool) -> Self {
         let new = Self { keep_totals: true, ..self };
-        if has_fitted_data { Self { sheet: None, skip: None, ..new } } else { new }
+        if has_fitted_data { Self { sheet: None, skip: None, are_inherited: true, ..new } } else { new }
     }
 }

@@ -1,9 +1,17 @@
 //! What every format offers.
 
-use unbend::source::{Field, Reader, Source, Wanted};
+use unbend::source::{Column, Field, Reader, Source, Wanted};
 use unbend::{Result, Table};
 
 use crate::Types;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Text,
+    Workbook,
+    /// One whose columns have types of their own.
+    Typed,
+}
 
 /// One file.
 pub trait Part: Send + Sync {
@@ -20,6 +28,10 @@ pub trait Part: Send + Sync {
     /// Whether reading its columns again costs much more than copying them does.
     fn is_slow(&self) -> bool {
         false
+    }
+
+    fn format(&self) -> Format {
+        Format::Typed
     }
 
     fn types(&self) -> Types {
@@ -46,4 +58,9 @@ impl Part for Table<'static> {
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
         self.readers_for(&wanted, count)
     }
+}
+
+/// A column of text, in which an empty value is missing.
+pub fn filled_text<S: AsRef<str>>(values: impl IntoIterator<Item = Option<S>>) -> Column<'static> {
+    Column::text(values.into_iter().map(|value| value.filter(|value| !value.as_ref().is_empty())))
 }

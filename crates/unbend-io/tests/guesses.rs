@@ -254,3 +254,71 @@ fn stray_quotes_do_not_swallow_rows() {
     );
     assert_eq!(Folder::of("x,y,note\n1,2,\"a\nb, c, d\"\n2,3,\n4,4,\n").fit("y ~ x").unwrap().about.rows.used, 3);
 }
+
+#[test]
+fn ditto_marks_are_refused_wherever_they_stand() {
+    let small = "x,g,y\n1,a,2\n2,\",4\n3,\",7\n4,b,8\n5,b,11\n6,a,12";
+    let large = "x,g,y\n".to_owned()
+        + &lines(0..60_000, |row| format!("{row},{},{}", ["a", "\""][usize::from(row / 2 == 250)], row % 7));
+    for text in [small.into(), small.replace('\n', "\r"), small.replace(',', ", "), small.replace(',', "  "), large] {
+        assert!(refusal(Folder::of(&text).fit("y ~ x")).contains("closes in a later row"));
+    }
+}
+
+#[test]
+fn a_column_has_one_unit_in_all_its_files() {
+    let both = |first: &str, second: &str| {
+        let text = |unit: &str| format!("x,y\n1,5{unit}\n2,7{unit}\n3,8{unit}\n");
+        Folder::with(&[("a.csv", text(first).as_bytes()), ("b.csv", text(second).as_bytes())]).fit("y ~ x")
+    };
+    assert!(both("%", "%").is_ok() && both("$", "").is_ok());
+    assert!([both("%", ""), both("", "%")].map(refusal).iter().all(|own| own.contains("among percentages")));
+    assert!(refusal(both("$", "€")).contains("one unit"));
+}
+
+#[test]
+fn a_failed_formula_in_the_last_row_is_no_note() {
+    for cell in ["#DIV/0!", "Err:502", "#####"] {
+        assert!(
+            refusal(Folder::of(&format!("y,x\n1,2\n2,3\n4,5\n5,5\n{cell},7\n")).fit("y ~ x")).contains("among numbers")
+        );
+    }
+}
+
+#[test]
+fn subtotals_are_found_in_utf_16() {
+    let sum: u64 = (0..250).map(|row| scattered(row) % 1_000).sum();
+    let part = lines(0..250, |row| format!("a,{}", scattered(row) % 1_000)) + &format!("Total,{sum}\n");
+    let bytes: Vec<_> = format!("\u{feff}g,y\n{part}{part}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(refusal(Folder::with(&[("a.csv", &bytes)]).fit("y ~ 1")).contains("sum up others"));
+}
+
+#[test]
+fn a_missing_number_is_no_level_however_it_is_spelled() {
+    let reading = ReadOptions { na: vec!["-999".into()], ..Default::default() };
+    let rows = b"y\n1\n2\n4\n";
+    let in_cells = Folder::of("g,y\n1.0,2\n2.0,3\n-999.0,4\n1.0,5\n2.0,7\n");
+    for folder in [in_cells, Folder::with(&[("g=1/a.csv", rows), ("g=2/a.csv", rows), ("g=-999.0/a.csv", rows)])] {
+        let fit = folder.fit_with("y ~ factor(g)", &reading, &Options::default()).unwrap();
+        assert!(fit.coefficients.len() == 2 && fit.about.rows.missing > 0);
+    }
+}
+
+#[test]
+fn folders_keep_two_spellings_of_a_number_apart() {
+    let rows = b"y\n1\n2\n4\n";
+    let folder = Folder::with(&[("code=250.1/a.csv", rows), ("code=250.10/a.csv", rows), ("code=3/a.csv", rows)]);
+    let as_text = ReadOptions { text: vec!["code".into()], ..Default::default() };
+    assert_eq!(folder.fit("y ~ factor(code)").unwrap().coefficients.len(), 3);
+    assert_eq!(folder.fit_with("y ~ code", &as_text, &Options::default()).unwrap().coefficients.len(), 3);
+}
+
+#[test]
+fn repeated_names_and_brackets_are_read_and_an_unknown_text_column_is_not() {
+    let folder =
+        Folder::with(&[("a.csv", b"x,y,n,n\n1,2,1,1\n2,(5.5),1,1\n"), ("b.csv", b"y,x,n,n\n7,3,1,1\n8,4,1,1\n")]);
+    assert!(folder.fit("y ~ x").unwrap().about.notes[0].contains("brackets"));
+    let reading = ReadOptions { text: vec!["nope".into()], keep_totals: true, ..Default::default() };
+    assert!(refusal(folder.open(&reading)).contains("--text"));
+    assert!(folder.open(&reading.for_new_rows(true)).is_ok());
+}

@@ -33,6 +33,7 @@ pub fn read_options(reading: &Reading) -> Result<ReadOptions> {
         sheet: reading.get("sheet").cloned(),
         keep_na: reading.contains_key("keep-na"),
         keep_totals: reading.contains_key("keep-totals"),
+        are_inherited: false,
     })
 }
 

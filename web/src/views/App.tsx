@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import type { JSX } from "preact";
-import { close, fileFault } from "../opening.ts";
+import { close, pageFault } from "../opening.ts";
 import { isWorking, preview } from "../results.ts";
 import { keeping } from "../storage.ts";
 import { canStep, data, files, step, tab, workId } from "../work.ts";
@@ -81,9 +81,9 @@ export function App(): JSX.Element {
       <Header />
       {workId.value === null ? <Start /> : <Bench key={workId.value} />}
       <div class="toasts">
-        {fileFault.value && (
-          <FaultNote fault={fileFault.value} isElsewhere>
-            <button type="button" onClick={() => (fileFault.value = null)}>
+        {pageFault.value && (
+          <FaultNote fault={pageFault.value} isElsewhere>
+            <button type="button" onClick={() => (pageFault.value = null)}>
               Dismiss
             </button>
           </FaultNote>

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Context, Spec } from "../protocol.ts";
 import type { Shown } from "../results.ts";
-import { choose, isSame, pins, setSpec } from "../work.ts";
+import { isPinned, isSame, pins, setSpec, togglePin } from "../work.ts";
 import { FaultNote } from "./FaultNote.tsx";
 import { Markup } from "./Markup.tsx";
 import { useJob } from "./useJob.ts";
@@ -12,8 +12,7 @@ import { useJob } from "./useJob.ts";
 function Card({ context, spec }: { context: Context; spec: Spec }): JSX.Element {
   const own = useMemo(() => ({ ...context, spec }), [context.files, context.reading, spec]);
   const [fit, study] = [useJob(own, "fit", {}), useJob(own, "study", {})];
-  const [isPinned, isCurrent] = [pins.value.includes(spec), isSame(spec, context.spec)];
-  const others = pins.value.filter((pin) => pin !== spec);
+  const isCurrent = isSame(spec, context.spec);
   return (
     <article class="pinned">
       <div class="line">
@@ -25,8 +24,8 @@ function Card({ context, spec }: { context: Context; spec: Spec }): JSX.Element 
             Go back to it
           </button>
         )}
-        <button type="button" onClick={() => choose({ pins: isPinned ? others : [...others, spec] })}>
-          {isPinned ? "Unpin" : "Pin it"}
+        <button type="button" onClick={() => togglePin(spec)}>
+          {isPinned(spec) ? "Unpin" : "Pin it"}
         </button>
       </div>
       {study.fault && <FaultNote fault={study.fault} onRetry={study.retry} />}
@@ -40,7 +39,7 @@ function Card({ context, spec }: { context: Context; spec: Spec }): JSX.Element 
 }
 
 export function Compare({ own: { context } }: { own: Shown }): JSX.Element {
-  const specs = pins.value.some((pin) => isSame(pin, context.spec)) ? pins.value : [...pins.value, context.spec];
+  const specs = isPinned(context.spec) ? pins.value : [...pins.value, context.spec];
   const formulas = [...new Set(specs.map(({ formula }) => formula))];
   const { result, fault, isCurrent, retry } = useJob(context, "compare", formulas.length > 1 ? { formulas } : null);
   const haveOwnOptions = specs.some(({ options }) => !isSame({ ...context.spec, options }, context.spec));

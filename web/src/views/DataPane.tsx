@@ -51,7 +51,7 @@ function Table({ known }: { known: Preview }): JSX.Element {
                       checked={!dropped.includes(row)}
                       onChange={() => toggleRow(row)}
                     />{" "}
-                    {count(row)}
+                    {row}
                   </label>
                 </th>
                 {cells.slice(0, MOST_COLUMNS).map((cell, index) => (

@@ -1,7 +1,7 @@
 // The choices about rows and errors. Their labels are those that the engine's messages use.
 
 import type { JSX } from "preact";
-import { fileFault } from "../opening.ts";
+import { pageFault } from "../opening.ts";
 import type { Outline } from "../protocol.ts";
 import { edit, preview } from "../results.ts";
 import { setOptions, spec } from "../work.ts";
@@ -32,7 +32,7 @@ function leaveOut(text: string): void {
     .filter(Boolean)
     .map(Number);
   const areNumbers = rows.every((row) => Number.isSafeInteger(row) && row >= 0);
-  fileFault.value = areNumbers
+  pageFault.value = areNumbers
     ? null
     : { message: `"${text}" is not a list of row numbers`, hint: "write such as 8, 38" };
   if (areNumbers) setOptions({ drop_rows: [...new Set(rows)].sort((a, b) => a - b) });

@@ -15,7 +15,7 @@ export function RowCard(): JSX.Element | null {
   return (
     <section class="row-card" aria-label={`Row ${row}`} aria-live="polite">
       <div class="line">
-        <strong>Row {row.toLocaleString("en")}</strong>
+        <strong>Row {row}</strong>
         <button type="button" class="primary" onClick={() => toggleRow(row)}>
           {spec.value.options.drop_rows.includes(row) ? "Bring it back" : "Leave it out"}
         </button>

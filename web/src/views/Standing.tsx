@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { adviser } from "../engine.ts";
 import { advice, fault, isStale, previewFault, retry, seekAdvice, shown } from "../results.ts";
-import { choose, data, isSame, pins, setOptions, spec, toggleRow } from "../work.ts";
+import { data, isPinned, setOptions, spec, togglePin, toggleRow } from "../work.ts";
 import { FaultNote } from "./FaultNote.tsx";
 import { Formula } from "./Formula.tsx";
 import { Markup } from "./Markup.tsx";
@@ -11,17 +11,16 @@ import { Markup } from "./Markup.tsx";
 const MOST_CHIPS = 6;
 
 function Pin(): JSX.Element {
-  const isPinned = pins.value.some((pin) => isSame(pin, spec.value));
-  const others = pins.value.filter((pin) => !isSame(pin, spec.value));
+  const isKept = isPinned(spec.value);
   return (
     <button
       type="button"
-      aria-pressed={isPinned}
-      disabled={isStale.value && !isPinned}
+      aria-pressed={isKept}
+      disabled={isStale.value && !isKept}
       title="Keep this model, to compare it with others"
-      onClick={() => choose({ pins: isPinned ? others : [...others, spec.value] })}
+      onClick={() => togglePin(spec.value)}
     >
-      {isPinned ? "Pinned" : "Pin"}
+      {isKept ? "Pinned" : "Pin"}
     </button>
   );
 }

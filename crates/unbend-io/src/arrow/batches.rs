@@ -8,8 +8,9 @@ use unbend::Result;
 use unbend::source::{Column, Field, Kind, Reader, Source, Wanted, chunk_rows};
 
 use super::convert::Converter;
-use super::{Types, ipc, schema, unreadable};
+use super::{Types, ipc, schema};
 use crate::blob::{Blob, lock};
+use crate::errors::unreadable;
 use crate::guard::guarded;
 use crate::part::Part;
 
@@ -160,7 +161,7 @@ impl Reader for BatchReader<'_> {
     }
 
     fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
-        // Columns that need converting then stay in the cache until they are used.
+        // Columns that need converting then stay in the processor's cache until they are used.
         const RUN: usize = 1 << 13;
         for batch in &self.chunk {
             for start in (0..batch.num_rows()).step_by(RUN) {

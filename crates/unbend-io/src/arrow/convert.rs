@@ -1,21 +1,20 @@
-//! Between Arrow's arrays and the library's columns.
+//! Arrow's arrays as the library's columns.
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{
-    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray, downcast_integer_array,
-};
+use arrow_array::{Array, ArrayRef, RecordBatch, downcast_integer_array};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
-use unbend::source::{Block, Column, Kind, LONG, MISSING, Want, Wanted};
+use unbend::source::{Column, LONG, MISSING, Want, Wanted};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
-use super::{Types, temporal};
+use super::temporal;
+use crate::part::filled_text;
 
-fn failed(error: ArrowError) -> Error {
+pub fn failed(error: ArrowError) -> Error {
     Error::new(error.to_string())
 }
 
@@ -60,8 +59,8 @@ fn numbers(array: &ArrayRef) -> Result<Column<'_>> {
         DataType::Float64 => array.as_primitive::<Float64Type>().values().to_vec(),
         DataType::Float32 => array.as_primitive::<Float32Type>().values().iter().map(|&value| value.into()).collect(),
         _ => downcast_integer_array!(
-        array => array.values().iter().map(|&value| value as f64).collect(),
-        _ => cast(array, &DataType::Float64).map_err(failed)?.as_primitive::<Float64Type>().values().to_vec(),
+            array => array.values().iter().map(|&value| value as f64).collect(),
+            _ => cast(array, &DataType::Float64).map_err(failed)?.as_primitive::<Float64Type>().values().to_vec(),
         ),
     };
     array.nulls().into_iter().for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| values[row] = f64::NAN));
@@ -136,9 +135,7 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
                         DataType::Decimal64(16.., _) | DataType::Decimal128(16.., _) | DataType::Decimal256(16.., _)
                     ) => {}
                 Want::Written if *numeric == DataType::Float32 => {
-                    return Ok(Column::text(
-                        spelled(array)?.into_iter().map(|label| Some(label).filter(|label| !label.is_empty())),
-                    ));
+                    return Ok(filled_text(spelled(array)?.into_iter().map(Some)));
                 }
                 _ if numeric.is_floating() || numeric.is_integer() && !is_long() => return Ok(column),
                 _ if numeric.is_integer() => {}
@@ -158,15 +155,9 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
             let written = cast(array, &DataType::LargeUtf8).map_err(failed)?;
             Column::text(written.as_string::<i64>())
         }
-        DataType::Utf8 => {
-            Column::text(array.as_string::<i32>().iter().map(|label| label.filter(|label| !label.is_empty())))
-        }
-        DataType::LargeUtf8 => {
-            Column::text(array.as_string::<i64>().iter().map(|label| label.filter(|label| !label.is_empty())))
-        }
-        DataType::Utf8View => {
-            Column::text(array.as_string_view().iter().map(|label| label.filter(|label| !label.is_empty())))
-        }
+        DataType::Utf8 => filled_text(array.as_string::<i32>()),
+        DataType::LargeUtf8 => filled_text(array.as_string::<i64>()),
+        DataType::Utf8View => filled_text(array.as_string_view()),
         DataType::Dictionary(..) if array.logical_null_count() < array.len() => {
             let dictionary = array.as_any_dictionary();
             let labels = match known {
@@ -178,7 +169,7 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
             };
             Column::Labels { codes: dictionary.normalized_keys().into_iter().enumerate().map(code).collect(), labels }
         }
-        _ => Column::text(labels(array)?.into_iter().map(|label| Some(label).filter(|label| !label.is_empty()))),
+        _ => filled_text(labels(array)?.into_iter().map(Some)),
     })
 }
 
@@ -186,31 +177,4 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
 fn shortest(decimal: &str) -> Option<&str> {
     (!decimal.is_empty())
         .then(|| if decimal.contains('.') { decimal.trim_end_matches('0').trim_end_matches('.') } else { decimal })
-}
-
-/// A block of results as a batch: `row`, and then `columns`, with any `types`. Numbers that are not finite become
-/// nulls.
-///
-/// # Errors
-/// If the block does not have those columns.
-pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>, types: &Types) -> Result<RecordBatch> {
-    let rows = 0..block.rows.len();
-    let named = |((name, kind), column): (&(String, Kind), Column<'_>)| {
-        let array: ArrayRef = match column {
-            Column::Numbers(values) => {
-                let is_whole = values.iter().fold(true, |all, value| all & value.is_finite());
-                let nulls = (!is_whole).then(|| values.iter().map(|value| value.is_finite()).collect());
-                Arc::new(Float64Array::new(values.into_owned().into(), nulls))
-            }
-            _ if *kind == Kind::Boolean => {
-                Arc::new(rows.clone().map(|row| column.truth(row)).collect::<BooleanArray>())
-            }
-            _ => Arc::new(rows.clone().map(|row| column.label(row)).collect::<StringArray>()),
-        };
-        Ok((name.clone(), types.restore(name, array)?, true))
-    };
-    let numbers: Vec<_> = block.rows.into_owned().into_iter().map(|row| row as i64).collect();
-    let numbers = ("row".to_owned(), Arc::new(Int64Array::from(numbers)) as ArrayRef, false);
-    let arrays = std::iter::once(Ok(numbers)).chain(columns.iter().zip(block.columns).map(named));
-    arrays.collect::<Result<Vec<_>, _>>().and_then(RecordBatch::try_from_iter_with_nullable).map_err(failed)
 }

@@ -10,8 +10,8 @@ use arrow_schema::{ArrowError, SchemaRef};
 
 use super::schema::with_wide_integers;
 use crate::blob::{Blob, BlobReader};
+use crate::errors::Failure;
 
-type Failure = Box<dyn std::error::Error>;
 pub type Stream<'a> = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send + 'a>;
 
 /// The whole schema, and the batches of the columns in `projection`.

@@ -24,7 +24,7 @@ use crate::guard::guarded;
 use crate::part::Part;
 
 fn unreadable(error: impl std::fmt::Display) -> unbend::Error {
-    super::unreadable("Parquet", error)
+    crate::errors::unreadable("Parquet", error)
 }
 
 impl Length for BlobReader {

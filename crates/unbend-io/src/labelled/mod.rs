@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use unbend::source::{Column, Field, Kind, MISSING, Storage, level_of};
 
-type Failure = Box<dyn std::error::Error>;
+use crate::part::filled_text;
 
 /// A variable of numbers, with NaN for those that are missing, where `label` gives the label of a value that has one.
 /// Unless it `may_be_factor`, it stays numbers, and its labels wait for `factor()`.
@@ -58,7 +58,7 @@ fn told_apart(labels: &[String], code: impl Fn(usize) -> String) -> Vec<String> 
 
 /// A variable of text, in which an empty value is missing.
 fn textual<S: AsRef<str>>(values: impl IntoIterator<Item = Option<S>>) -> (Field, Column<'static>) {
-    (Kind::Text.into(), Column::text(values.into_iter().map(|value| value.filter(|value| !value.as_ref().is_empty()))))
+    (Kind::Text.into(), filled_text(values))
 }
 
 /// A variable of days since 1970-01-01.

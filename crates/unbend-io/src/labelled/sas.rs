@@ -8,9 +8,9 @@ use sas7bdat::{CellValue, Dataset, LogicalType};
 use unbend::source::Storage;
 use unbend::{Result, Table};
 
-use super::{EPOCH, Failure, dates, numeric, textual};
-use crate::arrow::unreadable;
+use super::{EPOCH, dates, numeric, textual};
 use crate::blob::Blob;
+use crate::errors::{Failure, unreadable};
 
 pub fn open(blob: &Blob, path: Option<&Path>) -> Result<Table<'static>> {
     read(blob, path).map_err(|error| unreadable("a SAS data set", error))

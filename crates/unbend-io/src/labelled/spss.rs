@@ -8,9 +8,9 @@ use ambers_arrow::datatypes::{DataType, Date32Type, DurationMicrosecondType, Flo
 use unbend::source::Storage;
 use unbend::{Result, Table};
 
-use super::{Failure, dates, numeric, textual};
-use crate::arrow::unreadable;
+use super::{dates, numeric, textual};
 use crate::blob::Blob;
+use crate::errors::{Failure, unreadable};
 
 /// SPSS counts seconds from 1582-10-14, which is this many days before 1970-01-01.
 const DAYS_BEFORE: f64 = 141_428.0;

@@ -10,9 +10,9 @@ use dta::stata::dta::variable_type::VariableType;
 use unbend::source::Storage;
 use unbend::{Result, Table};
 
-use super::{EPOCH, Failure, numeric, textual};
-use crate::arrow::unreadable;
+use super::{EPOCH, numeric, textual};
 use crate::blob::Blob;
+use crate::errors::{Failure, unreadable};
 
 pub fn open(blob: &Blob) -> Result<Table<'static>> {
     // The library stops at a byte that is not UTF-8, as a label that Stata cut short has. Read with one character for

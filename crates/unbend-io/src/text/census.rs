@@ -2,7 +2,7 @@
 
 use unbend::source::{DateOrder, Field, Kind, Moment, Storage};
 
-use super::numbers::{boolean, has_leading_zero, is_missing_number, is_numeric};
+use super::numbers::{boolean, has_leading_zero, is_long_integer, is_missing_number, is_numeric};
 
 #[derive(Clone, Copy, Default)]
 pub struct Census {
@@ -11,6 +11,7 @@ pub struct Census {
     dates: usize,
     words: usize,
     has_leading_zeros: bool,
+    pub has_percentages: bool,
     /// Whether a whole number has more digits than an `f64` holds.
     has_long_numbers: bool,
     /// The first order of day and month that a date could only be read in.
@@ -28,7 +29,8 @@ impl Census {
         if is_plain || is_numeric(cell) {
             self.numbers += 1;
             self.has_leading_zeros |= has_leading_zero(cell);
-            self.has_long_numbers |= cell.len() > 15 && cell.iter().all(u8::is_ascii_digit);
+            self.has_long_numbers |= is_long_integer(cell);
+            self.has_percentages |= cell.ends_with(b"%");
         } else if boolean(cell).is_some() {
             self.booleans += 1;
         } else if let Some(date) = std::str::from_utf8(cell).ok().filter(|text| Moment::is_written_in(text)) {

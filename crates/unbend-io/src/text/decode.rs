@@ -27,8 +27,8 @@ pub struct Decoder<'a> {
     targets: Vec<Target>,
     grid: Grid,
     decimals: Decimals,
-    /// Whether the chunk has had a cell that starts with a quote.
-    has_quotes: bool,
+    /// Whether the chunk has had a cell that goes over a line's end.
+    spans_lines: bool,
     pub rows: usize,
     pub faults: Vec<Fault>,
 }
@@ -52,7 +52,7 @@ impl<'a> Decoder<'a> {
             targets,
             grid: Grid::default(),
             decimals: Decimals::new(),
-            has_quotes: false,
+            spans_lines: false,
             rows: 0,
             faults: Vec::new(),
         })
@@ -60,7 +60,7 @@ impl<'a> Decoder<'a> {
 
     pub fn decode(&mut self, text: &[u8]) -> Result<()> {
         self.targets.iter_mut().for_each(Target::clear);
-        (self.rows, self.has_quotes) = (0, false);
+        (self.rows, self.spans_lines) = (0, false);
         let regular = self.regular_stretches(text);
         self.by_records(&text[regular..])?;
         for (index, target) in self.targets.iter().enumerate() {
@@ -73,7 +73,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    /// Reads as much of a chunk as is a regular table, in stretches that stay in the cache, and gives its length.
+    /// Reads as much of a chunk as is a regular table, in stretches that stay in the processor's cache, and gives its length.
     fn regular_stretches(&mut self, text: &[u8]) -> usize {
         const CACHE: usize = 1 << 17;
         if self.actions.len() == 1 || self.file.header.delimiter == SPACES || self.file.subtotals.is_some() {
@@ -137,9 +137,7 @@ impl<'a> Decoder<'a> {
             self.rows += 1;
             end = cursor.at.min(text.len());
         }
-        if self.has_quotes
-            && memchr::memchr_iter(b'\n', text).count() > self.rows - first + 1 - usize::from(!text.starts_with(b"\n"))
-        {
+        if self.spans_lines {
             self.reject_swallowed_rows(text, first)?;
         }
         Ok(())
@@ -167,8 +165,8 @@ impl<'a> Decoder<'a> {
                 cursor.at = at;
             }
             let cell;
-            self.has_quotes |= cursor.peek() == b'"';
             (cell, more) = cursor.cell()?;
+            self.spans_lines |= cell.iter().fold(false, |any, &byte| any | ends_line(byte));
             let mut push = |index: usize, target: &mut Target| {
                 self.faults.extend(target.push_or_fault(&cell, self.file, self.rows, index));
             };
@@ -203,8 +201,12 @@ impl<'a> Decoder<'a> {
             let lines = text[record.start..record.end.min(text.len())]
                 .split(|&byte| ends_line(byte))
                 .filter(|line| !line.is_empty());
-            let mut shapes =
-                lines.map(|line| line.split(move |&byte| byte == delimiter).map(|cell| is_numeric(cell.trim_ascii())));
+            let mut shapes = lines.map(|line| {
+                let cells = line
+                    .split(move |&byte| byte == delimiter)
+                    .filter(move |cell| delimiter != SPACES || !cell.is_empty());
+                cells.map(|cell| is_numeric(cell.trim_ascii()))
+            });
             let (Some(first), Some(second)) = (shapes.next(), shapes.next()) else { continue };
             if first.clone().count() == self.actions.len()
                 && first.clone().any(|is_number| is_number)

@@ -5,33 +5,36 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use encoding_rs::Encoding;
 use unbend::source::{DateOrder, Field, Kind, find_column};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
-use super::cells::{Cursor, Record, ends_line};
+use super::cells::{Cursor, ends_line};
 use super::census::Census;
 use super::chunks::{Buffer, Compression, Stream, too_long};
+use super::conventions::Conventions;
 use super::footer;
 use super::header::{Header, SAMPLED};
 use super::numbers::Marks;
-use super::spellings::Spellings;
-use super::totals::{Audit, Subtotals, Sums};
+use super::totals::{Subtotals, Sums};
 use crate::blob::{Blob, lock};
+use crate::part::Format;
 use crate::{RECORD_LIMIT, ReadOptions};
 
 pub struct TextFile {
     pub(super) blob: Blob,
     compression: Compression,
-    pub(super) encoding: Option<&'static encoding_rs::Encoding>,
+    pub(super) encoding: Option<&'static Encoding>,
     pub header: Header,
+    pub format: Format,
     pub(super) subtotals: Option<Subtotals>,
     pub(super) options: ReadOptions,
     /// The user's own spellings of a missing value that are numbers.
     pub(super) missing_numbers: Vec<f64>,
     /// Whether the user has said that each column is text.
     pub(super) is_text: Vec<bool>,
-    pub(super) spellings: Arc<Spellings>,
+    pub(super) conventions: Arc<Conventions>,
     /// What each column's cells are, as far as they have been looked at, and whether that is to the end.
     census: Vec<Mutex<(Census, bool)>>,
     /// How many columns have been asked whether they hold quantities.
@@ -47,15 +50,14 @@ impl TextFile {
         blob: Blob,
         compression: Compression,
         options: &ReadOptions,
-        spellings: Arc<Spellings>,
+        conventions: Arc<Conventions>,
     ) -> Result<Self> {
         let unknown = |name: &String| {
             Error::new(format!("there is no encoding {}", quoted(name)))
                 .with_hint("common ones are windows-1252, utf-16le, shift_jis and gbk")
         };
         let named = |name: &String| {
-            encoding_rs::Encoding::for_label_no_replacement(name.replace("latin-", "latin").as_bytes())
-                .ok_or_else(|| unknown(name))
+            Encoding::for_label_no_replacement(name.replace("latin-", "latin").as_bytes()).ok_or_else(|| unknown(name))
         };
         let encoding = options.encoding.as_ref().map(named).transpose()?;
         let (mut stream, mut buffer, mut size) =
@@ -79,18 +81,16 @@ impl TextFile {
         let is_whole = stream.ended && records.len() < SAMPLED;
 
         let mut is_text = vec![false; header.names.len()];
-        for name in &options.text {
-            match find_column(&header.names, name) {
-                Ok(column) => is_text[column] = true,
-                // Rows to predict need not have every column of the fitted ones.
-                Err(error) if !options.keep_totals => return Err(error.within("--text")),
-                Err(_) => {}
-            }
-        }
+        options
+            .text
+            .iter()
+            .filter_map(|name| find_column(&header.names, name).ok())
+            .for_each(|column| is_text[column] = true);
         let mut file = Self {
-            missing_numbers: options.na.iter().filter_map(|token| token.parse().ok()).collect(),
+            missing_numbers: options.missing_numbers(),
             options: options.clone(),
             subtotals: None,
+            format: Format::Text,
             census: Vec::new(),
             copied: AtomicUsize::new(0),
             fields: vec![OnceLock::new(); header.names.len()],
@@ -101,7 +101,7 @@ impl TextFile {
             encoding,
             header,
             is_text,
-            spellings,
+            conventions,
         };
         let mut census = vec![Census::default(); file.header.names.len()];
         for record in &records {
@@ -111,6 +111,9 @@ impl TextFile {
                 .filter(|(_, cell)| !file.is_missing(cell))
                 .for_each(|(census, cell)| census.add(cell));
         }
+        for (name, _) in file.header.names.iter().zip(&census).filter(|(_, own)| own.has_percentages) {
+            file.conventions.expect_percentages(name);
+        }
         file.census = census.into_iter().map(|census| Mutex::new((census, is_whole))).collect();
         if !options.keep_totals {
             file.subtotals = file.find_subtotals(&records, is_whole)?;
@@ -118,47 +121,17 @@ impl TextFile {
         Ok(file)
     }
 
-    /// Subtotals are sought in the whole file if its first `records` prove that it has some, or its last lines claim
-    /// so.
-    fn find_subtotals(&self, records: &[Record<'_>], is_whole: bool) -> Result<Option<Subtotals>> {
-        let (mut found, mut of_blanks) = (None, false);
-        for blanks in [true, false] {
-            let mut audit = Audit::new(blanks);
-            if records.iter().any(|record| audit.claim_in(record).is_some()) {
-                records.iter().for_each(|record| audit.add(record, &self.header));
-                if let Some(subtotals) = audit.finish() {
-                    (found, of_blanks) = (Some(subtotals), blanks);
-                }
-            }
-        }
-        if is_whole {
-            return Ok(found.or_else(|| Subtotals::at_top(records, &self.header)));
-        }
-        let mut audit = Audit::new(of_blanks);
-        let claims = |record: &Record<'_>| audit.claim_in(record).is_some();
-        // A label that recurs among the first rows without adding up is a level.
-        let has_claims = records.iter().any(claims);
-        let opens_with_claim = records.first().is_some_and(claims) && !records[1..].iter().any(claims);
-        let mut tail = Vec::new();
-        if !has_claims && self.compression == Compression::None {
-            let mut reader = self.blob.reader()?;
+    /// The last kilobyte as UTF-8, or nothing if the file is compressed.
+    pub(super) fn tail(&self) -> Result<Vec<u8>> {
+        let (mut reader, mut mark, mut tail) = (self.blob.reader()?, Vec::new(), Vec::new());
+        if self.compression == Compression::None {
+            reader.append(3, &mut mark)?;
             reader.position = self.blob.length.saturating_sub(1 << 10);
             reader.append(1 << 10, &mut tail)?;
         }
-        let last_lines = tail.split(|&byte| ends_line(byte)).rev().filter(|line| !line.is_empty()).take(3);
-        if found.is_none()
-            && !opens_with_claim
-            && !last_lines
-                .flat_map(|line| Cursor::new(line, self.header.delimiter).records())
-                .any(|record| claims(&record))
-        {
-            return Ok(None);
-        }
-        self.scan(true, |chunk| {
-            chunk.records().for_each(|record| audit.add(&record, &self.header));
-            ControlFlow::Continue(())
-        })?;
-        Ok(audit.finish())
+        let encoding =
+            Encoding::for_bom(&mark).map(|(encoding, _)| encoding).or(self.encoding).unwrap_or(encoding_rs::UTF_8);
+        Ok(encoding.decode_without_bom_handling(&tail).0.into_owned().into())
     }
 
     pub(super) fn stream(&self) -> Result<Stream> {
@@ -167,7 +140,11 @@ impl TextFile {
     }
 
     /// Visits the chunks in turn, with or `without_footer`. The result says whether it came to the end.
-    fn scan(&self, without_footer: bool, mut visit: impl FnMut(Cursor<'_>) -> ControlFlow<()>) -> Result<bool> {
+    pub(super) fn scan(
+        &self,
+        without_footer: bool,
+        mut visit: impl FnMut(Cursor<'_>) -> ControlFlow<()>,
+    ) -> Result<bool> {
         let (mut stream, mut buffer, mut is_first) = (self.stream()?, Buffer::default(), true);
         while stream.next(&mut buffer, self.header.delimiter)?.is_some() {
             let text = if stream.ended && without_footer {
@@ -238,6 +215,7 @@ impl TextFile {
     /// Whether numbers can stand for every cell of a column.
     pub(super) fn holds_quantities(&self, column: usize) -> Result<bool> {
         self.field_of(column)?;
+        // From the third such column on, one scan for them all costs less than one for each.
         if self.copied.fetch_add(1, Ordering::Relaxed) == 2 {
             self.count_all()?;
         }
@@ -278,12 +256,16 @@ impl TextFile {
 
     /// Remembers how a column's numbers were written. Fails with the other unit if it has two.
     pub(super) fn record_marks(&self, column: usize, marks: Marks) -> Result<(), char> {
-        let mut all = lock(&self.marks);
-        let known = all.entry(column).or_default();
-        if let Some(other) = known.unit.filter(|&other| marks.unit.is_some_and(|unit| unit != other)) {
+        if let Some(other) = marks.unit.and_then(|unit| self.conventions.other_unit(unit, &self.header.names[column])) {
             return Err(other);
         }
-        *known = Marks { grouped: known.grouped || marks.grouped, unit: known.unit.or(marks.unit) };
+        let mut all = lock(&self.marks);
+        let known = all.entry(column).or_default();
+        *known = Marks {
+            grouped: known.grouped || marks.grouped,
+            bracketed: known.bracketed || marks.bracketed,
+            unit: known.unit.or(marks.unit),
+        };
         Ok(())
     }
 
@@ -298,6 +280,7 @@ impl TextFile {
             note(|marks| marks.unit == Some('%'), "percentages were read as fractions: 12% is 0.12"),
             note(|marks| marks.unit.is_some_and(|unit| unit != '%'), "currency signs were passed over"),
             note(|marks| marks.grouped, "thousands separators were passed over"),
+            note(|marks| marks.bracketed, "numbers in brackets were read as negative, as accountants write them"),
         ];
         let of_footer = self.footer.get().into_iter().flat_map(|(_, notes)| notes);
         self.header.notes.iter().chain(of_footer).cloned().chain(of_marks.into_iter().flatten()).collect()

@@ -108,7 +108,7 @@ fn is_note(record: &Record<'_>, above: &[Record<'_>], header: &Header) -> bool {
     let Some((row, column)) = row.zip(record.cells.iter().position(|cell| !cell.is_empty())) else { return false };
     let (first, is_numbers) =
         (&record.cells[column], |column: usize| above[row].cells.get(column).is_some_and(|cell| is_numeric(cell)));
-    if is_numeric(first) || is_missing_number(first) {
+    if is_numeric(first) || is_missing_number(first) || record.cells.len() == width && is_error_code(first) {
         return false;
     }
     let is_misshapen = record.cells.len() < width || record.reach() > width;
@@ -123,4 +123,10 @@ fn is_note(record: &Record<'_>, above: &[Record<'_>], header: &Header) -> bool {
         (false, false) if record.filled() == 1 => is_set_off || is_prose && is_numbers(column),
         (false, false) => is_set_off && is_prose || is_marked && header.delimiter == SPACES,
     }
+}
+
+/// Whether a cell is what a spreadsheet shows for a formula that failed, such as #DIV/0! or Err:502, in any language.
+fn is_error_code(cell: &[u8]) -> bool {
+    let is_shouted = !cell.iter().any(|byte| byte.is_ascii_lowercase() || *byte == b' ');
+    cell.starts_with(b"Err:5") || cell.starts_with(b"#") && is_shouted
 }

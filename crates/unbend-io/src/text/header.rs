@@ -272,8 +272,8 @@ impl<'a> Candidate<'a> {
             && (self.width > 2 || text[self.records[place].start] == b'"')
             && self.records.get(place + 1).is_some_and(|next| next.cells.len() == self.width)
             // Rows that end in a delimiter are a cell longer too, but nearly all of those cells are empty.
-&& rows.iter().all(|row| row.reach() == self.width || is_numbered(row))
-&& rows.iter().any(|row| row.reach() == self.width)
+            && rows.iter().all(|row| row.reach() == self.width || is_numbered(row))
+            && rows.iter().any(|row| row.reach() == self.width)
             && rows.iter().enumerate().all(named)
     }
 

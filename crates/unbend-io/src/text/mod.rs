@@ -3,6 +3,7 @@
 mod cells;
 mod census;
 mod chunks;
+mod conventions;
 mod decimals;
 mod decode;
 mod file;
@@ -11,11 +12,11 @@ mod grid;
 mod header;
 mod numbers;
 mod reader;
-mod spellings;
+mod subtotals;
 mod target;
 mod totals;
 
 pub use chunks::Compression;
+pub use conventions::Conventions;
 pub use file::TextFile;
-pub use numbers::has_leading_zero;
-pub use spellings::Spellings;
+pub use numbers::{Style, has_leading_zero, is_long_integer};

@@ -12,6 +12,7 @@ pub struct Style {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Marks {
     pub grouped: bool,
+    pub bracketed: bool,
     /// A percent or currency sign.
     pub unit: Option<char>,
 }
@@ -26,6 +27,12 @@ pub enum Reading {
 /// Whether a number starts as a code such as 02134 or 038.9 does.
 pub fn has_leading_zero(cell: &[u8]) -> bool {
     matches!(cell, [b'0', b'0'..=b'9', ..])
+}
+
+/// Whether a whole number may have more digits than an `f64` holds, as an identifier may.
+pub fn is_long_integer(cell: &[u8]) -> bool {
+    let digits = if let [b'-' | b'+', digits @ ..] = cell { digits } else { cell };
+    digits.len() > 15 && digits.iter().all(u8::is_ascii_digit)
 }
 
 /// Missing among numbers, and a level among text.
@@ -156,6 +163,9 @@ impl Style {
         let whole: String = whole.chars().filter(|&c| Some(c) != separator).collect();
         let size: f64 = format!("{whole}.{}e{exponent}", fraction.unwrap_or_default()).parse().ok()?;
         let negative = bracketed.is_some() || signs.first().is_some_and(|&sign| sign != '+');
-        Some(Reading::Number(if negative { -size } else { size }, Marks { grouped: separator.is_some(), unit }))
+        Some(Reading::Number(
+            if negative { -size } else { size },
+            Marks { grouped: separator.is_some(), bracketed: bracketed.is_some(), unit },
+        ))
     }
 }

@@ -9,7 +9,7 @@ use super::TextFile;
 use super::chunks::{Buffer, Stream};
 use super::decode::Decoder;
 use crate::blob::lock;
-use crate::part::Part;
+use crate::part::{Format, Part};
 
 impl Part for TextFile {
     fn names(&self) -> &[String] {
@@ -24,6 +24,10 @@ impl Part for TextFile {
         self.holds_quantities(column).map(|holds| !holds)
     }
 
+    fn format(&self) -> Format {
+        self.format
+    }
+
     fn is_slow(&self) -> bool {
         true
     }
@@ -34,7 +38,7 @@ impl Part for TextFile {
 
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
         let mut stream = self.stream()?;
-        // Small chunks stay in the cache, but the sums of levels or of many columns are costly to merge after each.
+        // Small chunks stay in the processor's cache, but the sums of levels or of many columns are costly to merge after each.
         if wanted.len() > 32 || wanted.iter().any(|wanted| wanted.want != Want::Numbers) {
             stream.largest *= 4;
         }

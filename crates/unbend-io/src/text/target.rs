@@ -10,7 +10,7 @@ use unbend::{Error, Result};
 
 use super::TextFile;
 use super::header::utf8;
-use super::numbers::{Marks, Reading, boolean, is_missing_number, is_numeric};
+use super::numbers::{Marks, Reading, boolean, is_long_integer, is_missing_number, is_numeric};
 
 /// One wanted column, as it is being read.
 pub struct Target {
@@ -32,6 +32,7 @@ pub struct Target {
     marks: Marks,
     /// The rows that hold a percentage.
     percentages: Vec<usize>,
+    expects_percentages: bool,
 }
 
 impl Target {
@@ -55,6 +56,7 @@ impl Target {
             known: HashMap::default(),
             marks: Marks::default(),
             percentages: Vec::new(),
+            expects_percentages: want == Want::Numbers && file.conventions.has_percentages(&file.header.names[column]),
         })
     }
 
@@ -85,10 +87,12 @@ impl Target {
     /// A bare 6.2 among percentages could be 6.2% or 620%.
     pub fn bare_among_percentages(&self, file: &TextFile) -> impl Iterator<Item = (usize, Error)> {
         let is_bare = |row: &usize| self.numbers[*row].abs() > 0.0 && self.percentages.binary_search(row).is_err();
-        (0..if self.percentages.is_empty() { 0 } else { self.numbers.len() }).filter(is_bare).map(|row| {
-            let error = odd_cell(file, self.column, self.numbers[row].to_string().as_bytes(), "among percentages");
-            (row, error.with_hint("write every value in the column with a percent sign, or none"))
-        })
+        (0..if self.percentages.is_empty() && !self.expects_percentages { 0 } else { self.numbers.len() })
+            .filter(is_bare)
+            .map(|row| {
+                let error = odd_cell(file, self.column, self.numbers[row].to_string().as_bytes(), "among percentages");
+                (row, error.with_hint("write every value in the column with a percent sign, or none"))
+            })
     }
 
     /// Makes the cell of `row`, which is the last so far or the next, missing.
@@ -205,9 +209,7 @@ impl Target {
             }
             (Want::Text, Some(Kind::Boolean)) => Err(mixed("TRUE and FALSE")),
             (Want::Text, _) if !file.is_text[self.column] && is_numeric(cell) => Err(mixed("text")),
-            (Want::Levels, kind) if kind != Some(Kind::Text) && is_numeric(cell) => {
-                self.numeric_level(cell, file).map(Some)
-            }
+            (Want::Levels, kind) if kind != Some(Kind::Text) && is_numeric(cell) => self.numeric_level(cell, file),
             _ => self.spelling(cell, file).map(Some),
         }
     }
@@ -225,14 +227,13 @@ impl Target {
 
     /// A number's shortest spelling, so that 1.0 in one table is the level 1 in another. Two spellings in one table
     /// might be two codes, so they are refused.
-    fn numeric_level(&self, cell: &[u8], file: &TextFile) -> Result<String> {
-        // Long identifiers would run together as numbers.
-        let is_long = cell.len() > 15 && cell.iter().skip(1).all(u8::is_ascii_digit);
+    fn numeric_level(&self, cell: &[u8], file: &TextFile) -> Result<Option<String>> {
         let (name, level) = match file.header.styles[self.column].read(cell) {
-            Reading::Number(value, _) if !is_long => (&file.header.names[self.column], level_of(value)),
-            _ => return Ok(utf8(cell)?.to_owned()),
+            Reading::Number(value, _) if file.missing_numbers.contains(&value) => return Ok(None),
+            Reading::Number(value, _) if !is_long_integer(cell) => (&file.header.names[self.column], level_of(value)),
+            _ => return Ok(Some(utf8(cell)?.to_owned())),
         };
-        let Some(other) = file.spellings.other_than(cell, name, &level) else { return Ok(level) };
+        let Some(other) = file.conventions.other_spelling(cell, name, &level) else { return Ok(Some(level)) };
         let what = format!("beside {}, which is the same number", quoted(&String::from_utf8_lossy(&other)));
         let hint =
             format!("add --text {} to keep them apart, or write factor(I({name})) to merge them", shell_word(name));

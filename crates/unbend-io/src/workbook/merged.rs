@@ -5,7 +5,7 @@ use std::io::{BufReader, Cursor};
 use calamine::{Data, Dimensions, Range, Sheets};
 use quick_xml::events::{BytesStart, Event};
 
-type Failure = Box<dyn std::error::Error>;
+use crate::errors::Failure;
 
 /// The merged areas of the sheet called `name`, in a workbook that was opened from `bytes`.
 pub fn areas(workbook: &mut Sheets<Cursor<&[u8]>>, bytes: &[u8], name: &str) -> Result<Vec<Dimensions>, Failure> {
@@ -55,15 +55,17 @@ fn spanned(bytes: &[u8], name: &str) -> Result<Vec<Dimensions>, Failure> {
 }
 
 /// Gives every cell of a merged area its value. In a row without numbers only its first column is filled, since a title
-/// that is spread over the table is no row of it.
-pub fn repeat(cells: &mut Range<Data>, &Dimensions { start, end }: &Dimensions) {
+/// that is spread over the table is no row of it. It gives how many cells of other columns it filled with a number.
+pub fn repeat(cells: &mut Range<Data>, &Dimensions { start, end }: &Dimensions) -> u64 {
     let (Some(value), Some((top, _)), Some(last)) = (cells.get_value(start).cloned(), cells.start(), cells.end())
     else {
-        return;
+        return 0;
     };
     let has_numbers = cells[(start.0 - top) as usize].iter().any(|cell| matches!(cell, Data::Float(_) | Data::Int(_)));
-    for row in start.0..=end.0.min(last.0) {
-        (start.1..=if has_numbers { end.1.min(last.1) } else { start.1 })
-            .for_each(|column| cells.set_value((row, column), value.clone()));
+    let (bottom, right) = (end.0.min(last.0), if has_numbers { end.1.min(last.1) } else { start.1 });
+    for row in start.0..=bottom {
+        (start.1..=right).for_each(|column| cells.set_value((row, column), value.clone()));
     }
+    let is_number = matches!(value, Data::Float(_) | Data::Int(_));
+    u64::from(is_number) * (start.0..=bottom).count() as u64 * u64::from(right.saturating_sub(start.1))
 }

@@ -4,20 +4,20 @@ mod formulas;
 mod merged;
 
 use std::io;
-
 use std::sync::Arc;
 
-use calamine::{Data, Range, Reader, SheetVisible};
+use calamine::{Data, DataType, Range, Reader, SheetVisible};
 use unbend::{Error, Result, words};
 
 use self::formulas::{asks_to_be_calculated, clear_placeholders, uncalculated_note};
-use crate::arrow::unreadable;
-use crate::blob::{Blob, packed};
+use crate::blob::Blob;
+use crate::errors::{packed, unreadable};
 use crate::guard::guarded;
-use crate::text::{Compression, Spellings, TextFile};
+use crate::part::Format;
+use crate::text::{Compression, Conventions, Style, TextFile};
 use crate::{ReadOptions, WORKBOOK_LIMIT};
 
-pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Result<TextFile> {
+pub fn open(blob: &Blob, options: &ReadOptions, conventions: Arc<Conventions>) -> Result<TextFile> {
     check_archive(blob)?;
     let bytes = blob.bytes()?;
     let mut workbook = calamine::open_workbook_auto_from_rs(io::Cursor::new(&bytes[..]))
@@ -51,24 +51,27 @@ pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Re
         .then(|| guarded(|| Ok(workbook.worksheet_formula(name).unwrap_or_default())).unwrap_or_default());
     formulas.iter().filter(|_| is_stale).for_each(|formulas| clear_placeholders(&mut cells, formulas));
     let areas = merged::areas(&mut workbook, &bytes, name).map_err(|error| unreadable("a workbook", error))?;
-    areas.iter().for_each(|area| merged::repeat(&mut cells, area));
-    let text = Blob::of(sheet_as_text(&cells)?.into());
-    let skip = options.skip.map(|rows| rows.saturating_sub(cells.start().map_or(0, |(row, _)| row as usize)));
+    let spread: u64 = areas.iter().map(|area| merged::repeat(&mut cells, area)).sum();
+    let skipped = options.skip.unwrap_or(0).saturating_sub(cells.start().map_or(0, |(row, _)| row as usize));
+    let text = Blob::of(sheet_as_text(&cells, skipped, options.decimal == Some(b','))?.into());
+    let has_fractions = cells.used_cells().any(|(.., cell)| is_fraction(cell));
+    let decimal = options.decimal;
     let options = ReadOptions {
         delimiter: Some(b','),
-        decimal: cells
-            .used_cells()
-            .any(|(.., cell)| {
-                matches!(cell, Data::Float(value) if value.fract() != 0.0) || span_in_days(cell).is_some()
-            })
-            .then_some(b'.')
-            .or(options.decimal),
+        decimal: decimal.or(has_fractions.then_some(b'.')),
         encoding: None,
-        skip,
+        skip: options.skip.map(|_| 0),
         ..options.clone()
     };
-    let mut file = TextFile::open(text, Compression::None, &options, spellings)
+    let mut file = TextFile::open(text, Compression::None, &options, conventions)
         .map_err(|error| error.within(format!("sheet {}", words::quoted(name))))?;
+    file.format = Format::Workbook;
+    if has_fractions && decimal.is_none() {
+        file.header.styles.iter_mut().zip(typed_styles(&cells)).for_each(|(own, typed)| *own = typed);
+    }
+    file.header.notes.extend((spread > 0).then(|| {
+        format!("Filled with the number of a cell that is merged across columns: {}.", words::counted(spread, "cell"))
+    }));
     if visible.len() > 1 && options.sheet.is_none() {
         file.header.notes.push(format!(
             "Read the sheet {} of {}; --sheet picks another.",
@@ -90,6 +93,22 @@ pub fn open(blob: &Blob, options: &ReadOptions, spellings: Arc<Spellings>) -> Re
     }
     file.header.notes.extend(formulas.and_then(|formulas| uncalculated_note(&cells, &formulas)));
     Ok(file)
+}
+
+fn is_fraction(cell: &Data) -> bool {
+    matches!(cell, Data::Float(value) if value.fract() != 0.0) || span_in_days(cell).is_some()
+}
+
+/// How each column writes the numbers that were typed as text. Those that are stored as numbers prove nothing of that, but are written out with a point.
+fn typed_styles(cells: &Range<Data>) -> Vec<Style> {
+    let column = |column: usize| cells.rows().map(move |row| &row[column]);
+    let typed = |own| column(own).filter_map(|cell| Some(cell.get_string()?.as_bytes())).take(1_000).collect();
+    let styles = Style::of_columns(&Vec::from_iter((0..cells.width()).map(typed)), b'.');
+    let with_point = |(own, style): (usize, Style)| match style.decimal != b'.' && column(own).any(is_fraction) {
+        true => Style { decimal: b'.', settled: false },
+        false => style,
+    };
+    styles.into_iter().enumerate().map(with_point).collect()
 }
 
 /// The length of a duration or a time of day. Excel's calendar has no real date among its first 60 days.
@@ -134,11 +153,14 @@ fn check_archive(blob: &Blob) -> Result<()> {
     Ok(())
 }
 
-fn sheet_as_text(cells: &Range<Data>) -> io::Result<Vec<u8>> {
+/// The rows after the first `skipped`.
+fn sheet_as_text(cells: &Range<Data>, skipped: usize, has_decimal_commas: bool) -> io::Result<Vec<u8>> {
+    let written =
+        |number: f64| if has_decimal_commas { number.to_string().replace('.', ",") } else { number.to_string() };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in cells.rows() {
+    for row in cells.rows().skip(skipped) {
         writer.write_record(row.iter().map(|cell| match (cell, span_in_days(cell)) {
-            (_, Some(days)) => days.to_string(),
+            (_, Some(number)) | (&Data::Float(number), _) => written(number),
             (Data::Error(_), _) => String::new(),
             (Data::DateTime(time), _) => match time.to_ymd_hms_milli() {
                 (year, month, day, 0, 0, 0, 0) => format!("{year:04}-{month:02}-{day:02}"),

@@ -1,0 +1,52 @@
+//! How each column of a table is written, which must be the same in whichever chunks and files it stands.
+
+use std::sync::Mutex;
+
+use foldhash::HashMap;
+
+use crate::blob::lock;
+
+#[derive(Default)]
+struct Written {
+    /// The first spelling that was met of each level.
+    spellings: HashMap<String, Box<[u8]>>,
+    /// The first percent or currency sign.
+    unit: Option<char>,
+    /// Whether the first lines of some file hold a percentage. That is known before any rows are read.
+    starts_with_percentages: bool,
+}
+
+/// Those of each column, by its name.
+#[derive(Default)]
+pub struct Conventions(Mutex<HashMap<String, Written>>);
+
+impl Conventions {
+    fn of<T>(&self, column: &str, visit: impl FnOnce(&mut Written) -> T) -> T {
+        let mut all = lock(&self.0);
+        visit(if let Some(known) = all.get_mut(column) { known } else { all.entry(column.to_owned()).or_default() })
+    }
+
+    /// Remembers how a level is spelled, and returns any other spelling that it has had.
+    pub fn other_spelling(&self, cell: &[u8], column: &str, level: &str) -> Option<Box<[u8]>> {
+        self.of(column, |Written { spellings, .. }| {
+            // Past the limit on levels a column is no factor, and only a condition reads it.
+            if !spellings.contains_key(level) && spellings.len() <= unbend::limits::LEVELS {
+                spellings.insert(level.to_owned(), cell.into());
+            }
+            spellings.get(level).filter(|first| ***first != *cell).cloned()
+        })
+    }
+
+    /// The same for a unit.
+    pub fn other_unit(&self, unit: char, column: &str) -> Option<char> {
+        self.of(column, |own| Some(*own.unit.get_or_insert(unit)).filter(|&first| first != unit))
+    }
+
+    pub fn expect_percentages(&self, column: &str) {
+        self.of(column, |own| own.starts_with_percentages = true);
+    }
+
+    pub fn has_percentages(&self, column: &str) -> bool {
+        lock(&self.0).get(column).is_some_and(|own| own.starts_with_percentages)
+    }
+}
