@@ -162,12 +162,13 @@ impl<'a> Session<'a> {
         _ = ctrlc::set_handler(|| unbend_io::remove_unfinished(130));
     }
 
-    pub fn save(&self, model: &Model, path: &Path) -> Result<()> {
+    /// Writes a model to a file that takes its place at `path` once it is finished.
+    pub fn saving(&self, model: &Model, path: &Path) -> Result<unbend_io::Output> {
         self.guard_outputs();
         let mut output = unbend_io::Output::create(path, &self.inputs())?;
         model.write_json(self.data().as_ref(), &mut output)?;
         writeln!(output)?;
-        output.finish()
+        Ok(output)
     }
 
     /// The arguments that a suggested command repeats.

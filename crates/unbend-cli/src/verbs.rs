@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use unbend::{Answer, Changes, Data, Error, Inference, Levels, Model, Point, Result, RowPlan};
-use unbend_io::Files;
+use unbend_io::{Files, Output};
 use unbend_report::View;
 
 use crate::arguments::{Command, RowOutput};
@@ -13,14 +13,12 @@ pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Fit { common, save, anova } => common.open(|session| {
             let model = if save.is_some() { session.model_for_answers()? } else { session.model()? };
-            if save.is_some() {
-                // What is saved takes passes, whose memory the summary of many groups can then use again.
-                model.caveats(session.data().as_ref())?;
-            }
+            // The file comes first, so that the summary of many groups can use the memory of its passes again.
+            let saved = save.map(|path| session.saving(&model, &path)).transpose()?;
             let summary = if anova.is_some() { Model::summary_by_likelihood } else { Model::summary_with };
             let fit =
                 summary(&model, session.data().as_ref(), Inference { anova: anova.unwrap_or_default(), robust: None })?;
-            save.map_or(Ok(()), |path| session.save(&model, &path))?;
+            saved.map_or(Ok(()), Output::finish)?;
             session.show(&fit, model.options())
         }),
         Command::Profile { common, grid } => common.open(|session| {
@@ -59,7 +57,7 @@ pub fn run(command: Command) -> Result<()> {
             let advice = model.advise(&data)?;
             match (save, &advice) {
                 (Some(path), Answer::One(advice)) => {
-                    session.save(&Model::fit(&advice.about.formula, &data, model.options())?, &path)?
+                    session.saving(&Model::fit(&advice.about.formula, &data, model.options())?, &path)?.finish()?
                 }
                 (Some(_), Answer::Groups(_)) => {
                     return Err(Error::new("the groups may be advised different formulas, which one file cannot hold"));

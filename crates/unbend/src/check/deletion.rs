@@ -32,8 +32,10 @@ pub struct Candidates<'a> {
 pub struct Deletion {
     pub deleted: Vec<usize>,
     sse: Vec<f64>,
-    /// For each power in turn, each candidate's.
-    residuals: Vec<f64>,
+    /// For each power in turn, each candidate's residual before the last deletion. That moves them by each power's `moves` times the `last` update. Most deletions are only tried, so the moves are added as the residuals are read.
+    earlier: Rc<[f64]>,
+    moves: Vec<f64>,
+    last: Rc<[f64]>,
     leverages: Vec<f64>,
     /// The hat matrix has gained the outer product of each of these with itself.
     updates: Vec<Rc<[f64]>>,
@@ -77,7 +79,9 @@ impl<'a> Candidates<'a> {
         Ok(Deletion {
             deleted: Vec::new(),
             sse: grid.iter().map(|&lambda| profile.relative(lambda)).collect(),
-            residuals,
+            earlier: residuals.into(),
+            moves: vec![0.0; grid.len()],
+            last: vec![0.0; self.hat.len()].into(),
             leverages: self.hat.iter().enumerate().map(|(candidate, row)| row[candidate]).collect(),
             updates: Vec::new(),
         })
@@ -86,24 +90,18 @@ impl<'a> Candidates<'a> {
     pub fn without(&self, from: &Deletion, candidate: usize) -> Deletion {
         let mut shared = self.hat[candidate].clone();
         from.updates.iter().for_each(|update| add_scaled(&mut shared, update[candidate], update));
-        let (inflation, count) = (1.0 / (1.0 - from.leverages[candidate]), shared.len());
-        let (mut sse, mut residuals) = (from.sse.clone(), from.residuals.clone());
-        vectorised! {
-            for (sse, residuals) in sse.iter_mut().zip(residuals.chunks_exact_mut(count)) {
-                let (own, shared) = (residuals[candidate], &shared[..]);
-                *sse = sse_without(*sse, own, inflation);
-                for (residual, &shared) in residuals.iter_mut().zip(shared) {
-                    *residual = fused(inflation * own, shared, *residual);
-                }
-            }
-        }
-        let update = map(&shared, |shared| shared * inflation.sqrt());
+        let inflation = 1.0 / (1.0 - from.leverages[candidate]);
+        let last: Rc<[f64]> = map(&shared, |shared| shared * inflation.sqrt()).into();
+        let earlier = if from.deleted.is_empty() { from.earlier.clone() } else { from.residuals().into() };
+        let own: Vec<_> = earlier[candidate..].iter().copied().step_by(last.len()).collect();
         Deletion {
             deleted: [&from.deleted[..], &[candidate]].concat(),
-            leverages: zip(&from.leverages, &update, |leverage, update| leverage + update * update),
-            updates: from.updates.iter().cloned().chain([update.into()]).collect(),
-            sse,
-            residuals,
+            sse: each!(&from.sse, &own, |sse, own| sse_without(sse, own, inflation)),
+            moves: map(&own, |own| own * inflation.sqrt()),
+            leverages: zip(&from.leverages, &last, |leverage, update| leverage + update * update),
+            updates: from.updates.iter().cloned().chain([last.clone()]).collect(),
+            earlier,
+            last,
         }
     }
 
@@ -142,6 +140,14 @@ impl<'a> Candidates<'a> {
 }
 
 impl Deletion {
+    fn residuals(&self) -> Vec<f64> {
+        let mut residuals = self.earlier.to_vec();
+        for (residuals, &moved) in residuals.chunks_exact_mut(self.last.len()).zip(&self.moves) {
+            add_scaled(residuals, moved, &self.last);
+        }
+        residuals
+    }
+
     /// What SSE is multiplied by at a power, whose jacobians are given, for the rows that are gone.
     fn jacobian(&self, jacobians: &[f64]) -> f64 {
         self.deleted.iter().map(|&candidate| jacobians[candidate]).product()
@@ -169,11 +175,13 @@ impl Deletion {
         let gone: Vec<_> = jacobians.iter().map(|jacobians| self.jacobian(jacobians)).collect();
         let (mut least, mut places) = (vec![f64::INFINITY; inflations.len()], vec![0; inflations.len()]);
         vectorised! {
-            for (place, (residuals, jacobians)) in self.residuals.chunks_exact(count).zip(jacobians).enumerate() {
-                let (sse, gone) = (self.sse[place], gone[place]);
-                let own = residuals[first..].iter().zip(&inflations).zip(&jacobians[first..]);
-                for ((least, at), ((&residual, &inflation), jacobian)) in least.iter_mut().zip(&mut places).zip(own) {
-                    let value = sse_without(sse, residual, inflation) * gone * jacobian;
+            for (place, (residuals, jacobians)) in self.earlier.chunks_exact(count).zip(jacobians).enumerate() {
+                let (sse, gone, moved) = (self.sse[place], gone[place], self.moves[place]);
+                let residuals = residuals[first..].iter().zip(&self.last[first..]);
+                let own = residuals.zip(inflations.iter().zip(&jacobians[first..]));
+                let best = least.iter_mut().zip(&mut places);
+                for ((least, at), ((&residual, &update), (&inflation, jacobian))) in best.zip(own) {
+                    let value = sse_without(sse, fused(moved, update, residual), inflation) * gone * jacobian;
                     *at = if value < *least { place } else { *at };
                     *least = if value < *least { value } else { *least };
                 }
@@ -181,11 +189,8 @@ impl Deletion {
         }
         self.deletable(first).map(move |candidate| {
             let point = |place: usize| {
-                let sse = sse_without(
-                    self.sse[place],
-                    self.residuals[place * count + candidate],
-                    inflations[candidate - first],
-                );
+                let residual = self.earlier[place * count + candidate] + self.moves[place] * self.last[candidate];
+                let sse = sse_without(self.sse[place], residual, inflations[candidate - first]);
                 (grid[place], sse * gone[place] * jacobians[place][candidate])
             };
             let place = places[candidate - first];

@@ -62,6 +62,8 @@ pub struct Group<S> {
 pub struct Pass {
     selection: Selection,
     folds: Folds<Box<dyn AnyFold>>,
+    /// The labels of the groups that have a fold, unless all do.
+    wanted: Option<Dictionary>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,6 +81,14 @@ impl Pass {
     /// Its name among the packed folds.
     pub const NAME: &str = "pass";
 
+    fn new(selection: Selection, folds: Folds<Box<dyn AnyFold>>) -> Self {
+        let wanted = match &folds {
+            Folds::Each(folds) if selection.by.is_some() => Some(Vec::from_iter(folds.keys().cloned()).into()),
+            _ => None,
+        };
+        Self { selection, folds, wanted }
+    }
+
     /// The groups in level order, and the tally of all the rows.
     pub fn run<F: Fold>(
         data: &Data<'_>,
@@ -86,7 +96,7 @@ impl Pass {
         folds: Folds<F>,
     ) -> Result<(Vec<Group<F::State>>, Tally)> {
         let folds = folds.converted(|fold| Ok(Box::new(fold) as _))?;
-        let (groups, tally) = Self { selection: selection.clone(), folds }.groups(data)?;
+        let (groups, tally) = Self::new(selection.clone(), folds).groups(data)?;
         let own = |Group { label, tally, state }| Group { label, tally, state: state.map(typed) };
         Ok((groups.into_iter().map(own).collect(), tally))
     }
@@ -105,7 +115,7 @@ impl Pass {
     /// The pass that was packed as `bytes`. `unpacked` gives each of its folds.
     pub fn unpacked(bytes: &[u8], unpacked: fn(Packed) -> Result<Box<dyn AnyFold>>) -> Result<Self> {
         let (selection, folds): (_, Folds<Packed>) = unpack(bytes)?;
-        Ok(Self { selection, folds: folds.converted(unpacked)? })
+        Ok(Self::new(selection, folds.converted(unpacked)?))
     }
 
     /// `state` with each group's own state converted by that group's fold.
@@ -204,15 +214,26 @@ impl AnyFold for Pass {
 
     fn add(&self, state: &mut AnyState, block: &Block<'_>) -> Result<()> {
         let state: &mut PassState = typed_mut(state);
-        if self.selection.by.is_some() {
-            state.waiting.push(block.borrowed().into_owned());
-            return Ok(());
-        }
-        if state.groups.is_empty() {
-            state.labels.intern("");
-            state.groups.push(None);
-        }
-        self.feed(&mut state.groups[0], "", block);
+        let label = match (self.selection.by.map(|by| &block.columns[by]), &self.wanted) {
+            (None, _) => "",
+            (Some(_), None) => {
+                state.waiting.push(block.borrowed().into_owned());
+                return Ok(());
+            }
+            (Some(column), Some(wanted)) => {
+                let codes = wanted.find_column(column);
+                if wanted.len() > 1 || codes.contains(&MISSING) || !state.waiting.is_empty() {
+                    // A row that names no group is still counted.
+                    let rows = block.filter(|row| codes[row] != MISSING || column.is_missing(row));
+                    state.waiting.extend((rows.len() > 0).then_some(rows));
+                    return Ok(());
+                }
+                wanted.labels().first().map_or("", String::as_str)
+            }
+        };
+        let code = state.labels.intern(label) as usize;
+        state.groups.resize_with(state.labels.len(), || None);
+        self.feed(&mut state.groups[code], label, block);
         self.stop_on_fault(state)
     }
 
