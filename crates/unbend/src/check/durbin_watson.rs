@@ -119,3 +119,23 @@ fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
     };
     0.5 - STEP * (0..450).map_while(integrand).sum::<f64>() / PI
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With two degrees of freedom, the statistic lies between two eigenvalues as the squared sine of a uniform angle does.
+    #[test]
+    fn the_exact_distribution_is_the_arcsine_law_on_two_degrees_of_freedom() {
+        for rows in [3, 8, 40] {
+            let entry = |i: usize, j: usize| crate::numeric::scatter((i * rows + j) as u64) as i64 as f64;
+            let whole = DMatrix::from_fn(rows, rows, entry).qr().q();
+            let (basis, rest) = (whole.columns(2, rows - 2).into_owned(), whole.columns(0, 2).into_owned());
+            let ends = rest.tr_mul(&differenced(&rest)).symmetric_eigenvalues();
+            for share in [0.001f64, 0.3, 0.5, 0.97] {
+                let below = exact_cdf(&basis, ends.min() + share * (ends.max() - ends.min()));
+                assert!((below - 2.0 / PI * share.sqrt().asin()).abs() < 1e-9, "{rows} {share} {below}");
+            }
+        }
+    }
+}

@@ -213,3 +213,20 @@ fn binned_statistic(histogram: &Histogram, count: f64, mean: f64, spread: f64) -
     }
     count * integral
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_of_tails_gives_the_statistic_of_the_definition() {
+        let count = 20_000;
+        let mut sorted: Vec<_> = (0..count).map(|rank| 0.98 * normal_score(rank as f64, count as f64)).collect();
+        (sorted[0], sorted[count - 1]) = (-45.0, 9.0);
+        let term = |rank: usize| {
+            (2 * rank + 1) as f64 * (normal_log_cdf(sorted[rank]) + normal_log_cdf(-sorted[count - 1 - rank]))
+        };
+        let defined = -(count as f64) - (0..count).map(term).sum::<f64>() / count as f64;
+        assert!((exact_statistic(&sorted) - defined).abs() < 1e-7);
+    }
+}

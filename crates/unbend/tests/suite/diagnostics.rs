@@ -190,3 +190,16 @@ fn groups_are_compared_on_one_scale_whatever_each_learned() {
     };
     assert_close(f("scale(y) ~ center(x)"), f("y ~ x"), 1e-9);
 }
+
+#[test]
+fn a_curve_among_many_predictors_is_taken_out_before_the_spread_is_judged() {
+    let (mut random, rows) = (Random(3), 900);
+    let columns: Vec<_> = (0..110).map(|_| random.column(rows, |random, _| random.normal())).collect();
+    let y = random.column(rows, |random, row| 3.0 * columns[70][row].powi(2) + columns[2][row] + random.normal());
+    let table = (0..)
+        .zip(&columns)
+        .fold(Table::new().numbers("y", &y), |table, (index, own)| table.numbers(&format!("x{index}"), own));
+    let check = model("y ~ .", &table).check(&table.data()).unwrap().one().unwrap();
+    assert!(check.verdict.linearity == Verdict::Problem && check.findings[0].seen.contains("x70"));
+    assert!(check.findings[1].seen.starts_with("With the curvature taken out"), "{}", check.findings[1].seen);
+}
