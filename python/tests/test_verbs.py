@@ -126,3 +126,14 @@ def test_the_command_and_the_package_read_each_others_models(frame, csv, command
     assert command_json("check", tmp_path / "python.json") == command_json("check", FORMULA)
     assert command("fit", FORMULA, csv, "--save", tmp_path / "command.json").returncode == 0
     assert unbend.load(tmp_path / "command.json").check(data=frame).to_dict() == command_json("check", FORMULA)
+
+
+def test_an_interval_across_very_negative_links_does_not_depend_on_the_order_of_rows():
+    data = pandas.DataFrame(
+        {"x": [1, 2, 4, 6, 8, 10] * 2, "g": ["a", "b"] * 6, "c": [1, 2, 0, 2, 6, 21, 0, 0, 2, 3, 9, 27]}
+    )
+    for seed in range(8):
+        model = unbend.fit('poisson(c, link="boxcox") ~ x + g', data.sample(frac=1, random_state=seed))
+        row = model.predict(at="x=10,g=b").to_dict()["predictions"][0]
+        # Profiling the likelihood over the mean gives 17.9 to 31.5.
+        assert row["mean_ci"] == pytest.approx([17.9, 31.5], rel=0.04)

@@ -14,6 +14,8 @@ use crate::numeric::{Dd, Real, fused};
 
 /// Up to so many steps, λ's interval is too short to bend the scale much.
 const SHORT: usize = 8;
+/// The logarithm of the ratio of the largest response's power to the smallest's, below which fits are not interpolated.
+const NEAR_THE_POLE: f64 = -5.0;
 
 /// A radius is the half-width of the span of an answer whose variance is σ².
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,6 +76,13 @@ impl Band {
         let test = regression.sandwich.as_ref().and_then(|sandwich| sandwich.score_test.as_ref());
         let steps = ((8.0 * span.width() * profile.log_range.max(1.0)).ceil() as u32).clamp(fewest, 24);
         let node = |lambda: f64| {
+            // Under a very negative power of a link the largest mean lies so near the pole that a fit between two knots
+            // loses it.
+            let knots = regression.glm.iter().flat_map(|glm| &glm.knots).map(|knot| knot.lambda);
+            let lambda = knots
+                .filter(|&own| lambda * profile.log_range < NEAR_THE_POLE && span.holds(own))
+                .min_by(|a, b| (a - lambda).abs().total_cmp(&(b - lambda).abs()))
+                .unwrap_or(lambda);
             let mut estimate = regression.estimate_at(lambda);
             let Some(test) = test else {
                 let room = (cut - profile.relative(lambda)).max(0.0);
