@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
-use unbend::source::{Column, Kind, LONG, level_of};
+use unbend::source::{Column, Kind, LONG, Moment, level_of};
 use unbend::{Error, words};
 
 use crate::call::exception;
@@ -51,6 +51,11 @@ pub fn read(name: &str, cells: &[Bound<'_, PyAny>]) -> PyResult<Cells> {
     let odd = (0..read.len()).filter(|&row| is_odd(&read[row])).map(|row| Ok((row, fault(row, among, hint.clone())?)));
     let odd = odd.collect::<PyResult<Vec<_>>>()?;
     let has_levels = !odd.is_empty() || read.iter().any(|cell| matches!(cell, Cell::Long(..)));
+    // A time of day or an identifier is no date, and neither is what was given as text.
+    let is_date = |(cell, object): (&Cell<'_>, &Bound<'_, PyAny>)| {
+        cell.label().is_none_or(|label| !object.is_instance_of::<PyString>() && Moment::is_written_in(&label))
+    };
+    let kind = if kind == Kind::Text && read.iter().zip(cells).all(is_date) { Kind::Date } else { kind };
     Ok(Cells { kind, values, odd, levels: has_levels.then(|| Column::text(read.iter().map(Cell::label))) })
 }
 

@@ -35,7 +35,7 @@ enum Values {
     Decoded(Batches, Box<[OnceLock<Column<'static>>; WAYS.len()]>),
 }
 
-const WAYS: [Want; 5] = [Want::Levels, Want::Numbers, Want::Verbatim, Want::Days, Want::Instants];
+const WAYS: [Want; 6] = [Want::Levels, Want::Numbers, Want::Verbatim, Want::Written, Want::Days, Want::Instants];
 
 /// The memory of a NumPy array, which its owner can still write to.
 struct Lent {

@@ -49,7 +49,8 @@ struct Reading {
 
 #[pymethods]
 impl PyData {
-    /// Files with the same columns, or a folder of them. For new rows, `beside_fitted` says whether the options were given for the fitted ones.
+    /// Files with the same columns, or a folder of them. For new rows, `beside_fitted` says whether the options were
+    /// given for the fitted ones.
     #[staticmethod]
     fn files(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading, beside_fitted: Option<bool>) -> PyResult<Self> {
         let Reading { delimiter, decimal, skip, header, text, dates, keep_na, na, encoding, sheet, keep_totals } =

@@ -33,6 +33,13 @@ def test_it_is_the_formulas_model(whole, prediction):
     assert estimator.predict_interval(X, 0.8) == pytest.approx(want[["pi_low", "pi_high"]].to_numpy())
 
 
+def test_a_row_of_weight_zero_is_as_good_as_absent(whole):
+    X, kept = whole[["x", "z"]], whole.z > 5
+    weighted = BoxCoxRegressor().fit(X, whole.y, sample_weight=whole.w * kept)
+    without = BoxCoxRegressor().fit(X[kept], whole.y[kept], sample_weight=whole.w[kept])
+    assert weighted.predict_interval(X) == pytest.approx(without.predict_interval(X))
+
+
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_power_zero_is_least_squares_on_logs(whole, fit_intercept):
     X = whole[["x", "z"]]

@@ -275,12 +275,13 @@ class Model(Fit):
         """
         native = self._on(data)._native
         results, html, drawn = native.report()
-        if path is not None:
-            native.write(os.fspath(path), html)
         if plots is not None:
             os.makedirs(plots, exist_ok=True)
             for name, svg in drawn:
                 native.write(os.path.join(plots, f"{name}.svg"), svg)
+        # The page comes last, so that a failure leaves the old one.
+        if path is not None:
+            native.write(os.fspath(path), html)
         return Report(html, {name: Plot(name, svg) for name, svg in drawn}, results)
 
     def plots(self, data: Any = None) -> dict[str, Plot]:

@@ -71,7 +71,8 @@ class BoxCoxRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             columns["weight"] = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
             if not columns["weight"].any():
                 raise ValueError("every sample weight is zero")
-        self._new_weight = None if sample_weight is None else float(numpy.mean(columns["weight"]))
+        # A row of weight 0 is not fitted, so it says nothing of a new row's weight.
+        self._new_weight = None if sample_weight is None else float(columns["weight"][columns["weight"] > 0].mean())
         power = "" if self.power is None else f", {float(self.power)!r}"
         formula = f"{self.family}(y{power}) ~ {'.' if self.fit_intercept else '0 + .'}"
         fitted = fit(formula, columns, weights=None if sample_weight is None else "weight")

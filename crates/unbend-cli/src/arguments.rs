@@ -289,10 +289,10 @@ pub struct Question {
     #[arg(long, value_name = "COLUMN", requires = "readings")]
     pub solve: Option<String>,
     /// The response to solve for; the answer is printed, so -o does not apply
-    #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true, conflicts_with_all = ["output", "keep"])]
+    #[arg(long, value_name = "VALUE", requires = "solve", allow_hyphen_values = true, conflicts_with_all = ["output", "keep", "total", "best"])]
     pub target: Option<f64>,
     /// How many readings each response that is solved for is the mean of [default: 1]
-    #[arg(long, value_name = "M", requires = "solve")]
+    #[arg(long, value_name = "M", requires = "solve", conflicts_with_all = ["total", "best"])]
     pub replicates: Option<u64>,
 }
 

@@ -2,7 +2,6 @@
 
 use unbend::results::Written;
 use unbend::{Error, Model, Point, Result, RowPlan, Sink};
-use unbend_io::Files;
 
 use crate::arguments::{Question, RowOutput};
 use crate::session::Session;
@@ -22,9 +21,9 @@ pub fn run(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
             .show(&model.solve_replicated(data.as_ref(), variable, target, at, replicates)?, model.options());
     }
     if let Some(variable) = solve
-        && let Some(files) = new_files(session, question)?
+        && let Some(files) = session.new
     {
-        let new = session.read(&files);
+        let new = session.read(files);
         let plan = streaming::suited(
             session,
             rows,
@@ -32,7 +31,7 @@ pub fn run(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
         );
         let run = |sink: Sink<'_>| model.write_rows(&plan, &new, sink);
         return match &rows.output {
-            Some(path) => streaming::to_file(session, &model, &plan, path, Some(&files), run),
+            Some(path) => streaming::to_file(session, &model, &plan, path, Some(files), run),
             None => streaming::to_console(session, &model, &plan, ("solutions", RowPlan::unknowns), run),
         };
     }
@@ -41,11 +40,6 @@ pub fn run(session: &Session<'_>, question: &Question, rows: &RowOutput) -> Resu
     } else {
         at_points(session, &model, &question.at, question.total, rows)
     }
-}
-
-fn new_files(session: &Session<'_>, question: &Question) -> Result<Option<Files>> {
-    let reading = session.common.reading.options().for_new_rows(session.files.is_some());
-    question.new.as_ref().map(|path| Files::open(std::slice::from_ref(path), &reading)).transpose()
 }
 
 fn at_points(
@@ -68,8 +62,7 @@ fn at_points(
 
 fn of_rows(session: &Session<'_>, model: &Model, question: &Question, rows: &RowOutput) -> Result<()> {
     let (data, is_json) = (session.data(), session.common.running.json);
-    let files = new_files(session, question)?;
-    let new = files.as_ref().map(|files| session.read(files));
+    let new = session.new.map(|files| session.read(files));
     let Some(predicted) = new.or(data) else {
         return Err(
             Error::new("there is nothing to predict").with_hint("give a point with --at \"x=1\", or a file with --new")
@@ -88,7 +81,7 @@ fn of_rows(session: &Session<'_>, model: &Model, question: &Question, rows: &Row
     let run =
         |sink: Sink<'_>| model.write_rows(&plan, &predicted, sink).map(|written: Written| written.with_total(totalled));
     match &rows.output {
-        Some(path) => streaming::to_file(session, model, &plan, path, files.as_ref().or(session.files), run),
+        Some(path) => streaming::to_file(session, model, &plan, path, session.new.or(session.files), run),
         None => streaming::to_console(session, model, &plan, ("predictions", RowPlan::predictions), run),
     }
 }

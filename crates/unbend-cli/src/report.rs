@@ -25,10 +25,6 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
     let report = Report::new(&model, &session.rows()?, &invocation)?.written_with(outputs.collect());
     session.clear_progress();
     session.guard_outputs();
-    if let Some(page) = page {
-        write_whole(page, report.html(), &inputs)?;
-        console::remark(&format!("Wrote {}.", page.display()));
-    }
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder).map_err(|error| {
             Error::new(format!("the folder {} could not be made: {error}", folder.display()))
@@ -41,6 +37,11 @@ pub fn run(session: &Session<'_>, page: Option<&Path>, folder: Option<&Path>) ->
             unbend::words::counted(plots.len() as u64, "plot"),
             folder.display()
         ));
+    }
+    // The page comes last, so that a failure leaves the old one.
+    if let Some(page) = page {
+        write_whole(page, report.html(), &inputs)?;
+        console::remark(&format!("Wrote {}.", page.display()));
     }
     match (json, is_piped) {
         (true, _) => console::print_json(&report),

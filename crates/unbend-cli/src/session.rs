@@ -15,6 +15,8 @@ use crate::console;
 pub struct Session<'a> {
     pub common: &'a Common,
     pub files: Option<&'a Files>,
+    /// The rows to predict.
+    pub new: Option<&'a Files>,
     bar: &'a console::Progress,
     progress: Progress<'a>,
 }
@@ -46,6 +48,11 @@ impl Common {
 
     /// Opens the files and runs `verb`.
     pub fn open(&self, verb: impl FnOnce(&Session<'_>) -> Result<()>) -> Result<()> {
+        self.open_with(None, verb)
+    }
+
+    /// The same with a file of `new` rows.
+    pub fn open_with(&self, new: Option<&PathBuf>, verb: impl FnOnce(&Session<'_>) -> Result<()>) -> Result<()> {
         if self.family.is_some() || self.link.is_some() {
             return Err(unbend::family_in_formula(&self.model, self.family.as_deref(), self.link.as_deref()));
         }
@@ -60,13 +67,20 @@ impl Common {
             ))
             .with_hint("put the formula in quotes, before the data: unbend fit \"y ~ x\" data.csv"));
         }
-        let files = (!self.data.is_empty()).then(|| Files::open(&self.data, &self.reading.options())).transpose()?;
+        let (reading, has_data) = (self.reading.options(), !self.data.is_empty());
+        if let Some(option) = reading.arguments().first().filter(|_| !has_data && new.is_none()) {
+            return Err(Error::new(format!("{option} says how to read a data file, and none is named")));
+        }
+        let new = new
+            .map(|path| Files::open(std::slice::from_ref(path), &reading.clone().for_new_rows(has_data)))
+            .transpose()?;
+        let files = has_data.then(|| Files::open_beside(&self.data, &reading, new.as_ref())).transpose()?;
         let bar = console::Progress::new();
         let progress = |done, total| {
             bar.update(done, total);
             Ok(())
         };
-        verb(&Session { common: self, files: files.as_ref(), bar: &bar, progress: &progress })
+        verb(&Session { common: self, files: files.as_ref(), new: new.as_ref(), bar: &bar, progress: &progress })
     }
 
     fn options(&self) -> Options {

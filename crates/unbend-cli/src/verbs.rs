@@ -39,7 +39,9 @@ pub fn run(command: Command) -> Result<()> {
             let formulas: Vec<_> = std::iter::once(&formula).chain(&with).map(String::as_str).collect();
             session.show(&unbend::compare(&formulas, &session.rows()?, &options)?, &options)
         }),
-        Command::Predict { common, question, rows } => common.open(|session| predict::run(session, &question, &rows)),
+        Command::Predict { common, question, rows } => {
+            common.open_with(question.new.as_ref(), |session| predict::run(session, &question, &rows))
+        }
         Command::Effects { common, plus, times, at, of, mean } => common.open(|session| {
             let (changes, model) = (
                 Changes { plus: amounts(&plus)?, times: amounts(&times)?, at, of, mean },

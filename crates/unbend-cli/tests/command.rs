@@ -205,3 +205,23 @@ fn every_verb_answers_alike_from_text_from_parquet_and_from_several_files() {
         }
     }
 }
+
+#[test]
+fn an_option_is_used_by_some_file_or_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.csv"), "x,y\n1,2\n2,5\n3,5\n4,9\n5,9\n").unwrap();
+    std::fs::write(folder.path().join("new.txt"), "x|g\n1|a\n2|b\n").unwrap();
+    let errors = |line: &str| {
+        let output = run(folder.path(), &line.split(' ').collect::<Vec<_>>());
+        if output.status.success() { String::new() } else { text(output.stderr) }
+    };
+    assert_eq!(errors("residuals y~x a.csv --keep x,y -o a.parquet") + &errors("fit y~x a.csv --save m.json"), "");
+    assert_eq!(errors("predict y~x a.parquet --new new.txt --delimiter |"), "");
+    for (line, option) in [
+        ("predict y~x a.parquet --new a.parquet --delimiter |", "--delimiter"),
+        ("predict m.json --at x=1 --delimiter |", "--delimiter"),
+        ("predict y~x a.csv --target 5 --total", "--target"),
+    ] {
+        assert!(errors(line).contains(option), "{line}");
+    }
+}

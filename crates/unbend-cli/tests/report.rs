@@ -40,3 +40,12 @@ fn a_pipe_gets_the_page_but_no_terminal_plots() {
         assert!(text.contains("31 rows") && !text.contains('┤'));
     }
 }
+
+#[test]
+fn a_failure_of_the_plots_leaves_the_old_page() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("fit.html"), "old").unwrap();
+    let output = run_on_trees(folder.path(), "report", &["-o", "fit.html", "--plots", "trees.csv"]);
+    assert_eq!(output.status.code(), Some(2));
+    assert_eq!(std::fs::read_to_string(folder.path().join("fit.html")).unwrap(), "old");
+}

@@ -3,18 +3,40 @@
 use std::sync::{Arc, Mutex};
 
 use unbend::Result;
-use unbend::source::{Column, Fault, Reader, Wanted};
+use unbend::source::{Column, Fault, Field, Reader, Want, Wanted, decimal_of_single};
 
+use crate::ReadOptions;
 use crate::blob::lock;
+use crate::guard::guarded;
 use crate::keys::Key;
-use crate::part::Part;
+use crate::part::{Format, Part};
 
 pub struct File {
     pub name: String,
     pub part: Box<dyn Part>,
     /// Where each of the table's columns is in this file.
     pub places: Vec<Place>,
+    /// The numbers that mean a missing value, where the format's own reader knows of none.
+    missing: Vec<f64>,
 }
+
+impl File {
+    pub fn new(name: String, part: Box<dyn Part>, places: Vec<Place>, options: &ReadOptions) -> Self {
+        let missing = if part.format() == Format::Typed { options.missing_numbers() } else { Vec::new() };
+        Self { name, part, places, missing }
+    }
+
+    /// The type that one of the table's columns has here, unless there is no value to tell by.
+    pub fn field(&self, column: usize) -> Result<Option<Field>> {
+        match &self.places[column] {
+            Place::Column(column) => guarded(|| self.part.field(*column)).map_err(|error| error.within(&self.name)),
+            Place::Constant(key) => Ok(key.field()),
+        }
+    }
+}
+
+/// Each file and column with 32-bit numbers that are read as their decimals, to match the other files' numbers.
+pub type Widened = foldhash::HashSet<(usize, usize)>;
 
 #[derive(Clone)]
 pub enum Place {
@@ -23,11 +45,18 @@ pub enum Place {
 }
 
 /// `count` readers that go through `files` together.
-pub fn readers(files: &[File], wanted: Vec<Wanted>, count: usize) -> Vec<Box<dyn Reader + '_>> {
+pub fn readers(files: &[File], wanted: Vec<Wanted>, widened: Widened, count: usize) -> Vec<Box<dyn Reader + '_>> {
     let progress = Arc::new(Mutex::new(Progress { opened: 0, spare: Vec::new() }));
     (0..count)
         .map(|_| {
-            Box::new(Chained { files, wanted: wanted.clone(), count, progress: progress.clone(), current: None }) as _
+            Box::new(Chained {
+                files,
+                wanted: wanted.clone(),
+                widened: widened.clone(),
+                count,
+                progress: progress.clone(),
+                current: None,
+            }) as _
         })
         .collect()
 }
@@ -42,6 +71,7 @@ struct Progress<'a> {
 struct Chained<'a> {
     files: &'a [File],
     wanted: Vec<Wanted>,
+    widened: Widened,
     count: usize,
     progress: Arc<Mutex<Progress<'a>>>,
     /// This thread's reader, and the index of its file.
@@ -102,7 +132,18 @@ impl Reader for Chained<'_> {
         let delivered = reader.deliver(&mut |rows, own| {
             let mut own = own.iter();
             let column = |wanted: &Wanted| match &file.places[wanted.column] {
-                Place::Column(_) => Ok(own.next().map_or(Column::Absent, |column| column.slice(0..rows))),
+                Place::Column(_) => Ok(match own.next() {
+                    Some(Column::Numbers(values)) if self.widened.contains(&(*index, wanted.column)) => {
+                        Column::Numbers(values[..rows].iter().copied().map(decimal_of_single).collect())
+                    }
+                    Some(Column::Numbers(values))
+                        if !file.missing.is_empty() && matches!(wanted.want, Want::Numbers | Want::Levels) =>
+                    {
+                        let unless_missing = |value: &f64| if file.missing.contains(value) { f64::NAN } else { *value };
+                        Column::Numbers(values[..rows].iter().map(unless_missing).collect())
+                    }
+                    column => column.map_or(Column::Absent, |column| column.slice(0..rows)),
+                }),
                 Place::Constant(key) => key.column(wanted.want, rows),
             };
             let columns = self.wanted.iter().map(column).collect::<Result<Vec<_>>>()?;

@@ -1,49 +1,76 @@
 //! The type of a column that lies in several files.
 
-use unbend::source::{Field, Kind, Storage};
+use unbend::source::{Field, Kind, Storage, level_of};
 use unbend::{Error, Result, words};
 
 /// The type of a column that has `earlier` in some files and `later` in the next.
-pub fn joined(mut earlier: Field, later: Field) -> Result<Field> {
+pub fn joined(earlier: Field, later: Field) -> Result<Field> {
+    let labels = labels_of_both(&earlier, &later)?;
+    let is_labelled = |field: &Field| matches!(field.storage, Storage::Labelled(_));
+    let holds_numbers = |field: &Field| field.kind == Kind::Number || is_labelled(field);
+    if is_labelled(&earlier) && is_labelled(&later) && earlier.kind == later.kind {
+        let (codes, order): (_, Vec<_>) = labels.into_iter().unzip();
+        return Ok(Field { kind: earlier.kind, order, storage: Storage::Labelled(codes) });
+    }
+    if !labels.is_empty() && holds_numbers(&earlier) && holds_numbers(&later) {
+        // In one file too, a variable is no factor once some of its values lack a label.
+        return Ok(Field { storage: Storage::Annotated(labels), ..Kind::Number.into() });
+    }
     if earlier.kind != later.kind {
         // Some files may hold only those labels that look like numbers or dates.
         return Ok([earlier, later].into_iter().find(|field| field.kind == Kind::Text).unwrap_or(Kind::Text.into()));
     }
-    let codes = |field: &Field, place: usize| {
-        if let Storage::Labelled(codes) = &field.storage { Some(codes[place]) } else { None }
+    let storage = match (earlier.storage, later.storage) {
+        (_, Storage::Codes) => Storage::Codes,
+        (own @ (Storage::Single | Storage::Labelled(_)), other) if own != other => Storage::Plain,
+        (own, _) => own,
     };
-    let mut next = 0;
-    for (place, level) in later.order.iter().enumerate() {
-        let known = earlier.order.get(next).filter(|own| *own == level).map(|_| next);
-        match known.or_else(|| earlier.order.iter().position(|own| own == level)) {
-            Some(known) if known < next || codes(&earlier, known) != codes(&later, place) => {
-                return Err(Error::new(format!(
-                    "the level {} has another place or code than in the files before",
-                    words::quoted(level)
-                )));
-            }
-            Some(known) => next = known + 1,
-            None => {
-                // A level goes after its neighbour in this file, or among the codes by its own.
-                next = match (&mut earlier.storage, codes(&later, place)) {
-                    (Storage::Labelled(known), Some(code)) => {
-                        let place = known.partition_point(|&own| own < code);
-                        known.insert(place, code);
-                        place
-                    }
-                    _ if later.order.iter().any(|own| earlier.order.contains(own)) && place == 0 => 0,
-                    _ if place == 0 => earlier.order.len(),
-                    _ => next,
-                };
-                earlier.order.insert(next, level.clone());
-                next += 1;
-            }
-        }
+    Ok(Field { kind: earlier.kind, order: merged(&earlier.order, &later.order)?, storage })
+}
+
+/// The codes that have a label in either field, in increasing order.
+fn labels_of_both(earlier: &Field, later: &Field) -> Result<Vec<(f64, String)>> {
+    let mut labels = [earlier.labelled_codes(), later.labelled_codes()].concat();
+    labels.sort_by(|a, b| a.0.total_cmp(&b.0));
+    labels.dedup();
+    if let Some([(code, first), (_, second)]) = labels.array_windows().find(|[a, b]| a.0 == b.0) {
+        let (code, first, second) = (level_of(*code), words::quoted(first), words::quoted(second));
+        return Err(Error::new(format!("the code {code} has the label {second}, and {first} in another file")));
     }
-    if later.storage == Storage::Codes
-        || matches!(earlier.storage, Storage::Labelled(_)) && !matches!(later.storage, Storage::Labelled(_))
+    let own: foldhash::HashMap<_, _> =
+        earlier.labelled_codes().into_iter().map(|(code, label)| (label, code)).collect();
+    let is_factor = matches!(earlier.storage, Storage::Labelled(_));
+    match later.labelled_codes().iter().find(|(code, label)| is_factor && own.get(label).is_some_and(|own| own != code))
     {
-        earlier.storage = later.storage;
+        Some((_, label)) => Err(misplaced(label)),
+        None => Ok(labels.into_iter().map(|(code, label)| (code, label.to_owned())).collect()),
     }
-    Ok(earlier)
+}
+
+/// The one order of levels that agrees with both.
+fn merged(earlier: &[String], later: &[String]) -> Result<Vec<String>> {
+    let [in_earlier, in_later] = [earlier, later].map(foldhash::HashSet::from_iter);
+    let (mut earlier, mut later, mut order) = (earlier, later, Vec::new());
+    while let ([own, own_rest @ ..], [other, other_rest @ ..]) = (earlier, later) {
+        let next;
+        (next, earlier, later) = match (in_later.contains(own), in_earlier.contains(other)) {
+            _ if own == other => (own, own_rest, other_rest),
+            (false, true) => (own, own_rest, later),
+            (true, false) => (other, earlier, other_rest),
+            (true, true) => return Err(misplaced(other)),
+            (false, false) => {
+                let (own, other) = (words::quoted(own), words::quoted(other));
+                return Err(Error::new(format!(
+                    "its levels are ordered, but no file says whether {own} is below {other}"
+                ))
+                .with_hint("save the column with all its levels in one of the files, or without an order"));
+            }
+        };
+        order.push(next.clone());
+    }
+    Ok([&order, earlier, later].concat())
+}
+
+fn misplaced(level: &str) -> Error {
+    Error::new(format!("the level {} has another place or code than in the other files", words::quoted(level)))
 }

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use unbend::source::{Field, Kind, Reader, Source, Want, Wanted, find_column, map_on_threads};
+use unbend::source::{Field, Kind, Reader, Source, Storage, Want, Wanted, find_column, map_on_threads};
 use unbend::{Error, Result, words};
 
 use crate::blob::{Blob, lock};
 use crate::cache::Cache;
-use crate::chain::{File, Place};
+use crate::chain::{File, Place, Widened};
 use crate::fields::joined;
 use crate::folders::{self, Listed};
 use crate::formats::{check_options, open_part};
 use crate::guard::guarded;
 use crate::keys::Key;
+use crate::part::Format;
 use crate::{ReadOptions, Types};
 
 /// Data files, read as one table. Each file's format is told from its first bytes.
@@ -32,6 +33,14 @@ impl Files {
     /// # Errors
     /// If a file cannot be read, holds no table, or has other columns than the first.
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+        Self::open_beside(paths, options, None)
+    }
+
+    /// The same, where the `options` are also meant for the `new` rows, which may be the only ones to need some.
+    ///
+    /// # Errors
+    /// As for [`Self::open`].
+    pub fn open_beside(paths: &[PathBuf], options: &ReadOptions, new: Option<&Self>) -> Result<Self> {
         let (listed, conventions) = (folders::list(paths)?, Arc::default());
         // Many files are opened on a few threads, since looking at each one's first lines adds up.
         let parts = map_on_threads(if listed.len() < 64 { 1 } else { 4 }, &listed, |file| {
@@ -52,12 +61,12 @@ impl Files {
                     places = matching(&first.name, &names, &own_names, &places).map_err(|error| error.within(&name))?
                 }
             }
-            files.push(File { name, part, places });
+            files.push(File::new(name, part, places, options));
         }
         if files.is_empty() {
             return Err(Error::new("there is no data file to read"));
         }
-        check_options(options, &names, &files)?;
+        check_options(options, &names, &files, new.map_or(&[], |new| &new.files))?;
         Ok(Self { names, files, cache: Mutex::default(), paths: listed.into_iter().map(|file| file.path).collect() })
     }
 
@@ -69,8 +78,8 @@ impl Files {
         let part = guarded(|| open_part(Blob::of(bytes), None, options, &Arc::default()))
             .map_err(|error| error.within(name))?;
         let names = part.names().to_vec();
-        let file = File { name: name.into(), places: (0..names.len()).map(Place::Column).collect(), part };
-        check_options(options, &names, std::slice::from_ref(&file))?;
+        let file = File::new(name.into(), part, (0..names.len()).map(Place::Column).collect(), options);
+        check_options(options, &names, std::slice::from_ref(&file), &[])?;
         Ok(Self { names, files: vec![file], paths: Vec::new(), cache: Mutex::default() })
     }
 
@@ -83,6 +92,28 @@ impl Files {
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
     }
+
+    /// How to read the `wanted` columns so that files which store them differently give the same values.
+    fn made_alike(&self, wanted: &[Wanted]) -> Result<(Vec<Wanted>, Widened)> {
+        let (mut wanted, mut widened) = (wanted.to_vec(), Widened::default());
+        for Wanted { column, want } in wanted.iter_mut().filter(|_| self.files.len() > 1) {
+            let mut joined = None;
+            for (index, file) in self.files.iter().enumerate().filter(|(_, file)| file.part.format() == Format::Typed) {
+                let storage = file.field(*column)?.map(|own| own.storage);
+                let Some(own @ (Storage::Single | Storage::Labelled(_))) = storage else { continue };
+                let joined = match &joined {
+                    Some(known) => known,
+                    None => &*joined.insert(self.field(*column)?.storage),
+                };
+                match (own, joined) {
+                    (Storage::Labelled(_), Storage::Annotated(_)) => *want = Want::Numbers,
+                    (Storage::Single, Storage::Plain | Storage::Codes) => _ = widened.insert((index, *column)),
+                    _ => {}
+                }
+            }
+        }
+        Ok((wanted, widened))
+    }
 }
 
 /// The places of the `first` file's columns, `wanted`, in a file whose own `names` have `places`. Row names need not be
@@ -94,7 +125,11 @@ fn matching(first: &str, wanted: &[String], names: &[String], places: &[Place]) 
             .map(|name| words::quoted(name))
             .collect()
     };
-    let differences = [("it lacks", absent(wanted, names)), ("it adds", absent(names, wanted))];
+    let count = |names: &[String], name: &String| names.iter().filter(|own| *own == name).count();
+    let repeated = wanted.iter().filter(|name| !name.is_empty() && count(names, name) > count(wanted, name));
+    let repeated = repeated.map(|name| words::quoted(name)).collect();
+    let differences =
+        [("it lacks", absent(wanted, names)), ("it adds", absent(names, wanted)), ("it repeats", repeated)];
     let differences: Vec<_> = differences
         .into_iter()
         .filter(|(_, names)| !names.is_empty())
@@ -105,7 +140,7 @@ fn matching(first: &str, wanted: &[String], names: &[String], places: &[Place]) 
     }
     let place = |(index, name): (usize, &String)| {
         // A name that is repeated stands for its columns in turn.
-        let turn = wanted[..index].iter().filter(|other| *other == name).count();
+        let turn = count(&wanted[..index], name);
         let same = (0..names.len()).filter(|&column| names[column] == *name).nth(turn);
         same.or_else(|| find_column(names, name).ok())
             .map_or(Place::Constant(Key::default()), |column| places[column].clone())
@@ -119,22 +154,17 @@ impl Source for Files {
     }
 
     fn field(&self, column: usize) -> Result<Field> {
-        let mut so_far = None;
-        for file in &self.files {
-            let own = match &file.places[column] {
-                Place::Column(column) => {
-                    guarded(|| file.part.field(*column)).map_err(|error| error.within(&file.name))?
-                }
-                Place::Constant(key) => key.field(),
-            };
-            so_far = match (so_far, own) {
-                (Some(earlier), Some(own)) => Some(joined(earlier, own).map_err(|error| {
-                    error.within(format!("{}: column {}", file.name, words::quoted(&self.names[column])))
-                })?),
-                (earlier, own) => earlier.or(own),
-            };
-        }
-        Ok(so_far.unwrap_or(Kind::Number.into()))
+        let own = |file: &'_ File| file.field(column).transpose();
+        let fields = self.files.iter().filter_map(|file| Some(own(file)?.map(|field| (file, field))));
+        let mut fields = fields.collect::<Result<Vec<_>>>()?;
+        // A file with all the levels settles an order that two others would leave open.
+        fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.order.len()));
+        let mut fields = fields.into_iter();
+        let first = fields.next().map_or(Kind::Number.into(), |(_, field)| field);
+        fields.try_fold(first, |earlier, (file, own)| {
+            joined(earlier, own)
+                .map_err(|error| error.within(format!("{}: column {}", file.name, words::quoted(&self.names[column]))))
+        })
     }
 
     fn size(&self) -> u64 {
@@ -148,13 +178,13 @@ impl Source for Files {
         }
         // Rows are copied to the output only once.
         let is_repeated = wanted.iter().all(|wanted| !matches!(wanted.want, Want::Verbatim | Want::Written));
+        let (mut alike, widened) = self.made_alike(wanted)?;
         if let Some(cache) = cache.as_mut().filter(|_| is_repeated) {
             *cache = Arc::new(Cache::new(wanted));
-            return Ok(cache.filled_by(crate::chain::readers(&self.files, wanted.to_vec(), count)));
+            return Ok(cache.filled_by(crate::chain::readers(&self.files, alike, widened, count)));
         }
-        let mut wanted = wanted.to_vec();
         // A copied column has one type, so every file must agree to its being numbers.
-        for Wanted { column, want } in wanted.iter_mut().filter(|wanted| wanted.want == Want::Verbatim) {
+        for Wanted { column, want } in alike.iter_mut().filter(|wanted| wanted.want == Want::Verbatim) {
             for file in &self.files {
                 let needs_spellings = match &file.places[*column] {
                     Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name))?,
@@ -163,7 +193,7 @@ impl Source for Files {
                 *want = if needs_spellings { Want::Spellings } else { *want };
             }
         }
-        Ok(crate::chain::readers(&self.files, wanted, count))
+        Ok(crate::chain::readers(&self.files, alike, widened, count))
     }
 
     fn expect_passes(&self) {

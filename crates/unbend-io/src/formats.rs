@@ -55,14 +55,16 @@ pub fn open_part(
     })
 }
 
-/// Refuses an option that the `files` of a table with these `names` would pass over.
-pub fn check_options(options: &ReadOptions, names: &[String], files: &[File]) -> Result<()> {
+/// Refuses an option that the `files` of a table with these `names` would pass over, unless it only says how text is
+/// written and the `others` that it was given for have some.
+pub fn check_options(options: &ReadOptions, names: &[String], files: &[File], others: &[File]) -> Result<()> {
     if options.are_inherited {
         return Ok(());
     }
     for name in &options.text {
         find_column(names, name).map_err(|error| error.within("--text"))?;
     }
+    let others_have_cells = others.iter().any(|file| file.part.format() != Format::Typed);
     // These choose or change cells, so every file must heed them.
     for File { name, part, .. } in files.iter().filter(|file| file.part.format() == Format::Typed) {
         let of_cells = [
@@ -70,14 +72,14 @@ pub fn check_options(options: &ReadOptions, names: &[String], files: &[File]) ->
             ("--skip", options.skip.is_some()),
             ("--header", options.header.is_some()),
             ("--text", options.text.iter().any(|own| find_column(part.names(), own).is_ok())),
-            ("--dates", options.dates.is_some()),
+            ("--dates", options.dates.is_some() && !others_have_cells),
         ];
         if let Some((option, _)) = of_cells.into_iter().find(|(_, is_given)| *is_given) {
             let error = Error::new(format!("{option} is for text and workbooks, and this file has types of its own"));
             return Err(error.with_hint("leave rows out with --where").within(name));
         }
     }
-    let has = |format: Format| files.iter().any(|file| file.part.format() == format);
+    let has = |format: Format| files.iter().chain(others).any(|file| file.part.format() == format);
     let (has_text, has_cells) = (has(Format::Text), has(Format::Text) || has(Format::Workbook));
     let unused = [
         ("--delimiter", options.delimiter.is_some() && !has_text, "text files"),

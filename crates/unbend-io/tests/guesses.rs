@@ -260,7 +260,10 @@ fn ditto_marks_are_refused_wherever_they_stand() {
     let small = "x,g,y\n1,a,2\n2,\",4\n3,\",7\n4,b,8\n5,b,11\n6,a,12";
     let large = "x,g,y\n".to_owned()
         + &lines(0..60_000, |row| format!("{row},{},{}", ["a", "\""][usize::from(row / 2 == 250)], row % 7));
-    for text in [small.into(), small.replace('\n', "\r"), small.replace(',', ", "), small.replace(',', "  "), large] {
+    let gapped = small.replace("\n3,", "\n9,b,NA\n3,");
+    for text in
+        [gapped, small.into(), small.replace('\n', "\r"), small.replace(',', ", "), small.replace(',', "  "), large]
+    {
         assert!(refusal(Folder::of(&text).fit("y ~ x")).contains("closes in a later row"));
     }
 }

@@ -129,7 +129,7 @@ pub mod source {
     pub use crate::data::threads::map as map_on_threads;
     pub use crate::data::{
         Block, Column, DateOrder, Fault, Field, Kind, LONG, MISSING, Moment, NoDate, Reader, Source, Storage, WIDE,
-        Want, Wanted, chunk_rows, find_column, level_of, readers_of, readers_with_faults,
+        Want, Wanted, chunk_rows, decimal_of_single, find_column, level_of, readers_of, readers_with_faults,
     };
     #[doc(hidden)]
     pub use crate::numeric::kernels::dispatch;

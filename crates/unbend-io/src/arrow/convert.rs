@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{Array, ArrayRef, RecordBatch, downcast_integer_array};
+use arrow_array::types::{Decimal256Type, Float32Type, Float64Type};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, Decimal256Array, RecordBatch, downcast_integer_array};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 use unbend::source::{Column, LONG, MISSING, Want, Wanted};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
+use super::schema::WIDE_INTEGERS;
 use super::temporal;
 use crate::part::filled_text;
 
@@ -49,6 +50,17 @@ fn spelled(values: &ArrayRef) -> Result<Vec<String>> {
 fn identifier(bytes: &[u8]) -> String {
     let dash = |place: usize| if bytes.len() == 16 && [4, 6, 8, 10].contains(&place) { "-" } else { "" };
     bytes.iter().enumerate().map(|(place, byte)| format!("{}{byte:02x}", dash(place))).collect()
+}
+
+/// Polars' 128-bit integers, whose least byte comes first, as decimals that hold them all.
+fn wide_integers(bytes: &ArrayRef, is_signed: bool) -> Result<ArrayRef> {
+    let integer = |bytes: &[u8]| {
+        let low = u128::from_le_bytes(bytes.try_into().ok()?);
+        let high = if is_signed { low.cast_signed() >> 127 } else { 0 };
+        Some(<Decimal256Type as ArrowPrimitiveType>::Native::from_parts(low, high))
+    };
+    let integers: Decimal256Array = bytes.as_fixed_size_binary().iter().map(|own| integer(own?)).collect();
+    Ok(Arc::new(integers.with_precision_and_scale(39, 0).map_err(failed)?))
 }
 
 fn numbers(array: &ArrayRef) -> Result<Column<'_>> {
@@ -95,6 +107,10 @@ impl Converter {
                 Some(frequency) if wanted.want != Want::Numbers => temporal::period_starts(array, &frequency)
                     .map_err(failed)
                     .and_then(|starts| Ok(column(&starts, wanted.want, known)?.into_owned())),
+                _ if let Some(is_signed) = field.metadata().get(WIDE_INTEGERS) => {
+                    wide_integers(array, is_signed == "true")
+                        .and_then(|own| Ok(column(&own, wanted.want, known)?.into_owned()))
+                }
                 _ => column(array, wanted.want, known),
             };
             read.map_err(|error| error.within(format!("column {}", quoted(field.name()))))
@@ -108,14 +124,16 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
     let is_blank = || array.logical_null_count() == array.len();
     let wrong = |needed: &str| Err(Error::new(format!("it has the type {data_type} where {needed} needed")));
     match (data_type, want) {
-        (DataType::Dictionary(_, values), _) if want.is_numeric() && !values.is_string() => {
+        (DataType::Dictionary(_, values), _)
+            if want.is_numeric() && !values.is_string() || **values == DataType::Boolean =>
+        {
             return Ok(column(&cast(array, values).map_err(failed)?, want, known)?.into_owned());
         }
         (DataType::Duration(_), Want::Numbers) => {
-            return Ok(Column::Numbers(temporal::days(array, want).map_err(failed)?.into()));
+            return Ok(Column::Numbers(temporal::days(array, want)?.into()));
         }
         (date, Want::Days | Want::Instants) if temporal::is_date(date) => {
-            return Ok(Column::Numbers(temporal::days(array, want).map_err(failed)?.into()));
+            return Ok(Column::Numbers(temporal::days(array, want)?.into()));
         }
         (numeric, _) if numeric.is_numeric() => {
             let column = numbers(array)?;

@@ -86,6 +86,8 @@ fn metadata(blob: &Blob) -> Result<ArrowReaderMetadata> {
             DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
                 field.with_data_type(DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8)))
             }
+            // Parquet has no dictionaries of booleans.
+            DataType::Dictionary(_, values) if *values == DataType::Boolean => field.with_data_type(*values),
             // Spark's timestamps run past 2262, where nanoseconds end.
             DataType::Timestamp(_, zone)
                 if roots[column].is_primitive() && roots[column].get_physical_type() == Type::INT96 =>

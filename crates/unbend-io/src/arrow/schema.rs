@@ -10,6 +10,9 @@ use unbend::{Error, Result};
 use super::{convert, temporal};
 use crate::guard::guarded;
 
+/// The key that marks a column of bytes as 128-bit integers. Its value says whether they are signed.
+pub const WIDE_INTEGERS: &str = "unbend.int128";
+
 /// The columns' names. The unnamed index of pandas or Dask holds row names.
 pub fn names(schema: &Schema) -> Vec<String> {
     let is_index = |name: &str| name.starts_with("__index_level_") || name == "__null_dask_index__";
@@ -24,6 +27,8 @@ pub fn names(schema: &Schema) -> Vec<String> {
 pub fn field(field: &arrow_schema::Field, first: impl FnOnce() -> Result<Option<ArrayRef>>) -> Result<Option<Field>> {
     let kind = match field.data_type() {
         DataType::Null => return Ok(None),
+        _ if field.metadata().contains_key(WIDE_INTEGERS) => Kind::Number,
+        DataType::Dictionary(_, values) if **values == DataType::Boolean => Kind::Boolean,
         DataType::Boolean => Kind::Boolean,
         DataType::Float32 => return Ok(Some(Field { storage: Storage::Single, ..Kind::Number.into() })),
         date if temporal::is_date(date) || temporal::frequency(field).is_some() => Kind::Date,
@@ -66,9 +71,13 @@ fn enum_levels(field: &arrow_schema::Field) -> Option<Vec<String>> {
 
 /// A stored schema, in which polars' 128-bit integers, which Arrow lacks, are taken as their 16 bytes.
 pub fn with_wide_integers(stored: arrow_ipc::Schema<'_>) -> Result<Schema> {
-    let field = |field: arrow_ipc::Field<'_>| match field.type_as_int().map(|integer| integer.bitWidth()) {
-        Some(128) => {
-            Ok(arrow_schema::Field::new(field.name().unwrap_or_default(), DataType::FixedSizeBinary(16), true))
+    let field = |field: arrow_ipc::Field<'_>| match field
+        .type_as_int()
+        .map(|integer| (integer.bitWidth(), integer.is_signed()))
+    {
+        Some((128, is_signed)) => {
+            let bytes = arrow_schema::Field::new(field.name().unwrap_or_default(), DataType::FixedSizeBinary(16), true);
+            Ok(bytes.with_metadata([(WIDE_INTEGERS.to_owned(), is_signed.to_string())]))
         }
         _ => guarded(|| Ok(field.into())),
     };

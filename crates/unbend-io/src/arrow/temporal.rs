@@ -11,6 +11,8 @@ use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use chrono::{DateTime, Months, NaiveDate, Offset, TimeDelta, TimeZone};
 use unbend::source::{Moment, Want};
 
+use super::convert::failed;
+
 fn per_second(unit: TimeUnit) -> i64 {
     match unit {
         TimeUnit::Second => 1,
@@ -25,14 +27,19 @@ pub fn is_date(data_type: &DataType) -> bool {
 }
 
 /// Dates as `want` asks for them, and durations in days. A null is NaN.
-pub fn days(array: &ArrayRef, want: Want) -> Result<Vec<f64>, ArrowError> {
-    let counts = cast(array, &DataType::Int64)?;
+pub fn days(array: &ArrayRef, want: Want) -> unbend::Result<Vec<f64>> {
+    let counts = cast(array, &DataType::Int64).map_err(failed)?;
     let each = |days: &dyn Fn(i64) -> Option<f64>| {
-        counts.as_primitive::<Int64Type>().iter().map(|count| count.and_then(days).unwrap_or(f64::NAN)).collect()
+        let days = counts.as_primitive::<Int64Type>().iter().map(|count| count.map_or(Some(f64::NAN), days));
+        // DuckDB and PostgreSQL write an infinite date as the largest count.
+        days.collect::<Option<_>>().ok_or_else(|| {
+            unbend::Error::new("it holds a date that is infinite, or beyond any calendar")
+                .with_hint("replace such dates with nulls, or with real ones")
+        })
     };
-    Ok(match array.data_type() {
+    match array.data_type() {
         DataType::Timestamp(unit, zone) => {
-            let (units, zone) = (per_second(*unit), zone.as_deref().map(str::parse::<Tz>).transpose()?);
+            let (units, zone) = (per_second(*unit), zone.as_deref().map(str::parse::<Tz>).transpose().map_err(failed)?);
             each(&|count| {
                 let utc = DateTime::from_timestamp(
                     count.div_euclid(units),
@@ -48,8 +55,8 @@ pub fn days(array: &ArrayRef, want: Want) -> Result<Vec<f64>, ArrowError> {
         }
         DataType::Duration(unit) => each(&|count| Some(count as f64 / per_second(*unit) as f64 / 86_400.0)),
         DataType::Date64 => each(&|count| Some(count as f64 / 864e5)),
-        _ => each(&|count| Some(count as f64)),
-    })
+        _ => each(&|count| Moment::at_days(count as f64).map(|_| count as f64)),
+    }
 }
 
 /// The frequency of a column of pandas' periods, which are stored as counts of it.

@@ -7,6 +7,8 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Schema};
 use unbend::RowPlan;
 
+use super::temporal::frequency;
+
 /// The Arrow types of some columns, by name. The library itself knows only numbers, text and booleans.
 #[derive(Clone, Debug, Default)]
 pub struct Types(HashMap<String, DataType>);
@@ -23,7 +25,9 @@ impl Types {
             | DataType::Time64(_) => true,
             other => other.is_integer(),
         };
-        let fields = schema.fields().iter().filter(|field| is_restorable(field.data_type()));
+        // A period is stored as a count, but copied as the moment at which it starts.
+        let fields =
+            schema.fields().iter().filter(|field| is_restorable(field.data_type()) && frequency(field).is_none());
         Self(fields.map(|field| (field.name().clone(), field.data_type().clone())).collect())
     }
 

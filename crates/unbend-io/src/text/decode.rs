@@ -8,7 +8,7 @@ use super::TextFile;
 use super::cells::{Cursor, SPACES, blank_lines, ends_line};
 use super::decimals::{BATCH, Decimals};
 use super::grid::{Grid, content};
-use super::numbers::is_numeric;
+use super::numbers::{is_missing_number, is_numeric};
 use super::target::Target;
 
 /// What is done with the cells of one of the file's columns.
@@ -73,7 +73,8 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    /// Reads as much of a chunk as is a regular table, in stretches that stay in the processor's cache, and gives its length.
+    /// Reads as much of a chunk as is a regular table, in stretches that stay in the processor's cache, and gives its
+    /// length.
     fn regular_stretches(&mut self, text: &[u8]) -> usize {
         const CACHE: usize = 1 << 17;
         if self.actions.len() == 1 || self.file.header.delimiter == SPACES || self.file.subtotals.is_some() {
@@ -205,12 +206,17 @@ impl<'a> Decoder<'a> {
                 let cells = line
                     .split(move |&byte| byte == delimiter)
                     .filter(move |cell| delimiter != SPACES || !cell.is_empty());
-                cells.map(|cell| is_numeric(cell.trim_ascii()))
+                // A missing value could stand for either.
+                let is_missing = |cell: &[u8]| self.file.is_missing(cell) || is_missing_number(cell);
+                cells.map(<[u8]>::trim_ascii).map(move |cell| (!is_missing(cell)).then(|| is_numeric(cell)))
             });
             let (Some(first), Some(second)) = (shapes.next(), shapes.next()) else { continue };
+            let agree =
+                |(own, other): (Option<bool>, Option<bool>)| own.zip(other).is_none_or(|(own, other)| own == other);
+            let mut later = std::iter::once(second).chain(shapes);
             if first.clone().count() == self.actions.len()
-                && first.clone().any(|is_number| is_number)
-                && std::iter::once(second).chain(shapes).all(|shape| shape.eq(first.clone()))
+                && first.clone().chain(later.clone().flatten()).any(|is_number| is_number == Some(true))
+                && later.all(|shape| shape.clone().count() == self.actions.len() && shape.zip(first.clone()).all(agree))
             {
                 return Err(Error::new(
                     "a quote opens here and closes in a later row, which would make those rows one cell",

@@ -38,7 +38,8 @@ impl Part for TextFile {
 
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
         let mut stream = self.stream()?;
-        // Small chunks stay in the processor's cache, but the sums of levels or of many columns are costly to merge after each.
+        // Small chunks stay in the processor's cache, but the sums of levels or of many columns are costly to merge
+        // after each.
         if wanted.len() > 32 || wanted.iter().any(|wanted| wanted.want != Want::Numbers) {
             stream.largest *= 4;
         }

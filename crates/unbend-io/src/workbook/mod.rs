@@ -99,7 +99,8 @@ fn is_fraction(cell: &Data) -> bool {
     matches!(cell, Data::Float(value) if value.fract() != 0.0) || span_in_days(cell).is_some()
 }
 
-/// How each column writes the numbers that were typed as text. Those that are stored as numbers prove nothing of that, but are written out with a point.
+/// How each column writes the numbers that were typed as text. Those that are stored as numbers prove nothing of that,
+/// but are written out with a point.
 fn typed_styles(cells: &Range<Data>) -> Vec<Style> {
     let column = |column: usize| cells.rows().map(move |row| &row[column]);
     let typed = |own| column(own).filter_map(|cell| Some(cell.get_string()?.as_bytes())).take(1_000).collect();

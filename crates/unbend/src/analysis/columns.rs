@@ -125,7 +125,7 @@ pub(super) fn described(data: &Data<'_>) -> Result<(Columns, Vec<Request>)> {
     let mut wanted: Vec<_> = names
         .iter()
         .zip(&fields)
-        .map(|column| Request { name: column.0.clone(), want: want(column), tidying: Tidying::Form })
+        .map(|column| Request { name: column.0.clone(), want: want(column), tidying: Tidying::Form, fitted: None })
         .collect();
     let (rows, seen) = loop {
         let error: Error = match data.fold(&wanted, &Describe(names.len())) {

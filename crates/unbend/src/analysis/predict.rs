@@ -2,7 +2,7 @@
 
 use super::Model;
 use super::passes::thread_count;
-use crate::data::{Block, Column, Data, Keyed, Kind, Want, threads};
+use crate::data::{Block, Column, Data, Field, Keyed, Kind, Storage, Want, threads};
 use crate::design::Selection;
 use crate::estimate::Member;
 use crate::predict::{Point, Predictor, point_block};
@@ -111,14 +111,23 @@ impl Model {
                 input.want = Want::Nothing;
                 continue;
             }
-            let kind = new.field(&input.name).map_err(|error| error.within("in the new data"))?.kind;
+            let Field { kind, storage, .. } =
+                new.field(&input.name).map_err(|error| error.within("in the new data"))?;
             if input.field.kind == Kind::Boolean && kind == Kind::Text {
                 return Err(Error::new(format!(
                     "in the new data: {} must hold TRUE and FALSE, as in the fitted data",
                     input.name
                 )));
             }
-            if input.want == Want::Text {
+            let is_labelled = |storage: &Storage| matches!(storage, Storage::Labelled(_));
+            if input.want == Want::Levels
+                && input.field.kind == Kind::Number
+                && is_labelled(&storage)
+                && !is_labelled(&input.field.storage)
+            {
+                // The fitted levels are numbers, so the new rows' labels would match none.
+                input.want = Want::Numbers;
+            } else if input.want == Want::Text {
                 // The new rows may hold only those labels that look like numbers.
                 input.want = if input.field.kind == Kind::Boolean { Want::Levels } else { Want::Spellings };
             }

@@ -32,7 +32,9 @@ pub struct Candidates<'a> {
 pub struct Deletion {
     pub deleted: Vec<usize>,
     sse: Vec<f64>,
-    /// For each power in turn, each candidate's residual before the last deletion. That moves them by each power's `moves` times the `last` update. Most deletions are only tried, so the moves are added as the residuals are read.
+    /// For each power in turn, each candidate's residual before the last deletion. That moves them by each power's
+    /// `moves` times the `last` update. Most deletions are only tried, so the moves are added as the residuals are
+    /// read.
     earlier: Rc<[f64]>,
     moves: Vec<f64>,
     last: Rc<[f64]>,

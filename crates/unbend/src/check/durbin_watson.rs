@@ -124,7 +124,8 @@ fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
 mod tests {
     use super::*;
 
-    /// With two degrees of freedom, the statistic lies between two eigenvalues as the squared sine of a uniform angle does.
+    /// With two degrees of freedom, the statistic lies between two eigenvalues as the squared sine of a uniform angle
+    /// does.
     #[test]
     fn the_exact_distribution_is_the_arcsine_law_on_two_degrees_of_freedom() {
         for rows in [3, 8, 40] {

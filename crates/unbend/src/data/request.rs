@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Fault, MISSING, Moment, NoDate, Tidying, Want};
+use super::{Column, Fault, Field, MISSING, Moment, NoDate, Storage, Tidying, Want, level_of};
 use crate::Error;
 use crate::words::quoted;
 
@@ -15,6 +15,19 @@ pub struct Request {
     pub name: String,
     pub want: Want,
     pub tidying: Tidying,
+    /// The fitted column, where its levels are not the plain numbers that other data may hold for them.
+    pub fitted: Option<Arc<Field>>,
+}
+
+impl Request {
+    /// The level that a label stands for.
+    fn level<'a>(&'a self, label: &'a str) -> Cow<'a, str> {
+        match self.fitted.as_ref().and_then(|fitted| Some((fitted, label.parse::<f64>().ok()?))) {
+            Some((fitted, number)) if fitted.storage == Storage::Single => level_of(f64::from(number as f32)).into(),
+            Some((fitted, _)) if let Some(own) = fitted.label_coded(label) => own.into(),
+            _ => self.tidying.apply(label),
+        }
+    }
 }
 
 /// Meets one request with the columns that a source delivers. The runs of a chunk mostly share their labels, so what
@@ -34,8 +47,18 @@ impl<'a> Answering<'a> {
 
     /// `column` as it was requested. `fault` is told of each row whose date cannot be read.
     pub fn answer<'c>(&mut self, column: &'c Column<'_>, mut fault: impl FnMut(usize, Error)) -> Column<'c> {
-        let (Request { name, want, tidying }, Column::Labels { codes, labels }) = (self.request, column) else {
-            return column.slice(0..column.len());
+        let (Request { name, want, .. }, Column::Labels { codes, labels }) = (self.request, column) else {
+            return match (&self.request.fitted, column) {
+                (Some(fitted), Column::Numbers(numbers)) if fitted.storage == Storage::Single => {
+                    Column::Numbers(numbers.iter().map(|&number| f64::from(number as f32)).collect())
+                }
+                (Some(_), Column::Numbers(numbers)) => {
+                    let level =
+                        |&number: &f64| (!number.is_nan()).then(|| self.request.level(&level_of(number)).into_owned());
+                    Column::text(numbers.iter().map(level))
+                }
+                _ => column.slice(0..column.len()),
+            };
         };
         if !Arc::ptr_eq(labels, &self.delivered) {
             (self.delivered, self.tidied) = (labels.clone(), labels.clone());
@@ -44,8 +67,8 @@ impl<'a> Answering<'a> {
                     .iter()
                     .map(|label| Moment::read_period(label, None).map(|date| want.of_moment(date)))
                     .collect();
-            } else if labels.iter().any(|label| tidying.apply(label) != *label) {
-                self.tidied = Arc::new(labels.iter().map(|label| tidying.apply(label).into_owned()).collect());
+            } else if labels.iter().any(|label| self.request.level(label) != *label) {
+                self.tidied = Arc::new(labels.iter().map(|label| self.request.level(label).into_owned()).collect());
             }
             self.has_blanks = !Arc::ptr_eq(labels, &self.tidied) && self.tidied.iter().any(String::is_empty);
         }

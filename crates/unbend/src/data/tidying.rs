@@ -15,6 +15,8 @@ pub enum Tidying {
     Form,
     /// Those, and case.
     Case,
+    /// Those of [`Self::Form`], and whether a date in ISO 8601 has a `T`, or midnight spelled out.
+    Date,
 }
 
 impl Tidying {
@@ -26,6 +28,13 @@ impl Tidying {
             _ if label.is_ascii() => label.trim().into(),
             _ => label.nfkc().collect::<String>().trim().to_owned().into(),
         };
-        if self == Self::Case { tidy.to_lowercase().into() } else { tidy }
+        match (self, tidy.split_at_checked("2024-03-01".len())) {
+            (Self::Case, _) => tidy.to_lowercase().into(),
+            (Self::Date, Some((date, "T00:00:00" | " 00:00:00"))) => date.to_owned().into(),
+            (Self::Date, Some((date, time))) if let Some(time) = time.strip_prefix('T') => {
+                format!("{date} {time}").into()
+            }
+            _ => tidy,
+        }
     }
 }

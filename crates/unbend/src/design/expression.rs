@@ -110,14 +110,15 @@ impl<'a> Compiler<'a> {
         }
         let column = find_column(self.source.names(), name)?;
         let (name, mut field) = (self.source.names()[column].clone(), self.source.field(column)?);
-        field.order.iter_mut().for_each(|level| *level = self.rules.tidying().apply(level).into_owned());
+        let tidying = self.rules.tidying_of(field.kind);
+        field.order.iter_mut().for_each(|level| *level = tidying.apply(level).into_owned());
         self.consulted.borrow_mut().insert(name.clone(), field.clone());
         Ok((name, field))
     }
 
     /// The index of the input called `name`, which is added if it is new.
     pub fn input(&mut self, name: &str, want: Want) -> Result<usize> {
-        self.tidied_input(name, want, self.rules.tidying())
+        self.tidied_input(name, want, self.rules.tidying_of(self.field(name)?.1.kind))
     }
 
     fn tidied_input(&mut self, name: &str, want: Want, tidying: Tidying) -> Result<usize> {

@@ -90,7 +90,7 @@ impl Layout {
                 level_order(met.labels(), &factor.order).into_iter().map(|code| met.labels()[code].clone()).collect();
             if let Some(reference) = &factor.reference {
                 let Some(place) =
-                    labels.iter().position(|label| label == reference || *label == Tidying::Form.apply(reference))
+                    labels.iter().position(|label| label == reference || *label == Tidying::Date.apply(reference))
                 else {
                     let message =
                         format!("{} has no level {} in the rows used", variable.label, words::quoted(reference));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Tidying;
+use crate::data::{Kind, Tidying};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,5 +19,10 @@ impl Rules {
     /// What is done to the labels of a factor.
     pub fn tidying(self) -> Tidying {
         if self == Self::First { Tidying::Accents } else { Tidying::Form }
+    }
+
+    /// The same for a column of this `kind`.
+    pub fn tidying_of(self, kind: Kind) -> Tidying {
+        if self != Self::First && kind == Kind::Date { Tidying::Date } else { self.tidying() }
     }
 }

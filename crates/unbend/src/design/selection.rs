@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Constants, Node, Robustness, Rules, Weights};
-use crate::data::{Block, Column, Field, MISSING, Request, Tidying, Want, find_column};
+use crate::data::{Block, Column, Field, MISSING, Request, Storage, Tidying, Want, find_column};
 use crate::formula::Operator;
 use crate::numeric::kernels::{all_finite, extent};
 use crate::{Error, Result, words};
@@ -101,7 +101,12 @@ impl Selection {
     pub fn columns(&self) -> Vec<Request> {
         self.inputs
             .iter()
-            .map(|input| Request { name: input.name.clone(), want: input.want, tidying: input.tidying })
+            .map(|input| {
+                let is_coded = matches!(input.field.storage, Storage::Single | Storage::Labelled(_));
+                let fitted =
+                    (is_coded && matches!(input.want, Want::Levels | Want::Spellings)).then(|| input.field.clone());
+                Request { name: input.name.clone(), want: input.want, tidying: input.tidying, fitted }
+            })
             .collect()
     }
 

@@ -180,8 +180,7 @@ pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'sta
         ));
     }
     let is_level = input.want != Want::Numbers;
-    let is_known = || input.field.order.iter().any(|label| label == value);
-    if let Some(label) = number.and_then(|code| input.field.label_of(code)).filter(|_| is_level && !is_known()) {
+    if let Some(label) = input.field.label_coded(value).filter(|_| is_level) {
         return Ok(Column::repeated_label(label, rows));
     }
     Ok(match (input.field.kind, number) {

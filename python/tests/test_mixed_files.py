@@ -1,0 +1,138 @@
+"""A column means the same whichever way each file, fitted or new, has stored it."""
+
+import datetime
+
+import numpy
+import pandas
+import polars
+import pyarrow
+import pyarrow.parquet
+import pyreadstat
+import pytest
+
+import unbend
+
+LABELS = {1: "low", 2: "mid", 3: "high"}
+
+
+def frame(values):
+    rng = numpy.random.default_rng(3)
+    return pandas.DataFrame({"y": rng.normal(size=12), "x": rng.normal(size=12), "c": values})
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, values, labels=LABELS):
+        path, data = tmp_path / name, frame(values)
+        match path.suffix:
+            case ".dta":
+                data.to_stata(path, write_index=False, value_labels={"c": labels})
+            case ".sav":
+                pyreadstat.write_sav(data, path, variable_value_labels={"c": labels}, variable_measure={"c": "scale"})
+            case ".csv":
+                data.to_csv(path, index=False)
+            case _:
+                data.to_parquet(path)
+        return path
+
+    return write
+
+
+def terms(formula, data):
+    return list(unbend.fit(formula, data).coefficients.term)
+
+
+def means(formula, fitted, new):
+    return [row["mean"] for row in unbend.fit(formula, fitted).predict(new).to_dict()["predictions"]]
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_a_code_is_one_level_where_only_one_file_labels_all_its_codes(save, suffix):
+    files = [save(f"a.{suffix}", [1, 2, 3] * 4), save(f"b.{suffix}", [1, 2, 4] * 4)]
+    for data in files, files[::-1]:
+        assert terms("y ~ 0 + factor(c)", data) == [f"factor(c){code}" for code in (1, 2, 3, 4)]
+        for where in "c == 1", "c == 'low'":
+            assert unbend.fit("y ~ x", data, where=where).rows.used == 8
+
+
+def test_a_code_with_two_labels_is_refused(save):
+    files = [save("a.dta", [1, 2, 3] * 4), save("b.dta", [1, 2, 3] * 4, LABELS | {1: "none"})]
+    with pytest.raises(unbend.UnbendError, match="the code 1 has the label"):
+        unbend.fit("y ~ c", files)
+
+
+@pytest.mark.parametrize("formula", ["y ~ c", "y ~ factor(c)", "y ~ I(c == 1)"])
+def test_new_rows_may_hold_codes_or_labels(save, formula):
+    codes = [1, 2, 3] * 4
+    labelled, plain, partly = save("a.dta", codes), save("a.csv", codes), save("b.dta", codes, {1: "low"})
+    for fitted in labelled, plain, partly:
+        want = means(formula, fitted, fitted)
+        assert None not in want
+        for new in labelled, plain, partly:
+            assert means(formula, fitted, new) == pytest.approx(want)
+
+
+def test_single_precision_matches_double(save):
+    values = numpy.array([0.1, 0.2, 0.3] * 4)
+    files = [save("a.parquet", values.astype("float32")), save("b.parquet", values)]
+    for data in files, files[::-1]:
+        assert unbend.fit("y ~ x", data, where="c <= 0.2").rows.used == 16
+        assert terms("y ~ 0 + factor(c)", data) == ["factor(c)0.1", "factor(c)0.2", "factor(c)0.3"]
+    assert means("y ~ factor(c)", *files) == pytest.approx(means("y ~ factor(c)", files[0], files[0]))
+
+
+def test_a_day_is_one_level_as_a_date_or_a_timestamp(save):
+    days = pandas.to_datetime(["2020-01-01", "2020-01-02", "2020-02-01"] * 4)
+    files = [save("a.parquet", days), save("b.parquet", days.date), save("c.csv", days)]
+    assert terms("y ~ 0 + c", files) == ["c2020-01-01", "c2020-01-02", "c2020-02-01"]
+    for fitted in files:
+        for new in [*files, frame(days)]:
+            assert means("y ~ c", fitted, new) == pytest.approx(means("y ~ c", fitted, fitted))
+
+
+def test_the_order_of_levels_is_not_guessed(save):
+    def ordered(*levels):
+        return save(f"{'-'.join(levels)}.parquet", pandas.Categorical((levels * 6)[:12], levels, ordered=True))
+
+    parts = [ordered("low", "high"), ordered("mid", "high")]
+    with pytest.raises(unbend.UnbendError, match="no file says whether"):
+        unbend.fit("y ~ c", parts)
+    for data in [*parts, ordered("low", "mid", "high")], [parts[1], ordered("low", "mid")]:
+        assert terms("y ~ 0 + c", data) == ["clow", "cmid", "chigh"]
+
+
+def test_a_later_file_may_not_repeat_a_name(save, tmp_path):
+    (tmp_path / "b.csv").write_text("x,x,y,c\n1,2,3,4\n5,6,7,9\n")
+    with pytest.raises(unbend.UnbendError, match="it repeats"):
+        unbend.fit("y ~ x", [save("a.csv", range(12)), tmp_path / "b.csv"])
+
+
+def test_infinite_dates_are_refused(tmp_path):
+    path, table = tmp_path / "a.parquet", pyarrow.table(frame(range(12)))
+    for kind, counts in (pyarrow.date32(), "int32"), (pyarrow.timestamp("us"), "int64"):
+        values = numpy.array([*range(11), numpy.iinfo(counts).max], counts)
+        pyarrow.parquet.write_table(table.set_column(2, "c", pyarrow.array(values).cast(kind)), path)
+        with pytest.raises(unbend.UnbendError, match="infinite"):
+            unbend.fit("y ~ days(c)", path)
+
+
+def test_128_bit_integers_are_numbers(tmp_path):
+    plain = polars.from_pandas(frame(range(-5, 7)))
+    wide = plain.cast({"c": polars.Int128})
+    wide.write_parquet(tmp_path / "a.parquet")
+    wide.write_ipc(tmp_path / "a.arrow")
+    for path in tmp_path.iterdir():
+        assert means("y ~ c", path, path) == pytest.approx(means("y ~ c", plain, plain))
+
+
+def test_a_missing_number_of_the_fitted_text_is_missing_in_new_parquet(save):
+    model = unbend.fit("y ~ c", save("a.csv", range(12)), na=-999)
+    rows = model.predict(save("b.parquet", [1, -999, 3] * 4)).to_dict()["predictions"]
+    assert [row["mean"] is None for row in rows] == [False, True, False] * 4
+
+
+def test_categorical_booleans_and_kept_periods(save, tmp_path):
+    assert terms("y ~ c", save("a.parquet", pandas.Categorical([True, False] * 6)))[1] == "cTRUE"
+    model = unbend.fit("y ~ x", save("b.parquet", pandas.period_range("2020-01", periods=12, freq="M")))
+    model.residuals(keep="c", output=tmp_path / "c.parquet")
+    assert pandas.Timestamp(pandas.read_parquet(tmp_path / "c.parquet").c[1]) == datetime.datetime(2020, 2, 1)
