@@ -91,6 +91,7 @@ impl Model {
                 is_brief,
                 second_pass: second_pass.get(&member.label),
                 masked: masked.get(member.label.as_str()).cloned().flatten(),
+                lambda_without: &|held, rows| fitter.lambda_without(&member.label, regression, held, rows),
                 unweighted: explained.as_ref().map(|explained| explained as _),
                 clusters: Clustering::new(regression).map(|fold| fold.finish(regression, &clusters[&member.label])),
             };

@@ -131,13 +131,16 @@ impl<'a> Candidates<'a> {
         Ok(sets * f_tail(f_of_rise((all.sse[0] / left.sse[0]).ln(), count, df), count, df) < 0.05)
     }
 
-    /// The estimate of λ without these candidates, refined between the powers of `grid`, which `start` is for.
-    pub fn estimate_without(&self, grid: &[f64], start: &Deletion, deleted: &[usize]) -> f64 {
+    /// The estimate of λ without these candidates, refined between the powers of `grid`, which `start` is for. There is
+    /// none if they make up so much of SSE that too few digits are left once they are taken out.
+    pub fn estimate_without(&self, grid: &[f64], start: &Deletion, deleted: &[usize]) -> Result<Option<f64>> {
         let profile = |grid: &[f64], start: &Deletion| {
             self.without_all(start, deleted).profile(&self.jacobians(grid, deleted.len()))
         };
         let at = |lambda: f64| self.start(&[lambda]).map_or(f64::INFINITY, |start| profile(&[lambda], &start)[0]);
-        minimum(at, &grid.iter().copied().zip(profile(grid, start)).collect::<Vec<_>>(), 1e-6).0
+        let lambda = minimum(at, &grid.iter().copied().zip(profile(grid, start)).collect::<Vec<_>>(), 1e-6).0;
+        let all = self.start(&[lambda])?;
+        Ok((self.without_all(&all, deleted).sse[0] > 1e-5 * all.sse[0]).then_some(lambda))
     }
 }
 

@@ -65,6 +65,9 @@ pub struct Diagnosis<'a> {
     lack_of_fit: Result<(Test, f64), String>,
 }
 
+/// Gives λ from a fit without the rows of some numbers. The first argument is all of the rows, if they are in memory.
+type Refit<'a> = &'a dyn Fn(Option<&Block<'static>>, &[u64]) -> Result<f64>;
+
 /// What further passes found, for the models that need them.
 pub struct Further<'a> {
     /// The state of [`Diagnosis::straightening_fold`], where the rows were too many to keep.
@@ -73,6 +76,7 @@ pub struct Further<'a> {
     pub unweighted: Option<Explained<'a>>,
     pub clusters: Option<WithinClusters>,
     pub masked: Option<Masked>,
+    pub lambda_without: Refit<'a>,
     /// Whether to pass over what no verdict rests on.
     pub is_brief: bool,
 }
@@ -164,7 +168,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     pub fn check(&self, further: Further<'_>, about: About) -> Result<Check> {
-        let Further { second_pass, unweighted, clusters, masked, is_brief } = further;
+        let Further { second_pass, unweighted, clusters, masked, lambda_without, is_brief } = further;
         let Self { regression, examine, evidence, .. } = *self;
         let (evaluator, kept) = (&examine.evaluator, Block::concatenate(&evidence.rows));
         let evaluated = evaluator.evaluate(&kept)?;
@@ -237,7 +241,9 @@ impl<'a> Diagnosis<'a> {
         {
             let leading = (regression.totals.rows > 60)
                 .then(|| leaders(evaluator, &kept, &evaluated, &influence, &mut NO_FLOORS.clone()));
-            check.lambda_influence = lambda_influence(regression, evaluator, leading.as_ref().unwrap_or(&kept), ci)?;
+            let refit = |rows: &[u64]| lambda_without(examine.keeps_rows.then_some(&kept), rows).ok();
+            check.lambda_influence =
+                lambda_influence(regression, evaluator, leading.as_ref().unwrap_or(&kept), ci, &refit)?;
             notes.extend(check.lambda_influence.as_ref().map(|influence| influence.note(regression.lambda())));
         }
 

@@ -77,12 +77,14 @@ fn most_promising<'a>(trials: &mut [Trial<'a>]) -> Vec<Trial<'a>> {
     kept
 }
 
-/// Tries every one of `rows` and every pair, and then grows the most promising sets.
+/// Tries every one of `rows` and every pair, and then grows the most promising sets. `refit` gives λ from a fit without
+/// the rows of some numbers, if the others can estimate it.
 pub fn lambda_influence(
     regression: &Regression,
     evaluator: &Evaluator,
     rows: &Block<'_>,
     ci: Interval,
+    refit: &dyn Fn(&[u64]) -> Option<f64>,
 ) -> Result<Option<LambdaInfluence>> {
     let (low, high) = (ci[0].unwrap_or(f64::NEG_INFINITY), ci[1].unwrap_or(f64::INFINITY));
     let beyond = |lambda: f64| (low - lambda).max(lambda - high);
@@ -106,9 +108,9 @@ pub fn lambda_influence(
         }
         let furthest = trials.iter().max_by(|a, b| beyond(a.lambda).total_cmp(&beyond(b.lambda)));
         if let Some(deleted) = furthest.filter(|trial| beyond(trial.lambda) > -0.1 * step).map(Trial::deleted) {
-            let lambda_without = candidates.estimate_without(&grid, &start, &deleted);
-            if beyond(lambda_without) > 0.0 {
-                let rows = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
+            let rows: Vec<_> = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
+            let estimate = candidates.estimate_without(&grid, &start, &deleted)?.or_else(|| refit(&rows));
+            if let Some(lambda_without) = estimate.filter(|&lambda| beyond(lambda) > 0.0) {
                 let moved = (lambda_without - regression.lambda()).abs();
                 let striking = moved >= STRIKING * size as f64 * (moved - beyond(lambda_without))
                     && candidates.are_outliers_at(lambda_without, &deleted)?;

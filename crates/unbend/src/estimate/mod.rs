@@ -14,6 +14,7 @@ mod least_squares;
 mod link_power;
 mod masking;
 mod mm;
+mod omission;
 mod patch;
 mod powers;
 mod refusals;

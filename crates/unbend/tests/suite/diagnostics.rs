@@ -145,6 +145,30 @@ fn rows_that_mask_each_other_are_found_together() {
 }
 
 #[test]
+fn lambda_without_a_wild_row_is_that_of_a_refit() {
+    // The second group has too many rows to be held.
+    let (mut random, sizes) = (Random(8), [40, 6_000]);
+    let x = random.column(sizes[0] + sizes[1], |random, _| 6.0 + random.normal());
+    let mut y = random.column(x.len(), |random, row| 5.0 + x[row] + 0.5 * random.normal());
+    (y[7], y[100]) = (999_999_999.0, 999_999_999.0);
+    let group = Vec::from_iter((0..x.len()).map(|row| f64::from(row >= sizes[0])));
+    let table = Table::new().numbers("x", x).numbers("y", y).numbers("g", group);
+    let fitted = |drop_rows| {
+        let options = Options { by: Some("g".into()), drop_rows, ..Default::default() };
+        Model::fit("boxcox(y) ~ x", &table.data(), &options).unwrap()
+    };
+    let checks = serde_json::to_value(fitted(vec![]).check(&table.data()).unwrap()).unwrap();
+    let refits = serde_json::to_value(fitted(vec![8, 101]).summary().unwrap()).unwrap();
+    for group in 0..2 {
+        assert_close(
+            checks["groups"][group]["lambda_influence"]["lambda_without"].as_f64(),
+            refits["groups"][group]["lambda"]["estimate"].as_f64().unwrap(),
+            1e-6,
+        );
+    }
+}
+
+#[test]
 fn degenerate_fits_get_a_statement_from_every_verb() {
     for (y, statement) in [
         ([3.0; 6], "constant"),
