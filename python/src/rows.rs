@@ -86,6 +86,7 @@ impl Rows {
         )?;
         for ((name, kind), column) in self.columns.iter().zip(block.columns) {
             let values = match column {
+                Column::Numbers(values) if self.types.is_copied(name) => listed(py, values.into_owned(), arrays),
                 Column::Numbers(values) => listed(
                     py,
                     values.into_owned().into_iter().map(|x| if x.is_finite() { x } else { f64::NAN }).collect(),

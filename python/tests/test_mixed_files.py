@@ -136,3 +136,59 @@ def test_categorical_booleans_and_kept_periods(save, tmp_path):
     model = unbend.fit("y ~ x", save("b.parquet", pandas.period_range("2020-01", periods=12, freq="M")))
     model.residuals(keep="c", output=tmp_path / "c.parquet")
     assert pandas.Timestamp(pandas.read_parquet(tmp_path / "c.parquet").c[1]) == datetime.datetime(2020, 2, 1)
+
+
+def test_a_missing_number_is_missing_in_new_files_of_either_precision(save):
+    model = unbend.fit("y ~ c", save("a.csv", range(12)), na=-99.9)
+    new = [save(f"{kind}.parquet", numpy.array([1, -99.9, 3] * 4, kind)) for kind in ("float32", "float64")]
+    for data in new, new[:1]:
+        rows = model.predict(data).to_dict()["predictions"]
+        assert [row["mean"] is None for row in rows] == [False, True, False] * 4 * len(data)
+
+
+def test_single_precision_levels_have_the_names_that_were_typed(save):
+    values = numpy.array([0.1, 0.2, 0.3] * 4)
+    single, double = save("a.parquet", values.astype("float32")), save("b.csv", values)
+    assert terms("y ~ 0 + factor(c)", single) == terms("y ~ 0 + factor(c)", double)
+    assert means("y ~ factor(c)", double, single) == pytest.approx(means("y ~ factor(c)", single, double))
+    assert unbend.fit("y ~ factor(c)", single, where="c != '0.2'").rows.used == 8
+
+
+def test_percentages_beside_bare_numbers_are_refused(save):
+    files = [save("a.csv", [f"{value}%" for value in range(12)]), save("b.parquet", range(12))]
+    with pytest.raises(unbend.UnbendError, match=r"b\.parquet.*bare numbers"):
+        unbend.fit("y ~ c", files)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "want"),
+    [
+        ([None], [1.5], [None, 1.5]),
+        ([None], ["a"], [None, "a"]),
+        ([None], [True], [None, True]),
+        ([2.5], ["a"], ["2.5", "a"]),
+        (numpy.array([1], "int32"), [2**62 + 1], [1, 2**62 + 1]),
+        ([numpy.inf], [-numpy.inf], [numpy.inf, -numpy.inf]),
+    ],
+)
+def test_a_kept_column_has_one_type_for_all_the_files(save, tmp_path, first, second, want):
+    files = [save("a.parquet", numpy.repeat(first, 12)), save("b.parquet", second * 12)]
+    for order in 1, -1:
+        unbend.fit("y ~ x", files[::order]).residuals(keep="c", output=tmp_path / "c.parquet")
+        assert pyarrow.parquet.read_table(tmp_path / "c.parquet")["c"].to_pylist()[::12] == want[::order]
+
+
+def test_a_kept_infinity_reaches_csv_and_frames(save, tmp_path):
+    values = [numpy.inf, -numpy.inf, 1.0] * 4
+    unbend.fit("y ~ x", save("a.parquet", values)).residuals(keep="c", output=tmp_path / "b.csv")
+    assert list(pandas.read_csv(tmp_path / "b.csv").c) == values
+    assert list(unbend.fit("y ~ x", frame(values)).residuals(keep="c").c) == values
+
+
+def test_an_early_spss_date_with_a_time_of_day_keeps_its_day(tmp_path):
+    born = pandas.to_datetime(["1955-03-01 18:00", "1985-03-01 18:00"] * 6)
+    options = {"column_labels": ["Height", None, "Day of birth"], "missing_ranges": {"x": [-99, {"lo": 98, "hi": 99}]}}
+    pyreadstat.write_sav(frame(born), tmp_path / "a.sav", variable_format={"c": "DATE11"}, **options)
+    assert means("y ~ days(c)", frame(born), tmp_path / "a.sav") == pytest.approx(
+        means("y ~ days(c)", frame(born), frame(born))
+    )

@@ -1,9 +1,10 @@
 //! Reading files one after another, on several threads.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use unbend::Result;
-use unbend::source::{Column, Fault, Field, Reader, Want, Wanted, decimal_of_single};
+use unbend::source::{Column, Fault, Field, Reader, Want, Wanted, decimal_of_single, level_of};
 
 use crate::ReadOptions;
 use crate::blob::lock;
@@ -33,10 +34,35 @@ impl File {
             Place::Constant(key) => Ok(key.field()),
         }
     }
+
+    /// The numbers of one of its columns, as the whole table has them.
+    fn numbers<'c>(&self, values: &'c [f64], matched: Matched<'_>, is_widened: bool) -> Column<'c> {
+        let mut values = Cow::from(values);
+        if is_widened {
+            values = values.iter().copied().map(decimal_of_single).collect();
+        }
+        if !self.missing.is_empty() && matches!(matched.wanted.want, Want::Numbers | Want::Levels) {
+            // A 32-bit column holds the nearest number to the one that was typed.
+            let is_missing =
+                |value: f64| self.missing.iter().any(|&own| own == value || f64::from(own as f32) == value);
+            values = values.iter().map(|&value| if is_missing(value) { f64::NAN } else { value }).collect();
+        }
+        match matched.is_spelled {
+            true => Column::text(values.iter().map(|&value| (!value.is_nan()).then(|| level_of(value)))),
+            false => Column::Numbers(values),
+        }
+    }
 }
 
-/// Each file and column with 32-bit numbers that are read as their decimals, to match the other files' numbers.
-pub type Widened = foldhash::HashSet<(usize, usize)>;
+/// A wanted column, with what makes the numbers of one file match what the other files give.
+#[derive(Clone, Copy)]
+pub struct Matched<'a> {
+    pub wanted: Wanted,
+    /// The files, in increasing order, whose 32-bit numbers are read as their decimals.
+    pub widened: &'a [usize],
+    /// Whether numbers are given as text.
+    pub is_spelled: bool,
+}
 
 #[derive(Clone)]
 pub enum Place {
@@ -45,20 +71,10 @@ pub enum Place {
 }
 
 /// `count` readers that go through `files` together.
-pub fn readers(files: &[File], wanted: Vec<Wanted>, widened: Widened, count: usize) -> Vec<Box<dyn Reader + '_>> {
+pub fn readers<'a>(files: &'a [File], columns: Arc<[Matched<'a>]>, count: usize) -> Vec<Box<dyn Reader + 'a>> {
     let progress = Arc::new(Mutex::new(Progress { opened: 0, spare: Vec::new() }));
-    (0..count)
-        .map(|_| {
-            Box::new(Chained {
-                files,
-                wanted: wanted.clone(),
-                widened: widened.clone(),
-                count,
-                progress: progress.clone(),
-                current: None,
-            }) as _
-        })
-        .collect()
+    let reader = |_| Chained { files, columns: columns.clone(), count, progress: progress.clone(), current: None };
+    (0..count).map(reader).map(|reader| Box::new(reader) as _).collect()
 }
 
 struct Progress<'a> {
@@ -70,8 +86,7 @@ struct Progress<'a> {
 
 struct Chained<'a> {
     files: &'a [File],
-    wanted: Vec<Wanted>,
-    widened: Widened,
+    columns: Arc<[Matched<'a>]>,
     count: usize,
     progress: Arc<Mutex<Progress<'a>>>,
     /// This thread's reader, and the index of its file.
@@ -94,14 +109,14 @@ impl Reader for Chained<'_> {
             let mut progress = lock(&self.progress);
             if self.current.as_ref().map_or(0, |(index, _)| index + 1) == progress.opened {
                 let Some(file) = self.files.get(progress.opened) else { return Ok(None) };
-                let own = |wanted: &Wanted| {
+                let own = |Matched { wanted, .. }: &Matched<'_>| {
                     if let Place::Column(column) = file.places[wanted.column] {
                         Some(Wanted { column, ..*wanted })
                     } else {
                         None
                     }
                 };
-                let wanted = self.wanted.iter().filter_map(own).collect();
+                let wanted = self.columns.iter().filter_map(own).collect();
                 progress.spare = file.part.readers(wanted, self.count).map_err(|error| error.within(&file.name))?;
                 progress.opened += 1;
             }
@@ -116,8 +131,8 @@ impl Reader for Chained<'_> {
     fn faults(&mut self) -> Vec<Fault> {
         let Some((index, reader)) = &mut self.current else { return Vec::new() };
         let (file, mut faults) = (&self.files[*index], reader.faults());
-        let is_own = |place: &usize| matches!(file.places[self.wanted[*place].column], Place::Column(_));
-        let places: Vec<_> = (0..self.wanted.len()).filter(is_own).chain([self.wanted.len()]).collect();
+        let is_own = |place: &usize| matches!(file.places[self.columns[*place].wanted.column], Place::Column(_));
+        let places: Vec<_> = (0..self.columns.len()).filter(is_own).chain([self.columns.len()]).collect();
         for Fault { unread, error, .. } in &mut faults {
             *unread = if unread.start < unread.end { places[unread.start]..places[unread.end - 1] + 1 } else { 0..0 };
             *error = error.clone().within(&file.name);
@@ -131,22 +146,16 @@ impl Reader for Chained<'_> {
         let (file, mut outcome) = (&self.files[*index], Ok(()));
         let delivered = reader.deliver(&mut |rows, own| {
             let mut own = own.iter();
-            let column = |wanted: &Wanted| match &file.places[wanted.column] {
+            let column = |&matched: &Matched<'_>| match &file.places[matched.wanted.column] {
                 Place::Column(_) => Ok(match own.next() {
-                    Some(Column::Numbers(values)) if self.widened.contains(&(*index, wanted.column)) => {
-                        Column::Numbers(values[..rows].iter().copied().map(decimal_of_single).collect())
-                    }
-                    Some(Column::Numbers(values))
-                        if !file.missing.is_empty() && matches!(wanted.want, Want::Numbers | Want::Levels) =>
-                    {
-                        let unless_missing = |value: &f64| if file.missing.contains(value) { f64::NAN } else { *value };
-                        Column::Numbers(values[..rows].iter().map(unless_missing).collect())
+                    Some(Column::Numbers(values)) => {
+                        file.numbers(&values[..rows], matched, matched.widened.binary_search(index).is_ok())
                     }
                     column => column.map_or(Column::Absent, |column| column.slice(0..rows)),
                 }),
-                Place::Constant(key) => key.column(wanted.want, rows),
+                Place::Constant(key) => key.column(matched.wanted.want, rows),
             };
-            let columns = self.wanted.iter().map(column).collect::<Result<Vec<_>>>()?;
+            let columns = self.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
             visit(rows, &columns).inspect_err(|error| outcome = Err(error.clone()))
         });
         outcome.and(delivered.map_err(|error| error.within(&file.name)))

@@ -11,8 +11,8 @@ pub fn csv_header(plan: &RowPlan) -> Vec<u8> {
     format!("row{names}\n").into()
 }
 
-/// The lines of a CSV file for `block`.
-pub fn csv_lines(block: &Block<'_>) -> Vec<u8> {
+/// The lines of a CSV file for `block`, whose first columns are `copied`. A result that is not finite is left empty.
+pub fn csv_lines(block: &Block<'_>, copied: usize) -> Vec<u8> {
     // Numbers need no quotes, and a CSV writer's search for a reason to quote them would take most of the time.
     let (mut lines, mut digits) =
         (Vec::with_capacity(24 * block.rows.len() * (block.columns.len() + 1)), zmij::Buffer::new());
@@ -22,10 +22,13 @@ pub fn csv_lines(block: &Block<'_>) -> Vec<u8> {
     };
     for (row, &number) in block.rows.iter().enumerate() {
         push_number(&mut lines, number as f64);
-        for column in &block.columns {
+        for (place, column) in block.columns.iter().enumerate() {
             lines.push(b',');
             match column {
                 Column::Numbers(values) if values[row].is_finite() => push_number(&mut lines, values[row]),
+                Column::Numbers(values) if place < copied && values[row].is_infinite() => {
+                    lines.extend_from_slice(if values[row] > 0.0 { b"Inf" } else { b"-Inf" });
+                }
                 _ => lines.extend_from_slice(csv_cell(column.label(row).unwrap_or_default()).as_bytes()),
             }
         }

@@ -3,8 +3,49 @@
 use unbend::source::{Field, Kind, Storage, level_of};
 use unbend::{Error, Result, words};
 
+use crate::chain::File;
+use crate::part::Format;
+
+/// What the files together make of one column.
+pub struct Joined {
+    pub field: Field,
+    /// The files whose 32-bit numbers lie beside wider ones.
+    pub widened: Vec<usize>,
+    /// Whether some file has a label for each of its codes, while the table has not.
+    pub loses_labels: bool,
+    /// Whether the files' own types differ in kind, or some have no value to tell by.
+    pub is_mixed: bool,
+}
+
+impl Joined {
+    pub fn of(files: &[File], column: usize, name: &str) -> Result<Self> {
+        let own = |(index, file): (usize, &File)| Some(file.field(column).transpose()?.map(|field| (index, field)));
+        let mut fields = files.iter().enumerate().filter_map(own).collect::<Result<Vec<_>>>()?;
+        let typed = fields.iter().filter(|(index, _)| files[*index].part.format() == Format::Typed);
+        let singles =
+            typed.clone().filter(|(_, own)| own.storage == Storage::Single).map(|(index, _)| *index).collect();
+        let has_labels = typed.clone().any(|(_, own)| matches!(own.storage, Storage::Labelled(_)));
+        let is_mixed = fields.len() < files.len() || fields.array_windows().any(|[a, b]| a.1.kind != b.1.kind);
+        // A file with all the levels settles an order that two others would leave open.
+        fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.order.len()));
+        let mut fields = fields.into_iter();
+        let first = fields.next().map_or(Kind::Number.into(), |(_, field)| field);
+        let field = fields.try_fold(first, |earlier, (index, own)| {
+            joined(earlier, own)
+                .map_err(|error| error.within(format!("{}: column {}", files[index].name, words::quoted(name))))
+        })?;
+        let widened = if field.storage == Storage::Single { Vec::new() } else { singles };
+        Ok(Self {
+            loses_labels: has_labels && matches!(field.storage, Storage::Annotated(_)),
+            field,
+            widened,
+            is_mixed,
+        })
+    }
+}
+
 /// The type of a column that has `earlier` in some files and `later` in the next.
-pub fn joined(earlier: Field, later: Field) -> Result<Field> {
+fn joined(earlier: Field, later: Field) -> Result<Field> {
     let labels = labels_of_both(&earlier, &later)?;
     let is_labelled = |field: &Field| matches!(field.storage, Storage::Labelled(_));
     let holds_numbers = |field: &Field| field.kind == Kind::Number || is_labelled(field);

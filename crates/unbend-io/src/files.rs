@@ -1,20 +1,22 @@
 //! One or more files with the same columns, as one source.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use unbend::source::{Field, Kind, Reader, Source, Storage, Want, Wanted, find_column, map_on_threads};
+use unbend::source::{Field, Kind, Reader, Source, Want, Wanted, find_column, map_on_threads};
 use unbend::{Error, Result, words};
 
 use crate::blob::{Blob, lock};
 use crate::cache::Cache;
-use crate::chain::{File, Place, Widened};
-use crate::fields::joined;
+use crate::chain::{File, Matched, Place};
+use crate::fields::Joined;
 use crate::folders::{self, Listed};
 use crate::formats::{check_options, open_part};
 use crate::guard::guarded;
 use crate::keys::Key;
+use crate::matching::matching;
 use crate::part::Format;
+use crate::text::Conventions;
 use crate::{ReadOptions, Types};
 
 /// Data files, read as one table. Each file's format is told from its first bytes.
@@ -22,6 +24,9 @@ pub struct Files {
     names: Vec<String>,
     files: Vec<File>,
     paths: Vec<PathBuf>,
+    conventions: Arc<Conventions>,
+    /// Each column's type, once it has been asked for.
+    joined: Vec<OnceLock<Result<Joined>>>,
     /// The columns of the last pass that was kept, once more passes are expected.
     cache: Mutex<Option<Arc<Cache>>>,
 }
@@ -67,7 +72,12 @@ impl Files {
             return Err(Error::new("there is no data file to read"));
         }
         check_options(options, &names, &files, new.map_or(&[], |new| &new.files))?;
-        Ok(Self { names, files, cache: Mutex::default(), paths: listed.into_iter().map(|file| file.path).collect() })
+        Ok(Self::new(names, files, listed.into_iter().map(|file| file.path).collect(), conventions))
+    }
+
+    fn new(names: Vec<String>, files: Vec<File>, paths: Vec<PathBuf>, conventions: Arc<Conventions>) -> Self {
+        let joined = names.iter().map(|_| OnceLock::new()).collect();
+        Self { names, files, paths, conventions, joined, cache: Mutex::default() }
     }
 
     /// Opens the `bytes` of one file, which errors call `name`.
@@ -75,12 +85,13 @@ impl Files {
     /// # Errors
     /// If they hold no table.
     pub fn in_memory(name: &str, bytes: bytes::Bytes, options: &ReadOptions) -> Result<Self> {
-        let part = guarded(|| open_part(Blob::of(bytes), None, options, &Arc::default()))
-            .map_err(|error| error.within(name))?;
+        let conventions = Arc::default();
+        let part =
+            guarded(|| open_part(Blob::of(bytes), None, options, &conventions)).map_err(|error| error.within(name))?;
         let names = part.names().to_vec();
         let file = File::new(name.into(), part, (0..names.len()).map(Place::Column).collect(), options);
         check_options(options, &names, std::slice::from_ref(&file), &[])?;
-        Ok(Self { names, files: vec![file], paths: Vec::new(), cache: Mutex::default() })
+        Ok(Self::new(names, vec![file], Vec::new(), conventions))
     }
 
     /// The types of the columns, where all the files have the same.
@@ -93,59 +104,48 @@ impl Files {
         &self.paths
     }
 
-    /// How to read the `wanted` columns so that files which store them differently give the same values.
-    fn made_alike(&self, wanted: &[Wanted]) -> Result<(Vec<Wanted>, Widened)> {
-        let (mut wanted, mut widened) = (wanted.to_vec(), Widened::default());
-        for Wanted { column, want } in wanted.iter_mut().filter(|_| self.files.len() > 1) {
-            let mut joined = None;
-            for (index, file) in self.files.iter().enumerate().filter(|(_, file)| file.part.format() == Format::Typed) {
-                let storage = file.field(*column)?.map(|own| own.storage);
-                let Some(own @ (Storage::Single | Storage::Labelled(_))) = storage else { continue };
-                let joined = match &joined {
-                    Some(known) => known,
-                    None => &*joined.insert(self.field(*column)?.storage),
-                };
-                match (own, joined) {
-                    (Storage::Labelled(_), Storage::Annotated(_)) => *want = Want::Numbers,
-                    (Storage::Single, Storage::Plain | Storage::Codes) => _ = widened.insert((index, *column)),
-                    _ => {}
-                }
+    fn joined(&self, column: usize) -> Result<&Joined> {
+        self.joined[column]
+            .get_or_init(|| Joined::of(&self.files, column, &self.names[column]))
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    /// How to read a column so that files which store it differently give the same values.
+    fn matched(&self, &wanted: &Wanted) -> Result<Matched<'_>> {
+        let (mut matched, Wanted { column, want }) = (Matched { wanted, widened: &[], is_spelled: false }, wanted);
+        let is_typed =
+            |file: &&File| file.part.format() == Format::Typed && matches!(file.places[column], Place::Column(_));
+        let typed = self.files.iter().find(is_typed);
+        if let Some(file) =
+            typed.filter(|_| want == Want::Numbers && self.conventions.has_percentages(&self.names[column]))
+        {
+            let name = words::quoted(&self.names[column]);
+            return Err(Error::new(format!(
+                "column {name} holds bare numbers, and another file has percentages in it"
+            ))
+            .with_hint("write every value in the column with a percent sign, or none")
+            .within(&file.name));
+        }
+        if self.files.len() > 1 && want != Want::Nothing && (typed.is_some() || want == Want::Verbatim) {
+            let Joined { field, widened, loses_labels, is_mixed } = self.joined(column)?;
+            matched.widened = widened;
+            matched.wanted.want = if *loses_labels { Want::Numbers } else { want };
+            matched.is_spelled = want == Want::Verbatim && *is_mixed && field.kind != Kind::Number;
+        }
+        // A copied column has one type, so every file must agree to its being numbers.
+        for file in self.files.iter().filter(|_| want == Want::Verbatim) {
+            let needs_spellings = match &file.places[column] {
+                Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name))?,
+                Place::Constant(key) => key.needs_spellings(),
+            };
+            if needs_spellings {
+                (matched.wanted.want, matched.is_spelled) = (Want::Spellings, true);
+                break;
             }
         }
-        Ok((wanted, widened))
+        Ok(matched)
     }
-}
-
-/// The places of the `first` file's columns, `wanted`, in a file whose own `names` have `places`. Row names need not be
-/// in every file.
-fn matching(first: &str, wanted: &[String], names: &[String], places: &[Place]) -> Result<Vec<Place>> {
-    let absent = |some: &[String], others: &[String]| -> Vec<String> {
-        some.iter()
-            .filter(|name| !name.is_empty() && !others.contains(name) && find_column(others, name).is_err())
-            .map(|name| words::quoted(name))
-            .collect()
-    };
-    let count = |names: &[String], name: &String| names.iter().filter(|own| *own == name).count();
-    let repeated = wanted.iter().filter(|name| !name.is_empty() && count(names, name) > count(wanted, name));
-    let repeated = repeated.map(|name| words::quoted(name)).collect();
-    let differences =
-        [("it lacks", absent(wanted, names)), ("it adds", absent(names, wanted)), ("it repeats", repeated)];
-    let differences: Vec<_> = differences
-        .into_iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(|(what, names)| format!("{what} {}", words::list(names)))
-        .collect();
-    if !differences.is_empty() {
-        return Err(Error::new(format!("its columns are not those of {first}: {}", differences.join("; "))));
-    }
-    let place = |(index, name): (usize, &String)| {
-        // A name that is repeated stands for its columns in turn.
-        let turn = count(&wanted[..index], name);
-        let same = (0..names.len()).filter(|&column| names[column] == *name).nth(turn);
-        same.or_else(|| find_column(names, name).ok())
-            .map_or(Place::Constant(Key::default()), |column| places[column].clone())
-    };
-    Ok(wanted.iter().enumerate().map(place).collect())
 }
 
 impl Source for Files {
@@ -154,17 +154,7 @@ impl Source for Files {
     }
 
     fn field(&self, column: usize) -> Result<Field> {
-        let own = |file: &'_ File| file.field(column).transpose();
-        let fields = self.files.iter().filter_map(|file| Some(own(file)?.map(|field| (file, field))));
-        let mut fields = fields.collect::<Result<Vec<_>>>()?;
-        // A file with all the levels settles an order that two others would leave open.
-        fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.order.len()));
-        let mut fields = fields.into_iter();
-        let first = fields.next().map_or(Kind::Number.into(), |(_, field)| field);
-        fields.try_fold(first, |earlier, (file, own)| {
-            joined(earlier, own)
-                .map_err(|error| error.within(format!("{}: column {}", file.name, words::quoted(&self.names[column]))))
-        })
+        Ok(self.joined(column)?.field.clone())
     }
 
     fn size(&self) -> u64 {
@@ -178,22 +168,14 @@ impl Source for Files {
         }
         // Rows are copied to the output only once.
         let is_repeated = wanted.iter().all(|wanted| !matches!(wanted.want, Want::Verbatim | Want::Written));
-        let (mut alike, widened) = self.made_alike(wanted)?;
-        if let Some(cache) = cache.as_mut().filter(|_| is_repeated) {
-            *cache = Arc::new(Cache::new(wanted));
-            return Ok(cache.filled_by(crate::chain::readers(&self.files, alike, widened, count)));
-        }
-        // A copied column has one type, so every file must agree to its being numbers.
-        for Wanted { column, want } in alike.iter_mut().filter(|wanted| wanted.want == Want::Verbatim) {
-            for file in &self.files {
-                let needs_spellings = match &file.places[*column] {
-                    Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name))?,
-                    Place::Constant(key) => key.needs_spellings(),
-                };
-                *want = if needs_spellings { Want::Spellings } else { *want };
-            }
-        }
-        Ok(crate::chain::readers(&self.files, alike, widened, count))
+        let readers = crate::chain::readers(
+            &self.files,
+            wanted.iter().map(|own| self.matched(own)).collect::<Result<_>>()?,
+            count,
+        );
+        let Some(cache) = cache.as_mut().filter(|_| is_repeated) else { return Ok(readers) };
+        *cache = Arc::new(Cache::new(wanted));
+        Ok(cache.filled_by(readers))
     }
 
     fn expect_passes(&self) {

@@ -64,7 +64,8 @@ pub fn check_options(options: &ReadOptions, names: &[String], files: &[File], ot
     for name in &options.text {
         find_column(names, name).map_err(|error| error.within("--text"))?;
     }
-    let others_have_cells = others.iter().any(|file| file.part.format() != Format::Typed);
+    let has = |format: Format| files.iter().chain(others).any(|file| file.part.format() == format);
+    let (has_text, has_cells) = (has(Format::Text), has(Format::Text) || has(Format::Workbook));
     // These choose or change cells, so every file must heed them.
     for File { name, part, .. } in files.iter().filter(|file| file.part.format() == Format::Typed) {
         let of_cells = [
@@ -72,19 +73,17 @@ pub fn check_options(options: &ReadOptions, names: &[String], files: &[File], ot
             ("--skip", options.skip.is_some()),
             ("--header", options.header.is_some()),
             ("--text", options.text.iter().any(|own| find_column(part.names(), own).is_ok())),
-            ("--dates", options.dates.is_some() && !others_have_cells),
         ];
         if let Some((option, _)) = of_cells.into_iter().find(|(_, is_given)| *is_given) {
             let error = Error::new(format!("{option} is for text and workbooks, and this file has types of its own"));
             return Err(error.with_hint("leave rows out with --where").within(name));
         }
     }
-    let has = |format: Format| files.iter().chain(others).any(|file| file.part.format() == format);
-    let (has_text, has_cells) = (has(Format::Text), has(Format::Text) || has(Format::Workbook));
     let unused = [
         ("--delimiter", options.delimiter.is_some() && !has_text, "text files"),
         ("--encoding", options.encoding.is_some() && !has_text, "text files"),
         ("--decimal", options.decimal.is_some() && !has_cells, "text and workbooks"),
+        ("--dates", options.dates.is_some() && !has_cells, "text and workbooks"),
     ];
     match unused.into_iter().find(|(_, is_unused, _)| *is_unused) {
         Some((option, _, users)) => {

@@ -24,6 +24,7 @@ mod formats;
 mod guard;
 mod keys;
 mod labelled;
+mod matching;
 mod options;
 mod output;
 mod part;

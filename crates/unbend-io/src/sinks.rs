@@ -15,6 +15,7 @@ use crate::{Output, Types, csv_header, csv_lines, record_batch};
 pub struct RowFile {
     path: PathBuf,
     columns: Vec<(String, Kind)>,
+    copied: usize,
     types: Types,
     writer: Writer,
 }
@@ -41,7 +42,7 @@ impl RowFile {
             }
             _ => return Err(Error::new(format!("{} must end in .csv or .parquet", path.display()))),
         };
-        Ok(Self { path: path.to_owned(), columns, types: types.kept_by(plan), writer })
+        Ok(Self { path: path.to_owned(), columns, copied: plan.kept().count(), types: types.kept_by(plan), writer })
     }
 
     /// `plan` as it should be run for a file at `path`: a CSV file gets its kept columns just as they were written.
@@ -63,7 +64,7 @@ impl RowFile {
 
     fn append(&mut self, block: Block<'_>) -> Result<(), Failure> {
         match &mut self.writer {
-            Writer::Csv(output) => Ok(output.write_all(&csv_lines(&block))?),
+            Writer::Csv(output) => Ok(output.write_all(&csv_lines(&block, self.copied))?),
             Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block, &self.types)?)?),
             Writer::Waiting(output) => {
                 // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec

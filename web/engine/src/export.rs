@@ -46,7 +46,7 @@ pub fn run(session: &Session<'_>, export: Export) -> Result<Vec<u8>> {
 pub fn csv(model: &Model, plan: RowPlan, rows: &Data<'_>) -> Result<Vec<u8>> {
     let plan = plan.keeping_spellings();
     let mut lines = csv_header(&plan);
-    model.write_rows(&plan, rows, &mut |block| Ok(lines.write_all(&csv_lines(&block))?))?;
+    model.write_rows(&plan, rows, &mut |block| Ok(lines.write_all(&csv_lines(&block, plan.kept().count()))?))?;
     Ok(lines)
 }
 

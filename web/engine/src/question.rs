@@ -121,7 +121,8 @@ impl Question {
         let model = session.model()?;
         if let Verb::Predict { .. } = self.verb {
             let (plan, blocks, _) = model.point_rows(session.data().as_ref(), &[self.point()])?;
-            return Ok(csv_header(&plan).into_iter().chain(blocks.iter().flat_map(csv_lines)).collect());
+            let lines = blocks.iter().flat_map(|block| csv_lines(block, plan.kept().count()));
+            return Ok(csv_header(&plan).into_iter().chain(lines).collect());
         }
         let files = session.new_rows()?;
         csv(&model, self.plan(session, &model, &files, &all_columns())?, &watched(&files))

@@ -162,6 +162,7 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
                 _ => return Ok(Column::text(labels(array)?.iter().map(|label| shortest(label)))),
             }
         }
+        (DataType::Null, Want::Verbatim) => return Ok(Column::Numbers(vec![f64::NAN; array.len()].into())),
         (_, Want::Numbers) if is_blank() => return Ok(Column::Numbers(vec![f64::NAN; array.len()].into())),
         (_, Want::Numbers) => return wrong("numbers are"),
         _ => {}

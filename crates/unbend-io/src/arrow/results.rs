@@ -9,7 +9,7 @@ use unbend::source::{Block, Column, Kind};
 use super::Types;
 use super::convert::failed;
 
-/// A block of results as a batch: `row`, and then `columns`, with any `types`. Numbers that are not finite become
+/// A block of results as a batch: `row`, and then `columns`, with any `types`. Results that are not finite become
 /// nulls.
 ///
 /// # Errors
@@ -18,9 +18,10 @@ pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>, types: &Types)
     let rows = 0..block.rows.len();
     let named = |((name, kind), column): (&(String, Kind), Column<'_>)| {
         let array: ArrayRef = match column {
-            Column::Numbers(values) => {
-                let is_whole = values.iter().fold(true, |all, value| all & value.is_finite());
-                let nulls = (!is_whole).then(|| values.iter().map(|value| value.is_finite()).collect());
+            Column::Numbers(values) if *kind == Kind::Number => {
+                let largest = if types.is_copied(name) { f64::INFINITY } else { f64::MAX };
+                let is_whole = values.iter().fold(true, |all, value| all & (value.abs() <= largest));
+                let nulls = (!is_whole).then(|| values.iter().map(|value| value.abs() <= largest).collect());
                 Arc::new(Float64Array::new(values.into_owned().into(), nulls))
             }
             _ if *kind == Kind::Boolean => {

@@ -17,7 +17,8 @@ impl Types {
     /// Those of `schema` that a column can be turned back into without loss.
     pub(crate) fn of(schema: &Schema) -> Self {
         let is_restorable = |data_type: &DataType| match data_type {
-            DataType::Decimal128(..)
+            DataType::Null
+            | DataType::Decimal128(..)
             | DataType::Float32
             | DataType::Date32
             | DataType::Timestamp(..)
@@ -31,23 +32,33 @@ impl Types {
         Self(fields.map(|field| (field.name().clone(), field.data_type().clone())).collect())
     }
 
-    /// Those that `other` agrees with.
-    pub(crate) fn shared_with(mut self, other: Self) -> Self {
-        self.0.retain(|name, data_type| other.0.get(name) == Some(data_type));
-        self
+    /// Those that hold the values of `other` too. A column of nothing but nulls agrees with any type.
+    pub(crate) fn shared_with(self, mut other: Self) -> Self {
+        let shared = |(name, own): (String, DataType)| match (own, other.0.remove(&name)?) {
+            (own, other) if own == other => Some((name, own)),
+            (DataType::Null, known) | (known, DataType::Null) => Some((name, known)),
+            (own, other) => (own.is_signed_integer() && other.is_signed_integer()).then_some((name, DataType::Int64)),
+        };
+        Self(self.0.into_iter().filter_map(shared).collect())
     }
 
-    /// The types of the columns that `plan` copies, by their names in its output.
+    /// The columns that `plan` copies, by their names in its output. One whose type is unknown has that of nulls.
     #[must_use]
     pub fn kept_by(&self, plan: &RowPlan) -> Self {
-        Self(plan.kept().filter_map(|(name, shown)| Some((shown.to_owned(), self.0.get(name)?.clone()))).collect())
+        let known = |name: &str| self.0.get(name).cloned().unwrap_or(DataType::Null);
+        Self(plan.kept().map(|(name, shown)| (shown.to_owned(), known(name))).collect())
+    }
+
+    /// Whether the column `name` of the output is a copy. Its infinite values stay, where a result's stand for none.
+    pub fn is_copied(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
     /// `array` as the type of the column `name`, if that is known.
     pub(crate) fn restore(&self, name: &str, array: ArrayRef) -> Result<ArrayRef, ArrowError> {
         let strictly = CastOptions { safe: false, ..Default::default() };
         match self.0.get(name) {
-            None => Ok(array),
+            None | Some(DataType::Null) => Ok(array),
             // Instants were written in UTC, which is how Arrow holds them in any zone.
             Some(zoned @ DataType::Timestamp(unit, Some(_))) => {
                 let instants = cast_with_options(&array, &DataType::Timestamp(*unit, None), &strictly)?;

@@ -1,10 +1,11 @@
 //! SPSS's system files, `.sav` and `.zsav`.
 
-use std::io::BufReader;
+use std::io::Cursor;
 
+use ambers::constants::{FormatType, SpssFormat, TemporalKind};
 use ambers::{Measure, MissingSpec, Value};
 use ambers_arrow::array::{Array, AsArray};
-use ambers_arrow::datatypes::{DataType, Date32Type, DurationMicrosecondType, Float64Type, TimestampMicrosecondType};
+use ambers_arrow::datatypes::{DataType, DurationMicrosecondType, Float64Type, TimestampMicrosecondType};
 use unbend::source::Storage;
 use unbend::{Result, Table};
 
@@ -20,7 +21,9 @@ pub fn open(blob: &Blob) -> Result<Table<'static>> {
 }
 
 fn read(blob: &Blob) -> Result<Table<'static>, Failure> {
-    let (batch, metadata) = ambers::read_sav_from_reader(BufReader::new(blob.reader()?))?;
+    let mut bytes = blob.bytes()?.to_vec();
+    show_times_of_day(&mut bytes);
+    let (batch, metadata) = ambers::read_sav_from_reader(Cursor::new(bytes))?;
     if metadata.number_rows.is_some_and(|rows| rows > batch.num_rows() as i64) {
         return Err("it has fewer rows than it claims".into());
     }
@@ -36,7 +39,6 @@ fn read(blob: &Blob) -> Result<Table<'static>, Failure> {
         };
         let held: Vec<Option<f64>> = match array.data_type() {
             DataType::Float64 => array.as_primitive::<Float64Type>().iter().collect(),
-            DataType::Date32 => array.as_primitive::<Date32Type>().iter().map(|days| days.map(f64::from)).collect(),
             DataType::Timestamp(..) => {
                 array.as_primitive::<TimestampMicrosecondType>().iter().map(|count| Some(count? as f64)).collect()
             }
@@ -60,7 +62,7 @@ fn read(blob: &Blob) -> Result<Table<'static>, Failure> {
                 };
                 textual(array.as_string_view().iter().map(|text| text.filter(|text| !is_declared(text))))
             }
-            DataType::Date32 => dates(numbers(1.0, seconds)),
+
             DataType::Timestamp(..) => dates(numbers(864e8, seconds)),
             data_type => {
                 let labels = metadata.variable_value_labels.get(field.name());
@@ -74,4 +76,28 @@ fn read(blob: &Blob) -> Result<Table<'static>, Failure> {
         table = table.column(field.name(), own, column);
     }
     Ok(table)
+}
+
+/// Gives each date variable a format with a time of day. The library would cut such a time off toward 1970, which moves
+/// an earlier date to the next day. The variables' records follow the header, as PSPP's guide to the format describes.
+fn show_times_of_day(bytes: &mut [u8]) -> Option<()> {
+    const HEADER: usize = 176;
+    const VARIABLE: u32 = 2;
+    let is_big_endian = *bytes.get(64)? == 0;
+    let word = |bytes: &[u8], at: usize| {
+        let word = *bytes.get(at..)?.first_chunk()?;
+        Some(if is_big_endian { u32::from_be_bytes(word) } else { u32::from_le_bytes(word) })
+    };
+    let mut record = HEADER;
+    while word(bytes, record)? == VARIABLE {
+        let [has_label, missing, format] = [8, 12, 16].map(|field| word(bytes, record + field));
+        let shown = SpssFormat::from_packed(format?.cast_signed());
+        if shown.and_then(|shown| shown.format_type.temporal_kind()) == Some(TemporalKind::Date) {
+            bytes[record + if is_big_endian { 17 } else { 18 }] = FormatType::DateTime as u8;
+        }
+        let label = if has_label? == 1 { 4 + u64::from(word(bytes, record + 32)?).next_multiple_of(4) } else { 0 };
+        let length = 32 + label + 8 * u64::from(missing?.cast_signed().unsigned_abs());
+        record += usize::try_from(length).ok().filter(|&length| length < bytes.len())?;
+    }
+    Some(())
 }

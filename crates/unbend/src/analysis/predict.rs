@@ -1,8 +1,10 @@
 //! The verb `predict`.
 
+use std::sync::Arc;
+
 use super::Model;
 use super::passes::thread_count;
-use crate::data::{Block, Column, Data, Field, Keyed, Kind, Storage, Want, threads};
+use crate::data::{Block, Column, Data, Field, Keyed, Kind, Storage, Want, decimal_of_single, threads};
 use crate::design::Selection;
 use crate::estimate::Member;
 use crate::predict::{Point, Predictor, point_block};
@@ -127,12 +129,27 @@ impl Model {
             {
                 // The fitted levels are numbers, so the new rows' labels would match none.
                 input.want = Want::Numbers;
+            } else if input.want == Want::Levels
+                && storage == Storage::Single
+                && input.field.storage == Storage::Plain
+                && self.has_short_levels()
+            {
+                Arc::make_mut(&mut input.field).storage = Storage::Single;
             } else if input.want == Want::Text {
                 // The new rows may hold only those labels that look like numbers.
                 input.want = if input.field.kind == Kind::Boolean { Want::Levels } else { Want::Spellings };
             }
         }
         Ok((selection, has_response))
+    }
+
+    /// Whether 32 bits are enough to name each level that is a number.
+    fn has_short_levels(&self) -> bool {
+        let is_short = |label: &String| label.parse().ok().is_none_or(|number| decimal_of_single(number) == number);
+        self.regressions().all(|(member, regression)| {
+            is_short(&member.label)
+                && regression.layout.levels.iter().all(|levels| levels.labels().iter().all(is_short))
+        })
     }
 
     /// [`Self::predict_at`] as blocks of rows, with the plan that names their columns.

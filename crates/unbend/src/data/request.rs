@@ -23,7 +23,7 @@ impl Request {
     /// The level that a label stands for.
     fn level<'a>(&'a self, label: &'a str) -> Cow<'a, str> {
         match self.fitted.as_ref().and_then(|fitted| Some((fitted, label.parse::<f64>().ok()?))) {
-            Some((fitted, number)) if fitted.storage == Storage::Single => level_of(f64::from(number as f32)).into(),
+            Some((fitted, number)) if fitted.storage == Storage::Single => level_of(fitted.as_level(number)).into(),
             Some((fitted, _)) if let Some(own) = fitted.label_coded(label) => own.into(),
             _ => self.tidying.apply(label),
         }
@@ -50,7 +50,7 @@ impl<'a> Answering<'a> {
         let (Request { name, want, .. }, Column::Labels { codes, labels }) = (self.request, column) else {
             return match (&self.request.fitted, column) {
                 (Some(fitted), Column::Numbers(numbers)) if fitted.storage == Storage::Single => {
-                    Column::Numbers(numbers.iter().map(|&number| f64::from(number as f32)).collect())
+                    Column::Numbers(numbers.iter().map(|&number| fitted.as_level(number)).collect())
                 }
                 (Some(_), Column::Numbers(numbers)) => {
                     let level =

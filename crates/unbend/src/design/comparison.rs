@@ -139,9 +139,9 @@ impl Compiler<'_> {
         let tidying = if input_of.tidying == Tidying::Case { Tidying::Form } else { input_of.tidying };
         for text in &mut texts {
             let number = text.trim().parse::<f64>().ok().filter(|_| is_number);
-            let held =
-                |number: f64| if input_of.field.storage == Storage::Single { f64::from(number as f32) } else { number };
-            let level = |number| input_of.field.label_of(number).map_or_else(|| level_of(held(number)), str::to_owned);
+            let level = |number| {
+                input_of.field.label_of(number).map_or_else(|| level_of(input_of.field.as_level(number)), str::to_owned)
+            };
             *text = number.map_or_else(|| tidying.apply(text).into_owned(), level);
         }
         texts.sort();

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::data::{Block, Column, Kind, LONG, Moment, Storage, Want};
+use crate::data::{Block, Column, Kind, LONG, Moment, Want};
 use crate::design::{Input, Selection};
 use crate::numeric::finite;
 use crate::{Error, Result, limits, words};
@@ -187,9 +187,7 @@ pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'sta
         (Kind::Number, Some(number)) if is_level && (input.want == Want::Spellings || number.abs() >= LONG) => {
             Column::repeated_label(value, rows)
         }
-        (Kind::Number, Some(number)) if is_level && input.field.storage == Storage::Single => {
-            Column::Numbers(vec![f64::from(number as f32); rows].into())
-        }
+        (Kind::Number, Some(number)) if is_level => Column::Numbers(vec![input.field.as_level(number); rows].into()),
         (Kind::Number, Some(number)) => Column::Numbers(vec![number; rows].into()),
         (Kind::Number, None) if input.want == Want::Numbers => {
             return Err(Error::new(format!("{} needs a number, not {}", input.name, words::quoted(value))));
