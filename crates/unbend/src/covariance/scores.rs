@@ -262,7 +262,9 @@ impl ScoreCovariance {
         sandwich.score_test = regression.lambda_span().filter(|_| df.is_finite()).and_then(|span| {
             let tie =
                 regression.information.solve(&with_first).iter().map(|entry| entry.0 / powers[0].sqrt()).collect();
-            ScoreTest::new(&regression.profile(), span, regression.rows(), &powers, tie)
+            let profile = regression.profile();
+            let test = ScoreTest::new(&profile, span, regression.rows(), &powers, tie)?;
+            Some(if regression.glm.is_some() { test.for_a_link(&profile) } else { test })
         });
         sandwich
     }

@@ -195,11 +195,15 @@ impl<'a> LinkSearch<'a> {
     /// the rows are so many that a fit is dear, the profile is so near a parabola that few are needed.
     fn trace(&mut self, is_cheap: bool) -> Result<Vec<LinkKnot>> {
         let (best, error, unit) = (self.lowest().clone(), self.standard_error(), self.unit());
+        // Overdispersed counts get robust errors, whose interval is wider by the root of this.
+        let counts = self.best.as_ref().filter(|_| !self.fisher.conditional.has_free_scale());
+        let dispersion = counts.map_or(1.0, |(_, own)| own.found.scored.deviance / self.rows).max(1.0);
         let mut fits = vec![best.clone()];
         for side in [-1.0, 1.0] {
-            let (mut last, mut step) = (best.clone(), (error * if is_cheap { 0.5 } else { 2.5 }).min(0.25));
+            let (mut last, mut step) =
+                (best.clone(), (error * if is_cheap { 0.5 } else { 2.5 * dispersion.sqrt() }).min(0.25));
             while last.lambda * side < BOUND
-                && last.objective - best.objective < unit * if is_cheap { 80.0 } else { 4.0 }
+                && last.objective - best.objective < dispersion * unit * if is_cheap { 80.0 } else { 4.0 }
             {
                 step *= if last.objective - best.objective > 8.0 * unit
                     || step < 0.05 * (last.lambda - best.lambda).abs()

@@ -174,7 +174,12 @@ impl AlongTheLink {
         let Some([low, high]) = bracket(knots, |knot| knot.lambda < lambda) else { return 0.0 };
         let (width, last) = (high.lambda - low.lambda, if lambda < low.lambda { low } else { high });
         if (low.lambda..=high.lambda).contains(&lambda) {
-            return hermite(low.rise, high.rise, width, (lambda - low.lambda) / width).max(0.0);
+            // Near a negative power's pole a slope can lose all its digits, while the rise keeps them. Three times the
+            // chord's slope is the most that a cubic without a turn has (Fritsch and Carlson 1980).
+            let gentlest = low.rise[1].abs().min(high.rise[1].abs());
+            let most = 3.0 * gentlest.max((high.rise[0] - low.rise[0]).abs() / width);
+            let [start, end] = [low.rise, high.rise].map(|[rise, slope]| [rise, slope.min(most).max(-most)]);
+            return hermite(start, end, width, (lambda - low.lambda) / width).max(0.0);
         }
         let (distance, curvature) = (lambda - last.lambda, ((high.rise[1] - low.rise[1]) / width).max(0.0));
         last.rise[0] + (distance * last.rise[1]).max(0.0) + 0.5 * curvature * distance * distance
@@ -212,12 +217,12 @@ impl Likelihood for AlongTheLink {
         if knots.is_empty() || lambda == self.estimate.scale.lambda {
             return self.estimate.clone();
         }
-        let within = lambda.clamp(knots[0].lambda, knots[knots.len() - 1].lambda);
-        let near = neighbours(knots, |knot| knot.lambda < within);
+        // Robust errors can reach beyond the knots, where the coefficients go on along the line through the last two.
+        let near = neighbours(knots, |knot| knot.lambda < lambda);
         let (places, mut coefficients) =
             (near.iter().map(|knot| knot.lambda).collect::<Vec<_>>(), vec![0.0; near[0].coefficients.len()]);
         for (own, knot) in near.iter().enumerate() {
-            add_scaled(&mut coefficients, share(&places, own, within), &knot.coefficients);
+            add_scaled(&mut coefficients, share(&places, own, lambda), &knot.coefficients);
         }
         Estimate::on_scale(Scale { lambda, ..self.estimate.scale }, self.spans_constant, &coefficients)
     }

@@ -22,6 +22,9 @@ pub struct ScoreTest {
     knots: Vec<Knot>,
     /// The covariance of each coefficient with the score at the estimate, over that score's standard deviation and σ.
     pub tie: Vec<f64>,
+    /// The share of the likelihood ratio that the squared statistic is at least.
+    #[serde(default)]
+    least_share: f64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -59,7 +62,7 @@ impl ScoreTest {
 
     /// From the variance of the summed score at each of the [`Self::probes`], unless that at the estimate is undefined.
     pub fn new(profile: &Profile<'_>, span: [f64; 2], rows: f64, variances: &[f64], tie: Vec<f64>) -> Option<Self> {
-        let mut test = Self { span, rows, knots: Vec::new(), tie };
+        let mut test = Self { span, rows, knots: Vec::new(), tie, least_share: 0.0 };
         let at_estimate = crate::numeric::finite(test.score(profile, span[0]) / variances.first()?.sqrt())?;
         let knot = |(lambda, variance): (f64, &f64)| Knot {
             lambda,
@@ -70,6 +73,20 @@ impl ScoreTest {
         test.knots = knots.filter(|knot| (knot.log_variance + knot.statistic + at_estimate).is_finite()).collect();
         test.knots.order_by(|a, b| a.lambda.total_cmp(&b.lambda));
         test.is_consistent(test.tie.len()).then_some(test)
+    }
+
+    /// The test for a link's power. There a few rows near the pole can make up the score's variance so soon that no
+    /// power is ever rejected. So the statistic is at least half of the likelihood's own, once that is divided by the
+    /// design effect at the estimate.
+    pub fn for_a_link(self, profile: &Profile<'_>) -> Self {
+        let [below, above] =
+            either_side(self.span[0], self.span[1]).map(|lambda| self.likelihood_ratio(profile, lambda));
+        let design_effect = self.log_variance(self.span[0]).exp() / (2.0 * (below + above));
+        Self { least_share: if design_effect > 0.0 { 0.25 / design_effect.max(1.0) } else { 0.0 }, ..self }
+    }
+
+    fn likelihood_ratio(&self, profile: &Profile<'_>, lambda: f64) -> f64 {
+        self.rows * (profile.log_sse(lambda) - profile.log_sse(self.span[0]))
     }
 
     /// Whether it suits a model of `width` columns, as one read from a file may not.
@@ -98,13 +115,28 @@ impl ScoreTest {
 
     /// How many standard errors `lambda` lies above the estimate.
     pub fn statistic(&self, profile: &Profile<'_>, lambda: f64) -> f64 {
-        self.baseline() - self.score(profile, lambda) / (0.5 * self.log_variance(lambda)).exp()
+        self.at_least(
+            profile,
+            lambda,
+            self.baseline() - self.score(profile, lambda) / (0.5 * self.log_variance(lambda)).exp(),
+        )
+    }
+
+    /// The score's `statistic`, or the least that it may be at `lambda`.
+    fn at_least(&self, profile: &Profile<'_>, lambda: f64, statistic: f64) -> f64 {
+        if self.least_share == 0.0 {
+            return statistic;
+        }
+        let side = (lambda - self.span[0]).signum();
+        side * (self.least_share * self.likelihood_ratio(profile, lambda)).sqrt().max(side * statistic)
     }
 
     /// The knots on one side of the estimate, from the nearest on, each with the size of its statistic.
-    fn outward(&self, side: f64) -> Vec<(f64, f64)> {
+    fn outward(&self, profile: &Profile<'_>, side: f64) -> Vec<(f64, f64)> {
         let own = self.knots.iter().filter(|knot| (knot.lambda - self.span[0]) * side > 0.0);
-        let mut knots: Vec<_> = own.map(|knot| (knot.lambda, side * (self.baseline() - knot.statistic))).collect();
+        let mut knots: Vec<_> = own
+            .map(|knot| (knot.lambda, side * self.at_least(profile, knot.lambda, self.baseline() - knot.statistic)))
+            .collect();
         if side < 0.0 {
             knots.reverse();
         }
@@ -115,7 +147,7 @@ impl ScoreTest {
     /// the statistic shrinks again although the power fits ever worse.
     pub fn evidence_against(&self, profile: &Profile<'_>, lambda: f64) -> f64 {
         let side = (lambda - self.span[0]).signum();
-        let on_the_way = self.outward(side).into_iter().filter(|(at, _)| (lambda - at) * side >= 0.0);
+        let on_the_way = self.outward(profile, side).into_iter().filter(|(at, _)| (lambda - at) * side >= 0.0);
         on_the_way.map(|(_, statistic)| statistic).fold((side * self.statistic(profile, lambda)).max(0.0), f64::max)
     }
 
@@ -123,7 +155,7 @@ impl ScoreTest {
     pub fn interval(&self, profile: &Profile<'_>, critical: f64) -> Interval {
         [-1.0, 1.0].map(|side| {
             let mut inside = (self.span[0], -critical);
-            for (lambda, statistic) in self.outward(side) {
+            for (lambda, statistic) in self.outward(profile, side) {
                 if statistic > critical {
                     let excess = |lambda| side * self.statistic(profile, lambda) - critical;
                     return Some(root(excess, inside, (lambda, statistic - critical), 1e-7 * self.span[1]));
