@@ -68,13 +68,16 @@ impl PyColumn {
         Ok(Self { field: kind.into(), values: Values::Owned(values), levels, odd })
     }
 
-    /// A factor, from each row's index among `levels`, which is negative where it is missing.
+    /// A factor, from each row's index among `levels`, which is negative where it is missing. They may be numbers of
+    /// `single` precision.
     #[staticmethod]
+    #[pyo3(signature = (name, codes, levels, ordered, single = false))]
     fn coded(
         name: &str,
         codes: PyReadonlyArray1<'_, i32>,
         levels: Vec<Bound<'_, PyAny>>,
         ordered: bool,
+        single: bool,
     ) -> PyResult<Self> {
         let read = cells::read(name, &levels)?;
         let kind = if read.kind == Kind::Boolean && read.odd.is_empty() { Kind::Boolean } else { Kind::Text };
@@ -89,7 +92,8 @@ impl PyColumn {
         if let Column::Labels { codes: own, .. } = &mut values {
             *own = codes.as_slice()?.iter().map(|&code| own.get(code as usize).copied().unwrap_or(MISSING)).collect();
         }
-        Ok(Self::new(Field { order, ..kind.into() }, Values::Owned(values)))
+        let field = Field { order, ..kind.into() };
+        Ok(Self::new(if single { field.of_singles() } else { field }, Values::Owned(values)))
     }
 
     /// An Arrow array, or a stream of them.

@@ -165,6 +165,7 @@ def test_percentages_beside_bare_numbers_are_refused(save):
     [
         ([None], [1.5], [None, 1.5]),
         ([None], ["a"], [None, "a"]),
+        (pandas.array([None], "string"), [1.5], [None, 1.5]),
         ([None], [True], [None, True]),
         ([2.5], ["a"], ["2.5", "a"]),
         (numpy.array([1], "int32"), [2**62 + 1], [1, 2**62 + 1]),
@@ -172,7 +173,7 @@ def test_percentages_beside_bare_numbers_are_refused(save):
     ],
 )
 def test_a_kept_column_has_one_type_for_all_the_files(save, tmp_path, first, second, want):
-    files = [save("a.parquet", numpy.repeat(first, 12)), save("b.parquet", second * 12)]
+    files = [save("a.parquet", pandas.Series(first).repeat(12).array), save("b.parquet", second * 12)]
     for order in 1, -1:
         unbend.fit("y ~ x", files[::order]).residuals(keep="c", output=tmp_path / "c.parquet")
         assert pyarrow.parquet.read_table(tmp_path / "c.parquet")["c"].to_pylist()[::12] == want[::order]
@@ -192,3 +193,63 @@ def test_an_early_spss_date_with_a_time_of_day_keeps_its_day(tmp_path):
     assert means("y ~ days(c)", frame(born), tmp_path / "a.sav") == pytest.approx(
         means("y ~ days(c)", frame(born), frame(born))
     )
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ I(c <= 0.2)", "y ~ I(c == '0.2') + c", "y ~ factor(I(c))", "y ~ factor(c) + x:c"]
+)
+def test_a_formula_treats_either_precision_alike(save, formula):
+    values = numpy.array([0.1, 0.2, 0.3] * 4)
+    files = [save("a.csv", values), *(save(name, values.astype("float32")) for name in ("b.parquet", "c.dta"))]
+    want = means(formula, files[0], files[0])
+    for fitted in *files, frame(values.astype("float32")):
+        for new in files:
+            assert means(formula, fitted, new) == pytest.approx(want)
+    at = "c=0.2,x=1" if "x:" in formula else "c=0.2"
+    single, double = (unbend.fit(formula, data).predict(at=at).to_dict()["predictions"][0] for data in files[1::-1])
+    assert single["mean"] == pytest.approx(double["mean"])
+
+
+def test_a_categorical_of_single_precision_has_the_levels_that_were_typed(save):
+    values = numpy.array([0.1, 0.2, 0.3] * 4)
+    coded = pandas.Categorical(values.astype("float32"), ordered=True)
+    table = pyarrow.table(frame(values)).set_column(2, "c", pyarrow.array(coded))
+    for data in frame(coded), table:
+        assert terms("y ~ 0 + c", data) == ["c0.1", "c0.2", "c0.3"]
+        assert unbend.fit("y ~ x", data, where="c <= 0.2").rows.used == 8
+
+
+def test_a_missing_number_does_not_stand_for_its_neighbours(save):
+    model = unbend.fit("y ~ c", save("a.csv", range(12)), na=99_999_999)
+    assert model.predict(save("b.parquet", [1e8] * 12)).to_dict()["predictions"][0]["mean"] is not None
+
+
+def test_new_rows_may_not_give_the_labels_other_codes(save):
+    model = unbend.fit("y ~ c", save("a.dta", [1, 2, 3] * 4))
+    with pytest.raises(unbend.UnbendError, match="the code 1 has the label"):
+        model.predict(save("b.sav", [1, 2, 3] * 4, {1: "high", 2: "mid", 3: "low"}))
+
+
+def test_a_moment_is_one_level_however_it_is_spelled(save):
+    days = pandas.to_datetime(["2020-01-01", "2020-01-02", "2020-02-01"] * 4)
+    zoned = days.tz_localize("Asia/Tokyo")
+    named = [save("a.csv", days), save("b.csv", days.strftime("%d %b %Y"))]
+    for files in named, [save("c.csv", zoned), save("d.parquet", zoned)]:
+        assert len(terms("y ~ 0 + factor(c)", files)) == 3
+
+
+def test_counts_of_time_in_different_units_are_refused_unless_read_as_dates(tmp_path):
+    data, files = frame(pandas.date_range("2024-01-01", periods=12)), [tmp_path / "td.dta", tmp_path / "tc.dta"]
+    for path in files:
+        data.to_stata(path, write_index=False, convert_dates={"c": path.stem})
+    assert means("y ~ days(c)", files, files[1]) == pytest.approx(means("y ~ days(c)", data, data))
+    with pytest.raises(unbend.UnbendError, match="count of days"):
+        unbend.fit("y ~ c", files)
+    with pytest.raises(unbend.UnbendError, match="count of days"):
+        means("y ~ c", *files)
+
+
+def test_a_kept_column_is_copied_beside_labelled_codes(save, tmp_path):
+    files = [save("a.csv", ["007"] * 12), save("b.dta", [1, 2, 3] * 4)]
+    unbend.fit("y ~ x", files).residuals(keep="c", output=tmp_path / "c.csv")
+    assert pandas.read_csv(tmp_path / "c.csv", dtype=str).c[0] == "007"

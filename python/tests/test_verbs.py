@@ -137,3 +137,33 @@ def test_an_interval_across_very_negative_links_does_not_depend_on_the_order_of_
         row = model.predict(at="x=10,g=b").to_dict()["predictions"][0]
         # Profiling the likelihood over the mean gives 17.9 to 31.5.
         assert row["mean_ci"] == pytest.approx([17.9, 31.5], rel=0.04)
+
+
+def test_a_link_whose_fits_near_the_pole_keeps_its_interval_on_the_profile():
+    rng = numpy.random.default_rng(1)
+    for _ in range(12):
+        x = rng.uniform(size=300)
+        data = {"x": x, "y": rng.gamma(5, 2000 * (1 / 900 + x) ** -0.5)}
+        fit = unbend.fit('gamma(y, link="boxcox") ~ x', data).to_dict()
+        for end in fit["lambda"]["ci_chi2"]:
+            at_end = unbend.fit(f"gamma(y, link={end}) ~ x", data).to_dict()
+            assert 2 * (fit["fit"]["log_likelihood"] - at_end["fit"]["log_likelihood"]) == pytest.approx(3.84, abs=0.05)
+
+
+def test_overdispersed_counts_widen_the_interval_of_a_link_by_the_root_of_their_dispersion():
+    rng = numpy.random.default_rng(2)
+    for rows in 300, 30_000:
+        x = rng.uniform(size=rows)
+        data = {"x": x, "y": 60 * rng.poisson(1000 * (1 - 0.77 * x) ** (-1 / 0.7) / 60)}
+        fits = [unbend.fit('poisson(y, link="boxcox") ~ x', data, robust=robust) for robust in (None, "hc3")]
+        classical, robust = (numpy.ptp(fit.to_dict()["lambda"]["ci"]) for fit in fits)
+        assert robust / classical == pytest.approx(60**0.5, rel=0.25)
+
+
+def test_lambda_without_a_row_estimates_the_power_of_a_predictor_again():
+    rng = numpy.random.default_rng(3)
+    x = rng.uniform(1, 10, 40)
+    data = {"x": x, "y": numpy.where(numpy.arange(40) == 20, 1000, 5 + x + rng.normal(size=40) / 2)}
+    found = unbend.fit("boxcox(y) ~ boxcox(x)", data).check().to_dict()["lambda_influence"]
+    refit = unbend.fit("boxcox(y) ~ boxcox(x)", data, drop_rows=found["rows"]).to_dict()
+    assert found["lambda_without"] == pytest.approx(refit["lambda"]["estimate"], abs=1e-4)

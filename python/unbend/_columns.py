@@ -58,7 +58,8 @@ def _from_pandas(name: str, values: Any) -> Column:
     if isinstance(values, pandas.Categorical):
         levels = values.categories
         plain = levels if levels.dtype.kind in "fiub" or levels.dtype == object else levels.astype(str)
-        return Column.coded(name, values.codes.astype(numpy.int32), plain.tolist(), bool(values.ordered))
+        single = str(levels.dtype).lower() == "float32"
+        return Column.coded(name, values.codes.astype(numpy.int32), plain.tolist(), bool(values.ordered), single)
     if isinstance(values.dtype, pandas.PeriodDtype):
         return _from_pandas(name, values.to_timestamp())
     if isinstance(values.dtype, pandas.ArrowDtype):

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use unbend::Result;
-use unbend::source::{Column, Fault, Field, Reader, Want, Wanted, decimal_of_single, level_of};
+use unbend::source::{Column, Fault, Field, Reader, Storage, Want, Wanted, decimal_of_single, level_of};
 
 use crate::ReadOptions;
 use crate::blob::lock;
+use crate::fields::Joined;
 use crate::guard::guarded;
 use crate::keys::Key;
 use crate::part::{Format, Part};
@@ -35,17 +36,17 @@ impl File {
         }
     }
 
-    /// The numbers of one of its columns, as the whole table has them.
-    fn numbers<'c>(&self, values: &'c [f64], matched: Matched<'_>, is_widened: bool) -> Column<'c> {
-        let mut values = Cow::from(values);
-        if is_widened {
-            values = values.iter().copied().map(decimal_of_single).collect();
-        }
+    /// The numbers of one of its columns, as the whole table has them. `index` is its place among the files.
+    fn numbers<'c>(&self, index: usize, values: &'c [f64], matched: Matched<'_>) -> Column<'c> {
+        let (mut values, single) =
+            (Cow::from(values), matched.joined.filter(|own| own.singles.binary_search(&index).is_ok()));
         if !self.missing.is_empty() && matches!(matched.wanted.want, Want::Numbers | Want::Levels) {
-            // A 32-bit column holds the nearest number to the one that was typed.
-            let is_missing =
-                |value: f64| self.missing.iter().any(|&own| own == value || f64::from(own as f32) == value);
-            values = values.iter().map(|&value| if is_missing(value) { f64::NAN } else { value }).collect();
+            let held = |&code: &f64| if single.is_some() { f64::from(code as f32) } else { code };
+            let missing: Vec<_> = self.missing.iter().map(held).collect();
+            values = values.iter().map(|value| if missing.contains(value) { f64::NAN } else { *value }).collect();
+        }
+        if single.is_some_and(|joined| joined.field.storage != Storage::Single) {
+            values = values.iter().copied().map(decimal_of_single).collect();
         }
         match matched.is_spelled {
             true => Column::text(values.iter().map(|&value| (!value.is_nan()).then(|| level_of(value)))),
@@ -58,8 +59,8 @@ impl File {
 #[derive(Clone, Copy)]
 pub struct Matched<'a> {
     pub wanted: Wanted,
-    /// The files, in increasing order, whose 32-bit numbers are read as their decimals.
-    pub widened: &'a [usize],
+    /// What the files make of it, unless they are all text.
+    pub joined: Option<&'a Joined>,
     /// Whether numbers are given as text.
     pub is_spelled: bool,
 }
@@ -109,12 +110,10 @@ impl Reader for Chained<'_> {
             let mut progress = lock(&self.progress);
             if self.current.as_ref().map_or(0, |(index, _)| index + 1) == progress.opened {
                 let Some(file) = self.files.get(progress.opened) else { return Ok(None) };
-                let own = |Matched { wanted, .. }: &Matched<'_>| {
-                    if let Place::Column(column) = file.places[wanted.column] {
-                        Some(Wanted { column, ..*wanted })
-                    } else {
-                        None
-                    }
+                let own = |&Matched { wanted, joined, .. }: &Matched<'_>| {
+                    let Place::Column(column) = file.places[wanted.column] else { return None };
+                    let is_counted = joined.is_some_and(|own| own.counted.binary_search(&progress.opened).is_ok());
+                    Some(Wanted { column, want: if is_counted { Want::Numbers } else { wanted.want } })
                 };
                 let wanted = self.columns.iter().filter_map(own).collect();
                 progress.spare = file.part.readers(wanted, self.count).map_err(|error| error.within(&file.name))?;
@@ -148,9 +147,7 @@ impl Reader for Chained<'_> {
             let mut own = own.iter();
             let column = |&matched: &Matched<'_>| match &file.places[matched.wanted.column] {
                 Place::Column(_) => Ok(match own.next() {
-                    Some(Column::Numbers(values)) => {
-                        file.numbers(&values[..rows], matched, matched.widened.binary_search(index).is_ok())
-                    }
+                    Some(Column::Numbers(values)) => file.numbers(*index, &values[..rows], matched),
                     column => column.map_or(Column::Absent, |column| column.slice(0..rows)),
                 }),
                 Place::Constant(key) => key.column(matched.wanted.want, rows),

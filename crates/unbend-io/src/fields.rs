@@ -1,6 +1,6 @@
 //! The type of a column that lies in several files.
 
-use unbend::source::{Field, Kind, Storage, level_of};
+use unbend::source::{Field, Kind, Storage};
 use unbend::{Error, Result, words};
 
 use crate::chain::File;
@@ -9,10 +9,13 @@ use crate::part::Format;
 /// What the files together make of one column.
 pub struct Joined {
     pub field: Field,
-    /// The files whose 32-bit numbers lie beside wider ones.
-    pub widened: Vec<usize>,
-    /// Whether some file has a label for each of its codes, while the table has not.
-    pub loses_labels: bool,
+    /// The files that hold 32-bit numbers, in increasing order.
+    pub singles: Vec<usize>,
+    /// Those that are read as numbers whatever is wanted, in increasing order: any with a label for each code where the
+    /// table has not, and any with nothing but nulls in a column of numbers.
+    pub counted: Vec<usize>,
+    /// Why the values cannot be used as they are stored, if they are times that are stored in different ways.
+    pub clock: Result<()>,
     /// Whether the files' own types differ in kind, or some have no value to tell by.
     pub is_mixed: bool,
 }
@@ -21,32 +24,42 @@ impl Joined {
     pub fn of(files: &[File], column: usize, name: &str) -> Result<Self> {
         let own = |(index, file): (usize, &File)| Some(file.field(column).transpose()?.map(|field| (index, field)));
         let mut fields = files.iter().enumerate().filter_map(own).collect::<Result<Vec<_>>>()?;
-        let typed = fields.iter().filter(|(index, _)| files[*index].part.format() == Format::Typed);
-        let singles =
-            typed.clone().filter(|(_, own)| own.storage == Storage::Single).map(|(index, _)| *index).collect();
-        let has_labels = typed.clone().any(|(_, own)| matches!(own.storage, Storage::Labelled(_)));
+        let having = |holds: fn(&Storage) -> bool| -> Vec<_> {
+            fields.iter().filter(|(_, own)| holds(&own.storage)).map(|(index, _)| *index).collect()
+        };
+        let (singles, labelled) =
+            (having(|own| *own == Storage::Single), having(|own| matches!(own, Storage::Labelled(_))));
+        let within = |index: usize| {
+            move |error: Error| error.within(format!("{}: column {}", files[index].name, words::quoted(name)))
+        };
+        let elapsed = fields.iter().find(|(_, own)| matches!(own.storage, Storage::Elapsed { .. }));
+        let clock = elapsed.map_or(Ok(()), |(_, elapsed)| {
+            fields.iter().try_for_each(|(index, own)| elapsed.check_clock(own).map_err(within(*index)))
+        });
+        let is_blank = |&index: &usize| {
+            files[index].part.format() == Format::Typed && fields.binary_search_by_key(&index, |own| own.0).is_err()
+        };
+        let blank: Vec<_> = (0..files.len()).filter(is_blank).collect();
         let is_mixed = fields.len() < files.len() || fields.array_windows().any(|[a, b]| a.1.kind != b.1.kind);
         // A file with all the levels settles an order that two others would leave open.
         fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.order.len()));
         let mut fields = fields.into_iter();
         let first = fields.next().map_or(Kind::Number.into(), |(_, field)| field);
-        let field = fields.try_fold(first, |earlier, (index, own)| {
-            joined(earlier, own)
-                .map_err(|error| error.within(format!("{}: column {}", files[index].name, words::quoted(name))))
-        })?;
-        let widened = if field.storage == Storage::Single { Vec::new() } else { singles };
-        Ok(Self {
-            loses_labels: has_labels && matches!(field.storage, Storage::Annotated(_)),
-            field,
-            widened,
-            is_mixed,
-        })
+        let field = fields.try_fold(first, |earlier, (index, own)| joined(earlier, own).map_err(within(index)))?;
+        let mut counted = match (field.kind, &field.storage) {
+            (_, Storage::Annotated(_)) => [labelled, blank].concat(),
+            (Kind::Number, _) => blank,
+            _ => Vec::new(),
+        };
+        counted.sort_unstable();
+        Ok(Self { field, singles, counted, clock, is_mixed })
     }
 }
 
 /// The type of a column that has `earlier` in some files and `later` in the next.
 fn joined(earlier: Field, later: Field) -> Result<Field> {
-    let labels = labels_of_both(&earlier, &later)?;
+    earlier.check_labels(&later)?;
+    let labels = labels_of_both(&earlier, &later);
     let is_labelled = |field: &Field| matches!(field.storage, Storage::Labelled(_));
     let holds_numbers = |field: &Field| field.kind == Kind::Number || is_labelled(field);
     if is_labelled(&earlier) && is_labelled(&later) && earlier.kind == later.kind {
@@ -63,6 +76,7 @@ fn joined(earlier: Field, later: Field) -> Result<Field> {
     }
     let storage = match (earlier.storage, later.storage) {
         (_, Storage::Codes) => Storage::Codes,
+        (Storage::Single, _) | (_, Storage::Single) if earlier.kind == Kind::Text => Storage::Single,
         (own @ (Storage::Single | Storage::Labelled(_)), other) if own != other => Storage::Plain,
         (own, _) => own,
     };
@@ -70,22 +84,11 @@ fn joined(earlier: Field, later: Field) -> Result<Field> {
 }
 
 /// The codes that have a label in either field, in increasing order.
-fn labels_of_both(earlier: &Field, later: &Field) -> Result<Vec<(f64, String)>> {
+fn labels_of_both(earlier: &Field, later: &Field) -> Vec<(f64, String)> {
     let mut labels = [earlier.labelled_codes(), later.labelled_codes()].concat();
     labels.sort_by(|a, b| a.0.total_cmp(&b.0));
     labels.dedup();
-    if let Some([(code, first), (_, second)]) = labels.array_windows().find(|[a, b]| a.0 == b.0) {
-        let (code, first, second) = (level_of(*code), words::quoted(first), words::quoted(second));
-        return Err(Error::new(format!("the code {code} has the label {second}, and {first} in another file")));
-    }
-    let own: foldhash::HashMap<_, _> =
-        earlier.labelled_codes().into_iter().map(|(code, label)| (label, code)).collect();
-    let is_factor = matches!(earlier.storage, Storage::Labelled(_));
-    match later.labelled_codes().iter().find(|(code, label)| is_factor && own.get(label).is_some_and(|own| own != code))
-    {
-        Some((_, label)) => Err(misplaced(label)),
-        None => Ok(labels.into_iter().map(|(code, label)| (code, label.to_owned())).collect()),
-    }
+    labels.into_iter().map(|(code, label)| (code, label.to_owned())).collect()
 }
 
 /// The one order of levels that agrees with both.
@@ -113,5 +116,5 @@ fn merged(earlier: &[String], later: &[String]) -> Result<Vec<String>> {
 }
 
 fn misplaced(level: &str) -> Error {
-    Error::new(format!("the level {} has another place or code than in the other files", words::quoted(level)))
+    Error::new(format!("the level {} has another place than in the other files", words::quoted(level)))
 }

@@ -113,7 +113,7 @@ impl Files {
 
     /// How to read a column so that files which store it differently give the same values.
     fn matched(&self, &wanted: &Wanted) -> Result<Matched<'_>> {
-        let (mut matched, Wanted { column, want }) = (Matched { wanted, widened: &[], is_spelled: false }, wanted);
+        let (mut matched, Wanted { column, want }) = (Matched { wanted, joined: None, is_spelled: false }, wanted);
         let is_typed =
             |file: &&File| file.part.format() == Format::Typed && matches!(file.places[column], Place::Column(_));
         let typed = self.files.iter().find(is_typed);
@@ -127,11 +127,12 @@ impl Files {
             .with_hint("write every value in the column with a percent sign, or none")
             .within(&file.name));
         }
-        if self.files.len() > 1 && want != Want::Nothing && (typed.is_some() || want == Want::Verbatim) {
-            let Joined { field, widened, loses_labels, is_mixed } = self.joined(column)?;
-            matched.widened = widened;
-            matched.wanted.want = if *loses_labels { Want::Numbers } else { want };
-            matched.is_spelled = want == Want::Verbatim && *is_mixed && field.kind != Kind::Number;
+        if want != Want::Nothing && (typed.is_some() || want == Want::Verbatim) {
+            let joined = *matched.joined.insert(self.joined(column)?);
+            if !want.is_copy() && !matches!(want, Want::Days | Want::Instants) {
+                joined.clock.clone()?;
+            }
+            matched.is_spelled = want == Want::Verbatim && joined.is_mixed && joined.field.kind != Kind::Number;
         }
         // A copied column has one type, so every file must agree to its being numbers.
         for file in self.files.iter().filter(|_| want == Want::Verbatim) {
@@ -167,7 +168,7 @@ impl Source for Files {
             return Ok(readers);
         }
         // Rows are copied to the output only once.
-        let is_repeated = wanted.iter().all(|wanted| !matches!(wanted.want, Want::Verbatim | Want::Written));
+        let is_repeated = wanted.iter().all(|wanted| !wanted.want.is_copy());
         let readers = crate::chain::readers(
             &self.files,
             wanted.iter().map(|own| self.matched(own)).collect::<Result<_>>()?,

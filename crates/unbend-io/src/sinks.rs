@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use arrow_schema::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use unbend::source::{Block, Kind};
@@ -24,7 +25,7 @@ enum Writer {
     Csv(Output),
     /// The schema waits for the first block, which shows whether copied columns come as numbers or as text.
     Waiting(Option<Output>),
-    Parquet(Box<ArrowWriter<Output>>),
+    Parquet(Box<ArrowWriter<Output>>, SchemaRef),
 }
 
 impl RowFile {
@@ -65,7 +66,18 @@ impl RowFile {
     fn append(&mut self, block: Block<'_>) -> Result<(), Failure> {
         match &mut self.writer {
             Writer::Csv(output) => Ok(output.write_all(&csv_lines(&block, self.copied))?),
-            Writer::Parquet(writer) => Ok(writer.write(&record_batch(&self.columns, block, &self.types)?)?),
+            Writer::Parquet(writer, schema) => {
+                let batch = record_batch(&self.columns, block, &self.types)?;
+                if let Some((field, _)) = schema.fields().iter().zip(batch.schema_ref().fields()).find(|(a, b)| a != b)
+                {
+                    let name = unbend::words::quoted(field.name());
+                    return Err(format!(
+                        "no one type holds all the values of the kept column {name}; write a .csv file instead"
+                    )
+                    .into());
+                }
+                Ok(writer.write(&batch)?)
+            }
             Writer::Waiting(output) => {
                 // Results are nearly all distinct floating-point numbers, which neither a dictionary nor a codec
                 // shrinks.
@@ -75,12 +87,10 @@ impl RowFile {
                 let properties = properties
                     .set_max_row_group_row_count(Some((2_000_000 / (self.columns.len() + 1)).max(10_000)))
                     .build();
-                let writer = ArrowWriter::try_new(
-                    output.take().ok_or("an earlier write failed")?,
-                    record_batch(&self.columns, block.clone(), &self.types)?.schema(),
-                    Some(properties),
-                )?;
-                self.writer = Writer::Parquet(Box::new(writer));
+                let schema = record_batch(&self.columns, block.clone(), &self.types)?.schema();
+                let output = output.take().ok_or("an earlier write failed")?;
+                self.writer =
+                    Writer::Parquet(Box::new(ArrowWriter::try_new(output, schema.clone(), Some(properties))?), schema);
                 self.append(block)
             }
         }
@@ -96,7 +106,7 @@ impl RowFile {
         }
         let output: Result<Output, Failure> = match self.writer {
             Writer::Csv(output) => Ok(output),
-            Writer::Parquet(writer) => writer.into_inner().map_err(Failure::from),
+            Writer::Parquet(writer, _) => writer.into_inner().map_err(Failure::from),
             Writer::Waiting(_) => Err("an earlier write failed".into()),
         };
         output.map_err(|error| Output::failure(&self.path, &error))?.finish()

@@ -7,7 +7,7 @@ use arrow_array::types::{Decimal256Type, Float32Type, Float64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, Decimal256Array, RecordBatch, downcast_integer_array};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
-use unbend::source::{Column, LONG, MISSING, Want, Wanted};
+use unbend::source::{Column, LONG, MISSING, Want, Wanted, decimal_of_single};
 use unbend::words::quoted;
 use unbend::{Error, Result};
 
@@ -153,7 +153,7 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
                         DataType::Decimal64(16.., _) | DataType::Decimal128(16.., _) | DataType::Decimal256(16.., _)
                     ) => {}
                 Want::Written if *numeric == DataType::Float32 => {
-                    return Ok(filled_text(spelled(array)?.into_iter().map(Some)));
+                    return Ok(Column::Numbers(column.numbers().iter().copied().map(decimal_of_single).collect()));
                 }
                 _ if numeric.is_floating() || numeric.is_integer() && !is_long() => return Ok(column),
                 _ if numeric.is_integer() => {}
@@ -162,7 +162,6 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
                 _ => return Ok(Column::text(labels(array)?.iter().map(|label| shortest(label)))),
             }
         }
-        (DataType::Null, Want::Verbatim) => return Ok(Column::Numbers(vec![f64::NAN; array.len()].into())),
         (_, Want::Numbers) if is_blank() => return Ok(Column::Numbers(vec![f64::NAN; array.len()].into())),
         (_, Want::Numbers) => return wrong("numbers are"),
         _ => {}
@@ -173,6 +172,9 @@ fn column<'a>(array: &'a ArrayRef, want: Want, known: &mut Option<(ArrayRef, Arc
             // Text has no type to hold the zone, so each instant shows its own clock and offset.
             let written = cast(array, &DataType::LargeUtf8).map_err(failed)?;
             Column::text(written.as_string::<i64>())
+        }
+        DataType::Timestamp(_, Some(_)) if want == Want::Verbatim => {
+            Column::text(spelled(array)?.into_iter().map(|utc| (!utc.is_empty()).then(|| utc + "Z")))
         }
         DataType::Utf8 => filled_text(array.as_string::<i32>()),
         DataType::LargeUtf8 => filled_text(array.as_string::<i64>()),

@@ -53,7 +53,11 @@ pub fn field(field: &arrow_schema::Field, first: impl FnOnce() -> Result<Option<
             .transpose()?,
         listed => listed,
     };
-    Ok(Some(Field { order: order.unwrap_or_default(), ..kind.into() }))
+    let mut own = Field { order: order.unwrap_or_default(), ..kind.into() };
+    if matches!(field.data_type(), DataType::Dictionary(_, values) if **values == DataType::Float32) {
+        own = own.of_singles();
+    }
+    Ok(Some(own))
 }
 
 /// The levels of a polars `Enum`, whose dictionary in a file may hold only some. They are written as `3;low4;high`.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Model;
 use super::passes::thread_count;
-use crate::data::{Block, Column, Data, Field, Keyed, Kind, Storage, Want, decimal_of_single, threads};
-use crate::design::Selection;
+use crate::data::{Block, Column, Data, Field, Keyed, Kind, Storage, Want, threads};
+use crate::design::{Input, Rules, Selection};
 use crate::estimate::Member;
 use crate::predict::{Point, Predictor, point_block};
 use crate::rows::{Outcomes, Predictions, RowPlan, Work, Written};
@@ -113,13 +113,23 @@ impl Model {
                 input.want = Want::Nothing;
                 continue;
             }
-            let Field { kind, storage, .. } =
-                new.field(&input.name).map_err(|error| error.within("in the new data"))?;
+            let field = new.field(&input.name).map_err(|error| error.within("in the new data"))?;
+            check_coding(input, &field).map_err(|error| error.within("in the new data"))?;
+            let Field { kind, storage, .. } = field;
             if input.field.kind == Kind::Boolean && kind == Kind::Text {
                 return Err(Error::new(format!(
                     "in the new data: {} must hold TRUE and FALSE, as in the fitted data",
                     input.name
                 )));
+            }
+            // The first release named a 32-bit level by all its digits.
+            if storage == Storage::Single && input.field.storage == Storage::Plain && selection.rules != Rules::First {
+                Arc::make_mut(&mut input.field).storage = Storage::Single;
+            } else if storage != Storage::Single
+                && input.field.storage == Storage::Single
+                && input.want == Want::Numbers
+            {
+                Arc::make_mut(&mut input.field).storage = Storage::Plain;
             }
             let is_labelled = |storage: &Storage| matches!(storage, Storage::Labelled(_));
             if input.want == Want::Levels
@@ -129,27 +139,12 @@ impl Model {
             {
                 // The fitted levels are numbers, so the new rows' labels would match none.
                 input.want = Want::Numbers;
-            } else if input.want == Want::Levels
-                && storage == Storage::Single
-                && input.field.storage == Storage::Plain
-                && self.has_short_levels()
-            {
-                Arc::make_mut(&mut input.field).storage = Storage::Single;
             } else if input.want == Want::Text {
                 // The new rows may hold only those labels that look like numbers.
                 input.want = if input.field.kind == Kind::Boolean { Want::Levels } else { Want::Spellings };
             }
         }
         Ok((selection, has_response))
-    }
-
-    /// Whether 32 bits are enough to name each level that is a number.
-    fn has_short_levels(&self) -> bool {
-        let is_short = |label: &String| label.parse().ok().is_none_or(|number| decimal_of_single(number) == number);
-        self.regressions().all(|(member, regression)| {
-            is_short(&member.label)
-                && regression.layout.levels.iter().all(|levels| levels.labels().iter().all(is_short))
-        })
     }
 
     /// [`Self::predict_at`] as blocks of rows, with the plan that names their columns.
@@ -227,4 +222,14 @@ impl Model {
         });
         fitted.into_iter().chain(self.failed_groups().into_iter().map(|label| Ok((label, None)))).collect()
     }
+}
+
+/// Refuses a `new` column whose numbers would be taken for the fitted ones, though they mean something else.
+fn check_coding(input: &Input, new: &Field) -> Result<()> {
+    let is_matched_by_label = new.kind == Kind::Text && input.field.kind == Kind::Text && input.want != Want::Numbers;
+    if is_matched_by_label || matches!(input.want, Want::Days | Want::Instants) {
+        return Ok(());
+    }
+    let column = || format!("column {}", crate::words::quoted(&input.name));
+    input.field.check_labels(new).and(input.field.check_clock(new)).map_err(|error| error.within(column()))
 }

@@ -92,6 +92,9 @@ pub fn lambda_influence(
     let step = (high.min(BOUND) - low.max(-BOUND)) / 8.0;
     let (grid, candidates) = (grid(regression, step), Candidates::new(regression, evaluator, rows)?);
 
+    // The updates hold the predictors' powers, and so move λ less than a refit does.
+    let has_powers = !regression.design.powers.is_empty();
+    let near_enough = step * if has_powers { -2.5 } else { -0.1 };
     let start = candidates.start(&grid)?;
     let mut beam = vec![start.clone()];
     for size in 1..=most {
@@ -107,10 +110,10 @@ pub fn lambda_influence(
             }
         }
         let furthest = trials.iter().max_by(|a, b| beyond(a.lambda).total_cmp(&beyond(b.lambda)));
-        if let Some(deleted) = furthest.filter(|trial| beyond(trial.lambda) > -0.1 * step).map(Trial::deleted) {
+        if let Some(deleted) = furthest.filter(|trial| beyond(trial.lambda) > near_enough).map(Trial::deleted) {
             let rows: Vec<_> = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
-            let estimate = candidates.estimate_without(&grid, &start, &deleted)?.or_else(|| refit(&rows));
-            if let Some(lambda_without) = estimate.filter(|&lambda| beyond(lambda) > 0.0) {
+            let updated = if has_powers { None } else { candidates.estimate_without(&grid, &start, &deleted)? };
+            if let Some(lambda_without) = updated.or_else(|| refit(&rows)).filter(|&lambda| beyond(lambda) > 0.0) {
                 let moved = (lambda_without - regression.lambda()).abs();
                 let striking = moved >= STRIKING * size as f64 * (moved - beyond(lambda_without))
                     && candidates.are_outliers_at(lambda_without, &deleted)?;

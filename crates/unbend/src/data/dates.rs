@@ -97,6 +97,16 @@ impl Moment {
             .or_else(|fault| if text.len() == 7 { Self::read(&format!("{text}-01"), None) } else { Err(fault) })
     }
 
+    /// The one spelling of the moment in `text`, in UTC if it has an offset. There is none for a date such as
+    /// 13/02/2024, since 01/02/2024 in the same column could not be given one.
+    pub(crate) fn level(text: &str) -> Option<String> {
+        let is_year_first = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
+        let has_named_month = || text.bytes().take(8).any(|byte| byte.is_ascii_alphabetic());
+        let Self { clock, offset } = Self::read(text, None).ok().filter(|_| is_year_first || has_named_month())?;
+        let clock = clock.checked_sub_signed(chrono::TimeDelta::seconds(offset.unwrap_or(0).into()))?;
+        Some(Self { clock, offset: None }.to_string())
+    }
+
     /// Whether `text` is a date in some order of its day and month.
     pub fn is_written_in(text: &str) -> bool {
         Self::read(text, None) != Err(NoDate::Unreadable)

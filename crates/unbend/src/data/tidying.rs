@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use super::Moment;
+
 /// Which differences between labels are removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tidying {
@@ -15,7 +17,7 @@ pub enum Tidying {
     Form,
     /// Those, and case.
     Case,
-    /// Those of [`Self::Form`], and whether a date in ISO 8601 has a `T`, or midnight spelled out.
+    /// Those of [`Self::Form`], and how a date is spelled.
     Date,
 }
 
@@ -28,12 +30,9 @@ impl Tidying {
             _ if label.is_ascii() => label.trim().into(),
             _ => label.nfkc().collect::<String>().trim().to_owned().into(),
         };
-        match (self, tidy.split_at_checked("2024-03-01".len())) {
-            (Self::Case, _) => tidy.to_lowercase().into(),
-            (Self::Date, Some((date, "T00:00:00" | " 00:00:00"))) => date.to_owned().into(),
-            (Self::Date, Some((date, time))) if let Some(time) = time.strip_prefix('T') => {
-                format!("{date} {time}").into()
-            }
+        match self {
+            Self::Case => tidy.to_lowercase().into(),
+            Self::Date if let Some(level) = Moment::level(&tidy) => level.into(),
             _ => tidy,
         }
     }

@@ -320,7 +320,7 @@ fn values(compiler: &mut Compiler<'_>, expr: &Expr) -> Result<Coding> {
                 compiler.inputs[input].field.order.iter().map(|level| level.to_lowercase()).collect(),
             )
         }
-        _ => (compiler.number(of)?, compiler.is_logical(of)?, Vec::new()),
+        _ => (compiler.discrete_number(of)?, compiler.is_logical(of)?, Vec::new()),
     };
     Ok(Coding::Factor(Factor { of: node, logical, declared: declared.is_some(), reference, order }))
 }

@@ -46,7 +46,7 @@ impl Compiler<'_> {
             let input = self.lowered(left)?;
             return self.text_test(input, operator, &values);
         }
-        let Syntax::Name(name) = &left.bare().kind else { return self.numeric_test(operator, left, right, false) };
+        let Syntax::Name(name) = &left.bare().kind else { return self.numeric_test(operator, left, right) };
         let (field, is_first) = (self.field(name)?.1, self.rules == Rules::First);
         let is_equality = matches!(operator, Equal | Unequal | In);
         let has_text = values.iter().any(|value| quoted_text(value).is_some());
@@ -85,7 +85,7 @@ impl Compiler<'_> {
                 let input = self.levels(name, field.kind == Kind::Text && !is_first && !self.required)?;
                 self.text_test(input, operator, &values)
             }
-            (_, storage) => self.numeric_test(operator, left, right, *storage == Storage::Single),
+            _ => self.numeric_test(operator, left, right),
         }
     }
 
@@ -99,16 +99,18 @@ impl Compiler<'_> {
         }
     }
 
-    /// With `is_single`, a constant stands for the 32-bit number that is nearest to it.
-    fn numeric_test(&mut self, operator: Operator, left: &Expr, right: &Expr, is_single: bool) -> Result<Node> {
-        let (left, held) = (self.number(left)?, |value: f64| if is_single { f64::from(value as f32) } else { value });
+    fn numeric_test(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Result<Node> {
+        let left = self.discrete_number(left)?;
+        // Beside 32-bit numbers that are read as they are, a constant stands for the nearest of them.
+        let is_single = matches!(left, Node::Column(input) if self.inputs[input].field.storage == Storage::Single && !self.inputs[input].is_discrete);
+        let held = |value: f64| if is_single { f64::from(value as f32) } else { value };
         if operator == In {
             return Ok(Node::Among(
                 Box::new(left),
                 self.numbers(&members(operator, right))?.into_iter().map(held).collect(),
             ));
         }
-        let right = self.number(right)?;
+        let right = self.discrete_number(right)?;
         Ok(Node::binary(operator, left, right.constant().map_or(right, |value| Node::Constant(held(value)))))
     }
 

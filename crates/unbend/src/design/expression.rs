@@ -136,7 +136,7 @@ impl<'a> Compiler<'a> {
         };
         let index = self.inputs.iter().position(serves).unwrap_or(self.inputs.len());
         if index == self.inputs.len() {
-            self.inputs.push(Input { name, field: field.into(), want, tidying, required: false });
+            self.inputs.push(Input { name, field: field.into(), want, tidying, required: false, is_discrete: false });
         }
         let input = &mut self.inputs[index];
         // A condition does not excuse the model's own factor from holding one kind of cell.
@@ -144,6 +144,7 @@ impl<'a> Compiler<'a> {
             input.want = want;
         }
         input.required |= self.required;
+        input.is_discrete |= self.required && !want.is_numeric();
         self.touched.extend((!self.touched.contains(&index)).then_some(index));
         Ok(index)
     }
@@ -153,6 +154,7 @@ impl<'a> Compiler<'a> {
         let read =
             |want: Want| self.inputs.iter().position(|input| self.has_read && input.name == name && input.want == want);
         if let Some(input) = read(Want::Levels).or(read(Want::Numbers)).filter(|_| declared) {
+            self.inputs[input].is_discrete |= self.required;
             return Ok(input);
         }
         let field = self.field(name)?.1;
@@ -165,6 +167,13 @@ impl<'a> Compiler<'a> {
                 true => Want::Levels,
             },
         )
+    }
+
+    /// The number that `expr` gives, where the model compares it or makes levels of it.
+    pub fn discrete_number(&mut self, expr: &Expr) -> Result<Node> {
+        let node = self.number(expr)?;
+        node.inputs().into_iter().for_each(|input| self.inputs[input].is_discrete |= self.required);
+        Ok(node)
     }
 
     /// The input for a call to `lower`.

@@ -63,6 +63,8 @@ pub struct Input {
     pub tidying: Tidying,
     /// Whether a row that lacks it is left out.
     pub required: bool,
+    /// Whether the model compares its values or makes levels of them, so that a 32-bit 0.2 must equal any other.
+    pub is_discrete: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,9 +104,15 @@ impl Selection {
         self.inputs
             .iter()
             .map(|input| {
-                let is_coded = matches!(input.field.storage, Storage::Single | Storage::Labelled(_));
-                let fitted =
-                    (is_coded && matches!(input.want, Want::Levels | Want::Spellings)).then(|| input.field.clone());
+                let is_coded = match input.field.storage {
+                    Storage::Single => {
+                        !input.want.is_numeric() && !input.want.is_copy()
+                            || input.want == Want::Numbers && input.is_discrete
+                    }
+                    Storage::Labelled(_) => matches!(input.want, Want::Levels | Want::Spellings),
+                    _ => false,
+                };
+                let fitted = is_coded.then(|| input.field.clone());
                 Request { name: input.name.clone(), want: input.want, tidying: input.tidying, fitted }
             })
             .collect()

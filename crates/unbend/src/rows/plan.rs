@@ -83,6 +83,7 @@ impl RowPlan {
             want: Want::Verbatim,
             tidying: Tidying::None,
             required: false,
+            is_discrete: false,
         });
     }
 
