@@ -69,15 +69,16 @@ impl PyColumn {
     }
 
     /// A factor, from each row's index among `levels`, which is negative where it is missing. They may be numbers of
-    /// `single` precision.
+    /// `single` precision, or spell `dates`.
     #[staticmethod]
-    #[pyo3(signature = (name, codes, levels, ordered, single = false))]
+    #[pyo3(signature = (name, codes, levels, ordered, single = false, dates = false))]
     fn coded(
         name: &str,
         codes: PyReadonlyArray1<'_, i32>,
         levels: Vec<Bound<'_, PyAny>>,
         ordered: bool,
         single: bool,
+        dates: bool,
     ) -> PyResult<Self> {
         let read = cells::read(name, &levels)?;
         let kind = if read.kind == Kind::Boolean && read.odd.is_empty() { Kind::Boolean } else { Kind::Text };
@@ -92,7 +93,7 @@ impl PyColumn {
         if let Column::Labels { codes: own, .. } = &mut values {
             *own = codes.as_slice()?.iter().map(|&code| own.get(code as usize).copied().unwrap_or(MISSING)).collect();
         }
-        let field = Field { order, ..kind.into() };
+        let field = Field { order, ..if dates { Kind::Date } else { kind }.into() };
         Ok(Self::new(if single { field.of_singles() } else { field }, Values::Owned(values)))
     }
 

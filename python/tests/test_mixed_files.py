@@ -253,3 +253,27 @@ def test_a_kept_column_is_copied_beside_labelled_codes(save, tmp_path):
     files = [save("a.csv", ["007"] * 12), save("b.dta", [1, 2, 3] * 4)]
     unbend.fit("y ~ x", files).residuals(keep="c", output=tmp_path / "c.csv")
     assert pandas.read_csv(tmp_path / "c.csv", dtype=str).c[0] == "007"
+
+
+def test_the_model_does_not_change_which_single_precision_rows_a_condition_keeps():
+    data = frame(numpy.array([1 / 3, 2**-12, 1] * 4, "float32"))
+    for formula in "y ~ x", "y ~ factor(c)", "y ~ I(c > 0.5)":
+        for where in "c != 1/3", "c != 0.000244140625":
+            assert unbend.fit(formula, data, where=where).rows.used == 8
+
+
+def test_slots_of_time_are_not_moments_with_offsets(save):
+    slots = [f"2024-03-01 {slot}" for slot in ("09:00-10:00", "08:00-11:00", "10:00-11:00")]
+    assert terms("y ~ 0 + c", save("a.csv", slots * 4)) == [f"c{slot}" for slot in sorted(slots)]
+
+
+def test_a_categorical_of_dates_matches_plain_dates():
+    days = pandas.to_datetime(["2020-01-01", "2020-01-02", "2020-02-01"] * 4)
+    for plain in frame(days), frame(days.tz_localize("America/Lima")):
+        assert means("y ~ c", plain.astype({"c": "category"}), plain) == pytest.approx(means("y ~ c", plain, plain))
+
+
+def test_new_rows_may_not_give_the_codes_new_labels(save):
+    model = unbend.fit("y ~ I(c == 2)", save("a.dta", [1, 2, 3] * 4))
+    with pytest.raises(unbend.UnbendError, match="the code 1 has the label"):
+        model.predict(save("b.dta", [1, 2, 3] * 4, {1: "Low", 2: "Mid", 3: "High"}))

@@ -58,8 +58,8 @@ def _from_pandas(name: str, values: Any) -> Column:
     if isinstance(values, pandas.Categorical):
         levels = values.categories
         plain = levels if levels.dtype.kind in "fiub" or levels.dtype == object else levels.astype(str)
-        single = str(levels.dtype).lower() == "float32"
-        return Column.coded(name, values.codes.astype(numpy.int32), plain.tolist(), bool(values.ordered), single)
+        codes, dates = values.codes.astype(numpy.int32), levels.dtype.kind == "M"
+        return Column.coded(name, codes, plain.tolist(), bool(values.ordered), _is_single(levels.dtype), dates)
     if isinstance(values.dtype, pandas.PeriodDtype):
         return _from_pandas(name, values.to_timestamp())
     if isinstance(values.dtype, pandas.ArrowDtype):
@@ -81,9 +81,13 @@ def _from_pandas(name: str, values: Any) -> Column:
 def _from_numbers(name: str, values: Any, numbers: Any) -> Column:
     """A column from numeric `values`, which are `numbers` as float64."""
     is_long = values.dtype.kind != "f" and (abs(numbers) >= LONG).any()
-    single = str(values.dtype).lower() == "float32"
+    single = _is_single(values.dtype)
     lent = None if is_long else Column.lent(numbers, single) or Column.lent(numbers.copy(), single)
     return lent or Column.cells(name, values.tolist())
+
+
+def _is_single(dtype: Any) -> bool:
+    return bool(dtype.kind == "f" and getattr(dtype, "itemsize", None) == 4)
 
 
 def _through_arrow(name: str, values: Any) -> Column:

@@ -72,7 +72,7 @@ impl Model {
             let selection = Selection { robustness: Some(errors), ..fitter.selection.clone() };
             Fitter { selection: &selection, ..fitter }.make_robust(&mut members, self.options.level)?;
             for Group { label, state, .. } in members {
-                footings.entry(label).or_default().robust = state?.pop();
+                footings.entry(label).or_default().robust = state?.pop().map(Box::new);
             }
         }
         Ok(footings)

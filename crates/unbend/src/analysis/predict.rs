@@ -125,11 +125,6 @@ impl Model {
             // The first release named a 32-bit level by all its digits.
             if storage == Storage::Single && input.field.storage == Storage::Plain && selection.rules != Rules::First {
                 Arc::make_mut(&mut input.field).storage = Storage::Single;
-            } else if storage != Storage::Single
-                && input.field.storage == Storage::Single
-                && input.want == Want::Numbers
-            {
-                Arc::make_mut(&mut input.field).storage = Storage::Plain;
             }
             let is_labelled = |storage: &Storage| matches!(storage, Storage::Labelled(_));
             if input.want == Want::Levels
@@ -226,7 +221,13 @@ impl Model {
 
 /// Refuses a `new` column whose numbers would be taken for the fitted ones, though they mean something else.
 fn check_coding(input: &Input, new: &Field) -> Result<()> {
-    let is_matched_by_label = new.kind == Kind::Text && input.field.kind == Kind::Text && input.want != Want::Numbers;
+    let is_known = |&(code, label): &(f64, &str)| {
+        input.field.label_of(code).is_none() || input.field.order.iter().any(|own| own == label)
+    };
+    let is_matched_by_label = new.kind == Kind::Text
+        && input.field.kind == Kind::Text
+        && input.want != Want::Numbers
+        && new.labelled_codes().iter().all(is_known);
     if is_matched_by_label || matches!(input.want, Want::Days | Want::Instants) {
         return Ok(());
     }

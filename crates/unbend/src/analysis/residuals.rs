@@ -86,7 +86,7 @@ impl Model {
             .fitted
             .footings
             .get()
-            .and_then(|footings| footings.get("")?.robust.as_ref())
+            .and_then(|footings| footings.get("")?.robust.as_deref())
             .filter(|_| self.by().is_none())
         {
             written.about = self.answered_by(robust, written.about);

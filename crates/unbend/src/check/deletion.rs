@@ -35,12 +35,12 @@ pub struct Deletion {
     /// For each power in turn, each candidate's residual before the last deletion. That moves them by each power's
     /// `moves` times the `last` update. Most deletions are only tried, so the moves are added as the residuals are
     /// read.
-    earlier: Rc<[f64]>,
+    earlier: Rc<Vec<f64>>,
     moves: Vec<f64>,
-    last: Rc<[f64]>,
+    last: Rc<Vec<f64>>,
     leverages: Vec<f64>,
     /// The hat matrix has gained the outer product of each of these with itself.
-    updates: Vec<Rc<[f64]>>,
+    updates: Vec<Rc<Vec<f64>>>,
 }
 
 /// SSE without a row that has this residual and 1/(1 − leverage). Rounding must not take it to zero.
@@ -93,7 +93,8 @@ impl<'a> Candidates<'a> {
         let mut shared = self.hat[candidate].clone();
         from.updates.iter().for_each(|update| add_scaled(&mut shared, update[candidate], update));
         let inflation = 1.0 / (1.0 - from.leverages[candidate]);
-        let last: Rc<[f64]> = map(&shared, |shared| shared * inflation.sqrt()).into();
+        shared.iter_mut().for_each(|shared| *shared *= inflation.sqrt());
+        let last = Rc::new(shared);
         let earlier = if from.deleted.is_empty() { from.earlier.clone() } else { from.residuals().into() };
         let own: Vec<_> = earlier[candidate..].iter().copied().step_by(last.len()).collect();
         Deletion {
@@ -146,7 +147,7 @@ impl<'a> Candidates<'a> {
 
 impl Deletion {
     fn residuals(&self) -> Vec<f64> {
-        let mut residuals = self.earlier.to_vec();
+        let mut residuals = Vec::clone(&self.earlier);
         for (residuals, &moved) in residuals.chunks_exact_mut(self.last.len()).zip(&self.moves) {
             add_scaled(residuals, moved, &self.last);
         }

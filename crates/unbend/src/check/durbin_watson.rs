@@ -7,6 +7,8 @@ use nalgebra::{Complex, DMatrix};
 use super::statistics::Test;
 use crate::fit::{Evaluated, Regression};
 use crate::numeric::distributions::normal_cdf;
+use crate::numeric::kernels::{combination, dot};
+use crate::numeric::tridiagonal::tridiagonal;
 
 /// With the rows in memory and up to this many columns, the statistic's mean and variance are exact. Under 100 rows its
 /// whole distribution is.
@@ -93,11 +95,19 @@ fn exact_cdf(basis: &DMatrix<f64>, statistic: f64) -> f64 {
     const STEP: f64 = 0.06;
     // With B = A − d and the basis Q, this is (I − QQ')B(I − QQ').
     let applied = differenced(basis) - basis * statistic;
-    let half = (&applied - basis * basis.tr_mul(&applied) / 2.0) * basis.transpose();
-    let identity = DMatrix::identity(basis.nrows(), basis.nrows());
-    let form = differenced(&identity) - identity * statistic - half.transpose() - half;
-    let unit = 8f64.sqrt() / form.norm();
-    let (diagonal, beside) = form.symmetric_tridiagonalize().unpack_tridiagonal();
+    let half = &applied - basis * basis.tr_mul(&applied) / 2.0;
+    let (size, pairs) = (basis.nrows(), [(basis, &half), (&half, basis)]);
+    let row = |i: usize| {
+        let terms = pairs.iter().flat_map(|(left, right)| {
+            right.as_slice().chunks(size).enumerate().map(move |(column, values)| (-left[(i, column)], values))
+        });
+        let mut row = combination(size, &terms.collect::<Vec<_>>());
+        row[i] += 2.0 - statistic;
+        [i.saturating_sub(1), (i + 1).min(size - 1)].into_iter().for_each(|neighbour| row[neighbour] -= 1.0);
+        row
+    };
+    let [diagonal, beside] = tridiagonal((0..size).map(row).collect());
+    let unit = (8.0 / (dot(&diagonal, &diagonal) + 2.0 * dot(&beside, &beside))).sqrt();
     // With u = sinh s the integrand is even and dies away, and the midpoint rule converges geometrically.
     let integrand = |step: i32| {
         let s = (f64::from(step) + 0.5) * STEP;

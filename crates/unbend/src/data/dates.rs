@@ -103,6 +103,10 @@ impl Moment {
         let is_year_first = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
         let has_named_month = || text.bytes().take(8).any(|byte| byte.is_ascii_alphabetic());
         let Self { clock, offset } = Self::read(text, None).ok().filter(|_| is_year_first || has_named_month())?;
+        // What follows 09:00 in 09:00-10:00 is likelier the end of a slot than an offset.
+        if offset.is_some_and(|offset| offset < 0) && DateTime::parse_from_rfc3339(text).is_err() {
+            return None;
+        }
         let clock = clock.checked_sub_signed(chrono::TimeDelta::seconds(offset.unwrap_or(0).into()))?;
         Some(Self { clock, offset: None }.to_string())
     }

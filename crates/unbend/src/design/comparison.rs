@@ -101,9 +101,13 @@ impl Compiler<'_> {
 
     fn numeric_test(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Result<Node> {
         let left = self.discrete_number(left)?;
-        // Beside 32-bit numbers that are read as they are, a constant stands for the nearest of them.
-        let is_single = matches!(left, Node::Column(input) if self.inputs[input].field.storage == Storage::Single && !self.inputs[input].is_discrete);
-        let held = |value: f64| if is_single { f64::from(value as f32) } else { value };
+        let column = if let Node::Column(input) = left { Some(self.inputs[input].clone()) } else { None };
+        // Beside 32-bit numbers, a constant stands for the nearest of them, as that is read.
+        let held = |value: f64| match column.as_ref().filter(|own| own.field.storage == Storage::Single) {
+            Some(own) if own.is_discrete => own.field.as_level(value),
+            Some(_) => f64::from(value as f32),
+            None => value,
+        };
         if operator == In {
             return Ok(Node::Among(
                 Box::new(left),

@@ -112,7 +112,10 @@ impl<'a> LinkSearch<'a> {
             [] => self.from.clone(),
         };
         let optimum = self.fisher_at(lambda).best(self.fitter, from, Aim::Usual)?;
-        let slope = optimum.found.scored.change / (2.0 * self.probe);
+        // Where a mean is all but 0 or infinite, the probe oversteps it, and the chord from the nearest fit must serve.
+        let chord = near.first().map_or(0.0, |other| (optimum.objective - other.objective) / (lambda - other.lambda));
+        let probed = optimum.found.scored.change / (2.0 * self.probe);
+        let slope = if optimum.has_converged && !probed.is_finite() { chord } else { probed };
         let objective = if (optimum.objective + slope).is_finite() { optimum.objective } else { f64::INFINITY };
         let is_at_edge = optimum.found.scored.nearest.is_some_and(|(gap, _)| gap < 1e-3 * self.fisher.unit());
         let is_small = self.rows <= 5_000.0 && self.fisher.layout.width <= 50;

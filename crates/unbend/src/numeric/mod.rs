@@ -19,6 +19,7 @@ pub mod stirling;
 pub mod studentized_range;
 pub mod tiles;
 pub mod triangular;
+pub mod tridiagonal;
 
 pub use double_double::Dd;
 pub use fused::fused;

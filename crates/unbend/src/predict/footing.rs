@@ -17,7 +17,7 @@ pub struct Footing {
     /// one.
     pub spread_terms: Vec<SpreadTerm>,
     /// The same fit with errors that allow for that spread, unless its own do.
-    pub robust: Option<Regression>,
+    pub robust: Option<Box<Regression>>,
 }
 
 /// What a reader should know before relying on an answer.
@@ -44,7 +44,7 @@ pub struct Uses<'a> {
 impl Footing {
     /// The fit that the answers take their intervals from, where `own` is the model's.
     pub fn regression<'a>(&'a self, own: &'a Regression) -> &'a Regression {
-        self.robust.as_ref().unwrap_or(own.reported())
+        self.robust.as_deref().unwrap_or(own.reported())
     }
 
     pub fn caveats(&self, own: &Regression, uses: Uses<'_>) -> Caveats {

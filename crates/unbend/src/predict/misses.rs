@@ -39,10 +39,10 @@ struct Lean {
 }
 
 impl Lean {
-    fn new(Smearing { residuals, shares, centred, variance, .. }: &Smearing) -> Self {
+    fn new(smearing @ Smearing { residuals, shares, variance, .. }: &Smearing) -> Self {
         let mut lean = Self { softness: variance / 4.0, line: [0.0; 2], variance: 0.0 };
         let signs = lean.of(residuals);
-        let slope = dot(&signs, centred) / variance;
+        let slope = smearing.covariance(&signs) / variance;
         lean.line = [dot(&signs, shares) - slope * dot(residuals, shares), slope];
         Self { variance: dot(&map(&lean.of(residuals), |own| own * own), shares), ..lean }
     }

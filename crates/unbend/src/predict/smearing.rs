@@ -34,9 +34,9 @@ const KINDS: usize = 5;
 pub struct Smearing {
     units: Units,
     pub(super) residuals: Vec<f64>,
-    /// Each residual's share of the rows, and that times its distance from their mean.
+    /// Each residual's share of the rows.
     pub(super) shares: Vec<f64>,
-    pub(super) centred: Vec<f64>,
+    mean: f64,
     pub(super) variance: f64,
     rows: f64,
     /// Whether the errors may be taken as normal.
@@ -57,13 +57,12 @@ impl Smearing {
         let (residuals, shares): (Vec<_>, Vec<_>) =
             atoms.iter().map(|(residual, count)| (residual, count / rows)).unzip();
         let mean = dot(&residuals, &shares);
-        let centred = zip(&residuals, &shares, |residual, share| (residual - mean) * share);
-        let variance = dot(&centred, &map(&residuals, |residual| residual - mean));
+        let variance = dot(&map(&residuals, |residual| (residual - mean).powi(2)), &shares);
         Self {
             units,
             residuals,
             shares,
-            centred,
+            mean,
             variance,
             rows,
             are_normal,
@@ -71,6 +70,12 @@ impl Smearing {
             tables: Default::default(),
             tiles: OnceLock::new(),
         }
+    }
+
+    /// The covariance of the residuals with a value for each.
+    pub(super) fn covariance(&self, values: &[f64]) -> f64 {
+        let mean = self.mean;
+        dot(&zip(&self.residuals, values, |residual, value| (residual - mean) * value), &self.shares)
     }
 
     /// The same for errors that are all zero, whose means are the medians.
@@ -172,7 +177,7 @@ impl Smearing {
         );
         let deviations = map(&values, |value| value - mean);
         let (covariance, variance) =
-            (dot(&self.centred, &deviations), dot(&product(&deviations, &self.shares), &deviations));
+            (self.covariance(&deviations), dot(&product(&deviations, &self.shares), &deviations));
         // For normal errors the mean slope is that of the back-transforms on the residuals, which is the steadier
         // estimate.
         let (slope, steady) = (dot(&slopes, &self.shares), covariance / self.variance / scale);
@@ -182,6 +187,6 @@ impl Smearing {
         } else {
             variance / (least * scale) / (least * scale * self.variance)
         };
-        [mean, slope, 0.5 * scale * dot(&slopes, &self.centred), variance, bend]
+        [mean, slope, 0.5 * scale * self.covariance(&slopes), variance, bend]
     }
 }

@@ -41,7 +41,7 @@ impl ModelRecord {
         Self {
             model: FitRecord::of(fit),
             verdict: footing.verdict,
-            robust: footing.robust.as_ref().map(FitRecord::of),
+            robust: footing.robust.as_deref().map(FitRecord::of),
             spread_terms: footing.spread_terms.clone(),
             spread: spread.as_ref().map(|own| SpreadRecord::of(&own.spread, &*own.columns)),
             residuals: residuals.residuals.clone(),
@@ -81,7 +81,7 @@ impl ModelRecord {
         };
         Some((
             fit,
-            Footing { verdict: self.verdict, spread_terms: self.spread_terms, robust },
+            Footing { verdict: self.verdict, spread_terms: self.spread_terms, robust: robust.map(Box::new) },
             Distribution { residuals, is_normal: self.is_normal, spread, correction },
         ))
     }
