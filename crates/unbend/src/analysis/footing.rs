@@ -145,7 +145,7 @@ impl Model {
         })?;
         for outcome in corrections {
             let (label, correction) = outcome?;
-            distributions.entry(label.clone()).and_modify(|own| own.correction = correction);
+            distributions.entry(label.clone()).and_modify(|own| own.correction = correction.map(Box::new));
         }
         Ok(distributions)
     }

@@ -20,7 +20,7 @@ pub struct Distribution {
     pub is_normal: bool,
     /// An unequal spread that the formula did not ask for.
     pub spread: Option<FittedSpread>,
-    pub correction: Option<Correction>,
+    pub correction: Option<Box<Correction>>,
 }
 
 #[derive(Clone)]

@@ -45,9 +45,9 @@ pub struct Smearing {
     observed: Extent,
     /// All that it gives is a smooth function of the fit and the weight, so no row needs a pass over the residuals.
     #[serde(skip)]
-    tables: [OnceLock<Tabulated>; KINDS],
+    tables: [OnceLock<Box<Tabulated>>; KINDS],
     #[serde(skip)]
-    tiles: OnceLock<Tiled<KINDS>>,
+    tiles: OnceLock<Box<Tiled<KINDS>>>,
 }
 
 impl Smearing {
@@ -105,7 +105,7 @@ impl Smearing {
                     // Without weights there is no spread to move.
                     return vec![0.0; fits.len()];
                 }
-                let table = || self.tables[kind as usize].get_or_init(|| Tabulated::over(span));
+                let table = || self.tables[kind as usize].get_or_init(|| Box::new(Tabulated::over(span)));
                 match kind {
                     // A table that is this accurate costs more than a few fits do.
                     Smeared::Mean if self.rows <= 150.0 && fits.len() as f64 <= self.rows => {
@@ -124,7 +124,7 @@ impl Smearing {
         }
         let widest = (4.0 * self.observed.width() / self.variance.sqrt()).ln();
         let spans = [span, Extent { low: widest - 22.0, high: widest }];
-        let tiles = self.tiles.get_or_init(|| Tiled::over(spans, 1e-5));
+        let tiles = self.tiles.get_or_init(|| Box::new(Tiled::over(spans, 1e-5)));
         let log_scales = each!(weights, |weight| -0.5 * ln(weight));
         tiles.at(wanted.map(|kind| kind as usize), fits, &log_scales, &|fit, log_scale| self.all(fit, log_scale.exp()))
     }

@@ -72,7 +72,7 @@ impl ModelRecord {
             (information.is_consistent(fit.layout.width) && tilt.coefficients.len() == fit.layout.width)
                 .then_some(())?;
             let information = information.into_information();
-            Some(Correction { tilt, sandwich: sandwich.restored(&*information)?, information })
+            Some(Box::new(Correction { tilt, sandwich: sandwich.restored(&*information)?, information }))
         })?;
         let residuals = ResidualSummary {
             residuals: self.residuals,
