@@ -167,3 +167,14 @@ def test_lambda_without_a_row_estimates_the_power_of_a_predictor_again():
     found = unbend.fit("boxcox(y) ~ boxcox(x)", data).check().to_dict()["lambda_influence"]
     refit = unbend.fit("boxcox(y) ~ boxcox(x)", data, drop_rows=found["rows"]).to_dict()
     assert found["lambda_without"] == pytest.approx(refit["lambda"]["estimate"], abs=1e-4)
+
+
+def test_the_search_for_a_link_goes_on_where_the_least_mean_nears_zero():
+    rng = numpy.random.default_rng(5)
+    x = rng.uniform(size=80)
+    data = {"x": x, "y": rng.poisson(1000 * 3**x * rng.gamma(1, size=80))}
+    heights = [
+        unbend.fit(f"negbin(y, link={link}) ~ x", data).to_dict()["fit"]["log_likelihood"]
+        for link in ('"boxcox"', 0, 2, 3, 4)
+    ]
+    assert heights[0] == max(heights)
