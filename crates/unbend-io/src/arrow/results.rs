@@ -18,7 +18,7 @@ pub fn record_batch(columns: &[(String, Kind)], block: Block<'_>, types: &Types)
     let rows = 0..block.rows.len();
     let named = |((name, kind), column): (&(String, Kind), Column<'_>)| {
         let array: ArrayRef = match column {
-            Column::Numbers(values) if *kind == Kind::Number => {
+            Column::Numbers(values) => {
                 let largest = if types.is_copied(name) { f64::INFINITY } else { f64::MAX };
                 let is_whole = values.iter().fold(true, |all, value| all & (value.abs() <= largest));
                 let nulls = (!is_whole).then(|| values.iter().map(|value| value.abs() <= largest).collect());

@@ -222,7 +222,7 @@ impl Model {
 /// Refuses a `new` column whose numbers would be taken for the fitted ones, though they mean something else.
 fn check_coding(input: &Input, new: &Field) -> Result<()> {
     let is_known = |&(code, label): &(f64, &str)| {
-        input.field.label_of(code).is_none() || input.field.order.iter().any(|own| own == label)
+        input.field.label_of(code).is_none_or(|own| own == label || input.field.order.iter().any(|own| own == label))
     };
     let is_matched_by_label = new.kind == Kind::Text
         && input.field.kind == Kind::Text

@@ -94,7 +94,7 @@ pub fn lambda_influence(
 
     // The updates hold the predictors' powers, and so move λ less than a refit does.
     let has_powers = !regression.design.powers.is_empty();
-    let near_enough = step * if has_powers { -2.5 } else { -0.1 };
+    let near_enough = |size: usize| step * if has_powers && size <= 2 { -2.5 } else { -0.1 };
     let start = candidates.start(&grid)?;
     let mut beam = vec![start.clone()];
     for size in 1..=most {
@@ -110,7 +110,7 @@ pub fn lambda_influence(
             }
         }
         let furthest = trials.iter().max_by(|a, b| beyond(a.lambda).total_cmp(&beyond(b.lambda)));
-        if let Some(deleted) = furthest.filter(|trial| beyond(trial.lambda) > near_enough).map(Trial::deleted) {
+        if let Some(deleted) = furthest.filter(|trial| beyond(trial.lambda) > near_enough(size)).map(Trial::deleted) {
             let rows: Vec<_> = deleted.iter().map(|&candidate| rows.rows[candidate]).collect();
             let updated = if has_powers { None } else { candidates.estimate_without(&grid, &start, &deleted)? };
             if let Some(lambda_without) = updated.or_else(|| refit(&rows)).filter(|&lambda| beyond(lambda) > 0.0) {
