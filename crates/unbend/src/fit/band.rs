@@ -98,7 +98,18 @@ impl Band {
                 (test.statistic(&profile, lambda) / critical).clamp(-1.0, 1.0),
                 if is_generalised { band.radius } else { critical * (likelihood.deviance(lambda).0 / df).sqrt() },
             );
-            add_scaled(&mut estimate.coefficients, Dd::of(place * radius), &Dd::widen((&test.tie[..]).into()));
+            // A link's tie is on the best fit's scale. Nearer the pole it would move the largest means many times as far.
+            let nearer = (lambda.min(0.0) - regression.lambda().min(0.0)).min(0.0);
+            let damping = if is_generalised {
+                (regression.totals.base.high / estimate.scale.centre).powf(nearer).min(1.0)
+            } else {
+                1.0
+            };
+            add_scaled(
+                &mut estimate.coefficients,
+                Dd::of(damping * place * radius),
+                &Dd::widen((&test.tie[..]).into()),
+            );
             (estimate, radius * (1.0 - place * place).sqrt())
         };
         let knot = |knot: &LinkKnot| {
