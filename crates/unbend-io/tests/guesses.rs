@@ -142,6 +142,23 @@ fn a_date_is_read_only_in_an_order_that_is_proved_or_given() {
 }
 
 #[test]
+fn one_date_in_two_spellings_is_never_two_levels() {
+    let both = |later: &str| {
+        Folder::with(&[
+            ("a.csv", b"y,d\n1,01/03/2024\n3,01/03/2024\n7,13/03/2024\n9,13/03/2024\n"),
+            ("b.csv", format!("y,d\n{later}").as_bytes()),
+        ])
+    };
+    let by = Options { by: Some("d".into()), ..Default::default() };
+    for later in ["5,2024-03-01\n", "5,1/3/2024\n8,13/03/2024\n", "5,03/01/2024\n8,03/13/2024\n"] {
+        assert!(refusal(both(later).fit("y ~ d")).contains("d holds"), "{later}");
+        assert!(refusal(both(later).fit_with("y ~ 1", &ReadOptions::default(), &by)).contains("d holds"), "{later}");
+        assert_eq!(estimates(&both(later).fit("y ~ 0 + factor(days(d))").unwrap()), [3.0, 8.0]);
+    }
+    assert_eq!(estimates(&both("4,2024-01-03\n6,2024-01-03\n").fit("y ~ 0 + d").unwrap()), [2.0, 8.0, 5.0]);
+}
+
+#[test]
 fn a_row_of_units_can_be_left_out_or_joined_to_the_header() {
     let folder = Folder::of("site,x,y\n,m,kg\nA,1,3\nA,2,5\nB,3,7\n");
     let dropping = Options { drop_rows: vec![1], ..Default::default() };

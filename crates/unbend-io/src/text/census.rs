@@ -35,8 +35,7 @@ impl Census {
             self.booleans += 1;
         } else if let Some(date) = std::str::from_utf8(cell).ok().filter(|text| Moment::is_written_in(text)) {
             self.dates += 1;
-            self.has_doubtful_dates |=
-                !cell.iter().take(4).all(u8::is_ascii_digit) && !cell.iter().take(6).any(u8::is_ascii_alphabetic);
+            self.has_doubtful_dates = self.has_doubtful_dates || Moment::has_year_last(date);
             self.date_order = self.date_order.or_else(|| only_order(date));
         } else if !is_missing_number(cell) {
             self.words += 1;

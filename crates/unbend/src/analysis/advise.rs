@@ -29,6 +29,14 @@ impl Model {
     /// # Errors
     /// If `data` are not those that the model was fitted to.
     pub fn advise(&self, data: &Data<'_>) -> Result<Answer<Advice>> {
+        let mut advice = data.watched(|data| self.advice_for_each(data))?;
+        if let ([Ok(advice)], None) = (&mut advice[..], self.by()) {
+            advice.cures.extend(self.likely_cluster(data, advice));
+        }
+        self.gathered(advice)
+    }
+
+    fn advice_for_each(&self, data: &Data<'_>) -> Result<Vec<Result<Advice>>> {
         let (groups, criticals) = (self.groups_with_rows(), Criticals::default());
         let threads = if groups.len() > 1 { 1 } else { data.thread_count() };
         // The rows that are wild on the user's scale may not be so on a better one.
@@ -37,7 +45,7 @@ impl Model {
         let groups =
             groups.into_iter().map(|(label, rows, own)| (label, rows + own.1.set_aside().len() as u64, own)).collect();
         data.expect_passes();
-        let mut advice = fitter.map_groups(groups, crate::advise::SAMPLE, |group, (member, base)| {
+        fitter.map_groups(groups, crate::advise::SAMPLE, |group, (member, base)| {
             group.with_fitter(|fitter| {
                 let bench = Bench {
                     fitter,
@@ -49,11 +57,7 @@ impl Model {
                 };
                 Adviser { bench, sample: &group.sample, base, threads }.advise(self.about_group(member, base))
             })
-        })?;
-        if let ([Ok(advice)], None) = (&mut advice[..], self.by()) {
-            advice.cures.extend(self.likely_cluster(data, advice));
-        }
-        self.gathered(advice)
+        })
     }
 
     /// The finding that the advised model's residuals are alike within the levels of a column that it does not use.

@@ -3,7 +3,7 @@
 use super::{Answer, Model};
 use crate::Result;
 use crate::check::{Check, Clustering, Diagnosis, Examine, Further, Unweighted};
-use crate::data::{Data, Keyed, threads};
+use crate::data::{Block, Data, Keyed, threads};
 use crate::estimate::{Fitter, Member, RESISTANT_SAMPLE, masked, may_be_masked};
 use crate::fit::Regression;
 use crate::linear::Cholesky;
@@ -28,7 +28,7 @@ impl Model {
     /// # Errors
     /// If `data` are not those that the model was fitted to.
     pub fn check(&self, data: &Data<'_>) -> Result<Answer<Check>> {
-        self.gathered(self.diagnose(self.fitter(Some(data), "a check")?, false, |check, _| check)?)
+        data.watched(|data| self.gathered(self.diagnose(self.fitter(Some(data), "a check")?, false, |check, _| check)?))
     }
 
     /// Maps each fitted group's check, with what it was made from. One that `is_brief` has only what the verdicts need.
@@ -87,11 +87,17 @@ impl Model {
                 .get(&member.label)
                 .map(|moments| (moments, Cholesky::new(moments, &|column| !regression.is_aliased(column))));
             let explained = factored.as_ref().map(|(moments, factor)| |v: &[Dd]| factor.explained(&moments.gram, v).0);
+            let lambda_without = |held: Option<&Block<'static>>, rows: &[u64]| {
+                let mut rows = [regression.set_aside(), rows].concat();
+                rows.sort_unstable();
+                let refit = |group: Fitter<'_>| group.fit_without(regression, &rows, None, self.options.level);
+                Some(fitter.within_group(&member.label, held.map(|held| (held, 1)), refit).ok()?.lambda())
+            };
             let further = Further {
                 is_brief,
                 second_pass: second_pass.get(&member.label),
                 masked: masked.get(member.label.as_str()).cloned().flatten(),
-                lambda_without: &|held, rows| fitter.lambda_without(&member.label, regression, held, rows),
+                lambda_without: &lambda_without,
                 unweighted: explained.as_ref().map(|explained| explained as _),
                 clusters: Clustering::new(regression).map(|fold| fold.finish(regression, &clusters[&member.label])),
             };

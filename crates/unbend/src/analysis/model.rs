@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::passes::other_data;
-use crate::data::{Data, Sample};
+use crate::data::{Data, Sample, reject_date_twins};
 use crate::design::{Design, Options, Robust, Rules, bind};
 use crate::estimate::{Fitter, Member, set_aside};
 use crate::fit::{Fingerprint, Regression};
@@ -56,6 +56,10 @@ impl Model {
 
     /// Fits several formulas to the rows that all of them can use. The verbs of the result are those of the first.
     pub(super) fn fit_all(formulas: &[Formula], data: &Data<'_>, options: &Options, rules: Rules) -> Result<Self> {
+        data.watched(|data| Self::fit_watched(formulas, data, options, rules))
+    }
+
+    fn fit_watched(formulas: &[Formula], data: &Data<'_>, options: &Options, rules: Rules) -> Result<Self> {
         let (mut selection, designs) = bind(formulas, data.source(), options, rules)?;
         if designs.iter().any(|design| design.response.glm.as_ref().is_some_and(|glm| glm.levels.is_some())) {
             let named = designs.iter().map(|design| Fitter { data, selection: &selection }.naming_the_event(design));
@@ -68,6 +72,9 @@ impl Model {
         }
         let fitter = Fitter { data, selection: &selection };
         let (mut members, tally) = fitter.fit(designs, options.level)?;
+        if let Some(by) = &options.by {
+            reject_date_twins(by, members.iter().map(|member| member.label.as_str()))?;
+        }
         if options.resistant {
             fitter.resist(&mut members, options.level)?;
             selection.set_aside = set_aside(&members);

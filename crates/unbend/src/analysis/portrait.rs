@@ -63,6 +63,10 @@ impl Model {
     /// # Errors
     /// As for [`Self::portrait`].
     pub fn portrait_of(&self, data: &Data<'_>, check: &Answer<Check>, plots: Plots) -> Result<Answer<Portrait>> {
+        data.watched(|data| self.portrayed(data, check, plots))
+    }
+
+    fn portrayed(&self, data: &Data<'_>, check: &Answer<Check>, plots: Plots) -> Result<Answer<Portrait>> {
         let [has_fits, has_powers] = [Plots::Fits, Plots::Powers].map(|own| plots == own || plots == Plots::All);
         let (design, level) = (&self.first().design, self.options.level);
         let powered = has_powers.then(|| self.with_estimated_power(Some(data)).ok()).flatten();

@@ -114,10 +114,10 @@ impl Model {
         }
         let groups: Vec<_> = self.regressions().map(|(_, regression)| regression).collect();
         let Some(data) = data else { return Ok(group_tests(&groups, None, thread_count(None))) };
-        let pooled =
-            (groups.len() > 1 && self.first().design.powers.is_empty()).then(|| self.pooled(data).ok()).flatten();
+        let is_poolable = groups.len() > 1 && self.first().design.powers.is_empty();
+        // One model for all the groups can be past a limit.
+        let pooled = data.watched(|data| Ok(is_poolable.then(|| self.pooled(data).ok()).flatten()))?;
         let tests = group_tests(&groups, pooled.as_ref(), data.thread_count());
-        // One model for all the groups can be past a limit, or its pass can be interrupted; a later call tries again.
-        Ok(if pooled.is_some() { self.fitted.group_tests.get_or_init(|| tests).clone() } else { tests })
+        Ok(self.fitted.group_tests.get_or_init(|| tests).clone())
     }
 }

@@ -65,8 +65,9 @@ pub struct Diagnosis<'a> {
     lack_of_fit: Result<(Test, f64), String>,
 }
 
-/// Gives λ from a fit without the rows of some numbers. The first argument is all of the rows, if they are in memory.
-type Refit<'a> = &'a dyn Fn(Option<&Block<'static>>, &[u64]) -> Result<f64>;
+/// Gives λ from a fit without the rows of some numbers, if the others can estimate it. The first argument is all of the
+/// rows, if they are in memory.
+type Refit<'a> = &'a dyn Fn(Option<&Block<'static>>, &[u64]) -> Option<f64>;
 
 /// What further passes found, for the models that need them.
 pub struct Further<'a> {
@@ -241,7 +242,7 @@ impl<'a> Diagnosis<'a> {
         {
             let leading = (regression.totals.rows > 60)
                 .then(|| leaders(evaluator, &kept, &evaluated, &influence, &mut NO_FLOORS.clone()));
-            let refit = |rows: &[u64]| lambda_without(examine.keeps_rows.then_some(&kept), rows).ok();
+            let refit = |rows: &[u64]| lambda_without(examine.keeps_rows.then_some(&kept), rows);
             check.lambda_influence =
                 lambda_influence(regression, evaluator, leading.as_ref().unwrap_or(&kept), ci, &refit)?;
             notes.extend(check.lambda_influence.as_ref().map(|influence| influence.note(regression.lambda())));

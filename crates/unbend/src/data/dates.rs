@@ -100,15 +100,21 @@ impl Moment {
     /// The one spelling of the moment in `text`, in UTC if it has an offset. There is none for a date such as
     /// 13/02/2024, since 01/02/2024 in the same column could not be given one.
     pub(crate) fn level(text: &str) -> Option<String> {
-        let is_year_first = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
-        let has_named_month = || text.bytes().take(8).any(|byte| byte.is_ascii_alphabetic());
-        let Self { clock, offset } = Self::read(text, None).ok().filter(|_| is_year_first || has_named_month())?;
+        let Self { clock, offset } = Self::read(text, None).ok().filter(|_| !Self::has_year_last(text))?;
         // What follows 09:00 in 09:00-10:00 is likelier the end of a slot than an offset.
         if offset.is_some_and(|offset| offset < 0) && DateTime::parse_from_rfc3339(text).is_err() {
             return None;
         }
         let clock = clock.checked_sub_signed(chrono::TimeDelta::seconds(offset.unwrap_or(0).into()))?;
         Some(Self { clock, offset: None }.to_string())
+    }
+
+    /// Whether `text` is a date that starts with two numbers, of which either might be the day.
+    pub fn has_year_last(text: &str) -> bool {
+        let start = |length| text.bytes().take(length);
+        !start(4).all(|byte| byte.is_ascii_digit())
+            && !start(6).any(|byte| byte.is_ascii_alphabetic())
+            && Self::is_written_in(text)
     }
 
     /// Whether `text` is a date in some order of its day and month.

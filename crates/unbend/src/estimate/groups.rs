@@ -42,13 +42,7 @@ impl GroupRows<'_> {
 
     /// Runs `work` on all of this group's rows, as data without groups.
     pub fn with_fitter<T>(&self, work: impl FnOnce(Fitter<'_>) -> T) -> T {
-        match self.held() {
-            Some(rows) => self.with_rows(rows, work),
-            None => work(Fitter {
-                data: self.fitter.data,
-                selection: &self.fitter.selection.merging(vec![self.label.to_owned()], true),
-            }),
-        }
+        self.fitter.within_group(self.label, self.held().map(|rows| (rows, self.threads)), work)
     }
 
     /// Runs `work` on the sample, as if that were the whole group.
@@ -58,10 +52,7 @@ impl GroupRows<'_> {
 
     /// Runs `work` on some of this group's rows.
     pub fn with_rows<T>(&self, rows: &Block<'static>, work: impl FnOnce(Fitter<'_>) -> T) -> T {
-        work(Fitter {
-            data: &self.fitter.data.narrowed_to(rows).threads(Some(self.threads)),
-            selection: &self.fitter.selection.merging(Vec::new(), true),
-        })
+        self.fitter.within_group(self.label, Some((rows, self.threads)), work)
     }
 }
 

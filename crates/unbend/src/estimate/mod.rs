@@ -14,7 +14,6 @@ mod least_squares;
 mod link_power;
 mod masking;
 mod mm;
-mod omission;
 mod patch;
 mod powers;
 mod refusals;

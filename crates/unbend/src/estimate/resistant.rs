@@ -9,7 +9,7 @@ use super::downweigh::{Listed, SetAside};
 use super::mm::{Candidate, Mm};
 use super::{Fitter, GroupRows, Member};
 use crate::data::Block;
-use crate::design::{Group, Robust, Robustness, Selection, Tally};
+use crate::design::{Group, Robust, Robustness, Tally};
 use crate::fit::{Dependencies, Regression, ResistantFit, Witness};
 use crate::inference::coefficients;
 use crate::numeric::bisquare::EFFICIENT_WIDTH;
@@ -39,20 +39,8 @@ pub struct Resister<'a> {
 }
 
 impl Resister<'_> {
-    /// Runs `work` on the rows but for some, with these errors.
-    fn without<T>(&self, rows: &[u64], robustness: Option<Robustness>, work: impl FnOnce(Fitter<'_>) -> T) -> T {
-        self.group.with_fitter(|fitter| {
-            work(Fitter {
-                selection: &Selection { set_aside: rows.into(), robustness, ..fitter.selection.clone() },
-                ..fitter
-            })
-        })
-    }
-
     fn fit_without(&self, rows: &[u64], robustness: Option<Robustness>) -> Result<Regression> {
-        Ok(self
-            .without(rows, robustness, |fitter| fitter.fit_whole(vec![self.plain.design.clone()], self.level))?
-            .remove(0))
+        self.group.with_fitter(|fitter| fitter.fit_without(self.plain, rows, robustness, self.level))
     }
 
     /// Those of some `rows` that make up half of their level or more, where the others are no likelier to be right.
@@ -210,11 +198,14 @@ impl Resister<'_> {
             0.0,
         );
         if kept.deviance > 0.0 {
-            mm.deviance = self.without(&fit.rows, None, |fitter| fitter.fold(Witness(mm.evaluator())))?;
+            mm.deviance = self
+                .group
+                .with_fitter(|all| all.without(&fit.rows, None, |kept| kept.fold(Witness(mm.evaluator()))))?;
         }
         for errors in [asked.unwrap_or(Robustness::Independent(Robust::Hc3)), Robustness::Mended] {
             let mut members = [Group { label: String::new(), tally: Tally::default(), state: Ok(vec![mm.clone()]) }];
-            self.without(&fit.rows, Some(errors), |fitter| fitter.allow_for_errors(&mut members))?;
+            self.group
+                .with_fitter(|all| all.without(&fit.rows, Some(errors), |kept| kept.allow_for_errors(&mut members)))?;
             let [Group { state, .. }] = members;
             mm = state?.remove(0);
             if asked.is_some() || !mm.error_df().is_nan() {

@@ -169,6 +169,27 @@ fn lambda_without_a_wild_row_is_that_of_a_refit() {
 }
 
 #[test]
+fn an_interrupted_pass_is_never_taken_for_a_model_without_a_fit() {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    let mut random = Random(8);
+    let x = random.column(7_000, |random, _| 6.0 + random.normal());
+    let mut y = random.column(x.len(), |random, row| 5.0 + x[row] + 0.5 * random.normal());
+    y[100] = 999_999_999.0;
+    let table = Table::new().numbers("x", x).numbers("y", y);
+    let (model, calls) = (model("boxcox(y) ~ x", &table), AtomicUsize::new(0));
+    let stopped_at = |last: usize| {
+        calls.store(0, Relaxed);
+        let progress =
+            |_, _| if calls.fetch_add(1, Relaxed) == last { Err(unbend::Error::new("stop")) } else { Ok(()) };
+        model.check(&table.data().progress(&progress)).map(drop).map_err(|error| error.message().to_owned())
+    };
+    assert_eq!(stopped_at(usize::MAX), Ok(()));
+    // The last passes are those of the fit without the wild row.
+    let all = calls.load(Relaxed);
+    [0, all / 2, all - 1].into_iter().for_each(|last| assert_eq!(stopped_at(last), Err("stop".into())));
+}
+
+#[test]
 fn degenerate_fits_get_a_statement_from_every_verb() {
     for (y, statement) in [
         ([3.0; 6], "constant"),

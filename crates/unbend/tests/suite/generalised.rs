@@ -3,7 +3,7 @@
 use crate::support::*;
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
-use unbend::{Changes, Inference, Model, Options, Table, Verdict};
+use unbend::{Changes, Inference, Model, Options, Robust, Table, Verdict};
 
 fn poisson(random: &mut Random, mean: f64) -> f64 {
     let (mut count, mut clock) = (0.0, -random.uniform().ln());
@@ -405,4 +405,21 @@ fn a_total_of_successes_lies_within_its_trials() {
     let [low, high] = nearly_all.pi.unwrap().map(Option::unwrap);
     assert!(low.fract() == 0.0 && low < nearly_all.estimate.unwrap() && high == 30.0);
     assert!(nearly_all.ci.unwrap()[1].unwrap() < 30.0);
+}
+
+#[test]
+fn near_a_links_pole_the_largest_mean_keeps_a_robust_interval() {
+    let (mut random, mean) = (Random(17), |x: f64| 1_000.0 / (1.0 - 0.875 * x));
+    let (options, mut bounded, mut covered) = (Options { robust: Some(Robust::Hc3), ..Default::default() }, 0, 0);
+    for _ in 0..60 {
+        let x = random.column(40, |random, _| random.uniform());
+        let y = random.column(40, |random, row| 200.0 * poisson(random, mean(x[row]) / 200.0));
+        let (last, table) = (x.iter().copied().fold(0.0, f64::max), Table::new().numbers("x", &x).numbers("y", &y));
+        let model = Model::fit("poisson(y, link=\"boxcox\") ~ x", &table.data(), &options).unwrap();
+        let predicted = model.predict_at(Some(&table.data()), &[format!("x={last}").parse().unwrap()]).unwrap();
+        if let Some([Some(low), Some(high)]) = predicted.predictions.get(0).unwrap().mean_ci {
+            (bounded, covered) = (bounded + 1, covered + u32::from((low..high).contains(&mean(last))));
+        }
+    }
+    assert!(bounded >= 55 && covered >= 48, "{bounded} are bounded, and {covered} cover the mean");
 }
