@@ -1,6 +1,6 @@
 //! Parsing a chunk of text into columns.
 
-use unbend::source::{Column, Fault, Wanted};
+use unbend::source::{Column, Fault, Wanted, prefetch_beyond};
 use unbend::words::counted;
 use unbend::{Error, Result};
 
@@ -101,16 +101,19 @@ impl<'a> Decoder<'a> {
                 let (cells, mut values) =
                     (grid.cells(target.column, first..grid.rows.min(first + BATCH)), &[f64::NAN; BATCH][..]);
                 if let Some(mark) = target.plain_mark {
-                    values = decimals.read(text, cells.clone(), mark);
-                    if !values.iter().fold(false, |any, value| any | value.is_nan()) {
+                    // The processor cannot foresee the writes to so many columns in turn.
+                    (0..BATCH).step_by(8).for_each(|row| prefetch_beyond(&target.numbers, row + 7));
+                    let are_all_read;
+                    (values, are_all_read) = decimals.read(text, cells.clone(), mark);
+                    if are_all_read {
                         target.numbers.extend_from_slice(values);
                         continue;
                     }
                 }
                 for ((cell, &value), row) in cells.zip(values).zip(*rows_before + first..) {
                     let cell = content(&text[cell]);
-                    let long = || (target.plain_mark == Some(b'.')).then(|| fast_float2::parse(cell).ok()).flatten();
-                    match (!value.is_nan()).then_some(value).or_else(long) {
+                    let unusual = || (target.plain_mark == Some(b'.')).then(|| fast_float2::parse(cell).ok()).flatten();
+                    match (!value.is_nan()).then_some(value).or_else(unusual) {
                         Some(value) => target.numbers.push(value),
                         None => faults.extend(target.push_or_fault(cell, file, row, index)),
                     }

@@ -11,7 +11,7 @@ use super::cells::ends_line;
 
 #[derive(Default)]
 pub struct Grid {
-    /// Where each cell starts, row after row, and then where another would.
+    /// Where each cell starts, row after row, and then where another would. A row's worth of room follows.
     starts: Vec<u32>,
     width: usize,
     pub rows: usize,
@@ -38,6 +38,7 @@ impl Grid {
         (self.width, self.rows) = (width, cells / width);
         self.has_returns = breaks > self.rows.checked_sub(1)?;
         let ending: &[u8] = if self.has_returns { b"\r\n" } else { b"\n" };
+        self.starts.resize(self.starts.len().max(cells + width), 0);
         self.starts[cells] = (end + ending.len()) as u32;
         let follows_a_break = |&start: &u32| {
             text[start as usize - 1] == b'\n' && (!self.has_returns || text[start as usize - 2] == b'\r')
@@ -86,11 +87,9 @@ impl Grid {
     #[inline(always)]
     pub fn cells(&self, column: usize, rows: Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
         let gap = 1 + u32::from(self.has_returns && column + 1 == self.width);
-        let (starts, width) = (&self.starts[rows.start * self.width + column..], self.width);
-        (0..rows.len()).map(move |row| {
-            let next = starts[row * width + 1];
-            starts[row * width] as usize..(next - gap) as usize
-        })
+        let starts = &self.starts[rows.start * self.width + column..][..rows.len() * self.width];
+        // A grid has two columns at least, and saying so spares each cell a look at the bounds.
+        starts.chunks_exact(self.width.max(2)).map(move |own| own[0] as usize..(own[1] - gap) as usize)
     }
 }
 

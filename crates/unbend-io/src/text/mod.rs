@@ -10,6 +10,7 @@ mod file;
 mod footer;
 mod grid;
 mod header;
+mod known;
 mod numbers;
 mod reader;
 mod subtotals;

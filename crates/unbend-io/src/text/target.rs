@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use unbend::source::{Column, DateOrder, Fault, Kind, MISSING, Moment, NoDate, Want, Wanted, level_of};
 use unbend::words::{quoted, shell_word};
 use unbend::{Error, Result};
 
 use super::TextFile;
 use super::header::utf8;
+use super::known::Known;
 use super::numbers::{Marks, Reading, boolean, is_long_integer, is_missing_number, is_numeric};
 
 /// One wanted column, as it is being read.
@@ -28,7 +28,7 @@ pub struct Target {
     /// for each cell, and allocating them anew would take most of the time.
     delivered: VecDeque<Arc<Vec<String>>>,
     spare: Vec<String>,
-    known: HashMap<Box<[u8]>, u32>,
+    known: Known,
     marks: Marks,
     /// The rows that hold a percentage.
     percentages: Vec<usize>,
@@ -53,7 +53,7 @@ impl Target {
             labels: Vec::new(),
             delivered: VecDeque::new(),
             spare: Vec::new(),
-            known: HashMap::default(),
+            known: Known::default(),
             marks: Marks::default(),
             percentages: Vec::new(),
             expects_percentages: want == Want::Numbers && file.conventions.has_percentages(&file.header.names[column]),
@@ -107,14 +107,20 @@ impl Target {
     }
 
     /// Adds the cell of `row`. If it cannot be read it is missing, and a fault of the target with this `index`.
-    #[inline]
+    #[inline(always)]
     pub fn push_or_fault(&mut self, cell: &[u8], file: &TextFile, row: usize, index: usize) -> Option<Fault> {
+        if !self.want.is_numeric()
+            && let Some(code) = self.known.get(cell)
+        {
+            self.codes.push(code);
+            return None;
+        }
         let error = self.push(cell, file).err()?;
         self.make_missing(row);
         Some(Fault { row, unread: index..index + 1, error })
     }
 
-    #[inline]
+    #[inline(never)]
     fn push(&mut self, cell: &[u8], file: &TextFile) -> Result<()> {
         match self.want {
             Want::Numbers => self.number(cell, file).map(|value| self.numbers.push(value)),
@@ -127,11 +133,7 @@ impl Target {
                 self.labels.push(label);
                 Ok(())
             }
-            _ => {
-                let code = self.known.get(cell).copied().map_or_else(|| self.new_label(cell, file), Ok)?;
-                self.codes.push(code);
-                Ok(())
-            }
+            _ => self.new_label(cell, file).map(|code| self.codes.push(code)),
         }
     }
 
@@ -186,7 +188,7 @@ impl Target {
             self.labels.len() as u32 - 1
         });
         if self.known.len() < REMEMBERED || 2 * self.labels.len() < self.codes.len() {
-            self.known.insert(cell.into(), code);
+            self.known.insert(cell, code);
         }
         Ok(code)
     }
