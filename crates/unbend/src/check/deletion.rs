@@ -10,7 +10,7 @@ use crate::design::PowerFamily;
 use crate::fit::{Evaluator, Regression};
 use crate::numeric::distributions::{f_of_rise, f_tail};
 use crate::numeric::elementary::exp;
-use crate::numeric::kernels::{add_scaled, each, map, vectorised, zip};
+use crate::numeric::kernels::{add_scaled, each, map, product, vectorised, zip};
 use crate::numeric::search::{minimum, vertex};
 use crate::numeric::{Dd, Real, fused};
 
@@ -114,11 +114,12 @@ impl<'a> Candidates<'a> {
         rest.iter().fold(self.without(from, first), |from, &candidate| self.without(&from, candidate))
     }
 
-    /// For each power, the factor by which each candidate moves SSE through the geometric mean, as one of `count`
+    /// For each power in turn, the factor by which each candidate moves SSE through the geometric mean, as one of `count`
     /// deleted.
-    pub fn jacobians(&self, grid: &[f64], count: usize) -> Vec<Vec<f64>> {
+    pub fn jacobians(&self, grid: &[f64], count: usize) -> Vec<f64> {
         let rate = 2.0 / (self.regression.rows() - count as f64);
-        grid.iter().map(|&lambda| each!(&self.excesses, |excess| exp(rate * lambda * excess))).collect()
+        let logs: Vec<_> = grid.iter().map(|&lambda| map(&self.excesses, |excess| rate * lambda * excess)).collect();
+        each!(&logs.concat(), |log| exp(log))
     }
 
     /// Whether these candidates lie further from the other rows' fit at `lambda` than any set of their number would by
@@ -154,13 +155,18 @@ impl Deletion {
         residuals
     }
 
-    /// What SSE is multiplied by at a power, whose jacobians are given, for the rows that are gone.
-    fn jacobian(&self, jacobians: &[f64]) -> f64 {
-        self.deleted.iter().map(|&candidate| jacobians[candidate]).product()
+    /// What SSE is multiplied by at each power, for the rows that are gone.
+    fn jacobian(&self, jacobians: &[f64]) -> Vec<f64> {
+        let mut products = vec![1.0; self.sse.len()];
+        for &candidate in &self.deleted {
+            let own = jacobians[candidate..].iter().step_by(self.leverages.len());
+            products.iter_mut().zip(own).for_each(|(product, own)| *product *= own);
+        }
+        products
     }
 
-    fn profile(&self, jacobians: &[Vec<f64>]) -> Vec<f64> {
-        self.sse.iter().zip(jacobians).map(|(sse, jacobians)| sse * self.jacobian(jacobians)).collect()
+    fn profile(&self, jacobians: &[f64]) -> Vec<f64> {
+        product(&self.sse, &self.jacobian(jacobians))
     }
 
     /// The candidates from `first` on that are left, but for any that alone determines a coefficient.
@@ -168,41 +174,41 @@ impl Deletion {
         (first..self.leverages.len()).filter(|row| !self.deleted.contains(row) && self.leverages[*row] < 1.0 - 1e-8)
     }
 
-    /// Each of those, with the estimate of λ without it: the vertex of a parabola through the powers around the least
+    /// Visits each of those with the estimate of λ without it: the vertex of a parabola through the powers around the least
     /// SSE.
     pub fn estimates_without_each(
         &self,
         grid: &[f64],
-        jacobians: &[Vec<f64>],
+        jacobians: &[f64],
         first: usize,
-    ) -> impl Iterator<Item = (usize, f64)> {
-        let count = self.leverages.len();
-        let inflations = map(&self.leverages[first..], |leverage| 1.0 / (1.0 - leverage));
-        let gone: Vec<_> = jacobians.iter().map(|jacobians| self.jacobian(jacobians)).collect();
-        let (mut least, mut places) = (vec![f64::INFINITY; inflations.len()], vec![0; inflations.len()]);
+        mut visit: impl FnMut(usize, f64),
+    ) {
+        let (count, gone) = (self.leverages.len(), self.jacobian(jacobians));
+        // Starting a little early leaves no candidates over to be taken one by one.
+        let start = count.saturating_sub((count - first).next_multiple_of(4));
+        let (inflations, width) = (map(&self.leverages[start..], |leverage| 1.0 / (1.0 - leverage)), count - start);
+        let (mut least, mut places, mut profiles) =
+            (vec![f64::INFINITY; width], vec![0; width], vec![0.0; grid.len() * width]);
         vectorised! {
-            for (place, (residuals, jacobians)) in self.earlier.chunks_exact(count).zip(jacobians).enumerate() {
+            let (least, places, inflations) = (&mut least[..width], &mut places[..width], &inflations[..width]);
+            for place in 0..grid.len() {
                 let (sse, gone, moved) = (self.sse[place], gone[place], self.moves[place]);
-                let residuals = residuals[first..].iter().zip(&self.last[first..]);
-                let own = residuals.zip(inflations.iter().zip(&jacobians[first..]));
-                let best = least.iter_mut().zip(&mut places);
-                for ((least, at), ((&residual, &update), (&inflation, jacobian))) in best.zip(own) {
-                    let value = sse_without(sse, fused(moved, update, residual), inflation) * gone * jacobian;
-                    *at = if value < *least { place } else { *at };
-                    *least = if value < *least { value } else { *least };
+                let (residuals, jacobians) = (&self.earlier[place * count + start..][..width], &jacobians[place * count + start..][..width]);
+                let (updates, profile) = (&self.last[start..][..width], &mut profiles[place * width..][..width]);
+                for own in 0..width {
+                    let value = sse_without(sse, fused(moved, updates[own], residuals[own]), inflations[own]) * gone * jacobians[own];
+                    places[own] = if value < least[own] { place } else { places[own] };
+                    least[own] = if value < least[own] { value } else { least[own] };
+                    profile[own] = value;
                 }
             }
         }
-        self.deletable(first).map(move |candidate| {
-            let point = |place: usize| {
-                let residual = self.earlier[place * count + candidate] + self.moves[place] * self.last[candidate];
-                let sse = sse_without(self.sse[place], residual, inflations[candidate - first]);
-                (grid[place], sse * gone[place] * jacobians[place][candidate])
-            };
-            let place = places[candidate - first];
+        for candidate in self.deletable(first) {
+            let place = places[candidate - start];
+            let point = |place: usize| (grid[place], profiles[place * width + candidate - start]);
             let turn =
                 (place > 0 && place + 1 < grid.len()).then(|| vertex(point(place - 1), point(place), point(place + 1)));
-            (candidate, turn.filter(|turn| turn.is_finite()).unwrap_or(grid[place]))
-        })
+            visit(candidate, turn.filter(|turn| turn.is_finite()).unwrap_or(grid[place]));
+        }
     }
 }

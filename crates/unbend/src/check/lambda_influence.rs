@@ -31,12 +31,13 @@ const STRIKING: f64 = 0.45;
 struct Trial<'a> {
     lambda: f64,
     from: &'a Deletion,
-    more: (Option<usize>, usize),
+    /// The same twice where it is one. Trials are many, and so kept small.
+    more: [u32; 2],
 }
 
 impl Trial<'_> {
     fn more(&self) -> impl Iterator<Item = usize> {
-        self.more.0.into_iter().chain([self.more.1])
+        self.more.into_iter().skip(usize::from(self.more[0] == self.more[1])).map(|own| own as usize)
     }
 
     fn deleted(&self) -> Vec<usize> {
@@ -101,8 +102,10 @@ pub fn lambda_influence(
         let (jacobians, mut trials) = (candidates.jacobians(&grid, size), Vec::with_capacity(2 * BEAM * rows.len()));
         for from in &beam {
             let mut add = |state: &Deletion, between: Option<usize>| {
-                let estimates = state.estimates_without_each(&grid, &jacobians, between.map_or(0, |first| first + 1));
-                trials.extend(estimates.map(|(last, lambda)| Trial { lambda, from, more: (between, last) }));
+                let add = |last, lambda| {
+                    trials.push(Trial { lambda, from, more: [between.unwrap_or(last), last].map(|own| own as u32) })
+                };
+                state.estimates_without_each(&grid, &jacobians, between.map_or(0, |first| first + 1), add);
             };
             match size {
                 2 => from.deletable(0).for_each(|first| add(&candidates.without(from, first), Some(first))),

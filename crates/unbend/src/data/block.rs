@@ -94,7 +94,13 @@ impl Block<'_> {
     }
 
     pub(crate) fn filter(&self, keep: impl Fn(usize) -> bool) -> Block<'static> {
-        self.gather(&(0..self.len() as u32).filter(|&row| keep(row as usize)).collect::<Vec<_>>())
+        let (mut kept, mut count) = (vec![0; self.len()], 0);
+        // The rows that are kept come in no order, so a branch would often be guessed wrongly.
+        for row in 0..self.len() {
+            kept[count] = row as u32;
+            count += usize::from(keep(row));
+        }
+        self.gather(&kept[..count])
     }
 
     pub(crate) fn into_owned(self) -> Block<'static> {

@@ -177,24 +177,25 @@ impl<T: Real> FactorSums<T> {
             let (monomials, own_cells) = (values(index), &cells[index]);
             let run = dense_width + monomials.len();
             vectorised! {
-                for (row, &cell) in own_cells.iter().enumerate() {
-                    let products = &mut sums.products[cell as usize * run * monomials.len()..];
-                    for (products, monomial) in products.chunks_exact_mut(run).zip(&monomials) {
-                        let (dense, own) = products.split_at_mut(dense_width);
-                        for (sum, value) in dense.iter_mut().zip(weighted.row(row)) {
-                            *sum = sum.plus_product(monomial[row], value);
+                let weighted = *weighted;
+                for (place, monomial) in monomials.iter().enumerate() {
+                    let products = &mut sums.products[place * run..];
+                    for (row, (&cell, &value)) in own_cells.iter().zip(*monomial).enumerate() {
+                        let (dense, own) = products[cell as usize * run * monomials.len()..][..run].split_at_mut(dense_width);
+                        for (sum, other) in dense.iter_mut().zip(weighted.row(row)) {
+                            *sum = sum.plus_product(value, other);
                         }
                         for (sum, other) in own.iter_mut().zip(&monomials) {
-                            *sum = sum.plus_product(weights[row] * monomial[row], other[row]);
+                            *sum = sum.plus_product(weights[row] * value, other[row]);
                         }
                     }
                 }
                 if let Some((bins, deltas)) = binned {
                     let places: Vec<_> = own_cells.iter().zip(bins).map(|(&a, &b)| sums.binned.place(a, b)).collect();
-                    for (row, &place) in places.iter().enumerate() {
-                        let powers = Running::powers_of(deltas[row], one);
-                        for (sums, monomial) in sums.binned.sums[place..].iter_mut().zip(&monomials) {
-                            sums.add(weights[row] * monomial[row], &powers);
+                    for (index, monomial) in monomials.iter().enumerate() {
+                        let binned = &mut sums.binned.sums[index..];
+                        for ((&place, &delta), (&weight, &value)) in places.iter().zip(deltas).zip(weights.iter().zip(*monomial)) {
+                            binned[place].add(weight * value, &Running::powers_of(delta, one));
                         }
                     }
                 }
