@@ -1,6 +1,6 @@
 //! The type of a column that lies in several files.
 
-use unbend::source::{Field, Kind, Storage};
+use unbend::source::{Field, Kind, Storage, Want};
 use unbend::{Error, Result, words};
 
 use crate::chain::File;
@@ -15,7 +15,7 @@ pub struct Joined {
     /// table has not, and any with nothing but nulls in a column of numbers.
     pub counted: Vec<usize>,
     /// Why the values cannot be used as they are stored, if they are times that are stored in different ways.
-    pub clock: Result<()>,
+    clock: Result<()>,
     /// Whether the files' own types differ in kind, or some have no value to tell by.
     pub is_mixed: bool,
 }
@@ -53,6 +53,11 @@ impl Joined {
         };
         counted.sort_unstable();
         Ok(Self { field, singles, counted, clock, is_mixed })
+    }
+
+    /// Refuses to give times that are stored in different ways, unless they are wanted as dates or as copies.
+    pub fn check_clock(&self, want: Want) -> Result<()> {
+        if want.is_copy() || matches!(want, Want::Days | Want::Instants) { Ok(()) } else { self.clock.clone() }
     }
 }
 

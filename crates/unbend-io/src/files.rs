@@ -113,39 +113,35 @@ impl Files {
 
     /// How to read a column so that files which store it differently give the same values.
     fn matched(&self, &wanted: &Wanted) -> Result<Matched<'_>> {
-        let (mut matched, Wanted { column, want }) = (Matched { wanted, joined: None, is_spelled: false }, wanted);
+        let Wanted { column, want } = wanted;
         let is_typed =
             |file: &&File| file.part.format() == Format::Typed && matches!(file.places[column], Place::Column(_));
         let typed = self.files.iter().find(is_typed);
-        if let Some(file) =
-            typed.filter(|_| want == Want::Numbers && self.conventions.has_percentages(&self.names[column]))
-        {
-            let name = words::quoted(&self.names[column]);
-            return Err(Error::new(format!(
-                "column {name} holds bare numbers, and another file has percentages in it"
-            ))
-            .with_hint("write every value in the column with a percent sign, or none")
-            .within(&file.name));
+        if let (Some(file), Want::Numbers) = (typed, want) {
+            self.conventions.reject_bare_numbers(&self.names[column]).map_err(|error| error.within(&file.name))?;
         }
-        if want != Want::Nothing && (typed.is_some() || want == Want::Verbatim) {
-            let joined = *matched.joined.insert(self.joined(column)?);
-            if !want.is_copy() && !matches!(want, Want::Days | Want::Instants) {
-                joined.clock.clone()?;
+        let joined =
+            (want != Want::Nothing && (typed.is_some() || want == Want::Verbatim)).then(|| self.joined(column));
+        let joined = joined.transpose()?;
+        joined.map_or(Ok(()), |joined| joined.check_clock(want))?;
+        Ok(match joined.filter(|_| want == Want::Verbatim) {
+            Some(_) if self.needs_spellings(column)? => {
+                Matched { wanted: Wanted { column, want: Want::Spellings }, joined, is_spelled: true }
             }
-            matched.is_spelled = want == Want::Verbatim && joined.is_mixed && joined.field.kind != Kind::Number;
-        }
-        // A copied column has one type, so every file must agree to its being numbers.
-        for file in self.files.iter().filter(|_| want == Want::Verbatim) {
-            let needs_spellings = match &file.places[column] {
-                Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name))?,
-                Place::Constant(key) => key.needs_spellings(),
-            };
-            if needs_spellings {
-                (matched.wanted.want, matched.is_spelled) = (Want::Spellings, true);
-                break;
+            copied => {
+                let is_spelled = copied.is_some_and(|own| own.is_mixed && own.field.kind != Kind::Number);
+                Matched { wanted, joined, is_spelled }
             }
-        }
-        Ok(matched)
+        })
+    }
+
+    /// A copied column has one type, so every file must agree to its being numbers.
+    fn needs_spellings(&self, column: usize) -> Result<bool> {
+        let own = |file: &File| match &file.places[column] {
+            Place::Column(own) => file.part.needs_spellings(*own).map_err(|error| error.within(&file.name)),
+            Place::Constant(key) => Ok(key.needs_spellings()),
+        };
+        self.files.iter().map(own).find(|own| !matches!(own, Ok(false))).unwrap_or(Ok(false))
     }
 }
 

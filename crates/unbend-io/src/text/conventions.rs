@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use foldhash::HashMap;
+use unbend::{Error, Result, words};
 
 use crate::blob::lock;
 
@@ -48,5 +49,17 @@ impl Conventions {
 
     pub fn has_percentages(&self, column: &str) -> bool {
         lock(&self.0).get(column).is_some_and(|own| own.starts_with_percentages)
+    }
+
+    /// Refuses the bare numbers that a file with types has in a column, if text has percentages in it.
+    pub fn reject_bare_numbers(&self, column: &str) -> Result<()> {
+        if !self.has_percentages(column) {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "column {} holds bare numbers, and another file has percentages in it",
+            words::quoted(column)
+        ))
+        .with_hint("write every value in the column with a percent sign, or none"))
     }
 }

@@ -67,6 +67,19 @@ pub struct Input {
     pub is_discrete: bool,
 }
 
+impl Input {
+    fn request(&self) -> Request {
+        let is_coded = match (&self.field.storage, self.want) {
+            (Storage::Single, Want::Numbers) => self.is_discrete,
+            (Storage::Single, want) => !want.is_numeric() && !want.is_copy(),
+            (Storage::Labelled(_), want) => matches!(want, Want::Levels | Want::Spellings),
+            _ => false,
+        };
+        let fitted = is_coded.then(|| self.field.clone());
+        Request { name: self.name.clone(), want: self.want, tidying: self.tidying, fitted }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Selection {
     pub inputs: Vec<Input>,
@@ -101,21 +114,7 @@ impl Selection {
     }
 
     pub fn columns(&self) -> Vec<Request> {
-        self.inputs
-            .iter()
-            .map(|input| {
-                let is_coded = match input.field.storage {
-                    Storage::Single => {
-                        !input.want.is_numeric() && !input.want.is_copy()
-                            || input.want == Want::Numbers && input.is_discrete
-                    }
-                    Storage::Labelled(_) => matches!(input.want, Want::Levels | Want::Spellings),
-                    _ => false,
-                };
-                let fitted = is_coded.then(|| input.field.clone());
-                Request { name: input.name.clone(), want: input.want, tidying: input.tidying, fitted }
-            })
-            .collect()
+        self.inputs.iter().map(Input::request).collect()
     }
 
     /// Whether the one `row` is left out whatever the cells of its `unread` inputs hold.

@@ -187,10 +187,10 @@ pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'sta
         (Kind::Number, Some(number)) if is_level && (input.want == Want::Spellings || number.abs() >= LONG) => {
             Column::repeated_label(value, rows)
         }
-        (Kind::Number, Some(number)) if is_level || input.is_discrete => {
-            Column::Numbers(vec![input.field.as_level(number); rows].into())
+        (Kind::Number, Some(number)) => {
+            let number = if is_level || input.is_discrete { input.field.as_level(number) } else { number };
+            Column::Numbers(vec![number; rows].into())
         }
-        (Kind::Number, Some(number)) => Column::Numbers(vec![number; rows].into()),
         (Kind::Number, None) if input.want == Want::Numbers => {
             return Err(Error::new(format!("{} needs a number, not {}", input.name, words::quoted(value))));
         }
