@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use unbend::Result;
-use unbend::source::{Column, Fault, Field, Reader, Storage, Want, Wanted, decimal_of_single, level_of};
+use unbend::source::{Column, DateOrder, Fault, Field, Reader, Storage, Want, Wanted, decimal_of_single, level_of};
 
 use crate::ReadOptions;
 use crate::blob::lock;
+use crate::date_levels::DateLevels;
 use crate::fields::Joined;
 use crate::guard::guarded;
 use crate::keys::Key;
@@ -34,6 +35,12 @@ impl File {
             Place::Column(column) => guarded(|| self.part.field(*column)).map_err(|error| error.within(&self.name)),
             Place::Constant(key) => Ok(key.field()),
         }
+    }
+
+    /// The order of day and month in one of the table's columns here, if it is known.
+    pub fn date_order(&self, column: usize) -> Result<Option<DateOrder>> {
+        let Place::Column(column) = self.places[column] else { return Ok(None) };
+        self.part.date_order(column).map_err(|error| error.within(&self.name))
     }
 
     /// The numbers of one of its columns, as the whole table has them. `index` is its place among the files.
@@ -63,6 +70,8 @@ pub struct Matched<'a> {
     pub joined: Option<&'a Joined>,
     /// Whether numbers are given as text.
     pub is_spelled: bool,
+    /// The dates that it has held, if they are read as levels.
+    pub dates: Option<&'a DateLevels>,
 }
 
 #[derive(Clone)]
@@ -148,6 +157,9 @@ impl Reader for Chained<'_> {
             let column = |&matched: &Matched<'_>| match &file.places[matched.wanted.column] {
                 Place::Column(_) => Ok(match own.next() {
                     Some(Column::Numbers(values)) => file.numbers(*index, &values[..rows], matched),
+                    Some(column @ Column::Labels { labels, .. }) if let Some(dates) = matched.dates => {
+                        dates.admit(*index, labels).map(|()| column.slice(0..rows))?
+                    }
                     column => column.map_or(Column::Absent, |column| column.slice(0..rows)),
                 }),
                 Place::Constant(key) => key.column(matched.wanted.want, rows),

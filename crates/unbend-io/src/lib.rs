@@ -16,6 +16,7 @@ mod blob;
 mod cache;
 mod chain;
 mod csv_rows;
+mod date_levels;
 mod errors;
 mod fields;
 mod files;

@@ -1,6 +1,6 @@
 //! What every format offers.
 
-use unbend::source::{Column, Field, Reader, Source, Wanted};
+use unbend::source::{Column, DateOrder, Field, Reader, Source, Wanted};
 use unbend::{Result, Table};
 
 use crate::Types;
@@ -23,6 +23,11 @@ pub trait Part: Send + Sync {
     /// Whether a column would lose something if it were copied as numbers.
     fn needs_spellings(&self, _column: usize) -> Result<bool> {
         Ok(false)
+    }
+
+    /// Which of the day and the month comes first in a column of dates, if that was given or some date shows it.
+    fn date_order(&self, _column: usize) -> Result<Option<DateOrder>> {
+        Ok(None)
     }
 
     /// Whether reading its columns again costs much more than copying them does.

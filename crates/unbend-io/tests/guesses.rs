@@ -149,13 +149,26 @@ fn one_date_in_two_spellings_is_never_two_levels() {
             ("b.csv", format!("y,d\n{later}").as_bytes()),
         ])
     };
-    let by = Options { by: Some("d".into()), ..Default::default() };
+    let reading = ReadOptions::default();
+    let [by, cluster] = [
+        Options { by: Some("d".into()), ..Default::default() },
+        Options { cluster: Some("d".into()), ..Default::default() },
+    ];
     for later in ["5,2024-03-01\n", "5,1/3/2024\n8,13/03/2024\n", "5,03/01/2024\n8,03/13/2024\n"] {
-        assert!(refusal(both(later).fit("y ~ d")).contains("d holds"), "{later}");
-        assert!(refusal(both(later).fit_with("y ~ 1", &ReadOptions::default(), &by)).contains("d holds"), "{later}");
+        assert!(refusal(both(later).fit("y ~ d")).contains("same date"), "{later}");
+        assert!(
+            [&by, &cluster]
+                .iter()
+                .all(|own| refusal(both(later).fit_with("y ~ 1", &reading, own)).contains("same date"))
+        );
         assert_eq!(estimates(&both(later).fit("y ~ 0 + factor(days(d))").unwrap()), [3.0, 8.0]);
     }
-    assert_eq!(estimates(&both("4,2024-01-03\n6,2024-01-03\n").fit("y ~ 0 + d").unwrap()), [2.0, 8.0, 5.0]);
+    assert!(refusal(both("5,01/03/2024\n8,01/14/2024\n").fit("y ~ d")).contains("other way round"));
+    for other_day in ["4,2024-01-03\n6,2024-01-03\n", "4,03/01/2024\n6,03/01/2024\n"] {
+        assert_eq!(estimates(&both(other_day).fit("y ~ 0 + d").unwrap()).iter().sum::<f64>(), 15.0);
+    }
+    let apart = ReadOptions { text: vec!["d".into()], ..Default::default() };
+    assert_eq!(terms(&both("5,1/3/2024\n").fit_with("y ~ 0 + d", &apart, &Options::default()).unwrap()).len(), 3);
 }
 
 #[test]

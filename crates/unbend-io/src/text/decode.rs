@@ -100,7 +100,7 @@ impl<'a> Decoder<'a> {
             for (index, target) in targets.iter_mut().enumerate() {
                 let (cells, mut values) =
                     (grid.cells(target.column, first..grid.rows.min(first + BATCH)), &[f64::NAN; BATCH][..]);
-                if let Some(mark) = target.plain_mark {
+                if let Some(mark) = target.plain_mark.filter(|_| !target.is_seldom_plain) {
                     // The processor cannot foresee the writes to so many columns in turn.
                     (0..BATCH).step_by(8).for_each(|row| prefetch_beyond(&target.numbers, row + 7));
                     let are_all_read;
@@ -109,6 +109,8 @@ impl<'a> Decoder<'a> {
                         target.numbers.extend_from_slice(values);
                         continue;
                     }
+                    target.is_seldom_plain =
+                        cells.clone().zip(values).all(|(cell, value)| cell.len() > 8 && value.is_nan());
                 }
                 for ((cell, &value), row) in cells.zip(values).zip(*rows_before + first..) {
                     let cell = content(&text[cell]);

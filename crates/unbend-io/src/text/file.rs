@@ -243,7 +243,7 @@ impl TextFile {
     }
 
     /// The order of day and month in a column, if it was given or some date shows it.
-    pub(super) fn date_order(&self, column: usize) -> Result<Option<DateOrder>> {
+    pub(super) fn order_of_dates(&self, column: usize) -> Result<Option<DateOrder>> {
         match self.options.dates {
             None => Ok(self
                 .census_until(column, |census| {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use unbend::Result;
-use unbend::source::{Column, Fault, Field, Reader, Want, Wanted};
+use unbend::source::{Column, DateOrder, Fault, Field, Reader, Want, Wanted};
 
 use super::TextFile;
 use super::chunks::{Buffer, Stream};
@@ -22,6 +22,10 @@ impl Part for TextFile {
 
     fn needs_spellings(&self, column: usize) -> Result<bool> {
         self.holds_quantities(column).map(|holds| !holds)
+    }
+
+    fn date_order(&self, column: usize) -> Result<Option<DateOrder>> {
+        self.order_of_dates(column)
     }
 
     fn format(&self) -> Format {

@@ -21,6 +21,9 @@ pub struct Target {
     date_order: Option<DateOrder>,
     /// The decimal mark, if a cell that is a plain number needs no other look.
     pub plain_mark: Option<u8>,
+    /// Whether a whole batch of this chunk had numbers of another form, such as with exponents, so that reading the rest
+    /// as plain ones would be wasted.
+    pub is_seldom_plain: bool,
     pub numbers: Vec<f64>,
     codes: Vec<u32>,
     labels: Vec<String>,
@@ -45,9 +48,10 @@ impl Target {
             column,
             want,
             kind: if want.is_numeric() { None } else { file.field_of(column)?.map(|field| field.kind) },
-            date_order: if matches!(want, Want::Days | Want::Instants) { file.date_order(column)? } else { None },
+            date_order: if matches!(want, Want::Days | Want::Instants) { file.order_of_dates(column)? } else { None },
             plain_mark: (want == Want::Numbers && !file.options.na.iter().any(is_number))
                 .then_some(file.header.styles[column].decimal),
+            is_seldom_plain: false,
             numbers: Vec::new(),
             codes: Vec::new(),
             labels: Vec::new(),
@@ -62,6 +66,7 @@ impl Target {
 
     /// Makes way for another chunk.
     pub fn clear(&mut self) {
+        self.is_seldom_plain = false;
         self.numbers.clear();
         self.codes.clear();
         self.labels.clear();

@@ -28,7 +28,7 @@ impl Model {
     /// # Errors
     /// If `data` are not those that the model was fitted to.
     pub fn check(&self, data: &Data<'_>) -> Result<Answer<Check>> {
-        data.watched(|data| self.gathered(self.diagnose(self.fitter(Some(data), "a check")?, false, |check, _| check)?))
+        self.gathered(self.diagnose(self.fitter(Some(data), "a check")?, false, |check, _| check)?)
     }
 
     /// Maps each fitted group's check, with what it was made from. One that `is_brief` has only what the verdicts need.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::passes::other_data;
-use crate::data::{Data, Sample, reject_date_twins};
+use crate::data::{Data, Sample};
 use crate::design::{Design, Options, Robust, Rules, bind};
 use crate::estimate::{Fitter, Member, set_aside};
 use crate::fit::{Fingerprint, Regression};
@@ -72,9 +72,6 @@ impl Model {
         }
         let fitter = Fitter { data, selection: &selection };
         let (mut members, tally) = fitter.fit(designs, options.level)?;
-        if let Some(by) = &options.by {
-            reject_date_twins(by, members.iter().map(|member| member.label.as_str()))?;
-        }
         if options.resistant {
             fitter.resist(&mut members, options.level)?;
             selection.set_aside = set_aside(&members);

@@ -45,6 +45,14 @@ impl Model {
         fitter: Fitter<'_>,
         work: impl Fn(&[(&'s Member, &'s Regression)], Fitter<'_>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
+        fitter.data.watched(|data| self.batch_by_batch(Fitter { data, ..fitter }, work))
+    }
+
+    fn batch_by_batch<'s, T: Send>(
+        &'s self,
+        fitter: Fitter<'_>,
+        work: impl Fn(&[(&'s Member, &'s Regression)], Fitter<'_>) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
         let (all, mut results) = (self.groups_with_rows(), Vec::new());
         let are_held = self.has_many_groups() && fitter.can_hold(self.fitted.tally.rows.used / 4);
         for batch in all.chunks(all.len().div_ceil(if are_held { 4 } else { 8 }).max(MANY_GROUPS)) {

@@ -10,7 +10,7 @@ use crate::design::Selection;
 use crate::effects::{check_level, example_row, levels};
 use crate::fit::Regression;
 use crate::inference::About;
-use crate::predict::{Caveats, Point, Prediction, Predictor, column_for};
+use crate::predict::{Caveats, Point, Prediction, Predictor, column_at_level};
 use crate::{Error, Result, limits, words};
 
 /// Which way is better.
@@ -234,7 +234,7 @@ impl Search<'_> {
             levels(regression, selection, input)
                 .unwrap_or_default()
                 .iter()
-                .map(|level| column_for(&selection.inputs[input], level, 1))
+                .map(|level| column_at_level(&selection.inputs[input], level))
                 .collect()
         };
         let choices = factors.iter().map(columns).collect::<Result<Vec<Vec<_>>>>()?;

@@ -4,10 +4,8 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 
-use super::{DateOrder, Moment};
 use crate::numeric::Ordered;
 use crate::words::{list, quoted};
-use crate::{Error, Result};
 
 /// The indexes of `labels` in level order: the data's own, else by value if all are numbers, else by code point.
 pub fn level_order(labels: &[String], own_order: &[String]) -> Vec<usize> {
@@ -35,36 +33,4 @@ pub fn twins(levels: &[String]) -> Option<String> {
 /// A note on such levels of `name`.
 pub fn twins_note(name: &str, levels: &[String]) -> Option<String> {
     twins(levels).map(|twins| format!("{name} has levels that differ only in case, and are kept apart: {twins}."))
-}
-
-/// Refuses levels of `name` that spell one date in two ways. [`Tidying::Date`](super::Tidying::Date) cannot merge those
-/// that have the year last, since a single such date may not show which is its day and which its month.
-pub fn reject_date_twins<'a>(
-    name: impl std::fmt::Display,
-    levels: impl Iterator<Item = &'a str> + Clone,
-) -> Result<()> {
-    let doubtful: Vec<_> = levels.clone().filter(|level| Moment::has_year_last(level)).collect();
-    if doubtful.is_empty() {
-        return Ok(());
-    }
-    let refusal = |what: &str, one: &str, other: &str| {
-        Err(Error::new(format!("{name} holds {} beside {}, {what}", quoted(one), quoted(other))).with_hint(format!(
-            "write all its dates in one way; in a formula, factor(days({name})) reads each by its own file"
-        )))
-    };
-    let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
-    let against = orders.map(|order| doubtful.iter().find(|level| Moment::read(level, Some(order)).is_err()));
-    if let [Some(one), Some(other)] = against {
-        return refusal("with the day and the month the other way round", one, other);
-    }
-    for (order, _) in orders.into_iter().zip(against).filter(|(_, against)| against.is_none()) {
-        let mut seen = HashMap::default();
-        for level in levels.clone() {
-            let moment = Moment::read(level, Some(order)).ok();
-            if let Some(twin) = moment.and_then(|moment| seen.insert((moment.clock, moment.offset), level)) {
-                return refusal("which spell the same date", twin, level);
-            }
-        }
-    }
-    Ok(())
 }

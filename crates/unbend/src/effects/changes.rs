@@ -9,7 +9,7 @@ use crate::design::{Node, Selection, unseen_level};
 use crate::fit::Regression;
 use crate::numeric::Extent;
 use crate::numeric::kernels::{extent, map};
-use crate::predict::{Point, column_for};
+use crate::predict::{Point, column_at_level, column_for};
 use crate::{Error, Result, words};
 
 /// The changes whose effects are wanted. With none, each predictor gets a natural one.
@@ -235,7 +235,7 @@ fn natural_steps(
     const MOST_LEVELS: usize = 100;
     let (own, range) = (&selection.inputs[input], regression.totals.inputs[input]);
     let pair = |from: &String, to: &String| {
-        Ok(Move::Levels([(from.clone(), column_for(own, from, 1)?), (to.clone(), column_for(own, to, 1)?)]))
+        Ok(Move::Levels([(from.clone(), column_at_level(own, from)?), (to.clone(), column_at_level(own, to)?)]))
     };
     if let Some(levels) = levels(regression, selection, input) {
         if levels.len() > MOST_LEVELS + 1 {

@@ -8,7 +8,7 @@ use crate::design::{Design, Node, Selection, Term, Variable};
 use crate::fit::{Estimate, Evaluator, Regression};
 use crate::numeric::kernels::all_finite;
 use crate::numeric::{Dd, Real};
-use crate::predict::column_for;
+use crate::predict::column_at_level;
 
 /// Whether the change moves every row's fit by the same amount.
 fn is_uniform(design: &Design, setting: &Setting, input: usize, step: &Move) -> bool {
@@ -82,7 +82,7 @@ impl Shift {
 pub fn example_row(regression: &Regression, selection: &Selection) -> Block<'static> {
     let column = |input: usize| match levels(regression, selection, input) {
         Some(levels) => {
-            column_for(&selection.inputs[input], levels.first().map_or("", String::as_str), 1).unwrap_or_default()
+            column_at_level(&selection.inputs[input], levels.first().map_or("", String::as_str)).unwrap_or_default()
         }
         None => Column::Numbers(vec![regression.totals.inputs[input].high].into()),
     };

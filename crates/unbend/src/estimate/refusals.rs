@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::least_squares;
-use crate::data::{Block, Moment, reject_date_twins, twins};
+use crate::data::{Block, Moment, twins};
 use crate::design::{Design, Layout, Node};
 use crate::fit::Regression;
 use crate::linear::Stored;
@@ -16,9 +16,6 @@ pub fn checked<T: Real>(design: Design, summary: Summary<T>, rows: Option<&Block
     let layout = Layout::from_labels(&design, &summary.products.levels(&design))?;
     reject_identifiers(&design, &layout, summary.totals.rows)?;
     reject_twins(&design, &layout)?;
-    for (variable, levels) in design.variables.iter().zip(&layout.levels) {
-        reject_date_twins(&variable.label, levels.labels().iter().map(String::as_str))?;
-    }
     let mut moments = Moments::new(&summary.products, &design, &layout);
     if let Some(rows) = rows.and_then(|rows| RowValues::new(&design, &layout, &moments.shift, rows)) {
         moments.bins = PowerSums::Rows(rows);

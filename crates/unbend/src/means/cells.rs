@@ -9,7 +9,7 @@ use crate::effects::{check_level, example_row};
 use crate::fit::Regression;
 use crate::numeric::kernels::map;
 use crate::numeric::{Dd, Real};
-use crate::predict::{Point, column_for};
+use crate::predict::{Point, column_at_level, column_for};
 use crate::{Error, Result, limits, words};
 
 /// The levels to compare. With none named, each factor takes its turn.
@@ -140,7 +140,7 @@ impl Cells {
             if let Some(Node::Column(input)) = design.variables[factor].factor().map(|own| &own.of) {
                 let columns = labels
                     .iter()
-                    .map(|label| column_for(&selection.inputs[*input], label, 1))
+                    .map(|label| column_at_level(&selection.inputs[*input], label))
                     .collect::<Result<Vec<_>>>()?;
                 cells.block.columns[*input] = Column::concatenate(columns.iter());
                 cells.fixed.push(*input);

@@ -181,7 +181,8 @@ impl<T: Real> FactorSums<T> {
                 for (place, monomial) in monomials.iter().enumerate() {
                     let products = &mut sums.products[place * run..];
                     for (row, (&cell, &value)) in own_cells.iter().zip(*monomial).enumerate() {
-                        let (dense, own) = products[cell as usize * run * monomials.len()..][..run].split_at_mut(dense_width);
+                        let products = &mut products[cell as usize * run * monomials.len()..][..run];
+                        let (dense, own) = products.split_at_mut(dense_width);
                         for (sum, other) in dense.iter_mut().zip(weighted.row(row)) {
                             *sum = sum.plus_product(value, other);
                         }
@@ -194,7 +195,8 @@ impl<T: Real> FactorSums<T> {
                     let places: Vec<_> = own_cells.iter().zip(bins).map(|(&a, &b)| sums.binned.place(a, b)).collect();
                     for (index, monomial) in monomials.iter().enumerate() {
                         let binned = &mut sums.binned.sums[index..];
-                        for ((&place, &delta), (&weight, &value)) in places.iter().zip(deltas).zip(weights.iter().zip(*monomial)) {
+                        let factors = weights.iter().zip(*monomial);
+                        for ((&place, &delta), (&weight, &value)) in places.iter().zip(deltas).zip(factors) {
                             binned[place].add(weight * value, &Running::powers_of(delta, one));
                         }
                     }

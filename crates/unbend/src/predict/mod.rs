@@ -27,7 +27,7 @@ pub use left_out::{Appraise, LeftOut, Record};
 pub(crate) use means::{FittedRows, Means, RowSpread};
 pub(crate) use misses::Misses;
 pub use points::Point;
-pub(crate) use points::{column_for, point_block};
+pub(crate) use points::{column_at_level, column_for, point_block};
 pub use predictor::Prediction;
 pub(crate) use predictor::{Gaps, PREDICTION_COLUMNS, Predictor};
 pub(crate) use residuals::{ResidualSummary, SummariseResiduals};

@@ -205,6 +205,14 @@ pub fn column_for(input: &Input, value: &str, rows: usize) -> Result<Column<'sta
     })
 }
 
+/// One row that holds a fitted `level`. That of `factor(days(d))` is a number, where a date is what users type.
+pub fn column_at_level(input: &Input, level: &str) -> Result<Column<'static>> {
+    match level.parse() {
+        Ok(days) if matches!(input.want, Want::Days | Want::Instants) => Ok(Column::Numbers(vec![days].into())),
+        _ => column_for(input, level, 1),
+    }
+}
+
 /// `rows` copies of a point as the row numbered `number`. Each of the `needed` inputs must have a value.
 pub fn point_block(
     selection: &Selection,

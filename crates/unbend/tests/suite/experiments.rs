@@ -227,3 +227,13 @@ fn only_parts_that_add_up_to_a_constant_are_a_mixture() {
     assert!(best("y ~ 0 + x + rest").unwrap_err().message().contains("mixture"));
     assert!(best("y ~ 0 + year").is_ok());
 }
+
+#[test]
+fn a_factor_of_days_has_the_means_and_the_effects_of_its_levels() {
+    let table = Table::new().dates("d", &[19_783.0, 19_783.0, 19_795.0, 19_795.0]).numbers("y", &[1.0, 3.0, 7.0, 9.0]);
+    let (model, data) = (model("y ~ factor(days(d))", &table), table.data());
+    let means = model.means(Some(&data), &Default::default()).unwrap().one().unwrap().means;
+    means.iter().zip([2.0, 8.0]).for_each(|(own, want)| assert_close(own.mean, want, 1e-12));
+    let effects = model.effects(&data, &Default::default()).unwrap().one().unwrap().effects;
+    assert_eq!((means.len(), effects.len()), (2, 1));
+}
