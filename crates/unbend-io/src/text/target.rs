@@ -21,8 +21,8 @@ pub struct Target {
     date_order: Option<DateOrder>,
     /// The decimal mark, if a cell that is a plain number needs no other look.
     pub plain_mark: Option<u8>,
-    /// Whether a whole batch of this chunk had numbers of another form, such as with exponents, so that reading the rest
-    /// as plain ones would be wasted.
+    /// Whether a whole batch of this chunk had numbers of another form, such as with exponents, so that reading the
+    /// rest as plain ones would be wasted.
     pub is_seldom_plain: bool,
     pub numbers: Vec<f64>,
     codes: Vec<u32>,

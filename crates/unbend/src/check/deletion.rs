@@ -114,8 +114,8 @@ impl<'a> Candidates<'a> {
         rest.iter().fold(self.without(from, first), |from, &candidate| self.without(&from, candidate))
     }
 
-    /// For each power in turn, the factor by which each candidate moves SSE through the geometric mean, as one of `count`
-    /// deleted.
+    /// For each power in turn, the factor by which each candidate moves SSE through the geometric mean, as one of
+    /// `count` deleted.
     pub fn jacobians(&self, grid: &[f64], count: usize) -> Vec<f64> {
         let rate = 2.0 / (self.regression.rows() - count as f64);
         let logs: Vec<_> = grid.iter().map(|&lambda| map(&self.excesses, |excess| rate * lambda * excess)).collect();
@@ -174,8 +174,8 @@ impl Deletion {
         (first..self.leverages.len()).filter(|row| !self.deleted.contains(row) && self.leverages[*row] < 1.0 - 1e-8)
     }
 
-    /// Visits each of those with the estimate of λ without it: the vertex of a parabola through the powers around the least
-    /// SSE.
+    /// Visits each of those with the estimate of λ without it: the vertex of a parabola through the powers around the
+    /// least SSE.
     pub fn estimates_without_each(
         &self,
         grid: &[f64],
@@ -193,10 +193,12 @@ impl Deletion {
             let (least, places, inflations) = (&mut least[..width], &mut places[..width], &inflations[..width]);
             for place in 0..grid.len() {
                 let (sse, gone, moved) = (self.sse[place], gone[place], self.moves[place]);
-                let (residuals, jacobians) = (&self.earlier[place * count + start..][..width], &jacobians[place * count + start..][..width]);
+                let residuals = &self.earlier[place * count + start..][..width];
+                let jacobians = &jacobians[place * count + start..][..width];
                 let (updates, profile) = (&self.last[start..][..width], &mut profiles[place * width..][..width]);
                 for own in 0..width {
-                    let value = sse_without(sse, fused(moved, updates[own], residuals[own]), inflations[own]) * gone * jacobians[own];
+                    let residual = fused(moved, updates[own], residuals[own]);
+                    let value = sse_without(sse, residual, inflations[own]) * gone * jacobians[own];
                     places[own] = if value < least[own] { place } else { places[own] };
                     least[own] = if value < least[own] { value } else { least[own] };
                     profile[own] = value;
