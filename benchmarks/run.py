@@ -30,6 +30,7 @@ SHAPES = [
     ("the same in one row group", "one-group.parquet", "", [ALL]),
     ("20,000 by 1,000", "wide.csv", "", [ALL]),
     ("quoted text", "quoted.csv", "", [ALL]),
+    ("17 digits", "long.csv", "", [ALL]),
     ("17 digits with exponents", "digits.csv", "", [ALL]),
     ("missing values", "missing.csv", "", [ALL]),
     ("weights", "million.csv", "weights", [ALL, "--weights", "x1"]),

@@ -71,6 +71,7 @@ WRITERS: dict[str, Callable[[Path], object]] = {
     "one-group.parquet": lambda path: frame(10 * MILLION, 10).write_parquet(path, row_group_size=10 * MILLION),
     "wide.csv": lambda path: frame(20_000, 1000).write_csv(path),
     "quoted.csv": lambda path: frame(MILLION, 8, (5,)).write_csv(path, quote_style="non_numeric"),
+    "long.csv": lambda path: frame(MILLION, 10, places=15).write_csv(path),
     "digits.csv": lambda path: frame(MILLION, 10, places=15).write_csv(path, float_scientific=True),
     "missing.csv": lambda path: with_gaps(frame(MILLION, 10)).write_csv(path),
     "million.csv.gz": lambda path: path.write_bytes(gzip.compress(frame(MILLION, 10).write_csv().encode(), 1)),
