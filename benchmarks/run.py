@@ -158,6 +158,8 @@ def corners() -> None:
         fit = process(BINARY, "fit", ALL, data(name), *options)
         row(description, "`fit`", f"{fit.seconds:.2f} s", f"{fit.megabytes:.0f}")
         for verb, *words in jobs:
+            # These jobs are long, and the host's speed drifts, so each has a fit of its own beside it.
+            fit = process(BINARY, "fit", ALL, data(name), *options)
             run = process(BINARY, verb, "y ~ ." if verb == "advise" else ALL, data(name), *options, *words)
             row("", f"`{' '.join([verb, *words[:1]])}`", f"{run.seconds / fit.seconds:.1f}", f"{run.megabytes:.0f}")
 
