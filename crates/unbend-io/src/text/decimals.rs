@@ -224,6 +224,8 @@ mod tests {
             let cells: Vec<_> = (0..=batch % BATCH).map(cell).collect();
             for (cell, value) in cells.iter().zip(read(&cells)) {
                 unread += usize::from(value.is_nan());
+                // Only a third word can leave the rounding in doubt.
+                assert!(cell.len() > 16 || !value.is_nan(), "{cell}");
                 assert!(value.is_nan() || value.to_bits() == cell.parse::<f64>().unwrap().to_bits(), "{cell}");
             }
         }
