@@ -152,19 +152,26 @@ impl Reader for Chained<'_> {
         let Some((index, reader)) = &mut self.current else { return Ok(()) };
         // An error of the analysis is not the file's, so it goes out without the file's name.
         let (file, mut outcome) = (&self.files[*index], Ok(()));
+        let mut admitted = vec![Arc::default(); self.columns.len()];
         let delivered = reader.deliver(&mut |rows, own| {
             let mut own = own.iter();
-            let column = |&matched: &Matched<'_>| match &file.places[matched.wanted.column] {
+            let column = |(&matched, admitted): (&Matched<'_>, &mut Arc<Vec<String>>)| match &file.places
+                [matched.wanted.column]
+            {
                 Place::Column(_) => Ok(match own.next() {
                     Some(Column::Numbers(values)) => file.numbers(*index, &values[..rows], matched),
                     Some(column @ Column::Labels { labels, .. }) if let Some(dates) = matched.dates => {
-                        dates.admit(*index, labels).map(|()| column.slice(0..rows))?
+                        // The runs of a chunk mostly share their labels.
+                        if !Arc::ptr_eq(labels, &std::mem::replace(admitted, labels.clone())) {
+                            dates.admit(*index, labels)?;
+                        }
+                        column.slice(0..rows)
                     }
                     column => column.map_or(Column::Absent, |column| column.slice(0..rows)),
                 }),
                 Place::Constant(key) => key.column(matched.wanted.want, rows),
             };
-            let columns = self.columns.iter().map(column).collect::<Result<Vec<_>>>()?;
+            let columns = self.columns.iter().zip(&mut admitted).map(column).collect::<Result<Vec<_>>>()?;
             visit(rows, &columns).inspect_err(|error| outcome = Err(error.clone()))
         });
         outcome.and(delivered.map_err(|error| error.within(&file.name)))

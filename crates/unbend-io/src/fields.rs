@@ -1,9 +1,12 @@
 //! The type of a column that lies in several files.
 
+use std::sync::OnceLock;
+
 use unbend::source::{Field, Kind, Storage, Want};
 use unbend::{Error, Result, words};
 
 use crate::chain::File;
+use crate::date_levels::DateLevels;
 use crate::part::Format;
 
 /// What the files together make of one column.
@@ -18,6 +21,8 @@ pub struct Joined {
     clock: Result<()>,
     /// Whether the files' own types differ in kind, or some have no value to tell by.
     pub is_mixed: bool,
+    /// The dates that it has held, once it has been read as levels.
+    dates: OnceLock<Result<DateLevels>>,
 }
 
 impl Joined {
@@ -52,7 +57,14 @@ impl Joined {
             _ => Vec::new(),
         };
         counted.sort_unstable();
-        Ok(Self { field, singles, counted, clock, is_mixed })
+        Ok(Self { field, singles, counted, clock, is_mixed, dates: OnceLock::new() })
+    }
+
+    /// The dates that it has held as levels, if it is a column of dates.
+    pub fn dates(&self, files: &[File], column: usize, name: &str) -> Result<Option<&DateLevels>> {
+        let orders = || files.iter().map(|file| file.date_order(column)).collect::<Result<_>>();
+        let dates = || self.dates.get_or_init(|| Ok(DateLevels::new(name, orders()?))).as_ref().map_err(Error::clone);
+        (self.field.kind == Kind::Date).then(dates).transpose()
     }
 
     /// Refuses to give times that are stored in different ways, unless they are wanted as dates or as copies.

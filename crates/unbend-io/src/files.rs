@@ -9,7 +9,6 @@ use unbend::{Error, Result, words};
 use crate::blob::{Blob, lock};
 use crate::cache::Cache;
 use crate::chain::{File, Matched, Place};
-use crate::date_levels::DateLevels;
 use crate::fields::Joined;
 use crate::folders::{self, Listed};
 use crate::formats::{check_options, open_part};
@@ -28,8 +27,7 @@ pub struct Files {
     conventions: Arc<Conventions>,
     /// Each column's type, once it has been asked for.
     joined: Vec<OnceLock<Result<Joined>>>,
-    /// The dates of each column that has been read as levels.
-    dates: Vec<OnceLock<Result<Option<DateLevels>>>>,
+
     /// The columns of the last pass that was kept, once more passes are expected.
     cache: Mutex<Option<Arc<Cache>>>,
 }
@@ -80,8 +78,8 @@ impl Files {
 
     fn new(names: Vec<String>, files: Vec<File>, paths: Vec<PathBuf>, conventions: Arc<Conventions>) -> Self {
         let joined = names.iter().map(|_| OnceLock::new()).collect();
-        let dates = names.iter().map(|_| OnceLock::new()).collect();
-        Self { names, files, paths, conventions, joined, dates, cache: Mutex::default() }
+
+        Self { names, files, paths, conventions, joined, cache: Mutex::default() }
     }
 
     /// Opens the `bytes` of one file, which errors call `name`.
@@ -115,19 +113,6 @@ impl Files {
             .map_err(Error::clone)
     }
 
-    fn dates(&self, column: usize) -> Result<Option<&DateLevels>> {
-        let find = || {
-            // Only text, and the text in a workbook, can have a date with its year last.
-            let may_differ = self.files.iter().any(|file| file.part.format() != Format::Typed);
-            if !may_differ || self.joined(column)?.field.kind != Kind::Date {
-                return Ok(None);
-            }
-            let orders = self.files.iter().map(|file| file.date_order(column)).collect::<Result<_>>()?;
-            Ok(Some(DateLevels::new(&self.names[column], orders)))
-        };
-        self.dates[column].get_or_init(find).as_ref().map(Option::as_ref).map_err(Error::clone)
-    }
-
     /// How to read a column so that files which store it differently give the same values.
     fn matched(&self, &wanted: &Wanted) -> Result<Matched<'_>> {
         let Wanted { column, want } = wanted;
@@ -141,7 +126,13 @@ impl Files {
             (want != Want::Nothing && (typed.is_some() || want == Want::Verbatim)).then(|| self.joined(column));
         let joined = joined.transpose()?;
         joined.map_or(Ok(()), |joined| joined.check_clock(want))?;
-        let dates = if matches!(want, Want::Text | Want::Levels) { self.dates(column)? } else { None };
+        // Only text, and the text in a workbook, can have a date with its year last.
+        let dates = match want {
+            Want::Text | Want::Levels if self.files.iter().any(|file| file.part.format() != Format::Typed) => {
+                self.joined(column)?.dates(&self.files, column, &self.names[column])?
+            }
+            _ => None,
+        };
         Ok(match joined.filter(|_| want == Want::Verbatim) {
             Some(_) if self.needs_spellings(column)? => {
                 Matched { wanted: Wanted { column, want: Want::Spellings }, joined, is_spelled: true, dates }

@@ -1,6 +1,6 @@
 //! Parsing a chunk of text into columns.
 
-use unbend::source::{Column, Fault, Wanted, prefetch_beyond};
+use unbend::source::{Column, Fault, Wanted, prefetch};
 use unbend::words::counted;
 use unbend::{Error, Result};
 
@@ -102,7 +102,7 @@ impl<'a> Decoder<'a> {
                     (grid.cells(target.column, first..grid.rows.min(first + BATCH)), &[f64::NAN; BATCH][..]);
                 if let Some(mark) = target.plain_mark.filter(|_| !target.is_seldom_plain) {
                     // The processor cannot foresee the writes to so many columns in turn.
-                    (0..BATCH).step_by(8).for_each(|row| prefetch_beyond(&target.numbers, row + 7));
+                    (0..BATCH).step_by(8).for_each(|row| prefetch(&target.numbers, target.numbers.len() + row + 7));
                     let are_all_read;
                     (values, are_all_read) = decimals.read(text, cells.clone(), mark);
                     if are_all_read {

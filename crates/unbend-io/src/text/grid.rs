@@ -4,15 +4,17 @@
 
 use std::ops::Range;
 
-use unbend::source::dispatch;
-use wide::u8x16;
+use unbend::source::{dispatch, prefetch};
 
 use super::cells::ends_line;
+use super::finder::Finder;
 
 #[derive(Default)]
 pub struct Grid {
     /// Where each cell starts, row after row, and then where another would. A row's worth of room follows.
     starts: Vec<u32>,
+    /// Room for a bit for each byte that ends a cell.
+    ends: Vec<u64>,
     width: usize,
     pub rows: usize,
     /// Whether each line ends with a carriage return before its line feed.
@@ -56,28 +58,35 @@ impl Grid {
         let (mut counts, mut inside) = (Counts { breaks: 0, quotes: 0, cells: 1 }, 0u64);
         let ((runs, rest), mut last) = (text[first..].as_chunks::<64>(), [!delimiter; 64]);
         last[..rest.len()].copy_from_slice(rest);
-        for (run, offset) in runs.iter().chain([&last]).zip((first as u32 + 1..).step_by(64)) {
-            let (feeds, quotes) = (places(run, b'\n'), places(run, b'"'));
-            counts.breaks += (feeds | places(run, b'\r')).count_ones() as usize;
+        let finder = Finder::new();
+        self.ends.resize(runs.len() + 1, 0);
+        for (index, ends) in self.ends.iter_mut().enumerate() {
+            let run = runs.get(index).unwrap_or(&last);
+            prefetch(run, 2_048);
+            let [feeds, returns, quotes, delimiters] = finder.places(run, [b'\n', b'\r', b'"', delimiter]);
+            counts.breaks += (feeds | returns).count_ones() as usize;
             // A byte is inside quotes if an odd number of them lead up to it.
             inside = 0u64.wrapping_sub(inside >> 63);
             if quotes != 0 {
                 counts.quotes += quotes.count_ones() as usize;
                 inside ^= [1, 2, 4, 8, 16, 32].into_iter().fold(quotes, |odd, shift| odd ^ (odd << shift));
             }
-            let mut ends = feeds | places(run, delimiter) & !inside;
-            if self.starts.len() <= counts.cells + 64 {
-                self.starts.resize(counts.cells + counts.cells / 4 + 1_024, 0);
-            }
-            let (room, count) = (&mut self.starts[counts.cells..][..64], ends.count_ones() as usize);
+            *ends = feeds | delimiters & !inside;
+            counts.cells += ends.count_ones() as usize;
+        }
+        self.starts.resize(self.starts.len().max(counts.cells + 8), 0);
+        let (starts, mut done) = (&mut self.starts[..], 1);
+        for (mut ends, offset) in self.ends.iter().copied().zip((first as u32 + 1..).step_by(64)) {
+            let mut at = done;
+            done += ends.count_ones() as usize;
             // Eight are written whether or not there are so many, since a branch on their number would be mispredicted.
-            for eight in room.as_chunks_mut::<8>().0.iter_mut().take(count.div_ceil(8)) {
-                for start in eight {
+            while ends != 0 {
+                for start in &mut starts[at..][..8] {
                     *start = offset + ends.trailing_zeros();
                     ends &= ends.wrapping_sub(1);
                 }
+                at += 8;
             }
-            counts.cells += count;
         }
         self.starts[0] = first as u32;
         counts
@@ -91,16 +100,6 @@ impl Grid {
         // A grid has two columns at least, and saying so spares each cell a look at the bounds.
         starts.chunks_exact(self.width.max(2)).map(move |own| own[0] as usize..(own[1] - gap) as usize)
     }
-}
-
-/// A bit for each byte of `run` that is this one.
-#[inline(always)]
-fn places(run: &[u8; 64], byte: u8) -> u64 {
-    let mut bits = 0;
-    for (quarter, &bytes) in run.as_chunks::<16>().0.iter().enumerate() {
-        bits |= u64::from(u8x16::from_array(bytes).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * quarter);
-    }
-    bits
 }
 
 fn is_quoted(cell: &[u8]) -> bool {

@@ -7,6 +7,7 @@ mod conventions;
 mod decimals;
 mod decode;
 mod file;
+mod finder;
 mod footer;
 mod grid;
 mod header;

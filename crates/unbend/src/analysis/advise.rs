@@ -30,6 +30,7 @@ impl Model {
     /// If `data` are not those that the model was fitted to.
     pub fn advise(&self, data: &Data<'_>) -> Result<Answer<Advice>> {
         let mut advice = data.watched(|data| self.advice_for_each(data))?;
+        // This reads columns that the model does not use, whose faults must not cost the user the advice.
         if let ([Ok(advice)], None) = (&mut advice[..], self.by()) {
             advice.cures.extend(self.likely_cluster(data, advice));
         }

@@ -5,12 +5,13 @@ use std::ops::Range;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::roll::Roll;
 use crate::data::{Column, MISSING};
 use crate::design::Coded;
 use crate::linear::Meat;
 use crate::moments::Bordered;
-use crate::numeric::kernels::{add_scaled, add_to, packed, vectorised};
-use crate::numeric::{Real, hash_text};
+use crate::numeric::Real;
+use crate::numeric::kernels::{add_scaled, add_to, packed, prefetch, vectorised};
 use crate::{Error, Result, limits, words};
 
 #[derive(Serialize, Deserialize)]
@@ -21,9 +22,7 @@ pub struct ClusterSums<T: Real> {
     outer: usize,
     /// How many sums each cluster has: those of the outer columns, and then those of any further values.
     width: usize,
-    /// Each cluster's key, in the order met, and each key's place in that order.
-    keys: Vec<u64>,
-    places: HashMap<u64, u32>,
+    roll: Roll,
     /// How many rows each cluster has.
     pub sizes: Vec<f64>,
     sums: Vec<T>,
@@ -39,22 +38,20 @@ pub struct Summed<'a, T> {
     pub further: &'a [T],
 }
 
-/// A key for each row's cluster, which is the same for a number and for its spelling. Text is hashed, which takes two
-/// of ten million clusters for one about once in 400,000 data sets.
-fn keys(column: &Column<'_>) -> Vec<u64> {
-    let of_number = |number: f64| (number + 0.0).to_bits();
-    let of_label = |label: &str| {
-        label
-            .parse()
-            .ok()
-            .filter(|&number| crate::data::level_of(number) == label)
-            .map_or_else(|| hash_text(label), of_number)
-    };
-    let Column::Labels { codes, labels } = column else {
-        return column.numbers().iter().copied().map(of_number).collect();
-    };
-    let mut known = HashMap::default();
-    codes.iter().map(|&code| *known.entry(code).or_insert_with(|| of_label(&labels[code as usize]))).collect()
+/// Adds `N` columns, times the `multipliers`, to the neighbouring `sums` from each row's start.
+#[inline(always)]
+fn add_columns<T: Real, const N: usize>(sums: &mut [T], starts: &[usize], columns: &[&[T]], multipliers: &[f64]) {
+    let rows = starts.len();
+    let (columns, multipliers) =
+        (std::array::from_fn::<_, N, _>(|place| &columns[place][..rows]), &multipliers[..rows]);
+    for row in 0..rows {
+        let own = &mut sums[starts[row]..][..N];
+        let mut values = [T::ZERO; N];
+        for place in 0..N {
+            values[place] = own[place].plus_product(columns[place][row], T::of(multipliers[row]));
+        }
+        own.copy_from_slice(&values);
+    }
 }
 
 impl<T: Real> ClusterSums<T> {
@@ -65,8 +62,7 @@ impl<T: Real> ClusterSums<T> {
             block,
             outer,
             width: outer + further,
-            keys: Vec::new(),
-            places: HashMap::default(),
+            roll: Roll::default(),
             sizes: Vec::new(),
             sums: Vec::new(),
             in_block: HashMap::default(),
@@ -74,19 +70,12 @@ impl<T: Real> ClusterSums<T> {
     }
 
     pub fn count(&self) -> usize {
-        self.keys.len()
+        self.roll.len()
     }
 
-    /// The place of each key, with room made for the new ones.
-    fn places_of(&mut self, keys: &[u64]) -> Result<Vec<usize>> {
-        let place = |&key: &u64| {
-            *self.places.entry(key).or_insert_with(|| {
-                self.keys.push(key);
-                self.keys.len() as u32 - 1
-            }) as usize
-        };
-        let places = keys.iter().map(place).collect();
-        if self.keys.len() * self.width > limits::CLUSTER_SUMS {
+    /// Makes room for the new clusters, unless there are too many.
+    fn make_room(&mut self) -> Result<()> {
+        if self.roll.len() * self.width > limits::CLUSTER_SUMS {
             return Err(Error::new(format!(
                 "the clusters times the model's columns pass the limit of {}",
                 words::count(limits::CLUSTER_SUMS as u64)
@@ -95,9 +84,9 @@ impl<T: Real> ClusterSums<T> {
                 "cluster by a coarser column; where each row is its own cluster, --robust hc1 gives the same errors",
             ));
         }
-        self.sizes.resize(self.keys.len(), 0.0);
-        self.sums.resize(self.keys.len() * self.width, T::ZERO);
-        Ok(places)
+        self.sizes.resize(self.roll.len(), 0.0);
+        self.sums.resize(self.roll.len() * self.width, T::ZERO);
+        Ok(())
     }
 
     /// Adds each of `rows` times its multiplier, and its `further` values, to the sums of its cluster.
@@ -108,23 +97,34 @@ impl<T: Real> ClusterSums<T> {
         multipliers: &[f64],
         further: &[Vec<f64>],
     ) -> Result<()> {
-        let (places, width) = (self.places_of(&keys(clusters))?, self.width);
-        places.iter().for_each(|&place| self.sizes[place] += 1.0);
-        let outer_place = |column: usize| if column < self.block.start { column } else { column - self.block.len() };
-        let dense: Vec<_> = rows.dense.iter().map(|(column, values)| (outer_place(*column), &values[..])).collect();
-        let (sums, outer) = (&mut self.sums[..], self.outer);
-        vectorised! {
-        for (row, (&place, &multiplier)) in places.iter().zip(multipliers).enumerate() {
-        let own = &mut sums[place * width..][..width];
-        for &(column, values) in &dense { own[column] = own[column].plus_product(values[row], T::of(multiplier)); }
-        for (sum, values) in own[outer..].iter_mut().zip(further) { *sum += T::of(values[row]); }
+        let places = self.roll.places_of(clusters);
+        self.make_room()?;
+        let starts: Vec<_> = places.iter().map(|&place| place as usize * self.width).collect();
+        for (&place, &start) in places.iter().zip(&starts) {
+            self.sizes[place as usize] += 1.0;
+            (0..self.width.min(24) + 7).step_by(8).for_each(|offset| prefetch(&self.sums, start + offset));
         }
+        let outer_place = |column: usize| if column < self.block.start { column } else { column - self.block.len() };
+        for run in rows.dense.chunk_by(|a, b| outer_place(a.0) + 1 == outer_place(b.0)).flat_map(|run| run.chunks(4)) {
+            let (sums, columns) =
+                (&mut self.sums[outer_place(run[0].0)..], Vec::from_iter(run.iter().map(|own| &own.1[..])));
+            vectorised! {
+                match run.len() {
+                    1 => add_columns::<T, 1>(sums, &starts, &columns, multipliers),
+                    2 => add_columns::<T, 2>(sums, &starts, &columns, multipliers),
+                    3 => add_columns::<T, 3>(sums, &starts, &columns, multipliers),
+                    _ => add_columns::<T, 4>(sums, &starts, &columns, multipliers),
+                }
+            }
+        }
+        for (place, values) in (self.outer..).zip(further) {
+            starts.iter().zip(values).for_each(|(start, &value)| self.sums[start + place] += T::of(value));
         }
         for (columns, values) in &rows.sparse {
             for (row, &column) in columns.iter().enumerate().filter(|(_, column)| **column != MISSING) {
                 *match self.block.contains(&(column as usize)) {
-                    true => self.in_block.entry((places[row] as u32, column)).or_default(),
-                    false => &mut self.sums[places[row] * width + outer_place(column as usize)],
+                    true => self.in_block.entry((places[row], column)).or_default(),
+                    false => &mut self.sums[starts[row] + outer_place(column as usize)],
                 } += values[row] * T::of(multipliers[row]);
             }
         }
@@ -132,13 +132,16 @@ impl<T: Real> ClusterSums<T> {
     }
 
     pub fn merge(&mut self, later: Self) -> Result<()> {
-        let places = self.places_of(&later.keys)?;
-        places.iter().zip(&later.sizes).for_each(|(&place, size)| self.sizes[place] += size);
-        for (&place, sums) in places.iter().zip(later.sums.chunks_exact(self.width.max(1))) {
-            add_to(&mut self.sums[place * self.width..], sums);
+        let (places, width) = (self.roll.merge(later.roll), self.width);
+        self.make_room()?;
+        for (index, (&place, size)) in places.iter().zip(&later.sizes).enumerate() {
+            let ahead = places.get(index + 8).map_or(0, |&place| place as usize * width);
+            [ahead, ahead + width].into_iter().for_each(|offset| prefetch(&self.sums, offset));
+            self.sizes[place as usize] += size;
+            add_to(&mut self.sums[place as usize * width..], &later.sums[index * width..][..width]);
         }
         for ((cluster, column), sum) in later.in_block {
-            *self.in_block.entry((places[cluster as usize] as u32, column)).or_default() += sum;
+            *self.in_block.entry((places[cluster as usize], column)).or_default() += sum;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Robust covariances. Each is made from the rows' scores alone, whatever estimator gave them.
 
 mod clusters;
+mod roll;
 
 mod scores;
 mod serial;

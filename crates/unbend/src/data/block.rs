@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column::pick;
 use super::{Column, Dictionary, Kind};
+use crate::numeric::kernels::chosen;
 use crate::numeric::{hash_text, scatter};
 
 /// Past so many columns, work on the rows is mostly products of matrices.
@@ -94,13 +95,7 @@ impl Block<'_> {
     }
 
     pub(crate) fn filter(&self, keep: impl Fn(usize) -> bool) -> Block<'static> {
-        let (mut kept, mut count) = (vec![0; self.len()], 0);
-        // The rows that are kept come in no order, so a branch would often be guessed wrongly.
-        for row in 0..self.len() {
-            kept[count] = row as u32;
-            count += usize::from(keep(row));
-        }
-        self.gather(&kept[..count])
+        self.gather(&chosen(self.len(), keep))
     }
 
     pub(crate) fn into_owned(self) -> Block<'static> {

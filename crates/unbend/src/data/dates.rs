@@ -109,12 +109,10 @@ impl Moment {
         Some(Self { clock, offset: None }.to_string())
     }
 
-    /// Whether `text` is a date that starts with two numbers, of which either might be the day.
-    pub fn has_year_last(text: &str) -> bool {
-        let start = |length| text.bytes().take(length);
-        !start(4).all(|byte| byte.is_ascii_digit())
-            && !start(6).any(|byte| byte.is_ascii_alphabetic())
-            && Self::is_written_in(text)
+    /// Whether a `date` starts with two numbers, of which either might be the day.
+    pub fn has_year_last(date: &str) -> bool {
+        let start = |length| date.bytes().take(length);
+        !start(4).all(|byte| byte.is_ascii_digit()) && !start(6).any(|byte| byte.is_ascii_alphabetic())
     }
 
     /// Whether `text` is a date in some order of its day and month.

@@ -194,13 +194,14 @@ fn bin_sums<T: Real>(products: &Products<T>, origins: &[Origin]) -> BinSums<T> {
     let own: Vec<[Series<T>; 2]> = runs().map(|run| [run[0].terms(), run[width].terms()]).collect();
     let sums = Vec::with_capacity(own.len() * width);
     let mut bins = BinSums { centres: products.bins.centres.clone(), own, sums, ..Default::default() };
+    let cells: Vec<_> = products.factors.crossings.iter().map(|sums| sums.binned.sums()).collect();
     for origin in origins {
         match *origin {
             Origin::Unseen => bins.push_column(std::iter::empty()),
             Origin::Dense(column) => bins.push_column((0..).zip(runs().map(|run| run[column].terms()))),
-            Origin::Cell { crossing, cell, monomial } => bins.push_column(
-                products.factors.crossings[crossing].binned.row(cell).map(|(bin, sums)| (bin, sums[monomial].terms())),
-            ),
+            Origin::Cell { crossing, cell, monomial } => {
+                bins.push_column(cells[crossing].row(cell).map(|(bin, sums)| (bin, sums[monomial].terms())))
+            }
         }
     }
     bins

@@ -5,9 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::MISSING;
 use crate::design::PowerFamily;
 use crate::numeric::Real;
-use crate::numeric::kernels::vectorised;
+use crate::numeric::kernels::{each, tabulated, vectorised};
 
 /// How many terms the series has.
 pub const ORDER: usize = 8;
@@ -21,9 +22,17 @@ pub struct Bins {
     /// Negative for the bins of Yeo-Johnson's negative values.
     pub centres: Vec<f64>,
     /// The key of the first entry of `numbers`.
-    first_key: i64,
-    /// Each key's bin number plus one, or 0.
+    first_key: u32,
+    /// Each key's bin number, or [`MISSING`].
     numbers: Vec<u32>,
+}
+
+/// Where some values fall among the bins.
+pub struct Binned<T> {
+    pub bins: Vec<u32>,
+    pub deltas: Vec<T>,
+    /// How many bins there are so far.
+    pub count: usize,
 }
 
 /// The low bits of an `f64` that a centre lacks. |δ| is at most 1/32, or 1/256 where more digits are needed.
@@ -31,54 +40,105 @@ const fn dropped_bits<T: Real>() -> u32 {
     if T::PRECISE { 45 } else { 48 }
 }
 
+/// The size of the centre that a value of this `size` rounds to.
+#[inline(always)]
+fn centre_of<T: Real>(size: f64) -> f64 {
+    let half = 1u64 << (dropped_bits::<T>() - 1);
+    f64::from_bits((size.to_bits() + half) & !(2 * half - 1))
+}
+
+/// Consecutive centres have consecutive keys. Yeo-Johnson's are at least 1 in size, so the keys of its negative ones
+/// can run down from that of 1.
+#[inline(always)]
+fn key_of<T: Real>(centre: f64) -> u32 {
+    let [key, one] = [centre.abs(), 1.0].map(|size| (size.to_bits() >> dropped_bits::<T>()) as u32);
+    if centre < 0.0 { (2 * one - 1).wrapping_sub(key) } else { key }
+}
+
 impl Bins {
-    /// The number of the bin with this centre, which is added if it is new.
-    #[inline]
-    pub fn number<T: Real>(&mut self, centre: f64) -> u32 {
-        // Yeo-Johnson's centres are at least 1 in size, so the keys of negative ones can run down from that of 1.
-        let [key, one] = [centre.abs(), 1.0].map(|size| (size.to_bits() >> dropped_bits::<T>()) as i64);
-        let key = if centre < 0.0 { 2 * one - 1 - key } else { key };
-        match self.numbers.get((key - self.first_key) as usize) {
-            Some(&number) if number > 0 => number - 1,
-            _ => self.add(key, centre),
+    /// The number of the bin with each of these centres, which is added if it is new.
+    pub fn numbers_of<T: Real>(&mut self, centres: &[f64]) -> Vec<u32> {
+        let mut numbers = vectorised!(tabulated(
+            centres.len(),
+            #[inline(always)]
+            |row| key_of::<T>(centres[row])
+        ));
+        let mut done = self.translate(&mut numbers);
+        while done < numbers.len() {
+            self.add(numbers[done], centres[done]);
+            done += self.translate(&mut numbers[done..]);
         }
+        numbers
     }
 
-    #[cold]
-    fn add(&mut self, key: i64, centre: f64) -> u32 {
+    /// Turns `keys` into their bins' numbers, as far as the first that is new.
+    #[inline(never)]
+    fn translate(&self, keys: &mut [u32]) -> usize {
+        let is_new = |key: &mut u32| match self.numbers.get(key.wrapping_sub(self.first_key) as usize) {
+            None | Some(&MISSING) => true,
+            Some(&number) => {
+                *key = number;
+                false
+            }
+        };
+        keys.iter_mut().position(is_new).unwrap_or(keys.len())
+    }
+
+    fn add(&mut self, key: u32, centre: f64) {
         if self.numbers.is_empty() {
             self.first_key = key;
         }
-        if key < self.first_key {
-            self.numbers.splice(0..0, std::iter::repeat_n(0, (self.first_key - key) as usize));
+        // The lowest keys are negative, and have wrapped round.
+        if let before @ 1.. = self.first_key.wrapping_sub(key).cast_signed() {
+            self.numbers.splice(0..0, std::iter::repeat_n(MISSING, before as usize));
             self.first_key = key;
         }
-        let place = (key - self.first_key) as usize;
-        self.numbers.resize(self.numbers.len().max(place + 1), 0);
-        self.centres.push(centre);
+        let place = key.wrapping_sub(self.first_key) as usize;
+        self.numbers.resize(self.numbers.len().max(place + 1), MISSING);
         self.numbers[place] = self.centres.len() as u32;
-        self.numbers[place] - 1
+        self.centres.push(centre);
     }
 
-    /// Each value's bin and δ.
-    pub fn place<T: Real>(&mut self, family: PowerFamily, values: &[T]) -> (Vec<u32>, Vec<T>) {
-        let (mut centres, mut deltas) = (vec![0.0; values.len()], vec![T::ZERO; values.len()]);
+    pub fn place<T: Real>(&mut self, family: PowerFamily, values: &[T]) -> Binned<T> {
         let added = if family == PowerFamily::YeoJohnson { 1.0 } else { 0.0 };
-        let half = 1u64 << (dropped_bits::<T>() - 1);
-        vectorised! {
-            for ((centre, delta), &value) in centres.iter_mut().zip(&mut deltas).zip(values) {
-                let sign = if value.rounded() < 0.0 { -1.0 } else { 1.0 };
-                let size = f64::from_bits(((added + value.rounded().abs()).to_bits() + half) & !(2 * half - 1));
-                (*centre, *delta) = (sign * size, (value * T::of(sign) + T::of(added - size)) / T::of(size));
-            }
-        }
-        (centres.into_iter().map(|centre| self.number::<T>(centre)).collect(), deltas)
+        let sign = |value: f64| if value < 0.0 { -1.0 } else { 1.0 };
+        let centres = each!(&T::round_all(values.into()), |value| sign(value) * centre_of::<T>(added + value.abs()));
+        let deltas = each!(values, &T::widen((&centres).into()), |value, centre| {
+            (value + T::of(f64::copysign(added, centre.rounded()) - centre.rounded())) / centre
+        });
+        Binned { bins: self.numbers_of::<T>(&centres), deltas, count: self.centres.len() }
     }
 }
 
-/// 1, hidden from the compiler. Knowing it, the compiler adds that lane by itself and breaks up the vector.
-pub fn opaque_one<T: Real>() -> T {
-    std::hint::black_box(T::ONE)
+/// Makes the powers of δ with a few vector instructions.
+///
+/// The first four are (1, δ, 1, δ) times (1, 1, δ², δ²), and each of those is a line in δ or δ². Its intercepts and
+/// slopes are hidden from the compiler, which would otherwise work out each lane by itself.
+#[derive(Clone, Copy)]
+pub struct Powers<T: Real>([Running<T>; 2]);
+
+impl<T: Real> Powers<T> {
+    pub fn new() -> Self {
+        let lines = [[1, 0, 1, 0, 0, 1, 0, 1], [1, 1, 0, 0, 0, 0, 1, 1]].map(|line| {
+            let mut series = Running::default();
+            (0..ORDER).for_each(|k| T::set_lane(&mut series.0, k, T::of(f64::from(line[k]))));
+            series
+        });
+        Self(std::hint::black_box(lines))
+    }
+
+    #[inline(always)]
+    pub fn of(&self, delta: T) -> Running<T> {
+        const HALF: usize = ORDER / 2;
+        let (Self([first, second]), square, mut series) = (self, delta * delta, Running::default());
+        for k in 0..HALF {
+            let power = first.term(k).plus_product(first.term(HALF + k), delta)
+                * second.term(k).plus_product(second.term(HALF + k), square);
+            T::set_lane(&mut series.0, k, power);
+            T::set_lane(&mut series.0, HALF + k, power * (square * square));
+        }
+        series
+    }
 }
 
 /// A series that rows are added to. It starts on a cache line, and its terms are the lanes of a vector.
@@ -87,18 +147,6 @@ pub fn opaque_one<T: Real>() -> T {
 pub struct Running<T: Real>(T::Lanes);
 
 impl<T: Real> Running<T> {
-    #[inline(always)]
-    pub fn powers_of(delta: T, one: T) -> Self {
-        let square = delta * delta;
-        let (cube, fourth) = (square * delta, square * square);
-        let powers = [one, delta, square, cube, fourth * one, fourth * delta, fourth * square, fourth * cube];
-        let mut series = Self::default();
-        for (k, power) in powers.into_iter().enumerate() {
-            T::set_lane(&mut series.0, k, power);
-        }
-        series
-    }
-
     #[inline(always)]
     pub fn term(&self, k: usize) -> T {
         T::lane(&self.0, k)

@@ -3,80 +3,15 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Running, opaque_one};
+use super::bins::Binned;
+use super::cell_bins::CellBins;
+use super::grid::Grid;
 use super::matrix::Matrix;
 use crate::data::Dictionary;
 use crate::design::{DesignRows, Structure, too_many_levels, too_wide};
 use crate::numeric::Real;
 use crate::numeric::kernels::{add_to, vectorised};
 use crate::{Result, limits};
-
-/// A run of `width` sums for each pair of indexes that occurs.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Grid<V> {
-    width: usize,
-    /// Each pair's run number plus one, or 0.
-    runs: Vec<Vec<u32>>,
-    sums: Vec<V>,
-}
-
-impl<V: Copy + Default> Grid<V> {
-    fn new(width: usize) -> Self {
-        Self { width, runs: Vec::new(), sums: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn at(&mut self, a: u32, b: u32) -> &mut [V] {
-        let place = self.place(a, b);
-        &mut self.sums[place..][..self.width]
-    }
-
-    /// Where a pair's run starts, which is added if it is new.
-    #[inline(always)]
-    fn place(&mut self, a: u32, b: u32) -> usize {
-        let run = match self.runs.get(a as usize).and_then(|runs| runs.get(b as usize)) {
-            Some(&run) if run > 0 => run,
-            _ => self.add(a as usize, b as usize),
-        };
-        (run as usize - 1) * self.width
-    }
-
-    #[inline(never)]
-    fn add(&mut self, a: usize, b: usize) -> u32 {
-        if self.runs.len() <= a {
-            self.runs.resize_with(a + 1, Vec::new);
-        }
-        if self.runs[a].len() <= b {
-            self.runs[a].resize(b + 1, 0);
-        }
-        self.sums.resize(self.sums.len() + self.width, V::default());
-        self.runs[a][b] = (self.sums.len() / self.width) as u32;
-        self.runs[a][b]
-    }
-
-    pub fn row(&self, a: usize) -> impl Iterator<Item = (u32, &[V])> {
-        let runs = self.runs.get(a).into_iter().flatten().enumerate().filter(|(_, run)| **run > 0);
-        runs.map(|(b, &run)| (b as u32, &self.sums[(run as usize - 1) * self.width..][..self.width]))
-    }
-
-    /// Adds `other`, whose indexes stand for `a` and `b` here.
-    fn merge(&mut self, other: &Self, a: &[u32], b: &[u32], add: impl Fn(&mut V, &V)) {
-        // With the places known beforehand, the processor waits for many of them at once.
-        let mut places = vec![0; other.sums.len() / self.width];
-        for (runs, &a) in other.runs.iter().zip(a) {
-            for (&run, &b) in runs.iter().zip(b).filter(|(run, _)| **run > 0) {
-                places[run as usize - 1] = self.place(a, b);
-            }
-        }
-        vectorised! {
-            for (&place, more) in places.iter().zip(other.sums.chunks_exact(self.width)) {
-                for (sum, more) in self.sums[place..].iter_mut().zip(more) {
-                    add(sum, more);
-                }
-            }
-        }
-    }
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -87,8 +22,7 @@ pub struct CrossingSums<T: Real> {
     /// For each cell and monomial, its weighted products with the dense columns and then with the crossing's
     /// monomials.
     pub products: Vec<T>,
-    /// For each cell and bin, each monomial's Σ w u δᵏ.
-    pub binned: Grid<Running<T>>,
+    pub binned: CellBins<T>,
     /// For each earlier crossing, and each cell here and there, the weighted products of their monomials.
     pub crossed: Vec<Grid<T>>,
 }
@@ -133,7 +67,7 @@ impl<T: Real> FactorSums<T> {
             cells: Vec::new(),
             numbers: HashMap::default(),
             products: Vec::new(),
-            binned: Grid::new(monomials(crossing)),
+            binned: CellBins::new(monomials(crossing)),
             crossed: (0..crossing).map(|earlier| Grid::new(monomials(crossing) * monomials(earlier))).collect(),
         };
         let variables = if structure.crossings.is_empty() { 0 } else { structure.variables.len() };
@@ -144,13 +78,13 @@ impl<T: Real> FactorSums<T> {
         }
     }
 
-    /// Adds `rows`, whose dense columns times their weights are `weighted`, and whose response has these bins and δ.
+    /// Adds `rows`, whose dense columns times their weights are `weighted`.
     pub fn add(
         &mut self,
         structure: &Structure,
         rows: &DesignRows<'_, T>,
         weighted: &Matrix<'_, T>,
-        binned: Option<&(Vec<u32>, Vec<T>)>,
+        binned: Option<&Binned<T>>,
     ) -> Result<()> {
         if self.crossings.is_empty() {
             return Ok(());
@@ -172,35 +106,28 @@ impl<T: Real> FactorSums<T> {
                 .map(|&monomial| rows.monomials[monomial].as_deref().unwrap_or(&ones))
                 .collect()
         };
-        let (weights, dense_width, one) = (weighted.column(0), self.dense_width, opaque_one());
+        let (weights, dense_width) = (weighted.column(0), self.dense_width);
         for (index, sums) in self.crossings.iter_mut().enumerate() {
             let (monomials, own_cells) = (values(index), &cells[index]);
             let run = dense_width + monomials.len();
             vectorised! {
-                let weighted = *weighted;
-                for (place, monomial) in monomials.iter().enumerate() {
-                    let products = &mut sums.products[place * run..];
-                    for (row, (&cell, &value)) in own_cells.iter().zip(*monomial).enumerate() {
-                        let products = &mut products[cell as usize * run * monomials.len()..][..run];
-                        let (dense, own) = products.split_at_mut(dense_width);
-                        for (sum, other) in dense.iter_mut().zip(weighted.row(row)) {
-                            *sum = sum.plus_product(value, other);
-                        }
-                        for (sum, other) in own.iter_mut().zip(&monomials) {
-                            *sum = sum.plus_product(weights[row] * value, other[row]);
-                        }
+            let weighted = *weighted;
+            for (place, monomial) in monomials.iter().enumerate() {
+                let products = &mut sums.products[place * run..];
+                for (row, (&cell, &value)) in own_cells.iter().zip(*monomial).enumerate() {
+                    let products = &mut products[cell as usize * run * monomials.len()..][..run];
+                    let (dense, own) = products.split_at_mut(dense_width);
+                    for (sum, other) in dense.iter_mut().zip(weighted.row(row)) {
+                        *sum = sum.plus_product(value, other);
+                    }
+                    for (sum, other) in own.iter_mut().zip(&monomials) {
+                        *sum = sum.plus_product(weights[row] * value, other[row]);
                     }
                 }
-                if let Some((bins, deltas)) = binned {
-                    let places: Vec<_> = own_cells.iter().zip(bins).map(|(&a, &b)| sums.binned.place(a, b)).collect();
-                    for (index, monomial) in monomials.iter().enumerate() {
-                        let binned = &mut sums.binned.sums[index..];
-                        let factors = weights.iter().zip(*monomial);
-                        for ((&place, &delta), (&weight, &value)) in places.iter().zip(deltas).zip(factors) {
-                            binned[place].add(weight * value, &Running::powers_of(delta, one));
-                        }
-                    }
-                }
+            }
+            }
+            if let Some(binned) = binned {
+                sums.binned.add(own_cells, binned, weights, &monomials, sums.cells.len());
             }
             for (earlier, grid) in sums.crossed.iter_mut().enumerate() {
                 let others = values(earlier);
@@ -250,7 +177,7 @@ impl<T: Real> FactorSums<T> {
     }
 
     /// Adds `later`, whose bins have the numbers `bins` here.
-    pub fn merge(&mut self, structure: &Structure, later: &Self, bins: &[u32]) -> Result<()> {
+    pub fn merge(&mut self, structure: &Structure, later: Self, bins: &[u32]) -> Result<()> {
         let codes = self
             .levels
             .iter_mut()
@@ -270,13 +197,13 @@ impl<T: Real> FactorSums<T> {
             cells.push(later.cells.iter().map(|levels| sums.cell(&translate(levels))).collect());
         }
         self.make_room(structure)?;
-        for (index, (sums, later)) in self.crossings.iter_mut().zip(&later.crossings).enumerate() {
+        for (index, (sums, later)) in self.crossings.iter_mut().zip(later.crossings).enumerate() {
             let monomials = structure.crossings[index].monomials.len();
             let run = monomials * (self.dense_width + monomials);
             for (&cell, products) in cells[index].iter().zip(later.products.chunks_exact(run)) {
                 add_to(&mut sums.products[cell as usize * run..], products);
             }
-            sums.binned.merge(&later.binned, &cells[index], bins, Running::merge);
+            sums.binned.merge(later.binned, &cells[index], bins);
             for (earlier, (grid, later)) in sums.crossed.iter_mut().zip(&later.crossed).enumerate() {
                 grid.merge(later, &cells[index], &cells[earlier], |sum, more| *sum += *more);
             }

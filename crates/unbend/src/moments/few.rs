@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::bins::{BinSums, Bins, ORDER, Running, Series};
+use super::bins::{BinSums, Binned, Bins, ORDER, Powers, Running, Series};
 use super::summarise::{Summarise, Summary};
 use crate::Result;
 use crate::data::{Block, Fold};
@@ -124,11 +124,12 @@ impl<T: Real> RowValues<T> {
 
     fn binned(&self) -> BinSums<T> {
         let (mut bins, ones) = (Bins::default(), vec![T::ONE; self.responses.len()]);
-        let (places, deltas) = bins.place(PowerFamily::BoxCox, &T::widen((&self.responses[..]).into()));
+        let Binned { bins: places, deltas, .. } =
+            bins.place(PowerFamily::BoxCox, &T::widen((&self.responses[..]).into()));
         let series = |factors: &[T]| -> Vec<Series<T>> {
-            let mut sums = vec![Running::default(); bins.centres.len()];
+            let (mut sums, powers) = (vec![Running::default(); bins.centres.len()], Powers::new());
             for ((&bin, &delta), &factor) in places.iter().zip(&deltas).zip(&*self.weighted(factors)) {
-                sums[bin as usize].add(factor, &Running::powers_of(delta, T::ONE));
+                sums[bin as usize].add(factor, &powers.of(delta));
             }
             sums.iter().map(Running::terms).collect()
         };

@@ -16,6 +16,10 @@ impl<'a, T: Real> Matrix<'a, T> {
         &self.values[column * self.stride..][..self.rows]
     }
 
+    pub fn columns(&self) -> Vec<&'a [T]> {
+        (0..self.width).map(|column| self.column(column)).collect()
+    }
+
     #[inline(always)]
     pub fn row(&self, row: usize) -> impl Iterator<Item = T> {
         let (values, stride) = (&self.values[row..], self.stride);

@@ -3,8 +3,11 @@
 mod arranged;
 mod bins;
 mod bordered;
+mod cell_bins;
+mod column_bins;
 mod factors;
 mod few;
+mod grid;
 mod matrix;
 mod products;
 mod responses;

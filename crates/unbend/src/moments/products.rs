@@ -1,14 +1,18 @@
 //! Weighted cross-products of a design's columns, with each other and with the response's bins.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 
-use super::bins::{Bins, Running, opaque_one};
+use super::bins::{Bins, Running};
+use super::column_bins::add_binned;
 use super::factors::FactorSums;
 use super::matrix::Matrix;
 use crate::Result;
+use crate::data::WIDE;
 use crate::design::{DesignRows, PowerFamily, Structure};
 use crate::numeric::Real;
-use crate::numeric::kernels::{add_to, extent, packed, prefetch_beyond, sum, vectorised};
+use crate::numeric::kernels::{add_to, extent, packed, sum, vectorised};
 
 /// The dense columns are the constant, the monomials without factors, and then any extra column, each less its shift.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,7 +30,7 @@ pub struct Products<T: Real> {
 
 thread_local! {
     /// Room for a block's dense columns. Fresh pages cost more than the arithmetic on them.
-    static SCRATCH: std::cell::Cell<Option<Box<dyn std::any::Any>>> = const { std::cell::Cell::new(None) };
+    static SCRATCH: Cell<Option<Box<dyn std::any::Any>>> = const { Cell::new(None) };
 }
 
 impl<T: Real> Products<T> {
@@ -64,7 +68,7 @@ impl<T: Real> Products<T> {
         // Columns start on cache lines, and not a power of two apart, which would make them share cache sets.
         let stride = length.next_multiple_of(16) + 8;
         let mut scratch = SCRATCH.take().and_then(|scratch| scratch.downcast::<Vec<T>>().ok()).unwrap_or_default();
-        let size = stride * width;
+        let size = stride * (width + usize::from(powered.is_some()));
         scratch.resize(scratch.len().max(size * (1 + usize::from(weights.is_some())) + 8), T::ZERO);
         let aligned = scratch.as_ptr().align_offset(64).min(8);
         let (plain, rest) = scratch[aligned..].split_at_mut(size);
@@ -82,53 +86,40 @@ impl<T: Real> Products<T> {
                 }
             }
         }
-        let weighted =
-            Matrix { values: if weights.is_some() { &rest[..size] } else { plain }, rows: length, width, stride };
-        let left: Vec<_> = (0..width).map(|column| weighted.column(column)).collect();
-        let right: Option<Vec<_>> =
-            weights.map(|_| plain.chunks_exact(stride).map(|column| &column[..length]).collect());
-        T::add_gram(&left, right.as_ref().unwrap_or(&left), &mut self.gram);
-        let binned = powered.map(|(family, values)| self.bins.place(family, values));
-        if let Some((bins, deltas)) = &binned {
-            // More columns than this would push the sums out of the cache.
-            let sources: Vec<_> = columns().chain(powered.map(|(_, values)| values)).filter(|_| width <= 32).collect();
-            self.add_binned(&weighted, bins, deltas, &sources);
+        // The next block mostly follows this one in memory. It is fetched during the longest work that leaves room for
+        // it in the cache, which the binned sums of many columns do not.
+        let sources = columns().chain(powered.map(|(_, values)| values)).filter(|_| width <= WIDE);
+        let mut next: Vec<_> = sources.map(|source| &source[length..]).collect();
+        let mut binned = powered.map(|(family, values)| self.bins.place(family, values));
+        if let Some(binned) = &mut binned {
+            let weighted = if weights.is_some() { &mut rest[..size] } else { &mut *plain };
+            self.make_room_for_bins();
+            add_binned(
+                &mut self.binned,
+                weighted,
+                stride,
+                binned,
+                &next.split_off(if width <= 32 { 0 } else { next.len() }),
+            );
         }
+        let [plain, weighted] = [&*plain, if weights.is_some() { &rest[..size] } else { plain }].map(|values| Matrix {
+            values,
+            rows: length,
+            width,
+            stride,
+        });
+        let (left, right) = (weighted.columns(), weights.map(|_| plain.columns()));
+        T::add_gram_fetching(&left, right.as_ref().unwrap_or(&left), &mut self.gram, &next);
         self.factors.add(structure, rows, &weighted, binned.as_ref())?;
         SCRATCH.set(Some(scratch));
         Ok(())
-    }
-
-    /// Storing the sums is what takes the time here, so meanwhile the next block is fetched: what follows `sources`.
-    fn add_binned(&mut self, weighted: &Matrix<'_, T>, bins: &[u32], deltas: &[T], sources: &[&[T]]) {
-        let width = self.shift.len();
-        self.make_room_for_bins();
-        let (binned, one) = (&mut self.binned[..], opaque_one());
-        vectorised! {
-            // The kernel's own copies stay in registers.
-            let (binned, weighted, width, one, sources) = (binned, *weighted, width, one, sources);
-            for (row, ((&bin, &delta), &weight)) in bins.iter().zip(deltas).zip(weighted.column(0)).enumerate() {
-                // Eight values share a cache line. The last of each eight reaches every line, however they are aligned.
-                let mut turn = row % 8;
-                while let Some(source) = sources.get(turn) {
-                    prefetch_beyond(source, row | 7);
-                    turn += 8;
-                }
-                let powers = Running::powers_of(delta, one);
-                let (columns, high) = binned[bin as usize * (width + 1)..][..=width].split_at_mut(width);
-                for (sums, value) in columns.iter_mut().zip(weighted.row(row)) {
-                    sums.add(value, &powers);
-                }
-                high[0].add(weight * (powers.term(4) * powers.term(4)), &powers);
-            }
-        }
     }
 
     fn make_room_for_bins(&mut self) {
         let length = self.bins.centres.len() * (self.shift.len() + 1);
         if length > self.binned.capacity() {
             // Thousands of small groups have no room to spare, and a wide design cannot afford a copy for each new bin.
-            self.binned.reserve_exact(length - self.binned.len() + if length > 1_000 { length / 2 } else { 0 });
+            self.binned.reserve_exact(length - self.binned.len() + if length > 1_000 { length } else { 0 });
         }
         self.binned.resize(length, Running::default());
     }
@@ -167,7 +158,7 @@ impl<T: Real> Products<T> {
         }
         later.reshift(structure, &self.shift);
         add_to(&mut self.gram, &later.gram);
-        let bins: Vec<_> = later.bins.centres.iter().map(|&centre| self.bins.number::<T>(centre)).collect();
+        let bins = self.bins.numbers_of::<T>(&later.bins.centres);
         self.make_room_for_bins();
         let run = self.shift.len() + 1;
         vectorised! {
@@ -177,7 +168,7 @@ impl<T: Real> Products<T> {
                 }
             }
         }
-        self.factors.merge(structure, &later.factors, &bins)
+        self.factors.merge(structure, later.factors, &bins)
     }
 
     /// The labels that each variable was met with.

@@ -4,24 +4,32 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::Dd;
 use super::fused::{HAS_FUSED, product_error};
-use super::kernels::packed;
+use super::kernels::{packed, prefetch};
 
 /// [`Real::add_gram`](super::Real::add_gram) in tiles of 4 by 3 sums, which fill the sixteen vector registers of AVX2.
-pub fn add_tiled_gram(left: &[&[f64]], right: &[&[f64]], out: &mut [f64]) {
-    struct Tiles<'a>(&'a [&'a [f64]], &'a [&'a [f64]], &'a mut [f64]);
+pub fn add_tiled_gram(left: &[&[f64]], right: &[&[f64]], out: &mut [f64], next: &[&[f64]]) {
+    struct Tiles<'a>(&'a [&'a [f64]], &'a [&'a [f64]], &'a mut [f64], &'a [&'a [f64]]);
     impl WithSimd for Tiles<'_> {
         type Output = ();
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
-            let Self(left, right, out) = self;
-            let last = left.len() - 1;
+            let Self(left, right, out, next) = self;
+            // The fetching is spread over the tiles, since memory could not keep up with each of them.
+            let (mut pairs, mut turns) = (next.chunks(2), (0..=left.len() / 16).cycle());
+            let mut fetched = || turns.next().filter(|&turn| turn == 0).and_then(|_| pairs.next());
             // From the bottom up, so that a band of under four rows is the shortest one.
-            for bottom in (0..=last).rev().step_by(4) {
-                for side in (0..=bottom).step_by(3) {
-                    let a = [0, 1, 2, 3].map(|i| left[bottom.saturating_sub(i)]);
-                    let b = [0, 1, 2].map(|j| right[last.min(side + j)]);
-                    for (row, sums) in (0..=bottom).rev().zip(tile(simd, a, b)) {
-                        for (column, sum) in (side..=row).zip(sums) {
+            for bottom in (0..left.len()).rev().step_by(4) {
+                let [a, own] = [left, right].map(|side| [0, 1, 2, 3].map(|i| side[bottom.saturating_sub(i)]));
+                for (row, sums) in (0..=bottom).rev().zip(tile::<S, 4>(simd, a, own, fetched())) {
+                    for (column, sum) in (0..=bottom).rev().zip(sums).skip(bottom - row) {
+                        out[packed(row, column)] += sum;
+                    }
+                }
+                let top = bottom.saturating_sub(3);
+                for side in (0..top).step_by(3) {
+                    let b = [0, 1, 2].map(|j| right[side + j]);
+                    for (row, sums) in (0..=bottom).rev().zip(tile(simd, a, b, fetched())) {
+                        for (column, sum) in (side..top).zip(sums) {
                             out[packed(row, column)] += sum;
                         }
                     }
@@ -29,7 +37,7 @@ pub fn add_tiled_gram(left: &[&[f64]], right: &[&[f64]], out: &mut [f64]) {
             }
         }
     }
-    Arch::new().dispatch(Tiles(left, right, out));
+    Arch::new().dispatch(Tiles(left, right, out, next));
 }
 
 /// The sum of the products of each column of `left` with each of `right`, by the columns of `left`.
@@ -49,7 +57,7 @@ pub fn cross_products(left: &[&[f64]], right: &[&[f64]]) -> Vec<f64> {
                     let a = [0, 1, 2, 3].map(|i| left[(left.len() - 1).min(top + i)]);
                     for side in (band..right.len().min(band + 48)).step_by(3) {
                         let b = [0, 1, 2].map(|j| right[(right.len() - 1).min(side + j)]);
-                        for (row, sums) in (top..left.len()).zip(tile(simd, a, b)) {
+                        for (row, sums) in (top..left.len()).zip(tile(simd, a, b, None)) {
                             for (column, sum) in (side..right.len()).zip(sums) {
                                 out[row * right.len() + column] = sum;
                             }
@@ -63,31 +71,41 @@ pub fn cross_products(left: &[&[f64]], right: &[&[f64]]) -> Vec<f64> {
     Arch::new().dispatch(Tiles(left, right))
 }
 
+/// The sum of the products of each of `a` with each of `b`. A square tile lies on the diagonal, so only its upper half
+/// is worked out. Meanwhile as many values are `fetched` from the start of one or two other columns.
 #[inline(always)]
-fn tile<S: Simd>(simd: S, a: [&[f64]; 4], b: [&[f64]; 3]) -> [[f64; 3]; 4] {
-    let steps = a[0].len() / S::F64_LANES;
-    let [a0, a1, a2, a3] = a.map(|column| S::as_simd_f64s(column).0);
-    let [b0, b1, b2] = b.map(|column| S::as_simd_f64s(column).0);
-    let (wide_a, wide_b) =
-        ([&a0[..steps], &a1[..steps], &a2[..steps], &a3[..steps]], [&b0[..steps], &b1[..steps], &b2[..steps]]);
-    let mut sums = [[simd.splat_f64s(0.0); 3]; 4];
+fn tile<S: Simd, const N: usize>(simd: S, a: [&[f64]; 4], b: [&[f64]; N], fetched: Option<&[&[f64]]>) -> [[f64; N]; 4] {
+    let (steps, is_wanted) = (a[0].len() / S::F64_LANES, |i: usize, j: usize| N < 4 || i <= j);
+    let (mut wide_a, mut wide_b) = ([&[][..]; 4], [&[][..]; N]);
+    for i in 0..4 {
+        wide_a[i] = &S::as_simd_f64s(a[i]).0[..steps];
+    }
+    for j in 0..N {
+        wide_b[j] = &S::as_simd_f64s(b[j]).0[..steps];
+    }
+    let fetched = fetched.map(|pair| [pair[0], pair[pair.len() - 1]]);
+    let mut sums = [[simd.splat_f64s(0.0); N]; 4];
     for step in 0..steps {
-        let b = [wide_b[0][step], wide_b[1][step], wide_b[2][step]];
+        if let Some(fetched) = fetched {
+            fetched.into_iter().for_each(|column| prefetch(column, (step + 1) * S::F64_LANES - 1));
+        }
         for i in 0..4 {
-            for j in 0..3 {
-                sums[i][j] = simd.mul_add_e_f64s(wide_a[i][step], b[j], sums[i][j]);
+            for j in 0..N {
+                if is_wanted(i, j) {
+                    sums[i][j] = simd.mul_add_e_f64s(wide_a[i][step], wide_b[j][step], sums[i][j]);
+                }
             }
         }
     }
-    let mut totals = [[0.0; 3]; 4];
+    let mut totals = [[0.0; N]; 4];
     for i in 0..4 {
-        for j in 0..3 {
+        for j in 0..N {
             totals[i][j] = simd.reduce_sum_f64s(sums[i][j]);
         }
     }
     for row in steps * S::F64_LANES..a[0].len() {
         for i in 0..4 {
-            for j in 0..3 {
+            for j in 0..N {
                 totals[i][j] += a[i][row] * b[j][row];
             }
         }
