@@ -3,6 +3,7 @@
 mod batches;
 mod convert;
 mod ipc;
+mod lanes;
 mod parquet;
 mod results;
 mod schema;

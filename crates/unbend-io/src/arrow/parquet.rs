@@ -1,8 +1,8 @@
 //! A Parquet file as a source.
 
 use std::io::BufReader;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use arrow_schema::{DataType, Schema, TimeUnit};
 use base64::Engine;
@@ -18,8 +18,9 @@ use unbend::Result;
 use unbend::source::{Column, Field, Reader, Wanted};
 
 use super::convert::Converter;
+use super::lanes::{Batches, Lanes};
 use super::{Types, schema};
-use crate::blob::{Blob, BlobReader};
+use crate::blob::{Blob, BlobReader, lock};
 use crate::guard::guarded;
 use crate::part::Part;
 
@@ -50,6 +51,9 @@ impl ChunkReader for BlobReader {
         }
     }
 }
+
+/// How many rows of a few columns are decoded at a time.
+const BATCH_ROWS: usize = 4096;
 
 /// Some rows of one row group.
 #[derive(Clone, Copy, Default)]
@@ -141,17 +145,47 @@ impl ParquetFile {
         Ok(Self { names: schema::names(metadata.schema()), blob, metadata, pieces })
     }
 
-    fn batches(&self, piece: Piece, projection: &[usize]) -> Result<ParquetRecordBatchReader> {
+    fn batches(&self, piece: Piece, projection: &[usize], rows: usize) -> Result<ParquetRecordBatchReader> {
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), projection.iter().copied());
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.blob.reader()?, self.metadata.clone());
-        let builder = builder
-            .with_projection(mask)
-            .with_row_groups(vec![piece.group])
-            .with_batch_size(if projection.len() > 24 { 1024 } else { 4096 });
+        let builder = builder.with_projection(mask).with_row_groups(vec![piece.group]).with_batch_size(rows);
         let is_whole = piece.rows as i64 == self.metadata.metadata().row_group(piece.group).num_rows();
         if is_whole { builder } else { builder.with_offset(piece.start).with_limit(piece.rows) }
             .build()
             .map_err(unreadable)
+    }
+
+    /// The batches of some `columns`. Their reader holds their pages, so it lives only from the first to the last.
+    fn lane(&self, piece: Piece, columns: Vec<usize>, batch_rows: usize) -> Batches<'_> {
+        let (mut open, mut left) = (None, piece.rows);
+        Box::new(move || {
+            let mut reader = open.take().map_or_else(|| self.batches(piece, &columns, batch_rows), Ok)?;
+            let batch = reader.next().transpose().map_err(unreadable)?;
+            let batch = batch.filter(|batch| batch.num_rows() == left.min(batch_rows));
+            left = left.saturating_sub(batch_rows);
+            let is_overlong = left == 0 && reader.next().is_some();
+            open = (left > 0).then_some(reader);
+            batch.filter(|_| !is_overlong).ok_or_else(|| unreadable("a row group has not the rows that it claims"))
+        })
+    }
+
+    /// A piece's chunks. There is one, unless it is so wide and long that its lanes are worth sharing.
+    fn chunks<'a>(&'a self, piece: Piece, projection: &[usize]) -> Vec<Chunk<'a>> {
+        /// Fewer rows would not repay the merging of a chunk's sums.
+        const SHARED_ROWS: usize = 1 << 14;
+        const MOST_LANES: usize = 50;
+        let (lanes, batch_rows, chunk_rows) = match projection.len() {
+            ..=24 => (vec![projection], BATCH_ROWS, piece.rows),
+            _ if piece.rows < 2 * SHARED_ROWS => (vec![projection], BATCH_ROWS / 4, piece.rows),
+            width => (projection.chunks(width.div_ceil(MOST_LANES)).collect(), SHARED_ROWS, SHARED_ROWS),
+        };
+        let lanes =
+            Arc::new(Lanes::new(lanes.into_iter().map(|columns| self.lane(piece, columns.to_vec(), batch_rows))));
+        let chunk = |start: usize| {
+            let rows = chunk_rows.min(piece.rows - start);
+            Chunk { lanes: lanes.clone(), batches: start / batch_rows..(start + rows).div_ceil(batch_rows), rows }
+        };
+        (0..piece.rows).step_by(chunk_rows).map(chunk).collect()
     }
 }
 
@@ -179,7 +213,7 @@ impl Part for ParquetFile {
                 return Ok(None);
             }
             Ok(self
-                .batches(piece, &[column])?
+                .batches(piece, &[column], BATCH_ROWS)?
                 .next()
                 .transpose()
                 .map_err(unreadable)?
@@ -196,47 +230,47 @@ impl Part for ParquetFile {
     }
 
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
-        let next = Arc::new(AtomicUsize::new(0));
-        Ok((0..count)
-            .map(|_| {
-                Box::new(ParquetReader {
-                    file: self,
-                    converter: Converter::new(wanted.clone()),
-                    next: next.clone(),
-                    piece: Piece::default(),
-                }) as _
-            })
-            .collect())
+        let projection = Converter::new(wanted.clone()).projection();
+        let chunks = self.pieces.iter().flat_map(move |&piece| self.chunks(piece, &projection));
+        let chunks = Arc::new(Mutex::new(chunks));
+        let reader = |_| {
+            let converter = Converter::new(wanted.clone());
+            Box::new(ParquetReader { width: self.names.len(), converter, chunks: chunks.clone(), chunk: None }) as _
+        };
+        Ok((0..count).map(reader).collect())
     }
 }
 
-struct ParquetReader<'a> {
-    file: &'a ParquetFile,
-    converter: Converter,
-    next: Arc<AtomicUsize>,
-    piece: Piece,
+/// Some batches of a piece.
+struct Chunk<'a> {
+    lanes: Arc<Lanes<'a>>,
+    batches: Range<usize>,
+    rows: usize,
 }
 
-impl Reader for ParquetReader<'_> {
+struct ParquetReader<'a, Chunks> {
+    width: usize,
+    converter: Converter,
+    chunks: Arc<Mutex<Chunks>>,
+    chunk: Option<Chunk<'a>>,
+}
+
+impl<'a, Chunks: Iterator<Item = Chunk<'a>> + Send> Reader for ParquetReader<'a, Chunks> {
     fn claim(&mut self) -> Result<Option<u64>> {
-        let piece = self.file.pieces.get(self.next.fetch_add(1, Ordering::Relaxed));
-        Ok(piece.map(|&piece| {
-            self.piece = piece;
-            (8 * piece.rows * self.file.names.len()) as u64
-        }))
+        self.chunk = lock(&self.chunks).next();
+        Ok(self.chunk.as_ref().map(|chunk| (8 * chunk.rows * self.width) as u64))
     }
 
     fn decode(&mut self) -> Result<usize> {
-        Ok(self.piece.rows)
+        Ok(self.chunk.as_ref().map_or(0, |chunk| chunk.rows))
     }
 
     fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
+        let Some(Chunk { lanes, mut batches, .. }) = self.chunk.take() else { return Ok(()) };
         let projection = self.converter.projection();
-        let (mut batches, mut rows) = (guarded(|| self.file.batches(self.piece, &projection))?, 0);
-        while let Some(batch) = guarded(|| batches.next().transpose().map_err(unreadable))? {
-            rows += batch.num_rows();
-            visit(batch.num_rows(), &self.converter.columns(&batch, &projection)?)?;
-        }
-        if rows == self.piece.rows { Ok(()) } else { Err(unreadable("a row group has fewer rows than it claims")) }
+        batches.try_for_each(|index| {
+            let batch = lanes.take(index)?;
+            visit(batch.num_rows(), &self.converter.columns(&batch, &projection)?)
+        })
     }
 }

@@ -118,7 +118,8 @@ impl Block<'_> {
 pub(super) fn piece_rows(columns: usize) -> usize {
     match columns {
         ..=24 => 1024,
-        25..=WIDE => 256,
+        25..=128 => 512,
+        129..=WIDE => 256,
         // No piece of so many fits in the cache, and each costs the square of its columns beside its rows.
         _ => 600,
     }
