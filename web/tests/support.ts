@@ -52,8 +52,7 @@ export function visiting(name, body, options = {}) {
 }
 
 export const button = (page, name) => page.getByRole("button", { name, exact: true });
-// A click could miss, since the tabs move when advice arrives above them.
-export const tab = (page, name) => page.getByRole("tab", { name }).press("Enter");
+export const tab = (page, name) => page.getByRole("tab", { name }).click();
 export const says = (page, selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor();
 export const settled = (page) => page.waitForSelector("main[aria-busy=false]");
 

@@ -50,6 +50,26 @@ visiting("an error points at its token, and the last result stays", async (page)
   assert.equal(await page.locator(".fault").count(), 0);
 });
 
+visiting("the tabs stay where they are while a slow model is fitted and checked", async (page) => {
+  await startMammals(page);
+  await says(page, ".advised", "Apply");
+  await page.evaluate(() => {
+    // A page without patience takes every model for a slow one.
+    const later = setTimeout;
+    globalThis.setTimeout = (job) => later(job, 0);
+    const look = () => {
+      if (document.querySelector(".advised")?.textContent.includes("Checking")) globalThis.hasWaited = true;
+      globalThis.tops.add(Math.round(document.querySelector(".tabs").getBoundingClientRect().top));
+    };
+    globalThis.tops = new Set();
+    new MutationObserver(look).observe(document.querySelector(".standing"), { childList: true, subtree: true });
+  });
+  await type(page, "log(brain) ~ log(body)");
+  await page.waitForFunction(() => globalThis.hasWaited);
+  await says(page, ".advised", "Leave the model");
+  assert.equal(await page.evaluate(() => globalThis.tops.size), 1);
+});
+
 visiting("advice is applied and undone, and pinned models are compared", async (page) => {
   await startMammals(page);
   await button(page, "Pin").click();

@@ -1,6 +1,7 @@
 // What stays above every tab: the formula, the rows that it rests on, its verdicts and the advice.
 
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
 import { adviser } from "../engine.ts";
 import { advice, fault, isStale, previewFault, retry, seekAdvice, shown } from "../results.ts";
 import { data, isPinned, setOptions, spec, togglePin, toggleRow } from "../work.ts";
@@ -72,8 +73,16 @@ export function AdviceState({ part }: { part: "brief" | "full" }): JSX.Element {
 
 export function Standing(): JSX.Element {
   const [own, trouble] = [shown.value, previewFault.value ?? fault.value];
+  // The verdicts and the advice keep their room while they are awaited, or the tabs would move from under the pointer.
+  const section = useRef<HTMLElement>(null);
+  const isAwaited = data.value !== undefined && spec.value.formula.trim() !== "" && !own?.study && !trouble;
   return (
-    <section class="standing" aria-label="The model and its standing">
+    <section
+      ref={section}
+      class="standing"
+      style={{ minHeight: `${isAwaited ? (section.current?.offsetHeight ?? 0) : 0}px` }}
+      aria-label="The model and its standing"
+    >
       <div class="line">
         {data.value ? (
           <>
@@ -95,10 +104,10 @@ export function Standing(): JSX.Element {
         {data.value && <LeftOut />}
         {own?.study && <Markup html={own.study.verdicts} />}
       </div>
-      {own?.study && (
+      {(own?.study || isAwaited) && (
         <div class="line advised">
           <strong>Advice</strong>
-          <AdviceState part="brief" />
+          {isAwaited ? <span class="quiet">Checking the model…</span> : <AdviceState part="brief" />}
         </div>
       )}
     </section>
