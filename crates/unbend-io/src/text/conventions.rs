@@ -9,8 +9,8 @@ use crate::blob::lock;
 
 #[derive(Default)]
 struct Written {
-    /// The first spelling that was met of each level.
-    spellings: HashMap<String, Box<[u8]>>,
+    /// The first spelling that was met of each number that is a level, or `None` where that was the level's own.
+    spellings: HashMap<u64, Option<Box<[u8]>>>,
     /// The first percent or currency sign.
     unit: Option<char>,
     /// Whether the first lines of some file hold a percentage. That is known before any rows are read.
@@ -27,14 +27,16 @@ impl Conventions {
         visit(if let Some(known) = all.get_mut(column) { known } else { all.entry(column.to_owned()).or_default() })
     }
 
-    /// Remembers how a level is spelled, and returns any other spelling that it has had.
-    pub fn other_spelling(&self, cell: &[u8], column: &str, level: &str) -> Option<Box<[u8]>> {
+    /// Remembers how a `number`, which is this `level`, is spelled, and returns any other spelling that it has had.
+    pub fn other_spelling(&self, cell: &[u8], column: &str, number: f64, level: &str) -> Option<Box<[u8]>> {
         self.of(column, |Written { spellings, .. }| {
+            let key = (number + 0.0).to_bits();
             // Past the limit on levels a column is no factor, and only a condition reads it.
-            if !spellings.contains_key(level) && spellings.len() <= unbend::limits::LEVELS {
-                spellings.insert(level.to_owned(), cell.into());
+            if spellings.len() <= unbend::limits::LEVELS {
+                spellings.entry(key).or_insert_with(|| (cell != level.as_bytes()).then(|| cell.into()));
             }
-            spellings.get(level).filter(|first| ***first != *cell).cloned()
+            let first = spellings.get(&key)?.as_deref().unwrap_or(level.as_bytes());
+            (first != cell).then(|| first.into())
         })
     }
 

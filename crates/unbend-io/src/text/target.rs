@@ -235,12 +235,13 @@ impl Target {
     /// A number's shortest spelling, so that 1.0 in one table is the level 1 in another. Two spellings in one table
     /// might be two codes, so they are refused.
     fn numeric_level(&self, cell: &[u8], file: &TextFile) -> Result<Option<String>> {
-        let (name, level) = match file.header.styles[self.column].read(cell) {
+        let (name, number) = match file.header.styles[self.column].read(cell) {
             Reading::Number(value, _) if file.missing_numbers.contains(&value) => return Ok(None),
-            Reading::Number(value, _) if !is_long_integer(cell) => (&file.header.names[self.column], level_of(value)),
+            Reading::Number(value, _) if !is_long_integer(cell) => (&file.header.names[self.column], value),
             _ => return Ok(Some(utf8(cell)?.to_owned())),
         };
-        let Some(other) = file.conventions.other_spelling(cell, name, &level) else { return Ok(Some(level)) };
+        let level = level_of(number);
+        let Some(other) = file.conventions.other_spelling(cell, name, number, &level) else { return Ok(Some(level)) };
         let what = format!("beside {}, which is the same number", quoted(&String::from_utf8_lossy(&other)));
         let hint =
             format!("add --text {} to keep them apart, or write factor(I({name})) to merge them", shell_word(name));

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::LONG;
+
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,7 +27,8 @@ pub const MISSING: u32 = u32::MAX;
 
 /// The label that a number has as a level: its shortest decimal form, with −0 as 0.
 pub fn level_of(number: f64) -> String {
-    (number + 0.0).to_string()
+    // Most are identifiers, and an integer is written several times faster.
+    if number.abs() < LONG && number as i64 as f64 == number { (number as i64).to_string() } else { number.to_string() }
 }
 
 /// The values of one column in some rows.
