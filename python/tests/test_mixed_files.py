@@ -267,6 +267,14 @@ def test_slots_of_time_are_not_moments_with_offsets(save):
     assert terms("y ~ 0 + c", save("a.csv", slots * 4)) == [f"c{slot}" for slot in sorted(slots)]
 
 
+@pytest.mark.parametrize("spelling", ["{} 09:00:00-05", "{}T09:00:00-0500", "{} 09:00:00 -05:00"])
+def test_a_moment_west_of_greenwich_is_one_level_however_it_is_stored(save, spelling):
+    days = ["2024-03-13", "2024-03-14"] * 6
+    zoned = pandas.to_datetime([f"{day} 14:00Z" for day in days])
+    files = [save("a.csv", [spelling.format(day) for day in days]), save("b.parquet", zoned)]
+    assert terms("y ~ 0 + c", files) == [f"c{day} 14:00:00" for day in days[:2]]
+
+
 def test_a_categorical_of_dates_matches_plain_dates():
     days = pandas.to_datetime(["2020-01-01", "2020-01-02", "2020-02-01"] * 4)
     for plain in frame(days), frame(days.tz_localize("America/Lima")):

@@ -21,8 +21,8 @@ pub struct Joined {
     clock: Result<()>,
     /// Whether the files' own types differ in kind, or some have no value to tell by.
     pub is_mixed: bool,
-    /// The dates that it has held, once it has been read as levels.
-    dates: OnceLock<Result<DateLevels>>,
+    /// If some file has dates in it, those that it has held as levels.
+    dates: Option<OnceLock<Result<DateLevels>>>,
 }
 
 impl Joined {
@@ -46,6 +46,7 @@ impl Joined {
         };
         let blank: Vec<_> = (0..files.len()).filter(is_blank).collect();
         let is_mixed = fields.len() < files.len() || fields.array_windows().any(|[a, b]| a.1.kind != b.1.kind);
+        let dates = fields.iter().any(|(_, own)| own.kind == Kind::Date).then(OnceLock::new);
         // A file with all the levels settles an order that two others would leave open.
         fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.order.len()));
         let mut fields = fields.into_iter();
@@ -57,14 +58,14 @@ impl Joined {
             _ => Vec::new(),
         };
         counted.sort_unstable();
-        Ok(Self { field, singles, counted, clock, is_mixed, dates: OnceLock::new() })
+        Ok(Self { field, singles, counted, clock, is_mixed, dates })
     }
 
-    /// The dates that it has held as levels, if it is a column of dates.
+    /// The dates that it has held as levels, unless no file has any.
     pub fn dates(&self, files: &[File], column: usize, name: &str) -> Result<Option<&DateLevels>> {
         let orders = || files.iter().map(|file| file.date_order(column)).collect::<Result<_>>();
-        let dates = || self.dates.get_or_init(|| Ok(DateLevels::new(name, orders()?))).as_ref().map_err(Error::clone);
-        (self.field.kind == Kind::Date).then(dates).transpose()
+        let dates = self.dates.as_ref().map(|dates| dates.get_or_init(|| Ok(DateLevels::new(name, orders()?))));
+        dates.map(|dates| dates.as_ref().map_err(Error::clone)).transpose()
     }
 
     /// Refuses to give times that are stored in different ways, unless they are wanted as dates or as copies.

@@ -26,7 +26,11 @@ fn a_wide_file_has_the_fit_of_its_columns_on_any_number_of_threads() {
     }
     let batch = RecordBatch::try_from_iter(arrays).unwrap();
     // The first row group is shared, and the second is too short for that.
-    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(41_000)).build();
+    let properties = WriterProperties::builder()
+        .set_max_row_group_row_count(Some(41_000))
+        .set_dictionary_enabled(false)
+        .set_column_dictionary_enabled("g".into(), true)
+        .build();
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
     writer.write(&batch).unwrap();
     let folder = Folder::with(&[("a", &writer.into_inner().unwrap())]);

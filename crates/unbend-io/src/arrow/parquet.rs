@@ -165,19 +165,24 @@ impl ParquetFile {
             left = left.saturating_sub(batch_rows);
             let is_overlong = left == 0 && reader.next().is_some();
             open = (left > 0).then_some(reader);
-            batch.filter(|_| !is_overlong).ok_or_else(|| unreadable("a row group has not the rows that it claims"))
+            batch
+                .filter(|_| !is_overlong)
+                .ok_or_else(|| unreadable("a row group has more or fewer rows than it claims"))
         })
     }
 
     /// A piece's chunks. There is one, unless it is so wide and long that its lanes are worth sharing.
     fn chunks<'a>(&'a self, piece: Piece, projection: &[usize]) -> Vec<Chunk<'a>> {
-        /// Fewer rows would not repay the merging of a chunk's sums.
-        const SHARED_ROWS: usize = 1 << 14;
         const MOST_LANES: usize = 50;
+        // A shared chunk must repay the merging of its sums, but it is decoded whole.
+        let shared_rows = (4_000_000 / projection.len().max(1)).clamp(1 << 12, 1 << 14);
+        // Pages of a few bits to a value take less room than such a chunk would.
+        let group = self.metadata.metadata().row_group(piece.group);
+        let has_small_pages = group.total_byte_size() / group.num_rows() < 4 * group.num_columns() as i64;
         let (lanes, batch_rows, chunk_rows) = match projection.len() {
             ..=24 => (vec![projection], BATCH_ROWS, piece.rows),
-            _ if piece.rows < 2 * SHARED_ROWS => (vec![projection], BATCH_ROWS / 4, piece.rows),
-            width => (projection.chunks(width.div_ceil(MOST_LANES)).collect(), SHARED_ROWS, SHARED_ROWS),
+            _ if piece.rows < 1 << 15 || has_small_pages => (vec![projection], BATCH_ROWS / 4, piece.rows),
+            width => (projection.chunks(width.div_ceil(MOST_LANES)).collect(), shared_rows, shared_rows),
         };
         let lanes =
             Arc::new(Lanes::new(lanes.into_iter().map(|columns| self.lane(piece, columns.to_vec(), batch_rows))));

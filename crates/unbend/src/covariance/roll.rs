@@ -65,7 +65,7 @@ impl Roll {
         let indexes: Vec<_> = indexes.collect();
         let known = |&index: &u32| self.shortcuts.get(index as usize).copied().unwrap_or(MISSING);
         let mut places: Vec<_> = indexes.iter().map(known).collect();
-        let room = (32 * self.rows).min(1 << 22);
+        let room = (8 * self.rows).min(1 << 22);
         for row in chosen(places.len(), |row| places[row] == MISSING) {
             let (row, index) = (row as usize, indexes[row as usize] as usize);
             if (self.shortcuts.len()..room).contains(&index) {

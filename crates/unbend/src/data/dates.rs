@@ -101,8 +101,9 @@ impl Moment {
     /// 13/02/2024, since 01/02/2024 in the same column could not be given one.
     pub(crate) fn level(text: &str) -> Option<String> {
         let Self { clock, offset } = Self::read(text, None).ok().filter(|_| !Self::has_year_last(text))?;
-        // What follows 09:00 in 09:00-10:00 is likelier the end of a slot than an offset.
-        if offset.is_some_and(|offset| offset < 0) && DateTime::parse_from_rfc3339(text).is_err() {
+        // What follows 09:00 in 09:00-10:00 is likelier the end of a slot than an offset, which follows seconds.
+        let is_slot = |(time, end): (&str, &str)| time.matches(':').count() < 2 || end.matches(':').count() > 1;
+        if offset.is_some_and(|offset| offset < 0) && text.rsplit_once('-').is_none_or(is_slot) {
             return None;
         }
         let clock = clock.checked_sub_signed(chrono::TimeDelta::seconds(offset.unwrap_or(0).into()))?;

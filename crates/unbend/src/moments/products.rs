@@ -89,18 +89,13 @@ impl<T: Real> Products<T> {
         // The next block mostly follows this one in memory. It is fetched during the longest work that leaves room for
         // it in the cache, which the binned sums of many columns do not.
         let sources = columns().chain(powered.map(|(_, values)| values)).filter(|_| width <= WIDE);
-        let mut next: Vec<_> = sources.map(|source| &source[length..]).collect();
+        let next: Vec<_> = sources.map(|source| &source[length..]).collect();
+        let (with_bins, with_gram) = next.split_at(if powered.is_some() && width <= 32 { next.len() } else { 0 });
         let mut binned = powered.map(|(family, values)| self.bins.place(family, values));
         if let Some(binned) = &mut binned {
             let weighted = if weights.is_some() { &mut rest[..size] } else { &mut *plain };
             self.make_room_for_bins();
-            add_binned(
-                &mut self.binned,
-                weighted,
-                stride,
-                binned,
-                &next.split_off(if width <= 32 { 0 } else { next.len() }),
-            );
+            add_binned(&mut self.binned, weighted, stride, binned, with_bins);
         }
         let [plain, weighted] = [&*plain, if weights.is_some() { &rest[..size] } else { plain }].map(|values| Matrix {
             values,
@@ -109,7 +104,7 @@ impl<T: Real> Products<T> {
             stride,
         });
         let (left, right) = (weighted.columns(), weights.map(|_| plain.columns()));
-        T::add_gram_fetching(&left, right.as_ref().unwrap_or(&left), &mut self.gram, &next);
+        T::add_gram_fetching(&left, right.as_ref().unwrap_or(&left), &mut self.gram, with_gram);
         self.factors.add(structure, rows, &weighted, binned.as_ref())?;
         SCRATCH.set(Some(scratch));
         Ok(())
