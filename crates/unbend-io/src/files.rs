@@ -27,7 +27,6 @@ pub struct Files {
     conventions: Arc<Conventions>,
     /// Each column's type, once it has been asked for.
     joined: Vec<OnceLock<Result<Joined>>>,
-
     /// The columns of the last pass that was kept, once more passes are expected.
     cache: Mutex<Option<Arc<Cache>>>,
 }
@@ -78,7 +77,6 @@ impl Files {
 
     fn new(names: Vec<String>, files: Vec<File>, paths: Vec<PathBuf>, conventions: Arc<Conventions>) -> Self {
         let joined = names.iter().map(|_| OnceLock::new()).collect();
-
         Self { names, files, paths, conventions, joined, cache: Mutex::default() }
     }
 

@@ -15,12 +15,12 @@ use super::convert::failed;
 use crate::blob::lock;
 use crate::guard::guarded;
 
-/// The batches of some columns, in order.
-pub type Batches<'a> = Box<dyn FnMut() -> Result<RecordBatch> + Send + 'a>;
+/// Gives the batches of some columns, in order.
+pub type NextBatch<'a> = Box<dyn FnMut() -> Result<RecordBatch> + Send + 'a>;
 
 struct Lane<'a> {
     /// A reader that has failed is not asked again.
-    batches: Result<Batches<'a>>,
+    batches: Result<NextBatch<'a>>,
     decoded: usize,
     /// The batches that were decoded on the way to a later one, and that another thread will come for.
     waiting: BTreeMap<usize, RecordBatch>,
@@ -44,7 +44,7 @@ impl Lane<'_> {
 pub struct Lanes<'a>(Vec<Mutex<Lane<'a>>>);
 
 impl<'a> Lanes<'a> {
-    pub fn new(lanes: impl Iterator<Item = Batches<'a>>) -> Self {
+    pub fn new(lanes: impl Iterator<Item = NextBatch<'a>>) -> Self {
         Self(
             lanes
                 .map(|batches| Mutex::new(Lane { batches: Ok(batches), decoded: 0, waiting: BTreeMap::new() }))

@@ -18,7 +18,7 @@ use unbend::Result;
 use unbend::source::{Column, Field, Reader, Wanted};
 
 use super::convert::Converter;
-use super::lanes::{Batches, Lanes};
+use super::lanes::{Lanes, NextBatch};
 use super::{Types, schema};
 use crate::blob::{Blob, BlobReader, lock};
 use crate::guard::guarded;
@@ -156,7 +156,7 @@ impl ParquetFile {
     }
 
     /// The batches of some `columns`. Their reader holds their pages, so it lives only from the first to the last.
-    fn lane(&self, piece: Piece, columns: Vec<usize>, batch_rows: usize) -> Batches<'_> {
+    fn lane(&self, piece: Piece, columns: Vec<usize>, batch_rows: usize) -> NextBatch<'_> {
         let (mut open, mut left) = (None, piece.rows);
         Box::new(move || {
             let mut reader = open.take().map_or_else(|| self.batches(piece, &columns, batch_rows), Ok)?;

@@ -2,7 +2,6 @@
 
 mod clusters;
 mod roll;
-
 mod scores;
 mod serial;
 mod windows;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Column, MISSING, level_of};
+use crate::data::{Column, MISSING, number_of_level};
 use crate::numeric::hash_text;
 use crate::numeric::kernels::chosen;
 
@@ -31,7 +31,7 @@ fn key_of_number(number: f64) -> u64 {
 /// A number's spelling has that number's key. Other text is hashed, which takes two of ten million clusters for one
 /// about once in 400,000 data sets.
 fn key_of_label(label: &str) -> u64 {
-    label.parse().ok().filter(|&number| level_of(number) == label).map_or_else(|| hash_text(label), key_of_number)
+    number_of_level(label).map_or_else(|| hash_text(label), key_of_number)
 }
 
 impl Roll {
@@ -47,22 +47,18 @@ impl Roll {
         }
         self.rows += clusters.len();
         match clusters {
-            Column::Labels { codes, labels } => {
-                self.looked_up(codes.iter().copied(), |row| key_of_label(&labels[codes[row] as usize]))
-            }
+            Column::Labels { codes, labels } => self.looked_up(codes, |row| key_of_label(&labels[codes[row] as usize])),
             _ => {
                 let index = |&number: &f64| Some(number as i64 as u32).filter(|&index| f64::from(index) == number);
                 let numbers = clusters.numbers();
-                self.looked_up(numbers.iter().map(|number| index(number).unwrap_or(MISSING)), |row| {
-                    key_of_number(numbers[row])
-                })
+                let indexes: Vec<_> = numbers.iter().map(|number| index(number).unwrap_or(MISSING)).collect();
+                self.looked_up(&indexes, |row| key_of_number(numbers[row]))
             }
         }
     }
 
     /// The places of rows that have these `indexes` among the shortcuts.
-    fn looked_up(&mut self, indexes: impl Iterator<Item = u32>, key: impl Fn(usize) -> u64) -> Vec<u32> {
-        let indexes: Vec<_> = indexes.collect();
+    fn looked_up(&mut self, indexes: &[u32], key: impl Fn(usize) -> u64) -> Vec<u32> {
         let known = |&index: &u32| self.shortcuts.get(index as usize).copied().unwrap_or(MISSING);
         let mut places: Vec<_> = indexes.iter().map(known).collect();
         let room = (8 * self.rows).min(1 << 22);
@@ -96,6 +92,7 @@ impl Roll {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::data::level_of;
 
     #[test]
     fn a_cluster_keeps_its_place_however_it_is_given() {

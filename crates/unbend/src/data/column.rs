@@ -31,6 +31,11 @@ pub fn level_of(number: f64) -> String {
     if number.abs() < LONG && number as i64 as f64 == number { (number as i64).to_string() } else { number.to_string() }
 }
 
+/// The number whose level is just this `label`, if there is one.
+pub fn number_of_level(label: &str) -> Option<f64> {
+    label.parse().ok().filter(|&number| level_of(number) == label)
+}
+
 /// The values of one column in some rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Column<'a> {

@@ -111,20 +111,20 @@ impl<T: Real> FactorSums<T> {
             let (monomials, own_cells) = (values(index), &cells[index]);
             let run = dense_width + monomials.len();
             vectorised! {
-            let weighted = *weighted;
-            for (place, monomial) in monomials.iter().enumerate() {
-                let products = &mut sums.products[place * run..];
-                for (row, (&cell, &value)) in own_cells.iter().zip(*monomial).enumerate() {
-                    let products = &mut products[cell as usize * run * monomials.len()..][..run];
-                    let (dense, own) = products.split_at_mut(dense_width);
-                    for (sum, other) in dense.iter_mut().zip(weighted.row(row)) {
-                        *sum = sum.plus_product(value, other);
-                    }
-                    for (sum, other) in own.iter_mut().zip(&monomials) {
-                        *sum = sum.plus_product(weights[row] * value, other[row]);
+                let weighted = *weighted;
+                for (place, monomial) in monomials.iter().enumerate() {
+                    let products = &mut sums.products[place * run..];
+                    for (row, (&cell, &value)) in own_cells.iter().zip(*monomial).enumerate() {
+                        let products = &mut products[cell as usize * run * monomials.len()..][..run];
+                        let (dense, own) = products.split_at_mut(dense_width);
+                        for (sum, other) in dense.iter_mut().zip(weighted.row(row)) {
+                            *sum = sum.plus_product(value, other);
+                        }
+                        for (sum, other) in own.iter_mut().zip(&monomials) {
+                            *sum = sum.plus_product(weights[row] * value, other[row]);
+                        }
                     }
                 }
-            }
             }
             if let Some(binned) = binned {
                 sums.binned.add(own_cells, binned, weights, &monomials, sums.cells.len());
