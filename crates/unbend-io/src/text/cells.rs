@@ -231,10 +231,11 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The end of the last record of `text` that ends before `limit`. The text starts at a record.
-pub fn last_boundary(text: &[u8], limit: usize, delimiter: u8) -> Option<usize> {
+/// The end of the last record of `text` that ends before `limit`. The text starts at a record, and with so many
+/// `unquoted` bytes at least.
+pub fn last_boundary(text: &[u8], unquoted: usize, limit: usize, delimiter: u8) -> Option<usize> {
     let last_break = |from: usize, to: usize| memchr::memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1);
-    let (mut cursor, mut outside) = (Cursor::new(text, delimiter), Vec::new());
+    let (mut cursor, mut outside) = (Cursor { text, at: unquoted, delimiter }, Vec::new());
     // `outside` gathers the stretches between the quoted cells that hold a line break.
     let mut from = 0;
     while let Some(quote) = text

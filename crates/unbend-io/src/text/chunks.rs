@@ -34,6 +34,8 @@ impl<R: Read> Read for Counted<R> {
 pub struct Buffer {
     bytes: Vec<u8>,
     pub length: usize,
+    /// How many bytes at the start are known to hold no quote.
+    unquoted: usize,
 }
 
 impl Buffer {
@@ -93,12 +95,15 @@ impl Stream {
     pub fn fill(&mut self, buffer: &mut Buffer, length: usize) -> Result<()> {
         while buffer.length < length && !self.ended {
             buffer.make_room(length.min(2 * buffer.length + (1 << 14)));
-            let end = length.min(buffer.bytes.len());
+            // What is read at a time is still in the processor's cache when it is searched for quotes.
+            let end = length.min(buffer.bytes.len()).min(buffer.length + (1 << 17));
             match self.reader.read(&mut buffer.bytes[buffer.length..end]) {
                 Ok(count) => (buffer.length, self.ended) = (buffer.length + count, count == 0),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(Error::new(format!("it is cut short or damaged ({error})"))),
             }
+            let unsearched = &buffer.text()[buffer.unquoted..];
+            buffer.unquoted += memchr::memchr(b'"', unsearched).unwrap_or(unsearched.len());
         }
         Ok(())
     }
@@ -118,7 +123,7 @@ impl Stream {
         }
         buffer.make_room(self.carried.len());
         buffer.bytes[..self.carried.len()].copy_from_slice(&self.carried);
-        buffer.length = self.carried.len();
+        (buffer.length, buffer.unquoted) = (self.carried.len(), 0);
         // Chunks start small, so that a modest file still uses every thread.
         let mut size = self.largest.min((1 << 18) << (self.chunks / 2).min(8));
         self.chunks += 1;
@@ -129,7 +134,7 @@ impl Stream {
             match if self.ended {
                 Some(buffer.length)
             } else {
-                last_boundary(buffer.text(), size, delimiter).filter(has_record)
+                last_boundary(buffer.text(), buffer.unquoted, size, delimiter).filter(has_record)
             } {
                 Some(end) => {
                     // Line breaks go with the record after them, so that one chunk sees the whole of a run of blank

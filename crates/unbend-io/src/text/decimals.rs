@@ -1,11 +1,12 @@
 //! Plain decimal numbers, many at a time. Each step is a loop without a branch, which the compiler makes vectors of.
+//! The steps are short, so that their constants stay in registers.
 //!
 //! A cell is read in words of eight bytes. The first holds the mark, and the rest of the last is filled with zeros,
 //! so that a number is its digits over a power of ten that depends only on where the mark stands.
 
-use std::ops::Range;
-
 use unbend::source::dispatch;
+
+use super::grid::Cells;
 
 /// How many cells are read together.
 pub const BATCH: usize = 64;
@@ -13,14 +14,22 @@ pub const BATCH: usize = 64;
 /// A one in each byte.
 const EACH: u64 = 0x0101_0101_0101_0101;
 
+/// A minus sign, less the code of 0.
+const MINUS: u64 = (b'-' ^ b'0') as u64;
+
 type Lanes<T> = [T; BATCH];
 
 /// Room for each step's results, which would take a tenth of the time to clear for each batch.
 #[repr(align(64))]
 pub struct Decimals {
-    /// The word that is being read, and how many bytes the cell has from its start on.
+    /// Where each cell lies, as [`Cells::starts`] has it.
+    starts: Lanes<u64>,
+    /// The word that is being read.
     words: Lanes<[u8; 8]>,
-    lengths: Lanes<i64>,
+    /// Masks of the first word: its bytes that lie past the cell's end, its marks, and all of it if it has a minus sign.
+    beyond: Lanes<u64>,
+    marks: Lanes<[u8; 8]>,
+    signs: Lanes<u64>,
     /// Zero for a cell that is a plain number so far.
     faults: Lanes<u64>,
     /// The digits so far, and the power of ten that they are over, which has the number's sign.
@@ -30,33 +39,46 @@ pub struct Decimals {
 
 impl Decimals {
     pub fn new() -> Self {
-        Self { words: [[0; _]; _], lengths: [0; _], faults: [0; _], values: [0.0; _], scales: [0.0; _] }
+        Self {
+            starts: [0; _],
+            words: [[0; _]; _],
+            beyond: [0; _],
+            marks: [[0; _]; _],
+            signs: [0; _],
+            faults: [0; _],
+            values: [0.0; _],
+            scales: [0.0; _],
+        }
     }
 
     /// The value of each of up to [`BATCH`] `cells` of `text`, and whether all have one. It is NaN unless the cell is a
     /// number of up to 24 bytes with at most 7 before its `mark`, and for the rare one whose rounding is in doubt.
-    pub fn read(
-        &mut self,
-        text: &[u8],
-        cells: impl ExactSizeIterator<Item = Range<usize>> + Clone,
-        mark: u8,
-    ) -> (&[f64], bool) {
+    pub fn read(&mut self, text: &[u8], cells: Cells<'_>, mark: u8) -> (&[f64], bool) {
         dispatch(
             #[inline(always)]
             move || {
-                let count = cells.len().min(BATCH);
-                self.copy(text, cells.clone(), 0);
-                let mut is_long = self.read_first_word(mark);
+                let (count, gap) = (cells.len().min(BATCH), cells.gap);
+                for ((own, word), starts) in self.starts.iter_mut().zip(&mut self.words).zip(cells.starts()) {
+                    (*own, *word) = (starts, word_at(text, starts));
+                }
+                if count < BATCH {
+                    // Spare lanes repeat a cell, so they have no say in whether any is long or is no number.
+                    let (starts, word) = (self.starts[0], self.words[0]);
+                    self.starts[count..].fill(starts);
+                    self.words[count..].fill(word);
+                }
+                let mut is_long = self.trim_first_word(gap);
+                self.read_first_word(mark);
                 if is_long {
-                    is_long = self.read_later_word(text, cells.clone(), 8);
+                    is_long = self.read_later_word(text, gap, 8);
                     for lane in 0..BATCH {
                         self.values[lane] = 1e8 * self.values[lane] + joined(self.words[lane]);
                         self.scales[lane] *= 1e8;
                     }
                 }
                 if is_long {
-                    self.read_later_word(text, cells, 16);
-                    self.divide_with_more_digits();
+                    self.read_later_word(text, gap, 16);
+                    self.divide_with_more_digits(gap);
                 } else {
                     // Both sides are exact, so the division rounds correctly.
                     (0..BATCH).for_each(|lane| self.values[lane] /= self.scales[lane]);
@@ -72,69 +94,59 @@ impl Decimals {
         )
     }
 
-    /// Copies the word that lies so many bytes `into` each cell.
+    /// Takes the sign out of each first word, and what lies past the cell's end, and says whether any cell goes on.
     #[inline(always)]
-    fn copy(&mut self, text: &[u8], cells: impl ExactSizeIterator<Item = Range<usize>>, into: usize) {
-        let (count, text) = (cells.len().min(BATCH), text.get(into..).unwrap_or_default());
-        for ((word, length), Range { start, end }) in self.words.iter_mut().zip(&mut self.lengths).zip(cells) {
-            if let Some(bytes) = text.get(start..start + 8) {
-                word.copy_from_slice(bytes);
-            } else {
-                std::hint::cold_path();
-                *word = [0; 8];
-            }
-            *length = end as i64 - start as i64 - into as i64;
-        }
-        // Spare lanes hold a 0, which has no say in whether a cell is long or is no number.
-        self.words[count..].fill(*b"0,,,,,,,");
-        self.lengths[count..].fill(1 - into as i64);
-    }
-
-    /// Reads the sign, the mark and the first seven digits, and says whether any cell goes on.
-    #[inline(always)]
-    fn read_first_word(&mut self, mark: u8) -> bool {
+    fn trim_first_word(&mut self, gap: u32) -> bool {
         let mut room = 0;
         for lane in 0..BATCH {
-            let (word, own) = digits_and_extent(self.words[lane], self.lengths[lane]);
+            let bits = bits_of(self.starts[lane], gap);
+            let (word, beyond) = trimmed(self.words[lane], bits);
             // A minus sign is read as a leading zero.
-            let minus = if word & 0xff == u64::from(b'-' ^ b'0') { u64::MAX } else { 0 };
-            let word = word & !(minus >> 56);
-            // The first byte that is no digit is the mark, or what follows a whole number.
-            let others = non_digits(word);
-            let through = others ^ others.wrapping_sub(1);
-            let (before, at) = (through >> 8, through ^ (through >> 8));
-            let digits = (word & before) << 8 | word & own & !through;
-            let lacks_places = !before & (1 << (minus & 8));
-            self.faults[lane] = (word ^ (u64::from(mark ^ b'0') * EACH)) & at & own | non_digits(digits) | lacks_places;
-            self.words[lane] = digits.to_le_bytes();
-            // Each bit of the number of bytes after the mark gives a factor of the scale.
-            let factor = |later: u64, factor: f64| if at & later == 0 { factor } else { 1.0 };
-            let scale = factor(0xffff_ffff_0000_0000, 1e4)
-                * factor(0xffff_0000_ffff_0000, 1e2)
-                * factor(0xff00_ff00_ff00_ff00, 1e1);
-            self.scales[lane] = f64::from_bits(scale.to_bits() | minus << 63);
-            room |= 8 - self.lengths[lane];
+            let minus = if word & 0xff == MINUS { u64::MAX } else { 0 };
+            self.words[lane] = (word ^ minus & MINUS).to_le_bytes();
+            (self.beyond[lane], self.signs[lane]) = (beyond, minus);
+            room |= 64 - bits;
+        }
+        room < 0
+    }
+
+    /// Reads the mark and the first seven digits.
+    #[inline(always)]
+    fn read_first_word(&mut self, mark: u8) {
+        for (is_mark, &byte) in self.marks.as_flattened_mut().iter_mut().zip(self.words.as_flattened()) {
+            *is_mark = if byte == mark ^ b'0' { u8::MAX } else { 0 };
+        }
+        for lane in 0..BATCH {
+            let [word, marks] = [self.words[lane], self.marks[lane]].map(u64::from_le_bytes);
+            // A whole number has its mark just past its end.
+            let stops = marks | self.beyond[lane];
+            let at = stops & stops.wrapping_neg();
+            let before = at.wrapping_sub(1);
+            let digits = word ^ (word ^ word << 8) & (before << 8 | 0xff);
+            // The mark must lie within the word, and follow a digit.
+            self.faults[lane] = non_digits(digits) | before >> 56 | at & (self.signs[lane] & 0x100 | 1);
+            (self.words[lane], self.marks[lane]) = (digits.to_le_bytes(), at.to_le_bytes());
         }
         join(&mut self.words);
-        (0..BATCH).for_each(|lane| self.values[lane] = joined(self.words[lane]));
-        room < 0
+        // A one in the place of the mark, read as a number, is the scale.
+        join(&mut self.marks);
+        for lane in 0..BATCH {
+            self.values[lane] = joined(self.words[lane]);
+            self.scales[lane] = f64::from_bits(joined(self.marks[lane]).to_bits() | self.signs[lane] << 63);
+        }
     }
 
     /// Leaves the fours of the eight digits that lie so many bytes `into` each cell, and says whether any goes on.
     #[inline(always)]
-    fn read_later_word(
-        &mut self,
-        text: &[u8],
-        cells: impl ExactSizeIterator<Item = Range<usize>>,
-        into: usize,
-    ) -> bool {
-        self.copy(text, cells, into);
-        let mut room = 0;
+    fn read_later_word(&mut self, text: &[u8], gap: u32, into: usize) -> bool {
+        let (text, mut room) = (text.get(into..).unwrap_or_default(), 0);
+        self.words.iter_mut().zip(&self.starts).for_each(|(word, &starts)| *word = word_at(text, starts));
         for lane in 0..BATCH {
-            let (word, own) = digits_and_extent(self.words[lane], self.lengths[lane].max(0));
-            self.faults[lane] |= non_digits(word & own);
-            self.words[lane] = (word & own).to_le_bytes();
-            room |= 8 - self.lengths[lane];
+            let bits = bits_of(self.starts[lane], gap) - 8 * into as i64;
+            let word = trimmed(self.words[lane], bits.max(0)).0;
+            self.faults[lane] |= non_digits(word);
+            self.words[lane] = word.to_le_bytes();
+            room |= 64 - bits;
         }
         join(&mut self.words);
         room < 0
@@ -142,7 +154,7 @@ impl Decimals {
 
     /// A third word makes more digits than a float holds, so it is added to the remainder of the division.
     #[inline(always)]
-    fn divide_with_more_digits(&mut self) {
+    fn divide_with_more_digits(&mut self, gap: u32) {
         for lane in 0..BATCH {
             let (digits, scale, more) = (self.values[lane], self.scales[lane], 1e-8 * joined(self.words[lane]));
             let quotient = digits / scale;
@@ -150,20 +162,39 @@ impl Decimals {
             let (correction, doubt) = ((remainder + more) / scale, 4.0 * f64::EPSILON * (remainder.abs() + more));
             let doubt = doubt / scale;
             let [low, high] = [correction - doubt, correction + doubt].map(|own| (quotient + own).copysign(scale));
-            self.faults[lane] |= (low.to_bits() ^ high.to_bits()) | u64::from(self.lengths[lane] > 8);
+            self.faults[lane] |= (low.to_bits() ^ high.to_bits()) | u64::from(bits_of(self.starts[lane], gap) > 192);
             self.values[lane] = low;
         }
     }
 }
 
-/// A word's bytes less the code of 0, and a mask of the first `length` of them.
+/// The first eight bytes of a cell, or none that is a digit if the text ends before them.
 #[inline(always)]
-fn digits_and_extent(word: [u8; 8], length: i64) -> (u64, u64) {
-    let bits = 8 * length as u64;
-    (u64::from_le_bytes(word) ^ (u64::from(b'0') * EACH), !if bits < 64 { u64::MAX << bits } else { 0 })
+fn word_at(text: &[u8], starts: u64) -> [u8; 8] {
+    let start = starts as u32 as usize;
+    match text.get(start..start + 8) {
+        Some(bytes) => bytes.as_chunks().0[0],
+        None => {
+            std::hint::cold_path();
+            [0; 8]
+        }
+    }
 }
 
-/// The top bit of each byte that is over 9. Only the lowest of them is sure.
+/// A cell's length in bits.
+#[inline(always)]
+fn bits_of(starts: u64, gap: u32) -> i64 {
+    8 * ((starts >> 32) as i64 - (starts & 0xffff_ffff) as i64 - i64::from(gap))
+}
+
+/// So many `bits` of a word, less the code of 0 in each byte, and a mask of the rest.
+#[inline(always)]
+fn trimmed(word: [u8; 8], bits: i64) -> (u64, u64) {
+    let beyond = if (bits as u64) < 64 { u64::MAX << bits } else { 0 };
+    ((u64::from_le_bytes(word) ^ (u64::from(b'0') * EACH)) & !beyond, beyond)
+}
+
+/// Zero unless some byte is over 9.
 #[inline(always)]
 fn non_digits(digits: u64) -> u64 {
     (digits.wrapping_add(0x76 * EACH) | digits) & (0x80 * EACH)
@@ -177,8 +208,7 @@ fn join(digits: &mut Lanes<[u8; 8]>) {
         *two = (u16::from_le_bytes(*two).wrapping_mul(1 + (10 << 8)) >> 8).to_le_bytes();
     }
     for four in bytes.as_chunks_mut().0 {
-        let pairs = u32::from_le_bytes(*four);
-        *four = ((pairs & 0xff) * 100 + (pairs >> 16)).to_le_bytes();
+        *four = (u32::from_le_bytes(*four).wrapping_mul(1 + (100 << 16)) >> 16).to_le_bytes();
     }
 }
 
@@ -192,16 +222,13 @@ fn joined(fours: [u8; 8]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::grid::Grid;
 
     /// The values of some cells that are read together.
     fn read(cells: &[String]) -> Vec<f64> {
-        let (text, mut end) = (cells.join(",") + ",12345678", 0);
-        let place = |cell: &String| {
-            end += cell.len() + 1;
-            end - cell.len() - 1..end - 1
-        };
-        let (places, mut decimals) = (Vec::from_iter(cells.iter().map(place)), Decimals::new());
-        let (values, are_all_read) = decimals.read(text.as_bytes(), places.into_iter(), b'.');
+        let (text, mut grid) = (cells.join(",0\n") + ",12345678", Grid::default());
+        let (grid, mut decimals) = (grid.find(text.as_bytes(), b',', 2).unwrap(), Decimals::new());
+        let (values, are_all_read) = decimals.read(text.as_bytes(), grid.cells(0, 0..cells.len()), b'.');
         assert_eq!(are_all_read, !values.iter().any(|value| value.is_nan()));
         values.to_vec()
     }
@@ -249,7 +276,8 @@ mod tests {
     fn any_other_cell_is_left_alone() {
         let long = ["12345678", "-1234567", "12345678.5", "1.x23456789", "1.2345678901e5", "0.12345678901234567890123"];
         let odd = ["", "-", ".5", "-.5", "+1", "1e3", "1.5e3", "1.2.3", "1 ", " 1", "1-2", "--1", "1é", "1.é", "5%"];
-        for cell in odd.into_iter().chain(long) {
+        let marks = [".", "-.", "1..", "1.2-", "1.234567.8", "1.2345678.9", "1;5", "1/2", "1:2"];
+        for cell in odd.into_iter().chain(long).chain(marks) {
             assert!(read(&[cell.into()])[0].is_nan(), "{cell}");
         }
     }

@@ -104,15 +104,15 @@ impl<'a> Decoder<'a> {
                     // The processor cannot foresee the writes to so many columns in turn.
                     (0..BATCH).step_by(8).for_each(|row| prefetch(&target.numbers, target.numbers.len() + row + 7));
                     let are_all_read;
-                    (values, are_all_read) = decimals.read(text, cells.clone(), mark);
+                    (values, are_all_read) = decimals.read(text, cells, mark);
                     if are_all_read {
                         target.numbers.extend_from_slice(values);
                         continue;
                     }
                     target.is_seldom_plain =
-                        cells.clone().zip(values).all(|(cell, value)| cell.len() > 8 && value.is_nan());
+                        cells.places().zip(values).all(|(cell, value)| cell.len() > 8 && value.is_nan());
                 }
-                for ((cell, &value), row) in cells.zip(values).zip(*rows_before + first..) {
+                for ((cell, &value), row) in cells.places().zip(values).zip(*rows_before + first..) {
                     let cell = content(&text[cell]);
                     let unusual = || (target.plain_mark == Some(b'.')).then(|| fast_float2::parse(cell).ok()).flatten();
                     match (!value.is_nan()).then_some(value).or_else(unusual) {

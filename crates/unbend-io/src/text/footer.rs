@@ -15,7 +15,7 @@ pub fn trim(text: &[u8], header: &Header, file_sums: Option<&dyn Fn() -> Sums>) 
     let start = if is_small {
         0
     } else {
-        last_boundary(text, text.len().saturating_sub(TAIL / 4), header.delimiter).unwrap_or(0)
+        last_boundary(text, 0, text.len().saturating_sub(TAIL / 4), header.delimiter).unwrap_or(0)
     };
     let (mut cursor, mut records) = (Cursor::new(&text[start..], header.delimiter), Vec::new());
     loop {

@@ -48,7 +48,8 @@ impl Grid {
         let is_regular = cells % width == 0
             && breaks == (self.rows - 1) * ending.len()
             && self.starts[width..cells].iter().step_by(width).all(follows_a_break);
-        let enclosed = |column| self.cells(column, 0..self.rows).filter(|cell| is_quoted(&text[cell.clone()])).count();
+        let enclosed =
+            |column| self.cells(column, 0..self.rows).places().filter(|cell| is_quoted(&text[cell.clone()])).count();
         (is_regular && (quotes == 0 || quotes == 2 * (0..width).map(enclosed).sum::<usize>())).then_some(self)
     }
 
@@ -92,13 +93,47 @@ impl Grid {
         counts
     }
 
-    /// The bytes of the cells of one column in some rows.
+    /// The cells of one column in some rows.
     #[inline(always)]
-    pub fn cells(&self, column: usize, rows: Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
-        let gap = 1 + u32::from(self.has_returns && column + 1 == self.width);
-        let starts = &self.starts[rows.start * self.width + column..][..rows.len() * self.width];
+    pub fn cells(&self, column: usize, rows: Range<usize>) -> Cells<'_> {
+        Cells {
+            starts: &self.starts[rows.start * self.width + column..],
+            rows: rows.len(),
+            width: self.width,
+            gap: 1 + u32::from(self.has_returns && column + 1 == self.width),
+        }
+    }
+}
+
+/// Some cells of one column.
+#[derive(Clone, Copy)]
+pub struct Cells<'a> {
+    /// The grid's, from the first of these on.
+    starts: &'a [u32],
+    rows: usize,
+    width: usize,
+    /// How many bytes lie between each and the next in the text.
+    pub gap: u32,
+}
+
+impl Cells<'_> {
+    pub fn len(self) -> usize {
+        self.rows
+    }
+
+    /// Where each starts, and in the upper half where the next in the text does. One load fetches both.
+    #[inline(always)]
+    pub fn starts(self) -> impl Iterator<Item = u64> {
         // A grid has two columns at least, and saying so spares each cell a look at the bounds.
-        starts.chunks_exact(self.width.max(2)).map(move |own| own[0] as usize..(own[1] - gap) as usize)
+        self.starts[..self.rows * self.width]
+            .chunks_exact(self.width.max(2))
+            .map(|own| u64::from(own[0]) | u64::from(own[1]) << 32)
+    }
+
+    /// The bytes of each.
+    #[inline(always)]
+    pub fn places(self) -> impl Iterator<Item = Range<usize>> {
+        self.starts().map(move |starts| starts as u32 as usize..(starts >> 32) as usize - self.gap as usize)
     }
 }
 

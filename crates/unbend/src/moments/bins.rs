@@ -27,7 +27,7 @@ pub struct Bins {
     numbers: Vec<u32>,
 }
 
-/// Where some values fall among the bins. A few entries of padding may follow theirs.
+/// Where some values fall among the bins.
 pub struct Binned<T> {
     pub bins: Vec<u32>,
     pub deltas: Vec<T>,

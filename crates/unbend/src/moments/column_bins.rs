@@ -21,7 +21,7 @@ pub fn add_binned<T: Real>(
     next: &[&[T]],
 ) {
     let (rows, width) = (bins.len(), columns.len() / stride);
-    // The last rows are made up with ones that have no weight.
+    // Meanwhile the last rows are made up with ones that have no weight.
     let padded = rows.next_multiple_of(TOGETHER);
     bins.resize(padded, 0);
     deltas.resize(padded, T::ZERO);
@@ -58,4 +58,6 @@ pub fn add_binned<T: Real>(
             }
         }
     }
+    bins.truncate(rows);
+    deltas.truncate(rows);
 }

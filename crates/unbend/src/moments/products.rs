@@ -121,6 +121,19 @@ impl<T: Real> Products<T> {
 
     /// Changes the shifts of the first dense columns, algebraically.
     pub fn reshift(&mut self, structure: &Structure, shift: &[f64]) {
+        let moves = self.reshift_all_but_bins(structure, shift);
+        for bin in self.binned.chunks_exact_mut(moves.len()) {
+            let constant = bin[0];
+            vectorised! {
+                for (sums, &moved) in bin.iter_mut().zip(&moves) {
+                    sums.add(moved, &constant);
+                }
+            }
+        }
+    }
+
+    /// Gives how far each of a bin's series is to move.
+    fn reshift_all_but_bins(&mut self, structure: &Structure, shift: &[f64]) -> Vec<T> {
         let width = self.shift.len();
         let mut moves = vec![T::ZERO; width];
         for ((moved, old), &new) in moves.iter_mut().zip(&mut self.shift).zip(shift) {
@@ -135,15 +148,10 @@ impl<T: Real> Products<T> {
                 *sum += moved * other_total + other_move * total;
             }
         }
-        for bin in self.binned.chunks_exact_mut(width + 1) {
-            let own = bin[0];
-            vectorised! {
-                for (sums, &moved) in bin.iter_mut().zip(&moves) {
-                    sums.add(moved, &own);
-                }
-            }
-        }
         self.factors.shift(structure, &moves);
+        // The series of δ⁸ has no shift.
+        moves.push(T::ZERO);
+        moves
     }
 
     /// Adds the products of later rows. Each part has its own shifts, so none needs a look at the data beforehand.
@@ -151,15 +159,17 @@ impl<T: Real> Products<T> {
         if self.gram[0].rounded() == 0.0 {
             self.shift.clone_from(&later.shift);
         }
-        later.reshift(structure, &self.shift);
+        let moves = later.reshift_all_but_bins(structure, &self.shift);
         add_to(&mut self.gram, &later.gram);
         let bins = self.bins.numbers_of::<T>(&later.bins.centres);
         self.make_room_for_bins();
-        let run = self.shift.len() + 1;
+        // The binned sums outgrow the cache, so they are moved as they are added.
         vectorised! {
-            for (&bin, more) in bins.iter().zip(later.binned.chunks_exact(run)) {
-                for (sums, more) in self.binned[bin as usize * run..].iter_mut().zip(more) {
-                    sums.merge(more);
+            for (&bin, more) in bins.iter().zip(later.binned.chunks_exact(moves.len())) {
+                let (sums, constant) = (&mut self.binned[bin as usize * moves.len()..], more[0]);
+                for ((sums, mut more), &moved) in sums.iter_mut().zip(more.iter().copied()).zip(&moves) {
+                    more.add(moved, &constant);
+                    sums.merge(&more);
                 }
             }
         }
