@@ -89,8 +89,8 @@ impl Part for Batches {
     }
 
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
-        let projection = Converter::new(wanted.clone()).projection();
-        let supply = Arc::new(Mutex::new((self.stream(projection.clone())?, None)));
+        let converter = Converter::new(wanted.clone());
+        let supply = Arc::new(Mutex::new((self.stream(converter.projection.clone())?, None)));
         let rows = match &self.supply {
             Supply::Memory(batches) => batches.iter().map(RecordBatch::num_rows).sum(),
             // A stream does not say how long it is.
@@ -98,8 +98,7 @@ impl Part for Batches {
         };
         let reader = || BatchReader {
             supply: supply.clone(),
-            converter: Converter::new(wanted.clone()),
-            projection: projection.clone(),
+            converter: converter.clone(),
             width: self.names.len(),
             chunk_rows: chunk_rows(rows, wanted.len()),
             chunk: Vec::new(),
@@ -134,7 +133,6 @@ struct BatchReader<'a> {
     /// The batches, and what is left of the last one taken.
     supply: Arc<Mutex<(Stream<'a>, Option<RecordBatch>)>>,
     converter: Converter,
-    projection: Vec<usize>,
     width: usize,
     chunk_rows: usize,
     chunk: Vec<RecordBatch>,
@@ -166,7 +164,7 @@ impl Reader for BatchReader<'_> {
         for batch in &self.chunk {
             for start in (0..batch.num_rows()).step_by(RUN) {
                 let run = batch.slice(start, RUN.min(batch.num_rows() - start));
-                visit(run.num_rows(), &self.converter.columns(&run, &self.projection)?)?;
+                visit(run.num_rows(), &self.converter.columns(&run)?)?;
             }
         }
         Ok(())

@@ -80,28 +80,26 @@ fn numbers(array: &ArrayRef) -> Result<Column<'_>> {
 }
 
 /// Turns batches into columns, and remembers each dictionary for the batches that share it.
+#[derive(Clone)]
 pub struct Converter {
-    pub wanted: Vec<Wanted>,
+    wanted: Vec<Wanted>,
+    /// The wanted columns in increasing order, each once.
+    pub projection: Vec<usize>,
     dictionaries: Vec<Option<(ArrayRef, Arc<Vec<String>>)>>,
 }
 
 impl Converter {
     pub fn new(wanted: Vec<Wanted>) -> Self {
-        Self { dictionaries: vec![None; wanted.len()], wanted }
+        let mut projection: Vec<_> = wanted.iter().map(|wanted| wanted.column).collect();
+        projection.sort_unstable();
+        projection.dedup();
+        Self { dictionaries: vec![None; wanted.len()], wanted, projection }
     }
 
-    /// The wanted columns in increasing order, each once.
-    pub fn projection(&self) -> Vec<usize> {
-        let mut columns: Vec<_> = self.wanted.iter().map(|wanted| wanted.column).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        columns
-    }
-
-    /// `batch` holds the columns of [`Self::projection`], which is given.
-    pub fn columns<'a>(&mut self, batch: &'a RecordBatch, projection: &[usize]) -> Result<Vec<Column<'a>>> {
+    /// `batch` holds the columns of the projection.
+    pub fn columns<'a>(&mut self, batch: &'a RecordBatch) -> Result<Vec<Column<'a>>> {
         let columns = self.wanted.iter().zip(&mut self.dictionaries).map(|(wanted, known)| {
-            let place = projection.partition_point(|&column| column < wanted.column);
+            let place = self.projection.partition_point(|&column| column < wanted.column);
             let (field, array) = (batch.schema_ref().field(place), batch.column(place));
             let read = match temporal::frequency(field) {
                 Some(frequency) if wanted.want != Want::Numbers => temporal::period_starts(array, &frequency)

@@ -235,12 +235,13 @@ impl Part for ParquetFile {
     }
 
     fn readers(&self, wanted: Vec<Wanted>, count: usize) -> Result<Vec<Box<dyn Reader + '_>>> {
-        let projection = Converter::new(wanted.clone()).projection();
+        let converter = Converter::new(wanted);
+        let projection = converter.projection.clone();
         let chunks = self.pieces.iter().flat_map(move |&piece| self.chunks(piece, &projection));
         let chunks = Arc::new(Mutex::new(chunks));
         let reader = |_| {
-            let converter = Converter::new(wanted.clone());
-            Box::new(ParquetReader { width: self.names.len(), converter, chunks: chunks.clone(), chunk: None }) as _
+            let (converter, chunks) = (converter.clone(), chunks.clone());
+            Box::new(ParquetReader { width: self.names.len(), converter, chunks, chunk: None }) as _
         };
         Ok((0..count).map(reader).collect())
     }
@@ -272,10 +273,10 @@ impl<'a, Chunks: Iterator<Item = Chunk<'a>> + Send> Reader for ParquetReader<'a,
 
     fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
         let Some(Chunk { lanes, mut batches, .. }) = self.chunk.take() else { return Ok(()) };
-        let projection = self.converter.projection();
+
         batches.try_for_each(|index| {
             let batch = lanes.take(index)?;
-            visit(batch.num_rows(), &self.converter.columns(&batch, &projection)?)
+            visit(batch.num_rows(), &self.converter.columns(&batch)?)
         })
     }
 }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use unbend::{Error, Result, words};
 
 use crate::blob::lock;
+use unbend::source::key_of_number;
 
 #[derive(Default)]
 struct Written {
@@ -30,7 +31,7 @@ impl Conventions {
     /// Remembers how a `number`, which is this `level`, is spelled, and returns any other spelling that it has had.
     pub fn other_spelling(&self, cell: &[u8], column: &str, number: f64, level: &str) -> Option<Box<[u8]>> {
         self.of(column, |Written { spellings, .. }| {
-            let key = (number + 0.0).to_bits();
+            let key = key_of_number(number);
             // Past the limit on levels a column is no factor, and only a condition reads it.
             if spellings.len() <= unbend::limits::LEVELS {
                 spellings.entry(key).or_insert_with(|| (cell != level.as_bytes()).then(|| cell.into()));

@@ -1,31 +1,18 @@
 //! Numbering the clusters in the order in which they are met.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Column, MISSING, number_of_level};
-use crate::numeric::hash_text;
-use crate::numeric::kernels::chosen;
+use crate::data::{Column, Shortcuts, number_of_level};
+use crate::numeric::{hash_text, key_of_number};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Roll {
     /// Each cluster's key, in the order met, and each key's place in that order.
     keys: Vec<u64>,
     places: HashMap<u64, u32>,
-    /// The place of each code of `labels`, or without them of each small whole number, once it is known. Looking one up
-    /// here is several times quicker than hashing it.
     #[serde(skip)]
-    shortcuts: Vec<u32>,
-    #[serde(skip)]
-    labels: Option<Arc<Vec<String>>>,
-    /// How many rows have been looked up, which bounds the room that the shortcuts are worth.
-    rows: usize,
-}
-
-fn key_of_number(number: f64) -> u64 {
-    (number + 0.0).to_bits()
+    shortcuts: Shortcuts,
 }
 
 /// A number's spelling has that number's key. Other text is hashed, which takes two of ten million clusters for one
@@ -41,38 +28,10 @@ impl Roll {
 
     /// The place of each row's cluster, which is added if it is new.
     pub fn places_of(&mut self, clusters: &Column<'_>) -> Vec<u32> {
-        let labels = if let Column::Labels { labels, .. } = clusters { Some(labels) } else { None };
-        if labels.map(Arc::as_ptr) != self.labels.as_ref().map(Arc::as_ptr) {
-            (self.labels, self.shortcuts, self.rows) = (labels.cloned(), Vec::new(), 0);
-        }
-        self.rows += clusters.len();
-        match clusters {
-            Column::Labels { codes, labels } => self.looked_up(codes, |row| key_of_label(&labels[codes[row] as usize])),
-            _ => {
-                let index = |&number: &f64| Some(number as i64 as u32).filter(|&index| f64::from(index) == number);
-                let numbers = clusters.numbers();
-                let indexes: Vec<_> = numbers.iter().map(|number| index(number).unwrap_or(MISSING)).collect();
-                self.looked_up(&indexes, |row| key_of_number(numbers[row]))
-            }
-        }
-    }
-
-    /// The places of rows that have these `indexes` among the shortcuts.
-    fn looked_up(&mut self, indexes: &[u32], key: impl Fn(usize) -> u64) -> Vec<u32> {
-        let known = |&index: &u32| self.shortcuts.get(index as usize).copied().unwrap_or(MISSING);
-        let mut places: Vec<_> = indexes.iter().map(known).collect();
-        let room = (8 * self.rows).min(1 << 22);
-        for row in chosen(places.len(), |row| places[row] == MISSING) {
-            let (row, index) = (row as usize, indexes[row as usize] as usize);
-            if (self.shortcuts.len()..room).contains(&index) {
-                self.shortcuts.resize(index + 1, MISSING);
-            }
-            places[row] = self.shortcuts.get(index).copied().unwrap_or(MISSING);
-            if places[row] == MISSING {
-                places[row] = self.place(key(row));
-                self.shortcuts.get_mut(index).into_iter().for_each(|shortcut| *shortcut = places[row]);
-            }
-        }
+        let key = |row| clusters.label(row).map_or_else(|| key_of_number(clusters.numbers()[row]), key_of_label);
+        let mut shortcuts = std::mem::take(&mut self.shortcuts);
+        let places = shortcuts.places_of(clusters, |row| self.place(key(row)));
+        self.shortcuts = shortcuts;
         places
     }
 

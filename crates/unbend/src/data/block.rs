@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::column::pick;
 use super::{Column, Dictionary, Kind};
 use crate::numeric::kernels::chosen;
-use crate::numeric::{hash_text, scatter};
+use crate::numeric::{hash_text, key_of_number, scatter};
 
 /// Past so many columns, work on the rows is mostly products of matrices.
 pub const WIDE: usize = 300;
@@ -81,7 +81,7 @@ impl Block<'_> {
                 hashes
                     .iter_mut()
                     .zip(self.columns[column].numbers())
-                    .for_each(|(hash, value)| *hash = scatter(*hash ^ (value + 0.0).to_bits()));
+                    .for_each(|(hash, &value)| *hash = scatter(*hash ^ key_of_number(value)));
             }
         }
         hashes

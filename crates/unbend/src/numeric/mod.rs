@@ -42,6 +42,12 @@ pub fn scatter(value: u64) -> u64 {
     value ^ (value >> 31)
 }
 
+/// The bits of a `number`, which are the same for equal numbers. Adding zero turns −0 into 0.
+#[inline]
+pub fn key_of_number(number: f64) -> u64 {
+    (number + 0.0).to_bits()
+}
+
 /// A hash of `text` that is the same on every machine and in every release, since saved models hold it.
 pub fn hash_text(text: &str) -> u64 {
     text.bytes().fold(0, |hash, byte| scatter(hash ^ u64::from(byte)))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::numeric::{hash_text, scatter};
+use crate::numeric::{hash_text, key_of_number, scatter};
 
 pub const EMPTY_LIST: u64 = 1;
 const EMPTY_OBJECT: u64 = 2;
@@ -18,7 +18,7 @@ pub fn with_entry(object: u64, key: &str, value: u64) -> u64 {
 /// It leaves out the key that holds it.
 pub fn hash(value: &Value) -> u64 {
     match value {
-        Value::Number(number) => scatter((number.as_f64().unwrap_or_default() + 0.0).to_bits()),
+        Value::Number(number) => scatter(key_of_number(number.as_f64().unwrap_or_default())),
         Value::Array(items) => items.iter().map(hash).fold(EMPTY_LIST, with_item),
         Value::Object(entries) => {
             let entries = entries.iter().filter(|(key, _)| *key != "checksum");
