@@ -123,6 +123,19 @@ fn doubtful_files_get_a_message_with_the_place() {
 }
 
 #[test]
+fn a_level_is_the_same_whether_its_chunk_keeps_the_last_ones_labels_or_not() {
+    // The first stretch repeats 40 labels, the second adds two, and the third has none of them.
+    let level = |row: usize| [row % 40, row * 5 % 42, 50 + row % 30][row / 30_000];
+    let rows: String =
+        (0..90_000).map(|row| format!("{},g{:02},{}\n", level(row), level(row), "-".repeat(40))).collect();
+    for threads in [1, 3] {
+        let fit = fit(&[format!("y,g,note\n{rows}").as_bytes()], "y ~ 0 + g", &Default::default(), threads).unwrap();
+        let means = fit.coefficients.iter().map(|own| (1e6 * own.estimate.unwrap()).round() / 1e6);
+        assert_eq!(Vec::from_iter(means), Vec::from_iter((0..42).chain(50..80).map(f64::from)));
+    }
+}
+
+#[test]
 fn chunks_and_files_can_end_anywhere() {
     let line = |row: u32| {
         format!(

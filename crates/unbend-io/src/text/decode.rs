@@ -112,7 +112,8 @@ impl<'a> Decoder<'a> {
                     target.is_seldom_plain =
                         cells.places().zip(values).all(|(cell, value)| cell.len() > 8 && value.is_nan());
                 }
-                for ((cell, &value), row) in cells.places().zip(values).zip(*rows_before + first..) {
+                let known = target.push_known(cells.places().map(|cell| content(&text[cell])));
+                for ((cell, &value), row) in cells.places().zip(values).zip(*rows_before + first..).skip(known) {
                     let cell = content(&text[cell]);
                     let unusual = || (target.plain_mark == Some(b'.')).then(|| fast_float2::parse(cell).ok()).flatten();
                     match (!value.is_nan()).then_some(value).or_else(unusual) {

@@ -26,7 +26,11 @@ pub struct Target {
     pub is_seldom_plain: bool,
     pub numbers: Vec<f64>,
     codes: Vec<u32>,
+    /// The labels that this chunk has taken over from the last, and those that it adds.
+    inherited: Arc<Vec<String>>,
     labels: Vec<String>,
+    /// Whether the next chunk is likely to have the same labels, and so takes them over.
+    is_steady: bool,
     /// The labels of earlier chunks, and strings from those that nothing holds any more. A copied column has a string
     /// for each cell, and allocating them anew would take most of the time.
     delivered: VecDeque<Arc<Vec<String>>>,
@@ -54,7 +58,9 @@ impl Target {
             is_seldom_plain: false,
             numbers: Vec::new(),
             codes: Vec::new(),
+            inherited: Arc::default(),
             labels: Vec::new(),
+            is_steady: false,
             delivered: VecDeque::new(),
             spare: Vec::new(),
             known: Known::default(),
@@ -70,7 +76,10 @@ impl Target {
         self.numbers.clear();
         self.codes.clear();
         self.labels.clear();
-        self.known.clear();
+        if !std::mem::take(&mut self.is_steady) {
+            self.inherited = Arc::default();
+            self.known.clear();
+        }
         if self.delivered.front().is_some_and(|labels| Arc::strong_count(labels) == 1 || self.delivered.len() > 4) {
             self.spare = self.delivered.pop_front().and_then(Arc::into_inner).unwrap_or_default();
         }
@@ -82,9 +91,17 @@ impl Target {
         match self.want {
             want if want.is_numeric() => Column::Numbers((&self.numbers).into()),
             want => {
-                let labels = Arc::new(std::mem::take(&mut self.labels));
-                self.delivered.extend((want == Want::Written).then(|| labels.clone()));
-                Column::Labels { codes: (&self.codes).into(), labels }
+                let (old, new) = (self.inherited.len(), self.labels.len());
+
+                self.is_steady =
+                    want != Want::Written && (old == 0 || 8 * new <= old) && 2 * (old + new) < self.codes.len();
+                if old == 0 {
+                    self.inherited = Arc::new(std::mem::take(&mut self.labels));
+                } else if new > 0 {
+                    Arc::make_mut(&mut self.inherited).append(&mut self.labels);
+                }
+                self.delivered.extend((want == Want::Written).then(|| self.inherited.clone()));
+                Column::Labels { codes: (&self.codes).into(), labels: self.inherited.clone() }
             }
         }
     }
@@ -109,6 +126,15 @@ impl Target {
             self.codes.truncate(row);
             self.codes.push(MISSING);
         }
+    }
+
+    /// Adds `cells` as far as they are labels that have been met, and says how many those are. In so short a loop the
+    /// processor waits for several lookups at once.
+    #[inline(never)]
+    pub fn push_known<'c>(&mut self, cells: impl Iterator<Item = &'c [u8]>) -> usize {
+        let before = self.codes.len();
+        self.codes.extend(cells.map_while(|cell| self.known.get(cell)));
+        self.codes.len() - before
     }
 
     /// Adds the cell of `row`. If it cannot be read it is missing, and a fault of the target with this `index`.
@@ -190,7 +216,7 @@ impl Target {
         const REMEMBERED: usize = 1 << 14;
         let code = self.label(cell, file)?.map_or(MISSING, |label| {
             self.labels.push(label);
-            self.labels.len() as u32 - 1
+            (self.inherited.len() + self.labels.len()) as u32 - 1
         });
         if self.known.len() < REMEMBERED || 2 * self.labels.len() < self.codes.len() {
             self.known.insert(cell, code);
