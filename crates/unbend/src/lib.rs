@@ -132,5 +132,7 @@ pub mod source {
         Want, Wanted, chunk_rows, decimal_of_single, find_column, level_of, readers_of, readers_with_faults,
     };
     #[doc(hidden)]
-    pub use crate::numeric::{kernels::dispatch, kernels::prefetch, key_of_number};
+    pub use crate::numeric::kernels::{dispatch, prefetch};
+    #[doc(hidden)]
+    pub use crate::numeric::key_of_number;
 }

@@ -273,7 +273,6 @@ impl<'a, Chunks: Iterator<Item = Chunk<'a>> + Send> Reader for ParquetReader<'a,
 
     fn deliver(&mut self, visit: &mut dyn FnMut(usize, &[Column<'_>]) -> Result<()>) -> Result<()> {
         let Some(Chunk { lanes, mut batches, .. }) = self.chunk.take() else { return Ok(()) };
-
         batches.try_for_each(|index| {
             let batch = lanes.take(index)?;
             visit(batch.num_rows(), &self.converter.columns(&batch)?)

@@ -3,10 +3,10 @@
 use std::sync::Mutex;
 
 use foldhash::HashMap;
+use unbend::source::key_of_number;
 use unbend::{Error, Result, words};
 
 use crate::blob::lock;
-use unbend::source::key_of_number;
 
 #[derive(Default)]
 struct Written {

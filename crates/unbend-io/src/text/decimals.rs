@@ -1,12 +1,13 @@
-//! Plain decimal numbers, many at a time. Each step is a loop without a branch, which the compiler makes vectors of.
-//! The steps are short, so that their constants stay in registers.
+//! Plain decimal numbers, many at a time, in loops without a branch.
 //!
 //! A cell is read in words of eight bytes. The first holds the mark, and the rest of the last is filled with zeros,
 //! so that a number is its digits over a power of ten that depends only on where the mark stands.
 
-use unbend::source::dispatch;
+use bytemuck::cast_slice_mut;
+use wide::u64x2;
 
 use super::grid::Cells;
+use super::words::Words;
 
 /// How many cells are read together.
 pub const BATCH: usize = 64;
@@ -14,155 +15,135 @@ pub const BATCH: usize = 64;
 /// A one in each byte.
 const EACH: u64 = 0x0101_0101_0101_0101;
 
-/// A minus sign, less the code of 0.
-const MINUS: u64 = (b'-' ^ b'0') as u64;
-
 type Lanes<T> = [T; BATCH];
 
 /// Room for each step's results, which would take a tenth of the time to clear for each batch.
 #[repr(align(64))]
 pub struct Decimals {
-    /// Where each cell lies, as [`Cells::starts`] has it.
+    /// Where each cell lies, as [`Cells::starts`] has it, and its word that is being read.
     starts: Lanes<u64>,
-    /// The word that is being read.
-    words: Lanes<[u8; 8]>,
-    /// Masks of the first word: its bytes that lie past the cell's end, its marks, and all of it if it has a minus sign.
-    beyond: Lanes<u64>,
-    marks: Lanes<[u8; 8]>,
-    signs: Lanes<u64>,
+    words: Lanes<u64>,
     /// Zero for a cell that is a plain number so far.
     faults: Lanes<u64>,
-    /// The digits so far, and the power of ten that they are over, which has the number's sign.
+    /// The digits so far, the power of ten that they are over, which has the number's sign, and the next eight digits.
     values: Lanes<f64>,
     scales: Lanes<f64>,
+    more: Lanes<f64>,
 }
 
 impl Decimals {
     pub fn new() -> Self {
-        Self {
-            starts: [0; _],
-            words: [[0; _]; _],
-            beyond: [0; _],
-            marks: [[0; _]; _],
-            signs: [0; _],
-            faults: [0; _],
-            values: [0.0; _],
-            scales: [0.0; _],
-        }
+        Self { starts: [0; _], words: [0; _], faults: [0; _], values: [0.0; _], scales: [0.0; _], more: [0.0; _] }
     }
 
     /// The value of each of up to [`BATCH`] `cells` of `text`, and whether all have one. It is NaN unless the cell is a
     /// number of up to 24 bytes with at most 7 before its `mark`, and for the rare one whose rounding is in doubt.
     pub fn read(&mut self, text: &[u8], cells: Cells<'_>, mark: u8) -> (&[f64], bool) {
-        dispatch(
-            #[inline(always)]
-            move || {
-                let (count, gap) = (cells.len().min(BATCH), cells.gap);
-                for ((own, word), starts) in self.starts.iter_mut().zip(&mut self.words).zip(cells.starts()) {
-                    (*own, *word) = (starts, word_at(text, starts));
-                }
-                if count < BATCH {
-                    // Spare lanes repeat a cell, so they have no say in whether any is long or is no number.
-                    let (starts, word) = (self.starts[0], self.words[0]);
-                    self.starts[count..].fill(starts);
-                    self.words[count..].fill(word);
-                }
-                let mut is_long = self.trim_first_word(gap);
-                self.read_first_word(mark);
-                if is_long {
-                    is_long = self.read_later_word(text, gap, 8);
-                    for lane in 0..BATCH {
-                        self.values[lane] = 1e8 * self.values[lane] + joined(self.words[lane]);
-                        self.scales[lane] *= 1e8;
-                    }
-                }
-                if is_long {
-                    self.read_later_word(text, gap, 16);
-                    self.divide_with_more_digits(gap);
-                } else {
-                    // Both sides are exact, so the division rounds correctly.
-                    (0..BATCH).for_each(|lane| self.values[lane] /= self.scales[lane]);
-                }
-                let are_all_read = self.faults.iter().fold(0, |any, fault| any | fault) == 0;
-                if !are_all_read {
-                    for (value, &fault) in self.values.iter_mut().zip(&self.faults) {
-                        *value = if fault == 0 { *value } else { f64::NAN };
-                    }
-                }
-                (&self.values[..count], are_all_read)
-            },
-        )
+        #[cfg(target_arch = "x86_64")]
+        if let Some(four) = super::words::Four::new() {
+            return four.enabling(
+                #[inline(always)]
+                move || self.read_in(four, text, cells, mark),
+            );
+        }
+        self.read_portably(text, cells, mark)
     }
 
-    /// Takes the sign out of each first word, and what lies past the cell's end, and says whether any cell goes on.
-    #[inline(always)]
-    fn trim_first_word(&mut self, gap: u32) -> bool {
-        let mut room = 0;
-        for lane in 0..BATCH {
-            let bits = bits_of(self.starts[lane], gap);
-            let (word, beyond) = trimmed(self.words[lane], bits);
-            // A minus sign is read as a leading zero.
-            let minus = if word & 0xff == MINUS { u64::MAX } else { 0 };
-            self.words[lane] = (word ^ minus & MINUS).to_le_bytes();
-            (self.beyond[lane], self.signs[lane]) = (beyond, minus);
-            room |= 64 - bits;
-        }
-        room < 0
+    #[inline(never)]
+    fn read_portably(&mut self, text: &[u8], cells: Cells<'_>, mark: u8) -> (&[f64], bool) {
+        self.read_in(u64x2::ZERO, text, cells, mark)
     }
 
-    /// Reads the mark and the first seven digits.
     #[inline(always)]
-    fn read_first_word(&mut self, mark: u8) {
-        for (is_mark, &byte) in self.marks.as_flattened_mut().iter_mut().zip(self.words.as_flattened()) {
-            *is_mark = if byte == mark ^ b'0' { u8::MAX } else { 0 };
+    fn read_in<W: Words>(&mut self, vector: W, text: &[u8], cells: Cells<'_>, mark: u8) -> (&[f64], bool) {
+        let (count, gap) = (cells.len().min(BATCH), vector.all(cells.gap.into()));
+        for ((own, word), starts) in self.starts.iter_mut().zip(&mut self.words).zip(cells.starts()) {
+            (*own, *word) = (starts, word_at(text, starts));
         }
-        for lane in 0..BATCH {
-            let [word, marks] = [self.words[lane], self.marks[lane]].map(u64::from_le_bytes);
+        if count < BATCH {
+            // Spare lanes repeat a cell, so they have no say in whether any is long or is no number.
+            let (starts, word) = (self.starts[0], self.words[0]);
+            self.starts[count..].fill(starts);
+            self.words[count..].fill(word);
+        }
+        let mut is_long = self.read_first_word(gap, mark);
+        if is_long {
+            is_long = self.read_later_word(text, gap, 8);
+            for lane in 0..BATCH {
+                self.values[lane] = 1e8 * self.values[lane] + self.more[lane];
+                self.scales[lane] *= 1e8;
+            }
+        }
+        if is_long {
+            self.read_later_word(text, gap, 16);
+            self.divide_with_more_digits();
+        } else {
+            // Both sides are exact, so the division rounds correctly.
+            (0..BATCH).for_each(|lane| self.values[lane] /= self.scales[lane]);
+        }
+        let are_all_read = self.faults.iter().fold(0, |any, fault| any | fault) == 0;
+        if !are_all_read {
+            for (value, &fault) in self.values.iter_mut().zip(&self.faults) {
+                *value = if fault == 0 { *value } else { f64::NAN };
+            }
+        }
+        (&self.values[..count], are_all_read)
+    }
+
+    /// Reads the sign, the mark and the first seven digits, and says whether any cell goes on. A `gap` of so many bytes
+    /// follows each.
+    #[inline(always)]
+    fn read_first_word<W: Words>(&mut self, gap: W, mark: u8) -> bool {
+        let (mut room, ones, first_byte) = (gap.all(0), gap.all(u64::MAX), gap.all(0xff));
+        for lane in (0..BATCH).step_by(W::COUNT) {
+            let (bits, word) = (bits_of(&self.starts[lane..], gap), gap.load(&self.words[lane..]));
+            let (beyond, minus) = (bits.ones_from(), word.same_bytes(each(gap, b'-')) & first_byte);
             // A whole number has its mark just past its end.
-            let stops = marks | self.beyond[lane];
-            let at = stops & stops.wrapping_neg();
-            let before = at.wrapping_sub(1);
-            let digits = word ^ (word ^ word << 8) & (before << 8 | 0xff);
+            let stops = word.same_bytes(each(gap, mark)) | beyond;
+            let before = (stops ^ ones) & (stops + ones);
+            // A minus sign is read as a leading zero, and the digits before the mark move up over it.
+            let digits = (word ^ each(gap, b'0')) & ((beyond | minus) ^ ones);
+            let digits = digits ^ (digits ^ digits << 8) & (before << 8 | first_byte);
             // The mark must lie within the word, and follow a digit.
-            self.faults[lane] = non_digits(digits) | before >> 56 | at & (self.signs[lane] & 0x100 | 1);
-            (self.words[lane], self.marks[lane]) = (digits.to_le_bytes(), at.to_le_bytes());
+            let is_misplaced = before >> 56 | (before ^ ones) & (minus - ones);
+            (non_digits(digits) | is_misplaced).store(&mut self.faults[lane..]);
+            digits.number().store(cast_slice_mut(&mut self.values[lane..]));
+            // A one in the place of the mark, read as a number, is the scale.
+            ((before - ones).number() | minus << 63).store(cast_slice_mut(&mut self.scales[lane..]));
+            room = room | (gap.all(64) - bits);
         }
-        join(&mut self.words);
-        // A one in the place of the mark, read as a number, is the scale.
-        join(&mut self.marks);
-        for lane in 0..BATCH {
-            self.values[lane] = joined(self.words[lane]);
-            self.scales[lane] = f64::from_bits(joined(self.marks[lane]).to_bits() | self.signs[lane] << 63);
-        }
+        room.any() >> 63 == 1
     }
 
-    /// Leaves the fours of the eight digits that lie so many bytes `into` each cell, and says whether any goes on.
+    /// Reads the eight digits that lie so many bytes `into` each cell, and says whether any goes on.
     #[inline(always)]
-    fn read_later_word(&mut self, text: &[u8], gap: u32, into: usize) -> bool {
-        let (text, mut room) = (text.get(into..).unwrap_or_default(), 0);
+    fn read_later_word<W: Words>(&mut self, text: &[u8], gap: W, into: u64) -> bool {
+        let (text, mut room) = (text.get(into as usize..).unwrap_or_default(), gap.all(0));
         self.words.iter_mut().zip(&self.starts).for_each(|(word, &starts)| *word = word_at(text, starts));
-        for lane in 0..BATCH {
-            let bits = bits_of(self.starts[lane], gap) - 8 * into as i64;
-            let word = trimmed(self.words[lane], bits.max(0)).0;
-            self.faults[lane] |= non_digits(word);
-            self.words[lane] = word.to_le_bytes();
-            room |= 64 - bits;
+        for lane in (0..BATCH).step_by(W::COUNT) {
+            let bits = bits_of(&self.starts[lane..], gap + gap.all(into));
+            let beyond = bits.ones_from() | (gap.all(0) - (bits >> 63));
+            let digits = (gap.load(&self.words[lane..]) ^ each(gap, b'0')) & (beyond ^ gap.all(u64::MAX));
+            // No fourth word is read.
+            let is_too_long = (gap.all(8 * (24 - into)) - bits) >> 63;
+            (gap.load(&self.faults[lane..]) | non_digits(digits) | is_too_long).store(&mut self.faults[lane..]);
+            digits.number().store(cast_slice_mut(&mut self.more[lane..]));
+            room = room | (gap.all(64) - bits);
         }
-        join(&mut self.words);
-        room < 0
+        room.any() >> 63 == 1
     }
 
     /// A third word makes more digits than a float holds, so it is added to the remainder of the division.
     #[inline(always)]
-    fn divide_with_more_digits(&mut self, gap: u32) {
+    fn divide_with_more_digits(&mut self) {
         for lane in 0..BATCH {
-            let (digits, scale, more) = (self.values[lane], self.scales[lane], 1e-8 * joined(self.words[lane]));
+            let (digits, scale, more) = (self.values[lane], self.scales[lane], 1e-8 * self.more[lane]);
             let quotient = digits / scale;
             let remainder = (-quotient).mul_add(scale, digits);
             let (correction, doubt) = ((remainder + more) / scale, 4.0 * f64::EPSILON * (remainder.abs() + more));
             let doubt = doubt / scale;
             let [low, high] = [correction - doubt, correction + doubt].map(|own| (quotient + own).copysign(scale));
-            self.faults[lane] |= (low.to_bits() ^ high.to_bits()) | u64::from(bits_of(self.starts[lane], gap) > 192);
+            self.faults[lane] |= low.to_bits() ^ high.to_bits();
             self.values[lane] = low;
         }
     }
@@ -170,53 +151,33 @@ impl Decimals {
 
 /// The first eight bytes of a cell, or none that is a digit if the text ends before them.
 #[inline(always)]
-fn word_at(text: &[u8], starts: u64) -> [u8; 8] {
+fn word_at(text: &[u8], starts: u64) -> u64 {
     let start = starts as u32 as usize;
     match text.get(start..start + 8) {
-        Some(bytes) => bytes.as_chunks().0[0],
+        Some(bytes) => u64::from_le_bytes(bytes.as_chunks().0[0]),
         None => {
             std::hint::cold_path();
-            [0; 8]
+            0
         }
     }
 }
 
-/// A cell's length in bits.
 #[inline(always)]
-fn bits_of(starts: u64, gap: u32) -> i64 {
-    8 * ((starts >> 32) as i64 - (starts & 0xffff_ffff) as i64 - i64::from(gap))
+fn each<W: Words>(vector: W, byte: u8) -> W {
+    vector.all(u64::from(byte) * EACH)
 }
 
-/// So many `bits` of a word, less the code of 0 in each byte, and a mask of the rest.
+/// How many bits lie from each cell's start to the next one's, but for so many bytes `less`.
 #[inline(always)]
-fn trimmed(word: [u8; 8], bits: i64) -> (u64, u64) {
-    let beyond = if (bits as u64) < 64 { u64::MAX << bits } else { 0 };
-    ((u64::from_le_bytes(word) ^ (u64::from(b'0') * EACH)) & !beyond, beyond)
+fn bits_of<W: Words>(starts: &[u64], less: W) -> W {
+    let starts = less.load(starts);
+    (((starts - (starts << 32)) >> 32) - less) << 3
 }
 
 /// Zero unless some byte is over 9.
 #[inline(always)]
-fn non_digits(digits: u64) -> u64 {
-    (digits.wrapping_add(0x76 * EACH) | digits) & (0x80 * EACH)
-}
-
-/// Joins neighbouring digits into pairs, and those into fours.
-#[inline(always)]
-fn join(digits: &mut Lanes<[u8; 8]>) {
-    let bytes = digits.as_flattened_mut();
-    for two in bytes.as_chunks_mut().0 {
-        *two = (u16::from_le_bytes(*two).wrapping_mul(1 + (10 << 8)) >> 8).to_le_bytes();
-    }
-    for four in bytes.as_chunks_mut().0 {
-        *four = (u32::from_le_bytes(*four).wrapping_mul(1 + (100 << 16)) >> 16).to_le_bytes();
-    }
-}
-
-/// The number that two such fours make. Few processors convert a vector of integers, but one under 2⁵² is a mantissa.
-#[inline(always)]
-fn joined(fours: [u8; 8]) -> f64 {
-    let fours = u64::from_le_bytes(fours);
-    f64::from_bits(((fours & 0xffff_ffff) * 10_000 + (fours >> 32)) | 0x433 << 52) - (1u64 << 52) as f64
+fn non_digits<W: Words>(digits: W) -> W {
+    ((digits + each(digits, 0x76)) | digits) & each(digits, 0x80)
 }
 
 #[cfg(test)]
@@ -228,7 +189,11 @@ mod tests {
     fn read(cells: &[String]) -> Vec<f64> {
         let (text, mut grid) = (cells.join(",0\n") + ",12345678", Grid::default());
         let (grid, mut decimals) = (grid.find(text.as_bytes(), b',', 2).unwrap(), Decimals::new());
-        let (values, are_all_read) = decimals.read(text.as_bytes(), grid.cells(0, 0..cells.len()), b'.');
+        let (text, cells) = (text.as_bytes(), grid.cells(0, 0..cells.len()));
+        let bits = |(values, _): (&[f64], bool)| Vec::from_iter(values.iter().map(|value| value.to_bits()));
+        let portable = bits(decimals.read_portably(text, cells, b'.'));
+        let read @ (values, are_all_read) = decimals.read(text, cells, b'.');
+        assert_eq!(bits(read), portable);
         assert_eq!(are_all_read, !values.iter().any(|value| value.is_nan()));
         values.to_vec()
     }

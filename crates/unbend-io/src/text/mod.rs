@@ -17,6 +17,7 @@ mod reader;
 mod subtotals;
 mod target;
 mod totals;
+mod words;
 
 pub use chunks::Compression;
 pub use conventions::Conventions;

@@ -92,7 +92,6 @@ impl Target {
             want if want.is_numeric() => Column::Numbers((&self.numbers).into()),
             want => {
                 let (old, new) = (self.inherited.len(), self.labels.len());
-
                 self.is_steady =
                     want != Want::Written && (old == 0 || 8 * new <= old) && 2 * (old + new) < self.codes.len();
                 if old == 0 {
