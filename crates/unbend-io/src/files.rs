@@ -125,12 +125,14 @@ impl Files {
         let joined = joined.transpose()?;
         joined.map_or(Ok(()), |joined| joined.check_clock(want))?;
         // Only text, and the text in a workbook, can have a date with its year last.
-        let dates = match want {
-            Want::Text | Want::Levels if self.files.iter().any(|file| file.part.format() != Format::Typed) => {
-                self.joined(column)?.dates(&self.files, column, &self.names[column])?
-            }
-            _ => None,
-        };
+        let may_have_twins = self.files.iter().any(|file| file.part.format() != Format::Typed)
+            && match want {
+                // Dates are declared a factor by their spellings where another file has only text for them.
+                Want::Spellings => self.joined(column)?.field.kind == Kind::Text,
+                _ => matches!(want, Want::Text | Want::Levels),
+            };
+        let dates =
+            if may_have_twins { self.joined(column)?.dates(&self.files, column, &self.names[column])? } else { None };
         Ok(match joined.filter(|_| want == Want::Verbatim) {
             Some(_) if self.needs_spellings(column)? => {
                 Matched { wanted: Wanted { column, want: Want::Spellings }, joined, is_spelled: true, dates }

@@ -166,6 +166,9 @@ fn one_date_in_two_spellings_is_never_two_levels() {
     let beside_text =
         Folder::with(&[("a.csv", b"y,d\n1,01/03/2024\n3,1/3/2024\n7,13/03/2024\n"), ("b.csv", b"y,d\n5,tbd\n")]);
     assert!(refusal(beside_text.fit("y ~ d")).contains("same date"));
+    assert!(refusal(beside_text.fit("y ~ factor(d)")).contains("same date"));
+    let clustered = Options { cluster: Some("d".into()), ..Default::default() };
+    assert!(refusal(beside_text.fit_with("y ~ 1", &ReadOptions::default(), &clustered)).contains("same date"));
     assert!(refusal(both("5,01/03/2024\n8,01/14/2024\n").fit("y ~ d")).contains("other way round"));
     for other_day in ["4,2024-01-03\n6,2024-01-03\n", "4,03/01/2024\n6,03/01/2024\n"] {
         assert_eq!(estimates(&both(other_day).fit("y ~ 0 + d").unwrap()).iter().sum::<f64>(), 15.0);
