@@ -94,9 +94,7 @@ impl Target {
                 let (old, new) = (self.inherited.len(), self.labels.len());
                 self.is_steady =
                     want != Want::Written && (old == 0 || 8 * new <= old) && 2 * (old + new) < self.codes.len();
-                if old == 0 {
-                    self.inherited = Arc::new(std::mem::take(&mut self.labels));
-                } else if new > 0 {
+                if new > 0 {
                     Arc::make_mut(&mut self.inherited).append(&mut self.labels);
                 }
                 self.delivered.extend((want == Want::Written).then(|| self.inherited.clone()));
